@@ -1,0 +1,42 @@
+# Every setting and its default. Override one in your working folder's config.yaml, or with
+# `--config key=value`. Minutes and hours are on the plant clock unless a comment says otherwise.
+
+# Validation
+plant: null  # the <name> of plant/<name>/..., needed only when a capture holds several plants
+clock_slack_minutes: 15  # wall minutes that the collector's clock may be out, either way
+backlog_hours: 168  # how old a reading may be when it is sent
+tag_ranges: {}  # tag name: [lowest, highest], which replaces its unit's range; null is no bound
+unit_ranges:  # unit: [lowest, highest], with room for noise around a physical limit; case and spaces don't count
+  "%": [-5, 105]
+  Mole %: [-2, 102]
+  Deg C: [-273.15, 2000]
+  °C: [-273.15, 2000]
+  kPa gauge: [-105, 100000]
+  kscmh: [-1, 10000]
+  kg/hr: [-100, 10000000]
+  m3/hr: [-10, 1000000]
+  kW: [-2000000, 2000000]
+
+# Watermark
+watermark_allowances: [0, 15, 30, 60, 120, 180, 240, 360]  # minutes of lateness to try
+completeness_target_pct: 99  # the recommended allowance is the shortest that admits this share of readings
+
+# Grid
+fill_continuous: interpolate  # interpolate, hold, nearest or none
+fill_analyser: hold  # the same choices, for analysers
+max_gap_minutes: 240  # a longer hole stays empty; null gives one unbroken, fully filled grid
+segment_gap_minutes: 240  # a silence of every tag longer than this and than max_gap_minutes ends a segment
+
+# Windows and disturbances
+window_minutes: 30  # length of the tumbling windows
+clocks_tag: null  # the tag that clocks.csv averages; null takes the one on which the clocks disagree most
+window_score_threshold: 1.5  # mean absolute z-score above which a window is disturbed
+
+# Report
+ai_disclosure: Tagmill's code and report wording were written with generative AI; every figure is computed from the capture.  # the last line
+
+# snakemake simulate
+simulate_to: raw/stream-simulated.ndjson  # where the capture goes; .gz compresses it
+simulate_hours: 24  # length of the run
+simulate_seed: 1  # the same seed gives the same capture
+simulate_disturbances: true  # false gives a quiet plant

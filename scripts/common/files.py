@@ -1,0 +1,48 @@
+"""Write and read the workflow's own tables, the same bytes every time."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+UTC_TIME = pl.Datetime("us", "UTC")
+# What a spreadsheet would run as a formula, and the apostrophe that we put before it.
+FORMULA = r"^([=+\-@\t\r'])"
+
+
+def write_parquet(table: pl.DataFrame, path: str | Path) -> None:
+    # One chunk, so that the file's layout does not depend on how threads shared the work.
+    table.rechunk().write_parquet(path)
+
+
+def write_csv(table: pl.DataFrame, path: str | Path) -> None:
+    """Write times as ISO 8601 in UTC, and text so that a spreadsheet keeps it as text."""
+    columns = [
+        (column.str.replace(FORMULA, "'$1") if column.dtype == pl.String else column).alias(
+            re.sub(FORMULA, r"'\1", column.name)
+        )
+        for column in table
+    ]
+    pl.DataFrame(columns).write_csv(path, datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ")
+
+
+def read_csv(path: str | Path, text: tuple[str, ...] = ()) -> pl.DataFrame:
+    """The inverse of `write_csv`. `text` names the columns that hold users' text, which may look like numbers."""
+    table = pl.read_csv(
+        path, try_parse_dates=True, infer_schema_length=None, schema_overrides=dict.fromkeys(text, pl.String)
+    )
+    return pl.DataFrame(
+        (column.str.strip_prefix("'") if column.dtype == pl.String else column).alias(column.name.removeprefix("'"))
+        for column in table
+    )
+
+
+def write_json(content: Any, path: str | Path) -> None:
+    text = json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False, default=lambda time: time.isoformat())
+    Path(path).write_text(text + "\n", encoding="utf-8")
+
+
+def read_json(path: str | Path) -> Any:
+    return json.loads(Path(path).read_bytes())

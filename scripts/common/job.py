@@ -1,0 +1,35 @@
+"""Run a script's `main` as a Snakemake job."""
+
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol
+
+from scripts.common.errors import PREFIX, REFUSED, Refusal
+
+
+class Job(Protocol):
+    """What a rule declares, as its script sees it."""
+
+    input: Any
+    output: Any
+    params: Any
+    wildcards: Any
+    log: Any
+    threads: int
+
+
+def run(main: Callable[[Job], None]) -> None:
+    """Call `main`, and leave a refusal's message, or a bug's traceback, in the rule's log."""
+    job: Job = sys.modules["__main__"].snakemake
+    log = Path(job.log[0])
+    log.write_text("")
+    try:
+        main(job)
+    except Refusal as refusal:
+        log.write_text(f"{PREFIX}{refusal}\n", encoding="utf-8")
+        sys.exit(REFUSED)
+    except Exception:
+        log.write_text(traceback.format_exc(), encoding="utf-8")
+        raise

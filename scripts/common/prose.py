@@ -1,0 +1,75 @@
+"""Numbers, times and users' text as they should read in a report."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+MAX_TEXT = 80
+
+
+def markdown(text: str, limit: int | None = MAX_TEXT) -> str:
+    """Users' text, kept from becoming markup, a link or a new line."""
+    text = " ".join(text.split())
+    text = text if limit is None or len(text) <= limit else text[: limit - 1] + "…"
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return re.sub(r"[\\`*\[\]|~$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]", r"\\\g<0>", text)
+
+
+def number(value: float, digits: int = 3) -> str:
+    """With thousands separators, and for a fraction at least `digits` significant digits."""
+    text = f"{value:,.0f}" if value == int(value) or abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
+    return text.replace("-", "−", 1) if value < 0 else text
+
+
+def count(amount: int, noun: str, plural: str = "") -> str:
+    return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
+
+
+def share(part: float, whole: float = 1) -> str:
+    """A percentage that is 0 or 100 only when it is exactly so."""
+    percent = 100 * part / whole if whole else 0
+    if 0 < percent < 0.05:
+        return "under 0.1%"
+    return "over 99.9%" if 99.95 <= percent < 100 else f"{round(percent, 1):g}%"
+
+
+def duration(minutes: float) -> str:
+    size = abs(minutes)
+    if 0 < size < 1.5:
+        return f"{number(size * 60)} s"
+    if size < 240:
+        return f"{number(size)} min"
+    return f"{number(size / 60)} h" if size < 72 * 60 else f"{number(size / 1440)} days"
+
+
+def moment(time: datetime | str, seconds: bool = False) -> str:
+    time = datetime.fromisoformat(time) if isinstance(time, str) else time
+    return time.strftime("%Y-%m-%d %H:%M:%S" if seconds else "%Y-%m-%d %H:%M")
+
+
+def listed(items: Sequence[str], most: int = 0) -> str:
+    """`a, b and c`, or with `most`, `a, b and 5 more`."""
+    items = list(items)
+    if most and len(items) > most:
+        items = [*items[:most], f"{len(items) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def render(template: str | Path, facts: dict[str, Any]) -> str:
+    path = Path(template)
+    environment = Environment(
+        loader=FileSystemLoader(path.parent),
+        undefined=StrictUndefined,
+        autoescape=".html" in path.suffixes,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        function.__name__: function for function in (markdown, number, count, share, duration, moment, listed)
+    }
+    return environment.get_template(path.name).render(facts)

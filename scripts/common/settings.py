@@ -1,0 +1,123 @@
+"""The settings' types and limits. Their defaults and meanings are in config.yaml."""
+
+import difflib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import yaml
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
+
+from scripts.common.errors import Refusal
+from scripts.common.guards import ROOT
+
+T = TypeVar("T")
+
+
+def _null(value: Any) -> Any:
+    """`--config` hands over `null` as text."""
+    return None if isinstance(value, str) and value.lower() in ("null", "none") else value
+
+
+def _ordered(bounds: tuple[float | None, float | None]) -> tuple[float | None, float | None]:
+    if bounds[0] is not None and bounds[1] is not None and bounds[0] > bounds[1]:
+        raise ValueError("the lowest value comes first")
+    return bounds
+
+
+def _listed(value: Any) -> Any:
+    """Accept `30` and `0,30` as well as `[0, 30]`."""
+    return str(value).split(",") if isinstance(value, str | int | float) else value
+
+
+Nullable = Annotated[T | None, BeforeValidator(_null)]
+Minutes = Annotated[float, Field(ge=0, le=1e8)]
+Range = Annotated[tuple[Nullable[float], Nullable[float]], AfterValidator(_ordered)]
+Fill = Literal["interpolate", "hold", "nearest", "none"]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    plant: Nullable[str]
+    clock_slack_minutes: Minutes
+    backlog_hours: Annotated[float, Field(ge=0, le=1e6)]
+    tag_ranges: dict[str, Range]
+    unit_ranges: dict[str, Range]
+
+    watermark_allowances: Annotated[
+        list[Minutes], Field(min_length=1), BeforeValidator(_listed), AfterValidator(lambda given: sorted(set(given)))
+    ]
+    completeness_target_pct: Annotated[float, Field(gt=0, le=100)]
+
+    fill_continuous: Fill
+    fill_analyser: Fill
+    max_gap_minutes: Nullable[Minutes]
+    segment_gap_minutes: Minutes
+
+    window_minutes: Annotated[float, Field(ge=0.001, le=1e6)]
+    clocks_tag: Nullable[str]
+    window_score_threshold: Annotated[float, Field(gt=0)]
+
+    ai_disclosure: str
+
+    simulate_to: Annotated[str, Field(min_length=1)]
+    simulate_hours: Annotated[float, Field(ge=1, le=24_000)]
+    simulate_seed: Annotated[int, Field(ge=0, lt=2**31)]
+    simulate_disturbances: bool
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_switch_as_number(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
+            raise ValueError("It is not a switch")
+        return value
+
+    def pick(self, *names: str) -> dict[str, Any]:
+        """A rule's settings as one dict: Snakemake compares separate parameters as an unordered set."""
+        return {name: getattr(self, name) for name in names}
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.safe_load(path.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        raise Refusal(f"{path.name} is not valid YAML: {' '.join(str(error).split())}. Mend that line.") from None
+    if not isinstance(content, dict):
+        raise Refusal(f"{path.name} is not a list of settings. Write one `key: value` a line.")
+    return content
+
+
+def _explain(error: Mapping[str, Any]) -> str:
+    name = ".".join(map(str, error["loc"]))
+    if error["type"] in ("extra_forbidden", "invalid_key"):
+        close = difflib.get_close_matches(name.lower(), list(Settings.model_fields), n=1)
+        return f"there is no setting `{name}`. " + (f"Did you mean `{close[0]}`?" if close else "See docs/settings.md.")
+    return f"the setting `{name}` cannot be {error['input']!r}. {error['msg'].removeprefix('Value error, ')}."
+
+
+def load(overrides: Mapping[str, Any], folder: Path = Path()) -> Settings:
+    """The packaged defaults, overlaid by the folder's config.yaml, then by the command line. Tables merge by row."""
+    merged = _read(ROOT / "config.yaml")
+    local = folder / "config.yaml"
+    for layer in (_read(local) if local.is_file() else {}, overrides):
+        for key, value in layer.items():
+            tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
+            merged[key] = merged[key] | value if tables else value
+    try:
+        return Settings.model_validate(merged)
+    except ValidationError as invalid:
+        problems = (
+            f"{'--config' if error['loc'][0] in overrides else 'config.yaml'}: {_explain(error)}"
+            for error in invalid.errors()
+        )
+        raise Refusal("\n".join(problems)) from None
