@@ -1,0 +1,25 @@
+# Tagmill: from raw industrial telemetry to tables an engineer can trust. See README.md.
+
+from snakemake.logging import logger
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+include: "rules/common.smk"
+include: "rules/plant.smk"
+include: "rules/tools.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        PLANT_RESULTS,
+
+
+onstart:
+    start(workflow.dag)
+
+
+onerror:
+    refusals.show()

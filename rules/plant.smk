@@ -1,0 +1,276 @@
+# The plant pipeline.
+#
+# Needs raw/stream-*.ndjson[.gz]. Makes the tables under processed/ and results/, and REPORT.md (docs/outputs.md).
+
+VALIDATION = settings.pick("plant", "clock_slack_minutes", "backlog_hours", "unit_ranges", "tag_ranges")
+REPORTED = VALIDATION | settings.pick(
+    "fill_continuous", "fill_analyser", "max_gap_minutes", "window_minutes", "ai_disclosure"
+)
+
+
+rule decode:
+    """One capture to a row per reading, with its births and its rejected lines."""
+    input:
+        capture=lambda wildcards: CAPTURES[wildcards.capture],
+        provenance=provenance(),
+        code=code("plant.decode"),
+    output:
+        readings="processed/captures/{capture}/readings.parquet",
+        rejected="processed/captures/{capture}/rejected.parquet",
+        header="processed/captures/{capture}/header.json",
+        plan="processed/captures/{capture}/plan.txt",
+    log:
+        "processed/logs/decode/{capture}.log",
+    conda:
+        ENVIRONMENT
+    params:
+        fingerprint=lambda wildcards: fingerprint(CAPTURES[wildcards.capture]),
+    script:
+        "../scripts/plant/decode.py"
+
+
+rule contract:
+    """The tags, units, analysers, sample interval and clock that the births declare."""
+    input:
+        headers=per_capture(rules.decode.output.header),
+        code=code("plant.contract"),
+    output:
+        contract="processed/contract.json",
+    log:
+        "processed/logs/contract.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=settings.pick("plant"),
+    script:
+        "../scripts/plant/contract.py"
+
+
+rule validate:
+    """Check one capture's readings against the birth that governs them."""
+    input:
+        readings=rules.decode.output.readings,
+        headers=lambda wildcards: expand(rules.decode.output.header, capture=capture_context()[wildcards.capture]),
+        code=code("plant.validate"),
+    output:
+        checked="processed/captures/{capture}/checked.parquet",
+    log:
+        "processed/logs/validate/{capture}.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=VALIDATION,
+    script:
+        "../scripts/plant/validate.py"
+
+
+rule deduplicate:
+    """Every reading becomes tidy, quarantined, or a counted duplicate."""
+    input:
+        contract=rules.contract.output.contract,
+        headers=per_capture(rules.decode.output.header),
+        checked=per_capture(rules.validate.output.checked),
+        rejected=per_capture(rules.decode.output.rejected),
+        code=code("plant.deduplicate"),
+    output:
+        tidy="processed/tidy.parquet",
+        arrivals="processed/arrivals.parquet",
+        quarantine="processed/quarantine.parquet",
+        rejected="processed/rejected_lines.parquet",
+        counts="results/counts.json",
+    log:
+        "processed/logs/deduplicate.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=settings.pick("tag_ranges"),
+    script:
+        "../scripts/plant/deduplicate.py"
+
+
+rule gate:
+    """Show validation catching five readings broken on purpose, once some are known to be clean."""
+    input:
+        headers=per_capture(rules.decode.output.header),
+        checked=per_capture(rules.validate.output.checked),
+        counts=rules.deduplicate.output.counts,
+        code=code("plant.gate"),
+    output:
+        gate="results/gate.csv",
+    log:
+        "processed/logs/gate.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=VALIDATION,
+    script:
+        "../scripts/plant/gate.py"
+
+
+rule watermark:
+    """Completeness against the allowance for lateness, and the allowance to pick."""
+    input:
+        contract=rules.contract.output.contract,
+        tidy=rules.deduplicate.output.tidy,
+        arrivals=rules.deduplicate.output.arrivals,
+        code=code("plant.watermark"),
+    output:
+        table="results/watermark.csv",
+        summary="results/watermark.json",
+    log:
+        "processed/logs/watermark.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=settings.pick("watermark_allowances", "completeness_target_pct"),
+    script:
+        "../scripts/plant/watermark.py"
+
+
+rule clocks:
+    """The same aggregate on event time and on arrival time."""
+    input:
+        contract=rules.contract.output.contract,
+        tidy=rules.deduplicate.output.tidy,
+        arrivals=rules.deduplicate.output.arrivals,
+        checked=per_capture(rules.validate.output.checked),
+        code=code("plant.clocks"),
+    output:
+        table="results/clocks.csv",
+        summary="results/clocks.json",
+    log:
+        "processed/logs/clocks.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=settings.pick("window_minutes", "clocks_tag"),
+    script:
+        "../scripts/plant/clocks.py"
+
+
+rule grid:
+    """A regular grid, its holes filled, and every invented cell marked with its cause."""
+    input:
+        contract=rules.contract.output.contract,
+        tidy=rules.deduplicate.output.tidy,
+        arrivals=rules.deduplicate.output.arrivals,
+        quarantine=rules.deduplicate.output.quarantine,
+        code=code("plant.grid"),
+    output:
+        grid="processed/grid.parquet",
+        segments="processed/segments.parquet",
+        fills="processed/fills.parquet",
+        gaps="results/gaps.csv",
+        summary="results/grid.json",
+    log:
+        "processed/logs/grid.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=settings.pick("fill_continuous", "fill_analyser", "max_gap_minutes", "segment_gap_minutes"),
+    script:
+        "../scripts/plant/grid.py"
+
+
+rule windows:
+    """Each tag's mean in tumbling windows of event time."""
+    input:
+        contract=rules.contract.output.contract,
+        grid=rules.grid.output.grid,
+        segments=rules.grid.output.segments,
+        code=code("plant.windows"),
+    output:
+        windows="results/windows.csv",
+    log:
+        "processed/logs/windows.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=settings.pick("window_minutes"),
+    script:
+        "../scripts/plant/windows.py"
+
+
+rule disturbances:
+    """When the plant was disturbed, and which tags moved."""
+    input:
+        contract=rules.contract.output.contract,
+        grid=rules.grid.output.grid,
+        segments=rules.grid.output.segments,
+        code=code("plant.disturbances"),
+    output:
+        episodes="results/disturbances.csv",
+        tags="results/disturbance_tags.csv",
+        summary="results/disturbances.json",
+        scores="processed/scores.parquet",
+    log:
+        "processed/logs/disturbances.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=settings.pick("window_minutes", "window_score_threshold"),
+    script:
+        "../scripts/plant/disturbances.py"
+
+
+rule explain:
+    """The decode query's plan, as written and as Polars ran it."""
+    input:
+        plans=per_capture(rules.decode.output.plan),
+        code=code("plant.explain"),
+    output:
+        plan="results/explain.txt",
+    log:
+        "processed/logs/explain.log",
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/plant/explain.py"
+
+
+rule report:
+    """Two pages of prose, every number computed."""
+    input:
+        contract=rules.contract.output.contract,
+        counts=rules.deduplicate.output.counts,
+        watermark=rules.watermark.output.table,
+        lateness=rules.watermark.output.summary,
+        clocks=rules.clocks.output.summary,
+        grid=rules.grid.output.summary,
+        segments=rules.grid.output.segments,
+        gaps=rules.grid.output.gaps,
+        windows=rules.windows.output.windows,
+        episodes=rules.disturbances.output.episodes,
+        movers=rules.disturbances.output.tags,
+        detection=rules.disturbances.output.summary,
+        plan=rules.explain.output.plan,
+        template=ROOT / "scripts/plant/templates/report.md.j2",
+        code=code("plant.report"),
+    output:
+        report="REPORT.md",
+    log:
+        "processed/logs/report.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=REPORTED | {"example": EXAMPLE},
+    script:
+        "../scripts/plant/report.py"
+
+
+PLANT_RESULTS = [
+    path
+    for name in (
+        "contract",
+        "deduplicate",
+        "gate",
+        "watermark",
+        "clocks",
+        "grid",
+        "windows",
+        "disturbances",
+        "explain",
+        "report",
+    )
+    for path in getattr(rules, name).output
+]

@@ -1,0 +1,33 @@
+# Targets outside `all`. One that writes under raw/ declares no output, since Snakemake deletes outputs.
+
+SIMULATION = settings.pick("simulate_to", "simulate_hours", "simulate_seed", "simulate_disturbances")
+
+
+rule simulate:
+    """Write a capture of the simulated Tennessee Eastman plant, and its true episodes."""
+    log:
+        "processed/logs/simulate.log",
+    conda:
+        SIMULATOR_ENVIRONMENT
+    params:
+        settings=SIMULATION,
+    script:
+        "../scripts/simulator/simulate.py"
+
+
+rule idempotence:
+    """Build again from nothing, and compare every result's checksum."""
+    input:
+        built=PLANT_RESULTS,
+        code=code("tools.idempotence"),
+    output:
+        checksums="results/idempotence.csv",
+    log:
+        "processed/logs/idempotence.log",
+    conda:
+        ENVIRONMENT
+    threads: 4
+    params:
+        settings=settings.model_dump(mode="json"),
+    script:
+        "../scripts/tools/idempotence.py"

@@ -1,0 +1,36 @@
+"""Each tag's mean in tumbling windows of event time."""
+
+import numpy as np
+import polars as pl
+
+from scripts.common.files import write_csv
+from scripts.common.job import Job, run
+from scripts.plant.contract import Contract
+from scripts.plant.tables import measured, microseconds, times
+from scripts.plant.tumbling import tumble
+
+
+def windows(grid: pl.DataFrame, segments: pl.DataFrame, plant: Contract, minutes: float) -> pl.DataFrame:
+    segment = grid["segment"].to_numpy()
+    spans = tumble(microseconds(grid["event_time"]), segment, segments["interval_us"].to_numpy()[segment], minutes)
+    known = spans.total((~np.isnan(measured(grid, plant.continuous))).sum(axis=1))
+    cells = spans.rows * (len(plant.continuous) or np.nan)
+    means = {tag.column: spans.mean(grid.get_column(tag.column).to_numpy()) for tag in plant.tags}
+    facts = {
+        "window_start": times("window_start", spans.start_us),
+        "segment": segment[spans.first_row],
+        "n_samples": spans.rows,
+        "complete": spans.complete,
+        "measured_share": known / cells,
+    }
+    return pl.DataFrame(facts | means, nan_to_null=True)
+
+
+def main(job: Job) -> None:
+    grid, segments = pl.read_parquet(job.input.grid), pl.read_parquet(job.input.segments)
+    table = windows(grid, segments, Contract.read(job.input.contract), job.params.settings["window_minutes"])
+    write_csv(table, job.output.windows)
+
+
+if __name__ == "__main__":
+    run(main)
