@@ -1,0 +1,71 @@
+"""A user's working folder, and Snakemake run in it."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+
+from scripts.common.files import read_csv
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+class Folder:
+    def __init__(self, path):
+        self.path = path
+        (path / "raw").mkdir(parents=True, exist_ok=True)
+
+    def __truediv__(self, name):
+        return self.path / name
+
+    def write(self, name, content):
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else "".join(content).encode())
+        return path
+
+    def command(self, *arguments, root=ROOT):
+        return [sys.executable, "-m", "snakemake", "-s", root / "Snakefile", "-d", self.path, "-c2", *arguments]
+
+    def run(self, *arguments, root=ROOT):
+        return subprocess.run(
+            self.command(*arguments, root=root),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=600,
+        )
+
+    def build(self, *arguments, root=ROOT):
+        result = self.run(*arguments, root=root)
+        assert result.returncode == 0, result.stdout
+        return result.stdout
+
+    def refusal(self, *arguments):
+        """The short message with which the run must end."""
+        result = self.run(*arguments)
+        assert result.returncode != 0, result.stdout
+        assert not re.search("Traceback|RuleException|CalledProcessError", result.stdout), result.stdout
+        return re.findall(r"^tagmill: (.*)", result.stdout, re.MULTILINE)[-1]
+
+    def planned(self, *arguments, root=ROOT):
+        """The jobs that a dry run lists, as `rule` or `rule:wildcard`."""
+        output = self.build("-n", *arguments, root=root)
+        jobs = re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)*)", output, re.MULTILINE)
+        return {":".join([rule, *re.findall(r"wildcards: \w+=(.*)", body)]) for rule, body in jobs} - {"all"}
+
+    def read(self, name):
+        readers = {".parquet": pl.read_parquet, ".csv": read_csv, ".json": lambda path: json.loads(path.read_bytes())}
+        return readers.get(Path(name).suffix, Path.read_text)(self.path / name)
+
+    def results(self):
+        """Every table and report, by name."""
+        paths = [*self.path.glob("results/**/*"), *self.path.glob("processed/*.*"), self.path / "REPORT.md"]
+        return {
+            str(path.relative_to(self.path)): path.read_bytes()
+            for path in paths
+            if path.is_file() and path.name[0] != "."
+        }

@@ -1,0 +1,43 @@
+"""The reference captures, each built whole under the default settings."""
+
+import json
+import re
+import shutil
+
+import polars as pl
+import pytest
+
+CASES = """bad-values clock-skew day dead-tags jitter late-birth new-epoch other-plant plant-restart resaved torn
+two-sessions wild-timestamps"""
+SECTIONS = [
+    "The three clocks",
+    "What was collected",
+    "What was filled",
+    "The watermark",
+    "Event time against processing time",
+    "The disturbance",
+]
+
+
+@pytest.mark.parametrize("name", CASES.split())
+def test_case(name, reference, folder):
+    case = reference / "plant/cases" / name
+    for capture in (case / "raw").iterdir():
+        shutil.copyfile(capture, folder / "raw" / capture.name)
+    folder.build()
+    expected = json.loads((case / "expected.json").read_text())
+    assert expected["counts"].items() <= folder.read("results/counts.json").items()
+    grid, tags = folder.read("processed/grid.parquet"), folder.read("processed/contract.json")["tags"]
+    assert (grid["segment"].n_unique(), len(grid)) == (expected["segments"], expected["grid_rows"])
+    empty = dict.fromkeys(["continuous", "analyser"], 0)
+    for tag in tags:
+        cells = grid.get_column(tag["name"] + "_filled").sum() + grid.get_column(tag["name"]).null_count()
+        empty["analyser" if tag["analyser_interval_hours"] else "continuous"] += cells
+    assert empty == expected["empty_before_fill"]
+    watermark = folder.read("results/watermark.csv").cast({"allowance_plant_min": pl.String})
+    for column in ("completeness_pct", "still_waiting"):
+        assert expected.get(column, {}).items() <= dict(watermark.select("allowance_plant_min", column).rows()).items()
+    report = folder.read("REPORT.md")
+    assert re.findall("^## (.*)", report, re.MULTILINE) == SECTIONS
+    assert len(report.split()) <= 1100
+    assert not re.search(r"\b(None|nan|inf)\b(?! found)|<b>", report)

@@ -1,0 +1,87 @@
+"""The exact jobs that a dry run lists after each kind of change."""
+
+import os
+import shutil
+
+import pytest
+
+from tests.folder import ROOT
+from tests.plant.made import steady
+
+REPORTS = {"report"}
+AFTER_GRID = {"windows", "disturbances"} | REPORTS
+MERGED = {"deduplicate", "gate", "watermark", "clocks", "grid"} | AFTER_GRID
+WHOLE = {"contract", "explain"} | MERGED
+
+
+def jobs(rule, captures):
+    return {f"{rule}:stream-{name}.ndjson" for name in captures}
+
+
+@pytest.mark.parametrize(
+    ("overrides", "expected"),
+    [
+        ([], set()),
+        (
+            [
+                "window_minutes=30.0",
+                "watermark_allowances=[0,15,30,60,120,180,240,360]",
+                "plant=null",
+                "unit_ranges={kW: [-2e6, 2e6]}",
+            ],
+            set(),
+        ),
+        (["watermark_allowances=[0,45]"], {"watermark"} | REPORTS),
+        (["fill_continuous=hold"], {"grid"} | AFTER_GRID),
+        (["fill_continuous=hold", "fill_analyser=interpolate"], {"grid"} | AFTER_GRID),
+        (["window_minutes=15"], {"clocks"} | AFTER_GRID),
+        (["tag_ranges={level: [0, 60]}"], jobs("validate", "ab") | MERGED),
+    ],
+    ids=lambda value: " ".join(value)[:40] if isinstance(value, list) else "",
+)
+def test_a_setting_rebuilds_exactly_what_is_downstream(built, overrides, expected):
+    assert built.planned(*(["--config", *overrides] if overrides else [])) == expected
+
+
+def test_a_folders_config_overlays_the_defaults_and_the_command_line_overlays_it(built):
+    built.write("config.yaml", "fill_analyser: nearest\n")
+    assert built.planned() == {"grid"} | AFTER_GRID
+    assert built.planned("--config", "fill_analyser=hold") == set()
+
+
+def test_appending_to_a_capture_even_under_its_old_date(built):
+    path = built / "raw/stream-b.ndjson"
+    before = path.stat()
+    path.write_text(path.read_text() + "".join(steady(400, 410)))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert built.planned() == jobs("decode", "b") | jobs("validate", "b") | WHOLE
+
+
+def test_adding_a_capture(built):
+    built.write("raw/stream-c.ndjson", steady(400, 410))
+    assert built.planned() == jobs("decode", "c") | jobs("validate", "c") | WHOLE
+
+
+def test_removing_a_capture(built):
+    (built / "raw/stream-b.ndjson").unlink()
+    assert built.planned() == WHOLE
+
+
+def test_deleting_snakemakes_records_rebuilds_everything(built):
+    shutil.rmtree(built / ".snakemake")
+    assert built.planned("--config", "fill_continuous=hold") == jobs("decode", "ab") | jobs("validate", "ab") | WHOLE
+
+
+def test_editing_shared_code_or_a_template(built, tmp_path):
+    checkout = shutil.copytree(
+        ROOT, tmp_path / "checkout", ignore=shutil.ignore_patterns(".*", "raw", "processed", "results")
+    )
+    built.build(root=checkout)
+    for name, expected in [
+        ("templates/report.md.j2", {"report"}),
+        ("tumbling.py", AFTER_GRID),
+        ("spine.py", {"grid"} | AFTER_GRID),
+    ]:
+        with (checkout / "scripts/plant" / name).open("a") as file:
+            file.write("\n# edited\n")
+        assert built.planned(root=checkout) == expected

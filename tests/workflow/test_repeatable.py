@@ -1,0 +1,47 @@
+import os
+import signal
+import subprocess
+
+import polars as pl
+from filelock import FileLock
+
+
+def test_idempotence_compares_two_builds(built):
+    results = set(built.results())
+    built.build("idempotence")
+    table = built.read("results/idempotence.csv")
+    assert set(table["file"]) == results
+    assert table["identical"].all()
+
+
+def test_a_build_killed_again_and_again_ends_in_the_same_bytes(built):
+    expected = built.results()
+    built.build("--delete-all-output")
+    for rule in ("decode", "validate", "deduplicate", "grid", "report"):
+        with subprocess.Popen(built.command(), stderr=subprocess.PIPE, text=True, start_new_session=True) as build:
+            assert any(line.startswith(f"localrule {rule}:") for line in build.stderr)
+            output = next(line for line in build.stderr if "output:" in line).split()[1].rstrip(",")
+            while not (built / output).exists() and build.poll() is None:
+                pass
+            os.killpg(build.pid, signal.SIGKILL)
+    built.build()
+    assert built.results() == expected
+
+
+def test_a_second_build_is_refused(built):
+    with FileLock(built / ".snakemake/build.lock"):
+        assert "another build is already running" in built.refusal("--forceall")
+
+
+def test_tidy_has_exactly_its_columns(built):
+    time = pl.Datetime("us", "UTC")
+    assert list(built.read("processed/tidy.parquet").schema.items()) == [
+        ("tag", pl.String),
+        ("value", pl.Float64),
+        ("status", pl.String),
+        ("event_time", time),
+        ("server_time", time),
+        ("received_at", time),
+        ("seq", pl.Int64),
+        ("is_historical", pl.Boolean),
+    ]

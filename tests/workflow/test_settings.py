@@ -1,0 +1,52 @@
+import re
+
+import pytest
+import yaml
+
+from scripts.common.errors import Refusal
+from scripts.common.settings import Settings, load
+from tests.folder import ROOT
+
+
+def test_config_model_and_docs_list_the_same_settings():
+    text = (ROOT / "config.yaml").read_text()
+    assert list(yaml.safe_load(text)) == list(Settings.model_fields) == re.findall(r"^(\w+):.*  # ", text, re.MULTILINE)
+    documented = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/settings.md").read_text(), re.MULTILINE)
+    assert documented == list(Settings.model_fields)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("window_minutes", 0),
+        ("window_minutes", "nan"),
+        ("window_minutes", True),
+        ("fill_continuous", "linear"),
+        ("watermark_allowances", [-1]),
+        ("tag_ranges", {"a": [5, 1]}),
+        ("completeness_target_pct", 101),
+    ],
+)
+def test_a_bad_value_is_refused_by_name(name, value):
+    with pytest.raises(Refusal, match=f"--config: the setting `{name}"):
+        load({name: value})
+
+
+def test_the_command_lines_text_becomes_values():
+    settings = load({"max_gap_minutes": "null", "simulate_disturbances": "false", "watermark_allowances": "60,5"})
+    assert (settings.max_gap_minutes, settings.simulate_disturbances) == (None, False)
+    assert settings.watermark_allowances == [5, 60]
+
+
+def test_a_folders_table_adds_to_the_default_one(tmp_path):
+    (tmp_path / "config.yaml").write_text("\ufeffunit_ranges:\r\n  bar: [0, 9]\r\n")
+    assert {"bar", "%"} <= load({}, tmp_path).unit_ranges.keys()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("a: [", "not valid YAML"), ("window_minutes=5", "key: value"), ("x: 1", "no setting `x`")]
+)
+def test_a_broken_config_file_is_named(tmp_path, text, cause):
+    (tmp_path / "config.yaml").write_text(text)
+    with pytest.raises(Refusal, match=f"config.yaml.*{cause}"):
+        load({}, tmp_path)
