@@ -12,7 +12,7 @@ Ranges = Mapping[str, Sequence[float | None]]
 
 def severity(level: str) -> pl.Expr:
     """Whether `status` is an OPC UA code of this severity: `Good`, `GOOD`, `Good_Clamped` or `GoodClamped`."""
-    return pl.col("status").str.contains(rf"^(?:(?i:{level})(?:_.*)?|{level}[A-Z].*)$").fill_null(False)
+    return pl.col("status").str.contains(rf"^\s*(?:(?i:{level})(?:_.*)?|{level}[A-Z].*)\s*$").fill_null(False)
 
 
 def _spelling(unit: str) -> str:

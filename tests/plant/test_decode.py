@@ -82,7 +82,7 @@ def test_quarantine_keeps_what_could_not_be_read():
         {"value": 2},
         {"value": "2.0"},
         {"statusCode": "Good_LocalOverride"},
-        {"statusCode": "GOOD"},
+        {"statusCode": " GOOD "},
         {"note": {"any": ["thing"]}},
     ],
     ids=str,
