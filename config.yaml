@@ -35,6 +35,20 @@ window_score_threshold: 1.5  # mean absolute z-score above which a window is dis
 # Report
 ai_disclosure: Tagmill's code and report wording were written with generative AI; every figure is computed from the capture.  # the last line
 
+# snakemake collect. A login goes in TAGMILL_MQTT_USERNAME and TAGMILL_MQTT_PASSWORD, never here.
+mqtt_url: wss://kitchin-services.cheme.cmu.edu:443/mqtt  # mqtt://, mqtts://, ws:// or wss://; this is the public plant
+mqtt_topic: "plant/#"  # the topic filter to subscribe to
+mqtt_client_id: null  # null makes one from this machine's name and this folder's path
+mqtt_ca_file: null  # a private CA's certificate; null trusts the system's
+mqtt_cert_file: null  # a client certificate
+mqtt_key_file: null  # its key, unless that is in the same file
+collect_minutes: 10  # wall minutes; 0 runs until stopped
+
+# snakemake publish
+publish_url: null  # a broker of your own
+publish_from: example  # a capture's path, example or simulator
+publish_speed: 1  # times the pace at which it was collected; 0 is as fast as possible
+
 # snakemake simulate
 simulate_to: raw/stream-simulated.ndjson  # where the capture goes; .gz compresses it
 simulate_hours: 24  # length of the run

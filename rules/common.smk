@@ -8,6 +8,7 @@ from scripts.common.guards import ROOT, code, fingerprint, lock, provenance
 from scripts.common.settings import load
 from scripts.common.terminal import Refusals, say, short_errors
 from scripts.plant import captures
+from scripts.stream.stopping import pass_signals_on
 
 ENVIRONMENT = str(ROOT / "envs/tagmill.yaml")
 SIMULATOR_ENVIRONMENT = str(ROOT / "envs/simulator.yaml")
@@ -43,6 +44,8 @@ def per_capture(pattern):
 
 def start(dag):
     """One build at a time in a folder. A target that makes no file can run beside it."""
+    if any(job.name in ("collect", "publish") for job in dag.needrun_jobs()):
+        pass_signals_on()
     if any(job.output for job in dag.needrun_jobs()):
         with short_errors():
             lock("build", "another build")

@@ -1,7 +1,5 @@
 # Targets outside `all`. One that writes under raw/ declares no output, since Snakemake deletes outputs.
 
-SIMULATION = settings.pick("simulate_to", "simulate_hours", "simulate_seed", "simulate_disturbances")
-
 
 rule simulate:
     """Write a capture of the simulated Tennessee Eastman plant, and its true episodes."""
@@ -10,7 +8,7 @@ rule simulate:
     conda:
         SIMULATOR_ENVIRONMENT
     params:
-        settings=SIMULATION,
+        settings=settings.pick("simulate_to", "simulate_hours", "simulate_seed", "simulate_disturbances"),
     script:
         "../scripts/simulator/simulate.py"
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from scripts.common.errors import PREFIX, REFUSED, Refusal
+from scripts.common.terminal import say
 
 
 class Job(Protocol):
@@ -28,7 +29,10 @@ def run(main: Callable[[Job], None]) -> None:
     try:
         main(job)
     except Refusal as refusal:
-        log.write_text(f"{PREFIX}{refusal}\n", encoding="utf-8")
+        try:
+            log.write_text(f"{PREFIX}{refusal}\n", encoding="utf-8")
+        except OSError:  # the disk that is full may be the log's too
+            say(str(refusal))
         sys.exit(REFUSED)
     except Exception:
         log.write_text(traceback.format_exc(), encoding="utf-8")

@@ -1,6 +1,7 @@
 """The settings' types and limits. Their defaults and meanings are in config.yaml."""
 
 import difflib
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -19,6 +20,7 @@ from pydantic import (
 
 from scripts.common.errors import Refusal
 from scripts.common.guards import ROOT
+from scripts.stream.address import Address
 
 T = TypeVar("T")
 
@@ -39,6 +41,18 @@ def _listed(value: Any) -> Any:
     return str(value).split(",") if isinstance(value, str | int | float) else value
 
 
+def _url(url: str) -> str:
+    Address.parse(url)
+    return url
+
+
+def _topic(topic: str) -> str:
+    if not re.fullmatch(r"(([^/+#\0]*|\+)/)*([^/+#\0]*|\+|#)", topic) or not topic:
+        raise ValueError("In a topic filter, + and # each stand for a whole level, and # comes last")
+    return topic
+
+
+Url = Annotated[str, AfterValidator(_url)]
 Nullable = Annotated[T | None, BeforeValidator(_null)]
 Minutes = Annotated[float, Field(ge=0, le=1e8)]
 Range = Annotated[tuple[Nullable[float], Nullable[float]], AfterValidator(_ordered)]
@@ -70,6 +84,18 @@ class Settings(BaseModel):
 
     ai_disclosure: str
 
+    mqtt_url: Url
+    mqtt_topic: Annotated[str, AfterValidator(_topic)]
+    mqtt_client_id: Nullable[str]
+    mqtt_ca_file: Nullable[str]
+    mqtt_cert_file: Nullable[str]
+    mqtt_key_file: Nullable[str]
+    collect_minutes: Minutes
+
+    publish_url: Nullable[Url]
+    publish_from: str
+    publish_speed: Annotated[float, Field(ge=0)]
+
     simulate_to: Annotated[str, Field(min_length=1)]
     simulate_hours: Annotated[float, Field(ge=1, le=24_000)]
     simulate_seed: Annotated[int, Field(ge=0, lt=2**31)]
@@ -91,7 +117,11 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         content = yaml.safe_load(path.read_bytes()) or {}
     except yaml.YAMLError as error:
-        raise Refusal(f"{path.name} is not valid YAML: {' '.join(str(error).split())}. Mend that line.") from None
+        # The error's own text quotes the line, which may hold a secret.
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "it is not UTF-8 text")
+        raise Refusal(
+            f"{path.name}{f', line {mark.line + 1},' if mark else ''} is not valid YAML: {problem}. Mend it."
+        ) from None
     if not isinstance(content, dict):
         raise Refusal(f"{path.name} is not a list of settings. Write one `key: value` a line.")
     return content
@@ -102,7 +132,8 @@ def _explain(error: Mapping[str, Any]) -> str:
     if error["type"] in ("extra_forbidden", "invalid_key"):
         close = difflib.get_close_matches(name.lower(), list(Settings.model_fields), n=1)
         return f"there is no setting `{name}`. " + (f"Did you mean `{close[0]}`?" if close else "See docs/settings.md.")
-    return f"the setting `{name}` cannot be {error['input']!r}. {error['msg'].removeprefix('Value error, ')}."
+    value = "this URL" if name.endswith("_url") else repr(error["input"])
+    return f"the setting `{name}` cannot be {value}. {error['msg'].removeprefix('Value error, ')}."
 
 
 def load(overrides: Mapping[str, Any], folder: Path = Path()) -> Settings:

@@ -10,6 +10,7 @@ from pydantic.alias_generators import to_camel
 from scripts.common.errors import Refusal
 
 MAX_TAGS = 50_000
+MAX_ACCELERATION = 1e6
 
 Text = Annotated[str, BeforeValidator(lambda text: "" if text is None else text)]
 Instant = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC))]
@@ -34,7 +35,7 @@ class Tag(Declared):
 
 class Birth(Declared):
     sample_interval_seconds: Annotated[float, Field(ge=1e-6, le=1e9)]
-    acceleration_factor: Annotated[float, Field(gt=0, le=1e6)] = 1
+    acceleration_factor: Annotated[float, Field(gt=0, le=MAX_ACCELERATION)] = 1
     plant_epoch: Instant | None = None
     simulated: bool = False
     tags: Annotated[tuple[Tag, ...], Field(min_length=1, max_length=MAX_TAGS)]

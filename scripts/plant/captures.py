@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from scripts.common.errors import Refusal
-from scripts.plant.envelope import Rejected, blank, parse
+from scripts.plant.envelope import blank, is_birth
 
 NAME = re.compile(r"stream-.*\.ndjson(\.gz)?", re.IGNORECASE)
 LOOKALIKE = re.compile(r"[^.].*\.(ndjson|jsonl|json)(\..*)?", re.IGNORECASE)
@@ -49,12 +49,7 @@ def blocks(path: Path, size: int = BLOCK_BYTES) -> Iterator[list[str]]:
 
 
 def opens_with_birth(path: Path, plant: str | None) -> bool:
-    first = next((line for block in blocks(path, 1) for line in block if not blank(line)), "")
-    try:
-        envelope = parse(first)
-        return envelope.kind == "birth" and plant in (None, envelope.plant) and bool(envelope.birth())
-    except Rejected:
-        return False
+    return is_birth(next((line for block in blocks(path, 1) for line in block if not blank(line)), ""), plant)
 
 
 def context(captures: dict[str, Path], plant: str | None) -> dict[str, list[str]]:

@@ -94,6 +94,15 @@ def parse(line: str) -> Envelope:
     return Envelope(received_at, _text(content["topic"]) or "", content["payload"])
 
 
+def is_birth(line: str, plant: str | None = None) -> bool:
+    """Whether the line is a usable birth, of this plant if one is named."""
+    try:
+        envelope = parse(line)
+        return envelope.kind == "birth" and plant in (None, envelope.plant) and bool(envelope.birth())
+    except Rejected:
+        return False
+
+
 def blank(line: str) -> bool:
     return not line.lstrip("\ufeff").strip()
 

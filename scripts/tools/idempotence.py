@@ -2,7 +2,6 @@
 
 import hashlib
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -11,8 +10,8 @@ import yaml
 
 from scripts.common.errors import Refusal
 from scripts.common.files import write_csv
-from scripts.common.guards import ROOT
 from scripts.common.job import Job, run
+from scripts.common.nested import snakemake_in
 from scripts.common.terminal import say
 
 
@@ -38,17 +37,7 @@ def main(job: Job) -> None:
         folder = Path(scratch).resolve()
         (folder / "raw").symlink_to(Path("raw").resolve())
         (folder / "config.yaml").write_text(yaml.safe_dump(job.params.settings))
-        command = [
-            sys.executable,
-            "-m",
-            "snakemake",
-            "-s",
-            str(ROOT / "Snakefile"),
-            "-d",
-            str(folder),
-            f"-c{job.threads}",
-        ]
-        second = subprocess.run(command, capture_output=True, text=True)
+        second = subprocess.run(snakemake_in(folder, job.threads), capture_output=True, text=True)
         if second.returncode:
             raise Refusal(f"the second build failed:\n{second.stderr[-2000:]}")
         table = compare(list(job.input.built), Path(), folder)

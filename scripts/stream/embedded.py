@@ -1,0 +1,39 @@
+"""An MQTT broker inside this process, on 127.0.0.1, for trying the live path offline."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Thread
+
+from amqtt.broker import Broker
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def embedded_broker() -> Iterator[str]:
+    """Gives the broker's URL."""
+    address = f"127.0.0.1:{free_port()}"
+    # It speaks MQTT 3.1.1 only, and would log each client's offer of MQTT 5 as an error.
+    for name in ("amqtt", "asyncio"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+
+    async def start() -> Broker:
+        anonymous = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}}
+        broker = Broker({"listeners": {"default": {"type": "tcp", "bind": address}}, "plugins": anonymous})
+        await broker.start()
+        return broker
+
+    loop = asyncio.new_event_loop()
+    Thread(target=loop.run_forever, daemon=True).start()
+    broker = asyncio.run_coroutine_threadsafe(start(), loop).result()
+    try:
+        yield f"mqtt://{address}"
+    finally:
+        asyncio.run_coroutine_threadsafe(broker.shutdown(), loop).result()
+        loop.call_soon_threadsafe(loop.stop)
