@@ -38,6 +38,7 @@ ai_disclosure: Tagmill's code and report wording were written with generative AI
 # snakemake collect. A login goes in TAGMILL_MQTT_USERNAME and TAGMILL_MQTT_PASSWORD, never here.
 mqtt_url: wss://kitchin-services.cheme.cmu.edu:443/mqtt  # mqtt://, mqtts://, ws:// or wss://; this is the public plant
 mqtt_topic: "plant/#"  # the topic filter to subscribe to
+mqtt_version: 3.1.1  # or 5, which is faster where fsync is slow
 mqtt_client_id: null  # null makes one from this machine's name and this folder's path
 mqtt_ca_file: null  # a private CA's certificate; null trusts the system's
 mqtt_cert_file: null  # a client certificate

@@ -6,7 +6,11 @@ dependencies:
   - python=3.13
   - pip
   - pip:
+      - amqtt==0.12.1
+      - annotated-doc==0.0.7
       - annotated-types==0.9.0
+      - argon2-cffi==25.1.0
+      - argon2-cffi-bindings==26.2.0
       - argparse-dataclass==2.0.0
       - attrs==26.1.0
       - certifi==2026.10.19.post1
@@ -18,6 +22,7 @@ dependencies:
       - connection-pool==0.0.3
       - contourpy==1.4.0
       - cycler==0.12.1
+      - dacite==1.9.3
       - docutils==0.22.4
       - dpath==2.2.0
       - farama-notifications==0.0.6
@@ -36,8 +41,11 @@ dependencies:
       - jsonschema-specifications==2025.9.1
       - jupyter-core==5.9.1
       - kiwisolver==1.5.1
+      - markdown-it-py==4.4.0
       - markupsafe==3.0.4
       - matplotlib==3.11.2
+      - mdurl==0.1.2
+      - msgspec==0.23.0
       - mypy-extensions==1.2.0
       - nbformat==5.11.1
       - numpy==2.6.0
@@ -51,17 +59,22 @@ dependencies:
       - polars-runtime-32==2.2.0
       - psutil==7.2.2
       - pulp==3.3.2
+      - pwdlib==0.4.2
       - pyarrow==27.0.0
       - pycparser==3.12
       - pydantic==2.14.4
       - pydantic-core==2.50.5
+      - pygments==2.21.1
       - pyparsing==3.3.4
       - python-dateutil==4.0.0
       - pyyaml==6.0.5
       - referencing==0.37.0
       - requests==2.34.2
+      - rich==15.0.0
       - rpds-py==2026.12.2
       - scipy==1.18.1
+      - shellingham==1.5.4
+      - six==1.17.0
       - smart-open==7.7.1
       - smmap==5.0.3
       - snakemake==9.27.2
@@ -78,11 +91,14 @@ dependencies:
       - tep-studio==0.2.0
       - throttler==1.2.3
       - traitlets==5.16.1
+      - transitions==0.9.3
       - typeguard==4.8.0
+      - typer==0.31.1
       - typing-extensions==4.16.0
       - typing-inspect==0.9.0
       - typing-inspection==0.4.5
       - tzdata==2026.6
       - urllib3==2.8.1
+      - websockets==15.0.1
       - wrapt==2.5.2
       - yte==1.9.4

@@ -6,14 +6,20 @@ dependencies:
   - python=3.13
   - pip
   - pip:
+      - amqtt==0.12.1
+      - annotated-doc==0.0.7
       - annotated-types==0.9.0
+      - argon2-cffi==25.1.0
+      - argon2-cffi-bindings==26.2.0
       - argparse-dataclass==2.0.0
       - attrs==26.1.0
       - certifi==2026.10.19.post1
+      - cffi==2.1.1
       - charset-normalizer==3.5.3
       - conda-inject==1.3.2
       - configargparse==1.10.2
       - connection-pool==0.0.3
+      - dacite==1.9.3
       - docutils==0.22.4
       - dpath==2.2.0
       - fastjsonschema==2.22.3
@@ -28,7 +34,10 @@ dependencies:
       - jsonschema==4.26.0
       - jsonschema-specifications==2025.9.1
       - jupyter-core==5.9.1
+      - markdown-it-py==4.4.0
       - markupsafe==3.0.4
+      - mdurl==0.1.2
+      - msgspec==0.23.0
       - mypy-extensions==1.2.0
       - nbformat==5.11.1
       - numpy==2.6.0
@@ -41,14 +50,20 @@ dependencies:
       - polars-runtime-32==2.2.0
       - psutil==7.2.2
       - pulp==3.3.2
+      - pwdlib==0.4.2
       - pyarrow==27.0.0
+      - pycparser==3.12
       - pydantic==2.14.4
       - pydantic-core==2.50.5
+      - pygments==2.21.1
       - python-dateutil==4.0.0
       - pyyaml==6.0.5
       - referencing==0.37.0
       - requests==2.34.2
+      - rich==15.0.0
       - rpds-py==2026.12.2
+      - shellingham==1.5.4
+      - six==1.17.0
       - smart-open==7.7.1
       - smmap==5.0.3
       - snakemake==9.27.2
@@ -64,11 +79,14 @@ dependencies:
       - tenacity==9.2.1
       - throttler==1.2.3
       - traitlets==5.16.1
+      - transitions==0.9.3
       - typeguard==4.8.0
+      - typer==0.31.1
       - typing-extensions==4.16.0
       - typing-inspect==0.9.0
       - typing-inspection==0.4.5
       - tzdata==2026.6
       - urllib3==2.8.1
+      - websockets==15.0.1
       - wrapt==2.5.2
       - yte==1.9.4

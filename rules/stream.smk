@@ -2,7 +2,7 @@
 #
 # None of these rules declares an output: Snakemake deletes outputs, and a capture cannot be made again.
 
-TLS = settings.pick("mqtt_ca_file", "mqtt_cert_file", "mqtt_key_file")
+CONNECTION = settings.pick("mqtt_version", "mqtt_ca_file", "mqtt_cert_file", "mqtt_key_file")
 
 
 rule collect:
@@ -12,7 +12,7 @@ rule collect:
     conda:
         ENVIRONMENT
     params:
-        settings=TLS | settings.pick("mqtt_url", "mqtt_topic", "mqtt_client_id", "collect_minutes"),
+        settings=CONNECTION | settings.pick("mqtt_url", "mqtt_topic", "mqtt_client_id", "collect_minutes"),
     script:
         "../scripts/stream/collect.py"
 
@@ -24,7 +24,7 @@ rule publish:
     conda:
         SIMULATOR_ENVIRONMENT if settings.publish_from == "simulator" else ENVIRONMENT
     params:
-        settings=TLS
+        settings=CONNECTION
         | settings.pick("publish_url", "publish_from", "publish_speed")
         | settings.pick("simulate_hours", "simulate_seed", "simulate_disturbances"),
     script:

@@ -86,6 +86,7 @@ class Settings(BaseModel):
 
     mqtt_url: Url
     mqtt_topic: Annotated[str, AfterValidator(_topic)]
+    mqtt_version: Annotated[Literal["3.1.1", "5"], BeforeValidator(str)]
     mqtt_client_id: Nullable[str]
     mqtt_ca_file: Nullable[str]
     mqtt_cert_file: Nullable[str]

@@ -13,7 +13,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from scripts.common.errors import Refusal
 from scripts.common.guards import STATE, lock
 from scripts.common.job import Job, run
-from scripts.stream.connection import IN_FLIGHT, Broker, Unreachable
+from scripts.stream.connection import IN_FLIGHT, Broker, Unreachable, exchange
 from scripts.stream.landing import Landing
 from scripts.stream.progress import Progress
 from scripts.stream.stopping import Stop
@@ -94,7 +94,7 @@ class Collector:
         """Land messages until it is time to stop (true) or the connection is lost (false)."""
         try:
             while self.running:
-                lost = client.loop(0.2)
+                lost = exchange(client, 0.2)
                 # Take what has already come, and never wait for more: the broker may be waiting for these acks.
                 seen = 0
                 while not lost and seen < len(self.batch) < IN_FLIGHT and self.batch_bytes < BATCH_BYTES:

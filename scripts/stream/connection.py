@@ -1,14 +1,15 @@
 """Open one connection to an MQTT broker, or say why that cannot be done."""
 
 import os
+import select
 import socket
 import ssl
 import time
 from collections.abc import Callable
 from typing import Any
 
-from paho.mqtt.client import Client, MQTTMessage, MQTTv5, MQTTv311
-from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.client import MQTT_ERR_NO_CONN, Client, MQTTMessage, MQTTv5, MQTTv311
+from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
@@ -26,10 +27,6 @@ LOGIN_REFUSALS = ("Bad user name or password", "Not authorized", "Banned")
 
 class Unreachable(Refusal):
     """A failure that may pass."""
-
-
-class NoAnswer(Unreachable):
-    """The socket opened, but the broker did not accept this version of MQTT."""
 
 
 def credentials(address: Address) -> tuple[str | None, str | None]:
@@ -54,25 +51,27 @@ def tls_context(settings: dict[str, Any]) -> ssl.SSLContext:
     return context
 
 
+def exchange(client: Client, seconds: float) -> int:
+    """One round of network traffic; an error code if the connection is lost.
+
+    `Client.loop` would do, but it adds a write to a wake-up socket to every acknowledgement.
+    """
+    if (wire := client.socket()) is None:
+        return MQTT_ERR_NO_CONN
+    decrypted = hasattr(wire, "pending") and wire.pending()
+    select.select([wire], [wire] if client.want_write() else [], [], 0 if decrypted else seconds)
+    return client.loop_read() or client.loop_write() or client.loop_misc()
+
+
 class Broker:
     def __init__(self, url: str, settings: dict[str, Any]) -> None:
         self.address = Address.parse(url)
         self._tls = tls_context(settings) if self.address.tls else None
-        self._protocol: MQTTProtocolVersion | None = None
+        self._protocol = MQTTv5 if settings["mqtt_version"] == "5" else MQTTv311
 
     def connect(self, session: str = "", receive: Callable[[MQTTMessage], None] | None = None) -> Client:
         """A connected client. With `session` as its id, the broker keeps its messages while it is away."""
-        if self._protocol:
-            return self._connect(self._protocol, session, receive)
-        try:
-            return self._connect(MQTTv5, session, receive)
-        except NoAnswer:
-            return self._connect(MQTTv311, session, receive)
-
-    def _connect(
-        self, protocol: MQTTProtocolVersion, session: str, receive: Callable[[MQTTMessage], None] | None
-    ) -> Client:
-        address, answers = self.address, list[ReasonCode]()
+        address, protocol, answers = self.address, self._protocol, list[ReasonCode]()
         client = Client(
             CallbackAPIVersion.VERSION2,
             session or f"tagmill{os.urandom(8).hex()}",
@@ -80,13 +79,13 @@ class Broker:
             protocol=protocol,
             transport="websockets" if address.websocket else "tcp",
             manual_ack=True,
+            reconnect_on_failure=not session,  # the collector reconnects by itself
         )
         client.on_connect = lambda _client, _data, _flags, reason, _properties: answers.append(reason)
         if receive:
             client.on_message = lambda _client, _data, message: receive(message)
         client.username_pw_set(*credentials(address))
         client.ws_set_options(address.path)
-        client.max_inflight_messages = 20
         if self._tls:
             client.tls_set_context(self._tls)
         options: dict[str, Any] = {}
@@ -109,10 +108,9 @@ class Broker:
         if isinstance(wire := client.socket(), socket.socket):
             wire.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         deadline = time.monotonic() + ANSWER_SECONDS
-        while not answers and time.monotonic() < deadline and not client.loop(0.1):
+        while not answers and time.monotonic() < deadline and not exchange(client, 0.1):
             pass
         if answers and not answers[0].is_failure:
-            self._protocol = protocol
             return client
         client.disconnect()
         raise self._failure(str(answers[0]) if answers else None)
@@ -122,9 +120,7 @@ class Broker:
             return Refusal(
                 f"{self.address} refused the login ({answer}). Set TAGMILL_MQTT_USERNAME and TAGMILL_MQTT_PASSWORD."
             )
-        if answer in ("Server unavailable", "Server busy"):
-            return Unreachable(f"{self.address} refused the connection ({answer}). Try again later.")
-        return NoAnswer(
+        return Unreachable(
             f"{self.address} did not accept an MQTT connection ({answer or 'no answer'}). Check the URL's scheme and "
-            "port, and whether it wants a login or a client certificate (`mqtt_cert_file`)."
+            "port, `mqtt_version`, and whether it wants a login or a client certificate (`mqtt_cert_file`)."
         )

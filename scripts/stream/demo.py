@@ -33,7 +33,7 @@ def main(job: Job) -> None:
                     raise Refusal(f"the demo's collector did not start. {first}")
                 say(f"the collector is {first}")
                 playing = {"publish_url": url, "publish_from": "example", "publish_speed": PLANT_DAY_IN_FIVE_SECONDS}
-                sent, deadline = publish(playing), time.monotonic() + PATIENCE_SECONDS
+                sent, deadline = publish(playing | {"mqtt_version": "3.1.1"}), time.monotonic() + PATIENCE_SECONDS
                 while landed(folder) < sent and time.monotonic() < deadline:
                     time.sleep(0.1)
             finally:

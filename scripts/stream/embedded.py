@@ -19,7 +19,7 @@ def free_port() -> int:
 def embedded_broker() -> Iterator[str]:
     """Gives the broker's URL."""
     address = f"127.0.0.1:{free_port()}"
-    # It speaks MQTT 3.1.1 only, and would log each client's offer of MQTT 5 as an error.
+    # It logs a stack trace for every client that hangs up.
     for name in ("amqtt", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
 

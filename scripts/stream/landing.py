@@ -5,30 +5,37 @@ import hashlib
 import json
 import os
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
 
-from pydantic_core import from_json
+import msgspec
 
 from scripts.common.errors import Refusal
 
 # A larger payload gets a file of its own, so that no line can pass the length that a build reads.
 MAX_PAYLOAD_BYTES = 8 * 2**20
 TAIL_BYTES = 3 * MAX_PAYLOAD_BYTES
+SYNTAX_ONLY = msgspec.json.Decoder(msgspec.Raw)
 STAMP = re.compile(rb'^\{"receivedAt":"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z)"', re.MULTILINE)
+
+
+def is_json(payload: bytes) -> bool:
+    """A NaN token counts, so that it costs a build one reading and not the whole message."""
+    for parse in (SYNTAX_ONLY.decode, json.loads):  # the first is far faster, but refuses NaN
+        with suppress(ValueError, RecursionError):
+            parse(payload.decode())
+            return True
+    return False
 
 
 def payload_fields(payload: bytes) -> bytes:
     """One-line JSON as it was sent. Anything else also in base64, beside its one-line form or null."""
-    try:
-        from_json(payload, cache_strings="keys")  # allows NaN, which then costs one reading and not the message
-    except ValueError:
-        readable = b"null"
-    else:
-        if b"\n" not in payload and b"\r" not in payload:
-            return b'"payload":' + payload
-        readable = payload.replace(b"\n", b" ").replace(b"\r", b" ")
+    valid = is_json(payload)
+    if valid and b"\n" not in payload and b"\r" not in payload:
+        return b'"payload":' + payload
+    readable = payload.replace(b"\n", b" ").replace(b"\r", b" ") if valid else b"null"
     return b'"payload":%b,"payloadBase64":"%b"' % (readable, base64.b64encode(payload))
 
 

@@ -46,7 +46,7 @@ class Progress:
         left = f"{timedelta(seconds=round(self.deadline - now))} left" if self.deadline < math.inf else "Ctrl-C stops"
         status = f"{count(self.messages, 'message')} | {left} | {self.state}"
         if self._live:
-            sys.stderr.write(f"\r\033[K{status}")
+            sys.stderr.write(f"\r\033[K{status}\r")
             sys.stderr.flush()
         else:
             say(status)

@@ -10,6 +10,7 @@ from pathlib import Path
 from scripts.stream.connection import Broker
 from scripts.stream.playback import Recorded, recorded
 from scripts.stream.publish import send
+from tests.plant.made import settings
 from tests.stream.brokers import wait_for
 
 
@@ -42,7 +43,9 @@ class Collecting:
 def put(url, *messages):
     """Publish (topic, payload) pairs."""
     now = datetime.now(UTC)
-    assert send(Broker(url, {}), [(now, Recorded(now, *message)) for message in messages], False) == len(messages)
+    assert send(Broker(url, settings()), [(now, Recorded(now, *message)) for message in messages], False) == len(
+        messages
+    )
 
 
 def raw(folder):

@@ -42,9 +42,10 @@ def test_it_does_not_outlive_a_killed_snakemake(folder, embedded):
     assert raw(folder) == b""
 
 
-def test_it_stops_on_time_and_says_that_no_birth_came(folder, mosquitto):
+@pytest.mark.parametrize("version", ["3.1.1", "5"])
+def test_the_session_outlives_a_timed_run_which_says_what_did_not_come(folder, mosquitto, version):
     url = mosquitto().url
-    arguments = ("collect", "--config", f"mqtt_url={url}", "collect_minutes=0.01")
+    arguments = ("collect", "--config", f"mqtt_url={url}", "collect_minutes=0.01", f"mqtt_version={version}")
     assert "the broker was silent on plant/#" in folder.build(*arguments)
     put(url, MESSAGES[1])
     assert "the broker sent no birth" in folder.build(*arguments)

@@ -36,6 +36,10 @@ def test_the_envelope_is_compact_and_the_payload_untouched(tmp_path):
 @example(b'{\r\n "a": "b"\n}\n')
 @example(b'"\xff"')
 @example(b" 1 ")
+@example(b'"a\nb"')
+@example(b'"\x01"')
+@example(b"01")
+@example(b'"\\x"')
 @example(b"[" * 5000)
 def test_any_payload_is_one_json_line_and_comes_back_whole(tmp_path_factory, payload):
     folder = tmp_path_factory.mktemp("raw")

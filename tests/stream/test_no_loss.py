@@ -8,7 +8,7 @@ from scripts.stream.connection import Broker
 from scripts.stream.playback import Playback
 from scripts.stream.publish import send
 from tests.folder import Folder
-from tests.plant.made import birth, process, steady
+from tests.plant.made import birth, process, settings, steady
 from tests.stream.brokers import Link, wait_for
 from tests.stream.live import Collecting, landed, raw
 
@@ -25,7 +25,7 @@ def test_none_is_lost_across_kills_a_broker_restart_and_a_dropped_link(folder, m
         """A thousand a second, so that a fault strikes while messages flow."""
         now = datetime.now(UTC)
         due = [(now + timedelta(milliseconds=index), message) for index, message in enumerate(messages[first:last])]
-        thread = threading.Thread(target=send, args=(Broker(broker.url, {}), due, False))
+        thread = threading.Thread(target=send, args=(Broker(broker.url, settings()), due, False))
         thread.start()
         return thread
 
