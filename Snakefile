@@ -8,6 +8,7 @@ min_version("9.27")
 
 include: "rules/common.smk"
 include: "rules/plant.smk"
+include: "rules/what_if.smk"
 include: "rules/stream.smk"
 include: "rules/tools.smk"
 

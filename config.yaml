@@ -30,10 +30,18 @@ segment_gap_minutes: 240  # a silence of every tag longer than this and than max
 # Windows and disturbances
 window_minutes: 30  # length of the tumbling windows
 clocks_tag: null  # the tag that clocks.csv averages; null takes the one on which the clocks disagree most
-window_score_threshold: 1.5  # mean absolute z-score above which a window is disturbed
+detector: residual  # residual (what other tags and the past fail to predict) or window_score
+quiet_period: null  # [start, end] of a period known to be quiet, as the reference; null finds one in each segment
+window_score_threshold: 1.5  # for window_score: the mean absolute z-score above which a window is disturbed
 
 # Report
 ai_disclosure: Tagmill's code and report wording were written with generative AI; every figure is computed from the capture.  # the last line
+
+# snakemake sweep, replay and compare
+sweep: {}  # setting: [values]; every combination is built
+replay_allowance_minutes: null  # null takes the recommended allowance
+replay_buffer_readings: 10000000  # a fuller buffer emits its oldest window early
+compare_with: null  # another collector's capture, or a folder of them, outside raw/
 
 # snakemake collect. A login goes in TAGMILL_MQTT_USERNAME and TAGMILL_MQTT_PASSWORD, never here.
 mqtt_url: wss://kitchin-services.cheme.cmu.edu:443/mqtt  # mqtt://, mqtts://, ws:// or wss://; this is the public plant

@@ -47,6 +47,7 @@ dependencies:
       - mdurl==0.1.2
       - msgspec==0.23.0
       - mypy-extensions==1.2.0
+      - narwhals==2.31.0
       - nbformat==5.11.1
       - numpy==2.6.0
       - packaging==25.0
@@ -55,6 +56,7 @@ dependencies:
       - pandera==0.37.1
       - pillow==13.0.0
       - platformdirs==4.16.0
+      - plotly==7.3.0
       - polars==2.2.0
       - polars-runtime-32==2.2.0
       - psutil==7.2.2

@@ -12,6 +12,8 @@ from scripts.stream.stopping import pass_signals_on
 
 ENVIRONMENT = str(ROOT / "envs/tagmill.yaml")
 SIMULATOR_ENVIRONMENT = str(ROOT / "envs/simulator.yaml")
+PAGE_FRAME = ROOT / "scripts/common/templates/page.html.j2"
+OTHER = "compared/"
 
 refusals = Refusals()
 logger.addFilter(refusals)
@@ -40,6 +42,53 @@ def capture_context():
 def per_capture(pattern):
     """An input function for one such file from every capture."""
     return lambda wildcards: expand(pattern, capture=list(capture_context()))
+
+
+@cache
+def other_captures():
+    """The captures that `compare_with` names, under names that keep their working files apart from ours."""
+    path = Path(settings.compare_with)
+    found = {path.name: path} if path.is_file() else captures.find(path) or captures.find(path / "raw")
+    with short_errors():
+        if not found:
+            raise Refusal(f"`compare_with` names {path}, which holds no capture. Give a file or a folder of them.")
+        if EXAMPLE or {path.resolve() for path in found.values()} & {path.resolve() for path in CAPTURES.values()}:
+            raise Refusal("compare needs your capture in raw/, and the other collector's outside it.")
+    return {f"{OTHER}{name}": path for name, path in found.items()}
+
+
+def capture_file(wildcards):
+    return (other_captures() if wildcards.capture.startswith(OTHER) else CAPTURES)[wildcards.capture]
+
+
+def governing(pattern):
+    """An input function for one such file from each capture that the validation of this one needs."""
+    return lambda wildcards: expand(
+        pattern,
+        capture=(other_context() if wildcards.capture.startswith(OTHER) else capture_context())[wildcards.capture],
+    )
+
+
+@cache
+def other_context():
+    with short_errors():
+        return captures.context(other_captures(), settings.plant)
+
+
+def compared(side, pattern):
+    return lambda wildcards: expand(pattern, capture=list(capture_context() if side == "ours" else other_captures()))
+
+
+def required(setting, example):
+    """An input function that adds no file, and stops a target whose setting was not given."""
+
+    def check(wildcards):
+        with short_errors():
+            if not getattr(settings, setting):
+                raise Refusal(f"this target needs the setting `{setting}`. Add: --config {example}")
+        return []
+
+    return check
 
 
 def start(dag):

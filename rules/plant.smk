@@ -3,15 +3,16 @@
 # Needs raw/stream-*.ndjson[.gz]. Makes the tables under processed/ and results/, and REPORT.md (docs/outputs.md).
 
 VALIDATION = settings.pick("plant", "clock_slack_minutes", "backlog_hours", "unit_ranges", "tag_ranges")
+DETECTION = settings.pick("detector", "quiet_period", "window_minutes", "window_score_threshold")
 REPORTED = VALIDATION | settings.pick(
-    "fill_continuous", "fill_analyser", "max_gap_minutes", "window_minutes", "ai_disclosure"
+    "fill_continuous", "fill_analyser", "max_gap_minutes", "window_minutes", "detector", "quiet_period", "ai_disclosure"
 )
 
 
 rule decode:
     """One capture to a row per reading, with its births and its rejected lines."""
     input:
-        capture=lambda wildcards: CAPTURES[wildcards.capture],
+        capture=capture_file,
         provenance=provenance(),
         code=code("plant.decode"),
     output:
@@ -24,7 +25,7 @@ rule decode:
     conda:
         ENVIRONMENT
     params:
-        fingerprint=lambda wildcards: fingerprint(CAPTURES[wildcards.capture]),
+        fingerprint=lambda wildcards: fingerprint(capture_file(wildcards)),
     script:
         "../scripts/plant/decode.py"
 
@@ -50,7 +51,7 @@ rule validate:
     """Check one capture's readings against the birth that governs them."""
     input:
         readings=rules.decode.output.readings,
-        headers=lambda wildcards: expand(rules.decode.output.header, capture=capture_context()[wildcards.capture]),
+        headers=governing(rules.decode.output.header),
         code=code("plant.validate"),
     output:
         checked="processed/captures/{capture}/checked.parquet",
@@ -77,7 +78,7 @@ rule deduplicate:
         arrivals="processed/arrivals.parquet",
         quarantine="processed/quarantine.parquet",
         rejected="processed/rejected_lines.parquet",
-        counts="results/counts.json",
+        counts=report("results/counts.json", category="Plant"),
     log:
         "processed/logs/deduplicate.log",
     conda:
@@ -96,7 +97,7 @@ rule gate:
         counts=rules.deduplicate.output.counts,
         code=code("plant.gate"),
     output:
-        gate="results/gate.csv",
+        gate=report("results/gate.csv", category="Plant"),
     log:
         "processed/logs/gate.log",
     conda:
@@ -115,7 +116,7 @@ rule watermark:
         arrivals=rules.deduplicate.output.arrivals,
         code=code("plant.watermark"),
     output:
-        table="results/watermark.csv",
+        table=report("results/watermark.csv", category="Plant"),
         summary="results/watermark.json",
     log:
         "processed/logs/watermark.log",
@@ -199,7 +200,7 @@ rule disturbances:
         segments=rules.grid.output.segments,
         code=code("plant.disturbances"),
     output:
-        episodes="results/disturbances.csv",
+        episodes=report("results/disturbances.csv", category="Plant"),
         tags="results/disturbance_tags.csv",
         summary="results/disturbances.json",
         scores="processed/scores.parquet",
@@ -208,9 +209,28 @@ rule disturbances:
     conda:
         ENVIRONMENT
     params:
-        settings=settings.pick("window_minutes", "window_score_threshold"),
+        settings=DETECTION,
     script:
         "../scripts/plant/disturbances.py"
+
+
+rule tags:
+    """Each sensor's health, and each analyser's schedule."""
+    input:
+        contract=rules.contract.output.contract,
+        grid=rules.grid.output.grid,
+        segments=rules.grid.output.segments,
+        tidy=rules.deduplicate.output.tidy,
+        quarantine=rules.deduplicate.output.quarantine,
+        code=code("plant.tags"),
+    output:
+        tags=report("results/tags.csv", category="Plant"),
+    log:
+        "processed/logs/tags.log",
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/plant/tags.py"
 
 
 rule explain:
@@ -247,30 +267,48 @@ rule report:
         template=ROOT / "scripts/plant/templates/report.md.j2",
         code=code("plant.report"),
     output:
-        report="REPORT.md",
+        report=report("REPORT.md", category="Plant"),
     log:
         "processed/logs/report.log",
     conda:
         ENVIRONMENT
     params:
-        settings=REPORTED | {"example": EXAMPLE},
+        settings=REPORTED | {"example": EXAMPLE, "page": True},
     script:
         "../scripts/plant/report.py"
 
 
-PLANT_RESULTS = [
-    path
-    for name in (
-        "contract",
-        "deduplicate",
-        "gate",
-        "watermark",
-        "clocks",
-        "grid",
-        "windows",
-        "disturbances",
-        "explain",
-        "report",
-    )
-    for path in getattr(rules, name).output
-]
+rule page:
+    """The findings as charts, in one file that opens offline."""
+    input:
+        contract=rules.contract.output.contract,
+        counts=rules.deduplicate.output.counts,
+        tidy=rules.deduplicate.output.tidy,
+        arrivals=rules.deduplicate.output.arrivals,
+        quarantine=rules.deduplicate.output.quarantine,
+        watermark=rules.watermark.output.table,
+        lateness=rules.watermark.output.summary,
+        clocks=rules.clocks.output.table,
+        grid=rules.grid.output.grid,
+        segments=rules.grid.output.segments,
+        episodes=rules.disturbances.output.episodes,
+        movers=rules.disturbances.output.tags,
+        detection=rules.disturbances.output.summary,
+        scores=rules.disturbances.output.scores,
+        template=ROOT / "scripts/plant/templates/report.html.j2",
+        parts=[PAGE_FRAME, ROOT / "scripts/plant/templates/report.js"],
+        code=code("plant.page"),
+    output:
+        page=report("results/report.html", category="Plant"),
+    log:
+        "processed/logs/page.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=settings.pick("window_minutes") | {"example": EXAMPLE},
+    script:
+        "../scripts/plant/page.py"
+
+
+PLANT_RULES = "contract deduplicate gate watermark clocks grid windows disturbances tags explain report page"
+PLANT_RESULTS = [path for name in PLANT_RULES.split() for path in getattr(rules, name).output]

@@ -1,8 +1,10 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 
 from tests.folder import Folder
 
@@ -15,6 +17,34 @@ settings.load_profile("seeded")
 @pytest.fixture
 def folder(tmp_path):
     return Folder(tmp_path / "work folder")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    quiet = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens a file, offline and far from UTC. The test fails if the page errs or asks for anything else."""
+    context, trouble = browser.new_context(offline=True, timezone_id="Asia/Tokyo"), []
+
+    def open_file(path):
+        page = context.new_page()
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+        page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
+        page.goto(path.as_uri())
+        page.wait_for_selector("body[data-ready]")
+        return page
+
+    yield open_file
+    context.close()
+    assert trouble == []
 
 
 @pytest.fixture(scope="session")

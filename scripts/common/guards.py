@@ -10,7 +10,7 @@ from scripts.common.errors import Refusal
 
 ROOT = Path(__file__).resolve().parents[2]
 STATE = Path(".snakemake")
-IMPORT = re.compile(r"^\s*from (scripts[\w.]*) import", re.MULTILINE)
+IMPORT = re.compile(r"^\s*from (scripts[\w.]*) import ([\w, ]*)", re.MULTILINE)
 
 
 @cache
@@ -22,7 +22,9 @@ def code(module: str) -> list[str]:
         path = ROOT.joinpath(*waiting.pop().split(".")).with_suffix(".py")
         if path not in found:
             found.add(path)
-            waiting += IMPORT.findall(path.read_text(encoding="utf-8"))
+            for source, names in IMPORT.findall(path.read_text(encoding="utf-8")):
+                package = ROOT.joinpath(*source.split(".")).is_dir()
+                waiting += [f"{source}.{name.split()[0]}" for name in names.split(",")] if package else [source]
     return sorted(map(str, found))
 
 

@@ -62,7 +62,7 @@ def listed(items: Sequence[str], most: int = 0) -> str:
 def render(template: str | Path, facts: dict[str, Any]) -> str:
     path = Path(template)
     environment = Environment(
-        loader=FileSystemLoader(path.parent),
+        loader=FileSystemLoader([path.parent, Path(__file__).with_name("templates")]),
         undefined=StrictUndefined,
         autoescape=".html" in path.suffixes,
         trim_blocks=True,
@@ -72,4 +72,5 @@ def render(template: str | Path, facts: dict[str, Any]) -> str:
     environment.filters |= {
         function.__name__: function for function in (markdown, number, count, share, duration, moment, listed)
     }
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment.get_template(path.name).render(facts)

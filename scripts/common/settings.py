@@ -2,7 +2,11 @@
 
 import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from itertools import product
+from math import prod
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -30,7 +34,7 @@ def _null(value: Any) -> Any:
     return None if isinstance(value, str) and value.lower() in ("null", "none") else value
 
 
-def _ordered(bounds: tuple[float | None, float | None]) -> tuple[float | None, float | None]:
+def _ordered(bounds: tuple[Any, Any]) -> tuple[Any, Any]:
     if bounds[0] is not None and bounds[1] is not None and bounds[0] > bounds[1]:
         raise ValueError("the lowest value comes first")
     return bounds
@@ -57,6 +61,18 @@ Nullable = Annotated[T | None, BeforeValidator(_null)]
 Minutes = Annotated[float, Field(ge=0, le=1e8)]
 Range = Annotated[tuple[Nullable[float], Nullable[float]], AfterValidator(_ordered)]
 Fill = Literal["interpolate", "hold", "nearest", "none"]
+Instant = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC))]
+Sweepable = Literal[
+    "completeness_target_pct",
+    "fill_continuous",
+    "fill_analyser",
+    "max_gap_minutes",
+    "segment_gap_minutes",
+    "window_minutes",
+    "detector",
+    "window_score_threshold",
+]
+MAX_COMBINATIONS = 200
 
 
 class Settings(BaseModel):
@@ -80,9 +96,16 @@ class Settings(BaseModel):
 
     window_minutes: Annotated[float, Field(ge=0.001, le=1e6)]
     clocks_tag: Nullable[str]
+    detector: Literal["residual", "window_score"]
+    quiet_period: Nullable[Annotated[tuple[Instant, Instant], BeforeValidator(_listed), AfterValidator(_ordered)]]
     window_score_threshold: Annotated[float, Field(gt=0)]
 
     ai_disclosure: str
+
+    sweep: dict[Sweepable, Annotated[list[Any], Field(min_length=1), BeforeValidator(_listed)]]
+    replay_allowance_minutes: Nullable[Minutes]
+    replay_buffer_readings: Annotated[int, Field(gt=0)]
+    compare_with: Nullable[str]
 
     mqtt_url: Url
     mqtt_topic: Annotated[str, AfterValidator(_topic)]
@@ -109,6 +132,14 @@ class Settings(BaseModel):
             raise ValueError("It is not a switch")
         return value
 
+    def combinations(self) -> list[dict[str, Any]]:
+        """Every distinct combination of the swept settings, each value checked and typed as that setting is."""
+        if (size := prod(map(len, self.sweep.values()))) > MAX_COMBINATIONS:
+            raise Refusal(f"the setting `sweep` has {size:,} combinations, and the limit is {MAX_COMBINATIONS}.")
+        given = (dict(zip(self.sweep, values, strict=True)) for values in product(*self.sweep.values()))
+        typed = (Settings.model_validate(dict(self) | changes).pick(*self.sweep) for changes in given)
+        return list({tuple(combination.values()): combination for combination in typed}.values())
+
     def pick(self, *names: str) -> dict[str, Any]:
         """A rule's settings as one dict: Snakemake compares separate parameters as an unordered set."""
         return {name: getattr(self, name) for name in names}
@@ -129,12 +160,24 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _explain(error: Mapping[str, Any]) -> str:
-    name = ".".join(map(str, error["loc"]))
+    name = ".".join(map(str, error["loc"])).removesuffix(".[key]")
     if error["type"] in ("extra_forbidden", "invalid_key"):
         close = difflib.get_close_matches(name.lower(), list(Settings.model_fields), n=1)
         return f"there is no setting `{name}`. " + (f"Did you mean `{close[0]}`?" if close else "See docs/settings.md.")
     value = "this URL" if name.endswith("_url") else repr(error["input"])
     return f"the setting `{name}` cannot be {value}. {error['msg'].removeprefix('Value error, ')}."
+
+
+@contextmanager
+def _by_name(on_command_line: Callable[[object], bool]) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as invalid:
+        problems = (
+            f"{'--config' if on_command_line(error['loc'][0]) else 'config.yaml'}: {_explain(error)}"
+            for error in invalid.errors()
+        )
+        raise Refusal("\n".join(problems)) from None
 
 
 def load(overrides: Mapping[str, Any], folder: Path = Path()) -> Settings:
@@ -143,13 +186,10 @@ def load(overrides: Mapping[str, Any], folder: Path = Path()) -> Settings:
     local = folder / "config.yaml"
     for layer in (_read(local) if local.is_file() else {}, overrides):
         for key, value in layer.items():
-            tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
+            tables = key != "sweep" and isinstance(value, dict) and isinstance(merged.get(key), dict)
             merged[key] = merged[key] | value if tables else value
-    try:
-        return Settings.model_validate(merged)
-    except ValidationError as invalid:
-        problems = (
-            f"{'--config' if error['loc'][0] in overrides else 'config.yaml'}: {_explain(error)}"
-            for error in invalid.errors()
-        )
-        raise Refusal("\n".join(problems)) from None
+    with _by_name(lambda key: key in overrides):
+        settings = Settings.model_validate(merged)
+    with _by_name(lambda _: "sweep" in overrides):
+        settings.combinations()
+    return settings

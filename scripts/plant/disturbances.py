@@ -1,40 +1,40 @@
 """Find the disturbances in each segment, and say which tags moved."""
 
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from scripts.common.files import UTC_TIME, write_csv, write_json, write_parquet
+from scripts.common.errors import Refusal
+from scripts.common.files import write_csv, write_json, write_parquet
 from scripts.common.job import Job, run
+from scripts.common.prose import moment
 from scripts.plant.contract import Contract
+from scripts.plant.detectors import residual, window_score
 from scripts.plant.detectors.base import Detection, Segment
-from scripts.plant.detectors.window_score import detect as window_score
+from scripts.plant.episodes import EPISODES, MOVERS
 from scripts.plant.movers import Baseline, movers
-from scripts.plant.tables import measured, microseconds
+from scripts.plant.tables import Floats, Mask, measured, microseconds
 
-EPISODES = pl.Schema(
-    {
-        "episode": pl.Int64(),
-        "segment": pl.Int64(),
-        "start": UTC_TIME,
-        "end": UTC_TIME,
-        "recovered": pl.Boolean(),
-        "confidence": pl.String(),
-        "peak_score": pl.Float64(),
-        "tags": pl.String(),
-    }
-)
-MOVERS = pl.Schema(
-    {"episode": pl.Int64, "rank": pl.Int64}
-    | dict.fromkeys(["tag", "description", "change", "direction"], pl.String)
-    | {"size": pl.Float64, "unit": pl.String, "size_in_quiet_sd": pl.Float64}
-)
 NAMED_TAGS = 5
 
 
 def detect(segment: Segment, settings: dict[str, Any]) -> Detection | None:
-    return window_score(segment, settings["window_minutes"], settings["window_score_threshold"])
+    if settings["detector"] == "window_score":
+        return window_score.detect(segment, settings["window_minutes"], settings["window_score_threshold"])
+    return residual.detect(segment)
+
+
+def quiet_rows(grid: pl.DataFrame, values: Floats, period: tuple[datetime, datetime]) -> Mask:
+    rows = grid["event_time"].is_between(*period, closed="left").to_numpy()
+    if (found := (~np.isnan(values[rows])).any(axis=1).sum()) < residual.MIN_ROWS:
+        start, end = grid["event_time"].sort()[[0, -1]]
+        raise Refusal(
+            f"the setting `quiet_period` holds {found} measured rows, and a reference needs {residual.MIN_ROWS}. "
+            f"Choose a longer period between {moment(start)} and {moment(end)}, in UTC on the plant clock."
+        )
+    return rows
 
 
 def search(
@@ -46,24 +46,33 @@ def search(
     score, threshold, quiet = np.full(len(grid), np.nan), np.full(len(grid), np.nan), np.zeros(len(grid), bool)
     episodes: list[tuple[Any, ...]] = []
     moved: list[tuple[Any, ...]] = []
+    reference, like = None, None
+    if settings["quiet_period"]:
+        chosen = quiet_rows(grid, values, settings["quiet_period"])
+        reference, like = values[chosen], plant.regimes[segments["regime"][grid["segment"][int(chosen.argmax())]]]
     for part in segments.iter_rows(named=True):
+        regime = plant.regimes[part["regime"]]
+        # A reference means nothing under another sample interval or other units.
+        applies = like and like.interval_seconds == regime.interval_seconds and not like.changed_units(regime)
         rows = slice(part["offset"], part["offset"] + part["rows"])
-        segment = Segment(values[rows], analyser, time[rows], part["interval_us"])
+        segment = Segment(values[rows], analyser, time[rows], part["interval_us"], reference if applies else None)
         found = detect(segment, settings)
         if found is None:
             continue
-        score[rows], threshold[rows], quiet[rows] = found.score, found.threshold, found.quiet
-        baseline, units = Baseline.of(segment.values[found.quiet]), plant.regimes[part["regime"]].units
-        for episode in found.episodes:
+        score[rows], threshold[rows], quiet[rows] = found.score, found.threshold or np.nan, found.quiet
+        baseline = Baseline.of(segment.values[found.quiet] if segment.reference is None else segment.reference)
+        for place, episode in enumerate(found.episodes):
             number, names = len(episodes) + 1, []
             for rank, mover in enumerate(movers(segment.values[episode.start : episode.end], baseline), 1):
                 tag = plant.tags[mover.index]
                 names.append(tag.name)
-                size = (mover.size, units.get(tag.name, tag.unit), mover.size_in_sd)
+                size = (mover.size, regime.units.get(tag.name, tag.unit), mover.size_in_sd)
                 moved.append((number, rank, tag.name, tag.label, mover.change, mover.direction, *size))
             span = (int(segment.time_us[episode.start]), int(segment.time_us[episode.end - 1]) + segment.interval_us)
-            peak = round(float(np.nanmax(found.score[episode.start : episode.end])), 2)
-            verdict = (episode.recovered, episode.confidence, peak, "; ".join(names[:NAMED_TAGS]))
+            peak = round(float(np.nanmax(found.score[episode.start : episode.end], initial=0)), 2)
+            cut = any(other.start == episode.end for other in found.episodes[place + 1 : place + 2])
+            ended_by = "recovery" if episode.recovered else "next episode" if cut else "end of data"
+            verdict = (episode.recovered, ended_by, episode.confidence, peak, "; ".join(names[:NAMED_TAGS]))
             episodes.append((number, part["segment"], *span, *verdict))
     scores = pl.DataFrame({"score": score, "threshold": threshold, "quiet": quiet}, nan_to_null=True)
     return (

@@ -10,10 +10,10 @@ from scripts.common.files import read_csv, read_json
 from scripts.common.job import Job, run
 from scripts.common.prose import render
 from scripts.plant.contract import Contract
+from scripts.plant.episodes import read_episodes, strongest
 from scripts.plant.limits import plausible_ranges
 
 SHOWN_EPISODES = 4
-SHOWN_TAGS = 3
 SHOWN_ALLOWANCES = 8
 
 
@@ -28,21 +28,11 @@ def planner(explained: str) -> dict[str, Any]:
     }
 
 
-def strongest(episodes: pl.DataFrame, movers: pl.DataFrame) -> list[dict[str, Any]]:
-    """The episodes that the report has room for, in time order, each with its leading tags."""
-    shown = episodes.sort("peak_score", "episode", descending=[True, False]).head(SHOWN_EPISODES).sort("episode")
-    return [
-        episode | {"movers": movers.filter(episode=episode["episode"]).head(SHOWN_TAGS).to_dicts()}
-        for episode in shown.iter_rows(named=True)
-    ]
-
-
 def facts(inputs: Any, settings: dict[str, Any]) -> dict[str, Any]:
     plant = Contract.read(inputs.contract)
     ranges = plausible_ranges(plant.tags, settings["unit_ranges"], settings["tag_ranges"])
     segments, gaps = pl.read_parquet(inputs.segments), read_csv(inputs.gaps, text=("tag",))
     windows, watermark = read_csv(inputs.windows), read_csv(inputs.watermark)
-    movers = read_csv(inputs.movers, text=("tag", "description", "unit"))
     changed = {name for one in plant.regimes for other in plant.regimes for name in one.changed_units(other)}
     return {
         **{name: read_json(inputs[name]) for name in ("counts", "lateness", "clocks", "grid", "detection")},
@@ -65,7 +55,7 @@ def facts(inputs: Any, settings: dict[str, Any]) -> dict[str, Any]:
         "incomplete_windows": len(windows) - windows["complete"].sum(),
         "last_window": windows.select("n_samples", "complete").row(-1, named=True),
         "watermark": watermark.gather_every(-(-len(watermark) // SHOWN_ALLOWANCES)).to_dicts(),
-        "episodes": strongest(read_csv(inputs.episodes, text=("tags",)), movers),
+        "episodes": strongest(*read_episodes(inputs.episodes, inputs.movers), SHOWN_EPISODES),
         "planner": planner(Path(inputs.plan).read_text(encoding="utf-8")),
     }
 

@@ -8,8 +8,9 @@ import pytest
 from tests.folder import ROOT
 from tests.plant.made import steady
 
-REPORTS = {"report"}
-AFTER_GRID = {"windows", "disturbances"} | REPORTS
+REPORTS = {"report", "page"}
+AFTER_WINDOWS = {"windows", "disturbances"} | REPORTS
+AFTER_GRID = {"tags"} | AFTER_WINDOWS
 MERGED = {"deduplicate", "gate", "watermark", "clocks", "grid"} | AFTER_GRID
 WHOLE = {"contract", "explain"} | MERGED
 
@@ -34,7 +35,7 @@ def jobs(rule, captures):
         (["watermark_allowances=[0,45]"], {"watermark"} | REPORTS),
         (["fill_continuous=hold"], {"grid"} | AFTER_GRID),
         (["fill_continuous=hold", "fill_analyser=interpolate"], {"grid"} | AFTER_GRID),
-        (["window_minutes=15"], {"clocks"} | AFTER_GRID),
+        (["window_minutes=15"], {"clocks"} | AFTER_WINDOWS),
         (["tag_ranges={level: [0, 60]}"], jobs("validate", "ab") | MERGED),
     ],
     ids=lambda value: " ".join(value)[:40] if isinstance(value, list) else "",
@@ -79,7 +80,7 @@ def test_editing_shared_code_or_a_template(built, tmp_path):
     built.build(root=checkout)
     for name, expected in [
         ("templates/report.md.j2", {"report"}),
-        ("tumbling.py", AFTER_GRID),
+        ("tumbling.py", AFTER_WINDOWS),
         ("spine.py", {"grid"} | AFTER_GRID),
     ]:
         with (checkout / "scripts/plant" / name).open("a") as file:

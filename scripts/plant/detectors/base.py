@@ -13,6 +13,7 @@ class Segment:
     analyser: Mask  # for each tag
     time_us: Ints
     interval_us: int
+    reference: Floats | None = None  # rows that the user knows to be quiet, laid out as `values`
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Episode:
 class Detection:
     episodes: list[Episode]
     score: Floats  # for each row; NaN where it could not be judged
-    threshold: float
+    threshold: float | None  # where one level of the score decides
     quiet: Mask  # the rows that served as the baseline
 
 

@@ -24,6 +24,13 @@ def scores(means: Floats, quiet: Mask, robust: bool) -> Floats:
     return result
 
 
+def reference_means(segment: Segment, rows: int) -> Floats:
+    """The user's quiet period, if any, cut into windows of this many rows."""
+    values = (segment.values[:0] if segment.reference is None else segment.reference)[:, ~segment.analyser]
+    whole = values[: len(values) // rows * rows].reshape(len(values) // rows, rows, values.shape[1])
+    return np.asarray(np.ma.masked_invalid(whole).mean(axis=1).filled(np.nan))
+
+
 def detect(segment: Segment, window_minutes: float, threshold: float) -> Detection | None:
     """None where there are too few usable windows, or no tag that varies, to tell."""
     values, rows = segment.values[:, ~segment.analyser], len(segment.time_us)
@@ -31,6 +38,8 @@ def detect(segment: Segment, window_minutes: float, threshold: float) -> Detecti
     # A mean of fewer samples is noisier than its baseline, so it is not judged.
     enough = spans.total((~np.isnan(values)).astype(np.int64)) >= MIN_MEASURED * spans.rows[:, None]
     means = np.where(enough & spans.complete[:, None], spans.mean(values), np.nan)
+    known = reference_means(segment, int(spans.rows.max()))
+    means = np.vstack([known, means])
     means = means[:, (~np.isnan(means)).sum(axis=0) >= MIN_WINDOWS]
     if means.size:
         means = means[:, np.nanmax(means, axis=0) - np.nanmin(means, axis=0) > 1e-12 * np.nanmax(abs(means), axis=0)]
@@ -44,6 +53,10 @@ def detect(segment: Segment, window_minutes: float, threshold: float) -> Detecti
     for _ in range(3):
         score = scores(means, quiet, robust=False)
         quiet = score <= max(np.nanmedian(score), threshold)
+    if len(known) > 1:
+        score = scores(means, np.arange(len(means)) < len(known), robust=False)
+        quiet = score <= threshold
+    score, quiet = score[len(known) :], quiet[len(known) :]
     judged = np.flatnonzero(~np.isnan(score))
     episodes = []
     for first, last in runs(score[judged] > threshold):

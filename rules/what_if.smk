@@ -1,0 +1,147 @@
+# What-if targets, outside `all`: sweep, replay and compare (docs/what-if.md).
+#
+# They need the plant pipeline's tables, and write beside its results without changing them.
+
+from scripts.plant.variants import Variants
+
+variants = Variants(settings)
+
+
+wildcard_constraints:
+    variant="[^/]+",
+
+
+use rule watermark as sweep_watermark with:
+    input:
+        **variants.inputs(rules.watermark),
+    output:
+        **variants.outputs(rules.watermark),
+    log:
+        "processed/logs/sweep/{variant}/watermark.log",
+    params:
+        settings=variants.settings(rules.watermark),
+
+
+use rule clocks as sweep_clocks with:
+    input:
+        **variants.inputs(rules.clocks),
+    output:
+        **variants.outputs(rules.clocks),
+    log:
+        "processed/logs/sweep/{variant}/clocks.log",
+    params:
+        settings=variants.settings(rules.clocks),
+
+
+use rule grid as sweep_grid with:
+    input:
+        **variants.inputs(rules.grid),
+    output:
+        **variants.outputs(rules.grid),
+    log:
+        "processed/logs/sweep/{variant}/grid.log",
+    params:
+        settings=variants.settings(rules.grid),
+
+
+use rule windows as sweep_windows with:
+    input:
+        **variants.inputs(rules.windows),
+    output:
+        **variants.outputs(rules.windows),
+    log:
+        "processed/logs/sweep/{variant}/windows.log",
+    params:
+        settings=variants.settings(rules.windows),
+
+
+use rule disturbances as sweep_disturbances with:
+    input:
+        **variants.inputs(rules.disturbances),
+    output:
+        **variants.outputs(rules.disturbances),
+    log:
+        "processed/logs/sweep/{variant}/disturbances.log",
+    params:
+        settings=variants.settings(rules.disturbances),
+
+
+use rule report as sweep_report with:
+    input:
+        **variants.inputs(rules.report),
+    output:
+        **variants.outputs(rules.report),
+    log:
+        "processed/logs/sweep/{variant}/report.log",
+    params:
+        settings=variants.settings(rules.report, page=False),
+
+
+rule sweep:
+    """Build each combination of the swept settings with the rules above, and compare them."""
+    input:
+        required("sweep", "'sweep={window_minutes: [15, 30, 60]}'"),
+        grid=variants.each(rules.grid.output.summary),
+        windows=variants.each(rules.windows.output.windows),
+        episodes=variants.each(rules.disturbances.output.episodes),
+        detection=variants.each(rules.disturbances.output.summary),
+        lateness=variants.each(rules.watermark.output.summary),
+        reports=variants.each(rules.report.output.report),
+        template=ROOT / "scripts/plant/templates/sweep.html.j2",
+        frame=PAGE_FRAME,
+        code=code("plant.sweep"),
+    output:
+        table="results/sweep.csv",
+        page="results/sweep.html",
+    log:
+        "processed/logs/sweep.log",
+    conda:
+        ENVIRONMENT
+    params:
+        combinations=variants.combinations,
+    script:
+        "../scripts/plant/sweep.py"
+
+
+rule replay:
+    """Feed the capture, a message at a time, to a consumer with a watermark and a bounded buffer."""
+    input:
+        tidy=rules.deduplicate.output.tidy,
+        arrivals=rules.deduplicate.output.arrivals,
+        lateness=rules.watermark.output.summary,
+        code=code("plant.replay"),
+    output:
+        windows="results/replay.csv",
+        means="results/replay_means.parquet",
+        days="results/replay_days.csv",
+        summary="results/replay.json",
+    log:
+        "processed/logs/replay.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=settings.pick("window_minutes", "replay_allowance_minutes", "replay_buffer_readings"),
+    script:
+        "../scripts/plant/replay.py"
+
+
+rule compare:
+    """What raw/ and another collector's capture each lost, and what their union recovers."""
+    input:
+        required("compare_with", "compare_with=PATH"),
+        ours=compared("ours", rules.validate.output.checked),
+        theirs=compared("theirs", rules.validate.output.checked),
+        ours_headers=compared("ours", rules.decode.output.header),
+        theirs_headers=compared("theirs", rules.decode.output.header),
+        code=code("plant.compare"),
+    output:
+        totals="results/compare.csv",
+        losses="results/compare_losses.csv",
+    log:
+        "processed/logs/compare.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=settings.pick("plant"),
+    script:
+        "../scripts/plant/compare.py"

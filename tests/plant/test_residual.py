@@ -1,0 +1,111 @@
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+
+from scripts.common.errors import Refusal
+from scripts.plant.detectors import residual
+from scripts.plant.detectors.base import Segment
+from scripts.plant.disturbances import search
+from tests.folder import ROOT
+from tests.plant.made import at, birth, process, sample, settings
+
+
+def plant(rows=480, tags=8, seed=0):
+    """Wandering tags, with the second following the first closely, and 1% of the cells missing."""
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(rows, tags))
+    for row in range(1, rows):
+        values[row] += 0.6 * values[row - 1]
+    values[:, 1 % tags] = 2 * values[:, 0] + 0.05 * rng.normal(size=rows)
+    return np.where(rng.random(values.shape) < 0.01, np.nan, values)
+
+
+def found(values):
+    detection = residual.detect(Segment(values, np.zeros(values.shape[1], bool), np.arange(len(values)), 1))
+    return detection and [(episode.start, episode.end, episode.recovered) for episode in detection.episodes]
+
+
+def near(row):
+    return pytest.approx(row, abs=4)
+
+
+@pytest.mark.parametrize(("rows", "tags"), [(100, 8), (480, 1), (480, 8), (480, 300), (10_000, 8)])
+def test_a_quiet_plant_has_no_episode(rows, tags):
+    assert found(plant(rows + 5, tags)) == []
+
+
+def test_a_spike_a_flicker_a_hole_and_dead_or_constant_tags_are_no_episode():
+    values = plant()
+    values[100, 2], values[200:260], values[:, 3], values[:, 4] = 500, np.nan, 0.1, np.nan
+    values[:, 5] = np.random.default_rng(0).random(480) < 0.03
+    assert found(values) == []
+
+
+def test_a_broken_relation_that_moves_no_tag_out_of_its_range():
+    values = plant()
+    values[200:260, 1] += 0.8
+    assert found(values) == [(near(200), near(260), True)]
+
+
+def test_a_swing_that_leaves_the_mean_alone():
+    values = plant()
+    values[400:, 3] += 12 * (-1) ** np.arange(80)
+    assert found(values) == [(near(400), 480, False)]
+
+
+def test_a_second_upset_while_the_first_goes_on():
+    values = plant(960)
+    values[100:300, 2] += 20
+    values[220:300, 5] *= 15
+    assert found(values) == [(near(100), near(220), False), (near(220), near(300), True)]
+
+
+def test_an_upset_across_two_blocks_is_one_episode():
+    values = plant(2 * residual.BLOCK_ROWS)
+    values[residual.BLOCK_ROWS - 30 : residual.BLOCK_ROWS + 30, 2] += 20
+    assert found(values) == [(near(residual.BLOCK_ROWS - 30), near(residual.BLOCK_ROWS + 30), True)]
+
+
+@pytest.mark.parametrize("values", [plant(90), np.ones((480, 3)), np.full((480, 2), np.nan)])
+def test_too_little_to_tell(values):
+    assert found(values) is None
+
+
+@pytest.mark.parametrize("detector", ["residual", "window_score"])
+def test_a_named_quiet_period_shows_a_segment_that_is_disturbed_throughout(detector):
+    rng = np.random.default_rng(0)
+    lines = [sample(minute, level=rng.normal(50), flow=rng.normal()) for minute in range(420)]
+    lines += [sample(minute, level=rng.normal(70), flow=rng.normal()) for minute in range(1200, 1500)]
+    result = process([birth(), *lines])
+
+    def searched(period):
+        return search(
+            result.grid, result.built.segments, result.plant, settings(detector=detector, quiet_period=period)
+        )
+
+    assert searched(None)[0].is_empty()
+    episodes, movers, _ = searched((at(0), at(420)))
+    assert episodes.select("segment", "start", "end", "ended_by").rows() == [(1, at(1200), at(1500), "end of data")]
+    assert movers.select("description", "change", "direction", "size", "unit").rows() == [
+        ("Tank level", "shifted", "up", pytest.approx(20, abs=0.3), "%")
+    ]
+    with pytest.raises(Refusal, match="`quiet_period` holds 20 measured rows"):
+        searched((at(400), at(900)))
+
+
+def test_the_benchmark_prints_each_runs_intervals(tmp_path):
+    days = [plant(tags=3), plant(tags=3, seed=1)]
+    days[1][200:260, 2] += 20
+    runs = pl.DataFrame(np.vstack(days), ["level", "flow", "other"]).fill_nan(None)
+    runs.with_columns(run=pl.int_range(960) // 480, row=pl.int_range(960) % 480).write_parquet(
+        tmp_path / "runs.parquet"
+    )
+    (tmp_path / "birth.json").write_text(
+        '{"sampleIntervalSeconds": 60, "tags": [{"name": "level"}, {"name": "other"}]}'
+    )
+    command = [sys.executable, "-m", "benchmarks.detect", tmp_path / "runs.parquet", tmp_path / "birth.json"]
+    table = pl.read_csv(subprocess.check_output(command, cwd=ROOT))
+    assert table.to_dicts() == [{"run": 1, "start_row": near(200), "end_row": near(260)}]
