@@ -8,6 +8,14 @@ min_version("9.27")
 
 include: "rules/common.smk"
 include: "rules/plant.smk"
+include: "rules/battery.smk"
+
+
+RESULTS = PLANT_RESULTS * (bool(CAPTURES) or not BATTERY_FILES) + BATTERY_RESULTS * (
+    bool(BATTERY_FILES) and not EXAMPLE
+)
+
+
 include: "rules/what_if.smk"
 include: "rules/stream.smk"
 include: "rules/tools.smk"
@@ -16,7 +24,7 @@ include: "rules/tools.smk"
 rule all:
     default_target: True
     input:
-        PLANT_RESULTS,
+        RESULTS,
 
 
 onstart:

@@ -37,6 +37,15 @@ window_score_threshold: 1.5  # for window_score: the mean absolute z-score above
 # Report
 ai_disclosure: Tagmill's code and report wording were written with generative AI; every figure is computed from the capture.  # the last line
 
+# Exports: how to read what a file leaves open
+timezone: UTC  # of times that name no zone, such as Europe/Oslo
+date_order: null  # DMY, MDY or YMD, for dates like 01/02/2026 that the file cannot settle
+decimal_mark: null  # point or comma, for numbers like 1,234 that the file cannot settle
+
+# Battery
+battery_files: {}  # a pattern for paths under raw/battery/: its device_id, test_id, start, units, timezone, ...
+battery_skip_unreadable: false  # true goes on without the files that cannot be read, and lists them
+
 # snakemake sweep, replay and compare
 sweep: {}  # setting: [values]; every combination is built
 replay_allowance_minutes: null  # null takes the recommended allowance
@@ -55,11 +64,14 @@ collect_minutes: 10  # wall minutes; 0 runs until stopped
 
 # snakemake publish
 publish_url: null  # a broker of your own
-publish_from: example  # a capture's path, example or simulator
+publish_from: example  # a capture's path, example, simulator or cycler
 publish_speed: 1  # times the pace at which it was collected; 0 is as fast as possible
 
-# snakemake simulate
+# snakemake simulate and simulate_battery
 simulate_to: raw/stream-simulated.ndjson  # where the capture goes; .gz compresses it
 simulate_hours: 24  # length of the run
 simulate_seed: 1  # the same seed gives the same capture
 simulate_disturbances: true  # false gives a quiet plant
+cycler_channels: 2  # simulated battery channels
+cycler_rate_hz: 0.05  # records a second from each
+cycler_minutes: 560  # length of their test

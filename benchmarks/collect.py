@@ -13,8 +13,8 @@ from pathlib import Path
 
 from benchmarks.measure import machine, tree_mb
 from scripts.common.guards import ROOT
+from scripts.common.lines import blocks
 from scripts.common.nested import snakemake_in
-from scripts.plant.captures import blocks
 from scripts.stream.embedded import free_port
 from scripts.stream.playback import recorded
 

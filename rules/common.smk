@@ -1,8 +1,11 @@
 # What the pipelines share: the settings, the inputs under raw/, and short errors.
 
+import json
+import re
 from functools import cache
 from pathlib import Path
 
+from scripts.common import inputs
 from scripts.common.errors import Refusal
 from scripts.common.guards import ROOT, code, fingerprint, lock, provenance
 from scripts.common.settings import load
@@ -21,22 +24,69 @@ logger.addFilter(refusals)
 with short_errors():
     settings = load(config)
 
-EXAMPLE = not captures.find(Path("raw"))
-CAPTURES = captures.find(ROOT / "examples" if EXAMPLE else Path("raw"))
+# Each pipeline's files by name. The examples stand in only while raw/ holds no input of any kind.
+RAW = Path("raw")
+EXAMPLE = not (inputs.find_captures(RAW) or inputs.find_files(RAW, "battery"))
+SOURCE = ROOT / "examples" if EXAMPLE else RAW
+STREAMS = inputs.find_captures(SOURCE)
+CARRIED = inputs.carried(STREAMS)
+CAPTURES = {name: path for name, path in STREAMS.items() if "plant" in CARRIED[name]}
+BATTERY_FILES = inputs.find_files(SOURCE, "battery") | {
+    name: STREAMS[name] for name in STREAMS if "battery" in CARRIED[name]
+}
+
+
+@cache
+def look_at_raw():
+    """Only a target that builds from raw/ comes here, so a bad file there never stops the others."""
+    for path in inputs.lookalikes(RAW):
+        message = f"{path} is not read: a capture is named stream-<anything>.ndjson or .ndjson.gz. Rename it."
+        if EXAMPLE:
+            raise Refusal(message)
+        say(message)
+    if EXAMPLE:
+        say("raw/ holds no input, so this build uses the simulated example.")
+
+
+def require_input(files, wanted):
+    with short_errors():
+        look_at_raw()
+        for path in files.values():
+            if marked := re.search(r"<\w+>|\{.*\}", str(path)):
+                raise Refusal(f"{path}: Snakemake would read {marked[0]} as a variable. Rename the file.")
+        if not files:
+            raise Refusal(f"raw/ holds no {wanted}. The example runs only in a folder with no input: try `-d FOLDER`.")
+    return list(files)
 
 
 @cache
 def capture_context():
-    """Look at the inputs. Only a target that builds from them comes here, so a bad file never stops the others."""
+    require_input(CAPTURES, "plant capture")
     with short_errors():
-        for path in captures.lookalikes(Path("raw")):
-            message = f"{path} is not read: a capture is named stream-<anything>.ndjson or .ndjson.gz. Rename it."
-            if EXAMPLE:
-                raise Refusal(message)
-            say(message)
-        if EXAMPLE:
-            say("raw/ holds no input, so this build uses the simulated example.")
         return captures.context(CAPTURES, settings.plant)
+
+
+def per_battery_file(pattern):
+    def files(wildcards):
+        with short_errors():
+            settings.require_battery_matches(BATTERY_FILES)
+        return expand(pattern, file=require_input(BATTERY_FILES, "battery file under raw/battery/"))
+
+    return files
+
+
+def battery_tests():
+    index = checkpoints.battery_index.get().output.tests
+    return parsed(str(index), Path(index).stat().st_mtime_ns)
+
+
+@cache
+def parsed(path, modified):
+    return json.loads(Path(path).read_bytes())
+
+
+def per_test(pattern):
+    return lambda wildcards: expand(pattern, test=list(battery_tests()))
 
 
 def per_capture(pattern):
@@ -48,7 +98,7 @@ def per_capture(pattern):
 def other_captures():
     """The captures that `compare_with` names, under names that keep their working files apart from ours."""
     path = Path(settings.compare_with)
-    found = {path.name: path} if path.is_file() else captures.find(path) or captures.find(path / "raw")
+    found = {path.name: path} if path.is_file() else inputs.find_captures(path) or inputs.find_captures(path / "raw")
     with short_errors():
         if not found:
             raise Refusal(f"`compare_with` names {path}, which holds no capture. Give a file or a folder of them.")

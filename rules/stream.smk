@@ -2,6 +2,7 @@
 #
 # None of these rules declares an output: Snakemake deletes outputs, and a capture cannot be made again.
 
+CYCLER = settings.pick("cycler_channels", "cycler_rate_hz", "cycler_minutes", "simulate_seed")
 CONNECTION = settings.pick("mqtt_version", "mqtt_ca_file", "mqtt_cert_file", "mqtt_key_file")
 
 
@@ -26,7 +27,8 @@ rule publish:
     params:
         settings=CONNECTION
         | settings.pick("publish_url", "publish_from", "publish_speed")
-        | settings.pick("simulate_hours", "simulate_seed", "simulate_disturbances"),
+        | settings.pick("simulate_hours", "simulate_seed", "simulate_disturbances")
+        | CYCLER,
     script:
         "../scripts/stream/publish.py"
 

@@ -13,10 +13,22 @@ rule simulate:
         "../scripts/simulator/simulate.py"
 
 
+rule simulate_battery:
+    """Write a capture of simulated cycler channels."""
+    log:
+        "processed/logs/simulate_battery.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=CYCLER | settings.pick("simulate_to"),
+    script:
+        "../scripts/simulator/simulate_battery.py"
+
+
 rule idempotence:
     """Build again from nothing, and compare every result's checksum."""
     input:
-        built=PLANT_RESULTS,
+        built=RESULTS,
         code=code("tools.idempotence"),
     output:
         checksums="results/idempotence.csv",

@@ -6,7 +6,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
+from scripts.stream.embedded import embedded_broker
 from tests.folder import Folder
+from tests.stream.brokers import Mosquitto
 
 settings.register_profile(
     "seeded", derandomize=True, max_examples=30, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -52,3 +54,25 @@ def reference():
     if not os.environ.get("TAGMILL_REFERENCE_DATA"):
         pytest.skip("TAGMILL_REFERENCE_DATA does not name the folder of reference data")
     return Path(os.environ["TAGMILL_REFERENCE_DATA"])
+
+
+@pytest.fixture
+def embedded():
+    with embedded_broker() as url:
+        yield url
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    """Starts a Mosquitto with the given settings."""
+    if not shutil.which("mosquitto"):
+        pytest.skip("mosquitto is not installed")
+    started = []
+
+    def start(*arguments, **options):
+        started.append(Mosquitto(tmp_path, *arguments, **options))
+        return started[-1]
+
+    yield start
+    for broker in started:
+        broker.stop()

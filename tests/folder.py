@@ -53,8 +53,11 @@ class Folder:
 
     def planned(self, *arguments, root=ROOT):
         """The jobs that a dry run lists, as `rule` or `rule:wildcard`."""
-        output = self.build("-n", *arguments, root=root)
-        jobs = re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)*)", output, re.MULTILINE)
+        return self.jobs(self.build("-n", *arguments, root=root))
+
+    @staticmethod
+    def jobs(output):
+        jobs = re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):\n((?:    .*\n)*)", output, re.MULTILINE)
         return {":".join([rule, *re.findall(r"wildcards: \w+=(.*)", body)]) for rule, body in jobs} - {"all"}
 
     def read(self, name):

@@ -2,13 +2,15 @@
 
 import difflib
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 from itertools import product
 from math import prod
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
+from zoneinfo import ZoneInfo
 
 import yaml
 from pydantic import (
@@ -50,6 +52,18 @@ def _url(url: str) -> str:
     return url
 
 
+def _zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError("Name a zone of the tz database, such as Europe/Oslo") from None
+
+
+def _matches(file: str, pattern: str) -> bool:
+    name = file.removeprefix("battery/")
+    return name == pattern or fnmatchcase(name, pattern)
+
+
 def _topic(topic: str) -> str:
     if not re.fullmatch(r"(([^/+#\0]*|\+)/)*([^/+#\0]*|\+|#)", topic) or not topic:
         raise ValueError("In a topic filter, + and # each stand for a whole level, and # comes last")
@@ -73,6 +87,23 @@ Sweepable = Literal[
     "window_score_threshold",
 ]
 MAX_COMBINATIONS = 200
+
+
+Zone = Annotated[str, AfterValidator(_zone)]
+DateOrder = Nullable[Annotated[Literal["DMY", "MDY", "YMD"], BeforeValidator(lambda order: str(order).upper())]]
+DecimalMark = Nullable[Literal["point", "comma"]]
+
+
+class BatteryFile(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    device_id: str | None = None
+    test_id: str | None = None
+    start: Annotated[str, BeforeValidator(str)] | None = None
+    units: dict[Literal["time", "voltage", "current", "capacity", "energy"], str] = {}
+    timezone: Zone | None = None
+    date_order: DateOrder = None
+    decimal_mark: DecimalMark = None
 
 
 class Settings(BaseModel):
@@ -102,6 +133,13 @@ class Settings(BaseModel):
 
     ai_disclosure: str
 
+    timezone: Zone
+    date_order: DateOrder
+    decimal_mark: DecimalMark
+
+    battery_files: dict[str, BatteryFile]
+    battery_skip_unreadable: bool
+
     sweep: dict[Sweepable, Annotated[list[Any], Field(min_length=1), BeforeValidator(_listed)]]
     replay_allowance_minutes: Nullable[Minutes]
     replay_buffer_readings: Annotated[int, Field(gt=0)]
@@ -124,6 +162,9 @@ class Settings(BaseModel):
     simulate_hours: Annotated[float, Field(ge=1, le=24_000)]
     simulate_seed: Annotated[int, Field(ge=0, lt=2**31)]
     simulate_disturbances: bool
+    cycler_channels: Annotated[int, Field(ge=1, le=100_000)]
+    cycler_rate_hz: Annotated[float, Field(ge=1e-4, le=1000)]
+    cycler_minutes: Annotated[Minutes, Field(gt=0)]
 
     @field_validator("*", mode="before")
     @classmethod
@@ -139,6 +180,21 @@ class Settings(BaseModel):
         given = (dict(zip(self.sweep, values, strict=True)) for values in product(*self.sweep.values()))
         typed = (Settings.model_validate(dict(self) | changes).pick(*self.sweep) for changes in given)
         return list({tuple(combination.values()): combination for combination in typed}.values())
+
+    def battery_options(self, file: str) -> dict[str, Any]:
+        """The general settings, overlaid by each entry of `battery_files` that matches this file."""
+        options = BatteryFile().model_dump() | self.pick("timezone", "date_order", "decimal_mark")
+        for pattern, entry in self.battery_files.items():
+            options |= entry.model_dump(exclude_defaults=True) if _matches(file, pattern) else {}
+        return options
+
+    def require_battery_matches(self, files: Collection[str]) -> None:
+        for pattern in self.battery_files:
+            if not any(_matches(file, pattern) for file in files):
+                raise Refusal(
+                    f"`{pattern}` in `battery_files` matches no file. Write a path from raw/battery/, "
+                    f"with * for any text."
+                )
 
     def pick(self, *names: str) -> dict[str, Any]:
         """A rule's settings as one dict: Snakemake compares separate parameters as an unordered set."""

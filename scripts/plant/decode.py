@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from scripts.common.files import write_json, write_parquet
 from scripts.common.job import Job, run
-from scripts.plant.captures import blocks
+from scripts.common.lines import blocks
 from scripts.plant.envelope import REGULAR, TOPIC, DamagedBirth, Rejected, blank, parse
 
 METRIC = pl.Struct(

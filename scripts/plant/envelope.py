@@ -51,7 +51,7 @@ class Envelope:
     @property
     def kind(self) -> str:
         match = TOPIC.match(self.topic)
-        return match[2] if match else "other"
+        return match[2] if match and "record_number" not in self.payload else "other"  # the latter is a battery's
 
     @property
     def plant(self) -> str:

@@ -1,27 +1,22 @@
 """Write a simulated capture, and beside it the episodes that are really in it."""
 
-import gzip
-import os
-import tempfile
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from scripts.common.errors import Refusal
 from scripts.common.files import write_csv
 from scripts.common.job import Job, run
 from scripts.common.terminal import say
 from scripts.plant.birth import Birth
-from scripts.plant.captures import find
 from scripts.simulator.link import Link, transmit
 from scripts.simulator.process import ROWS_PER_HOUR, SAMPLE_SECONDS, Fault, operate, schedule, tags
+from scripts.simulator.saving import EPOCH, require_unused, save
 
 PLANT = "tep-simulated"
-EPOCH = datetime(2026, 1, 1, tzinfo=UTC)
 ACCELERATION = 144
 
 
@@ -52,21 +47,9 @@ def episodes(faults: list[Fault]) -> pl.DataFrame:
 def main(job: Job) -> None:
     capture = Path(job.params.settings["simulate_to"])
     truth = capture.with_name(capture.name.removesuffix(".gz").removesuffix(".ndjson") + ".episodes.csv")
-    for existing in (capture, truth, *find(capture.parent).values()):
-        if existing.exists():
-            raise Refusal(
-                f"{existing} exists, and a simulation never replaces a capture or joins one. "
-                "Use another folder (`-d FOLDER`), or set `simulate_to`."
-            )
+    require_unused(capture, truth)
     lines, faults = simulate(job.params.settings)
-    capture.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=capture.parent, prefix=".simulating-") as scratch:
-        whole = Path(scratch, "capture")
-        with whole.open("wb") as plain:
-            packed = capture.suffix == ".gz"
-            with gzip.GzipFile("", "wb", fileobj=plain, mtime=0) if packed else plain as file:
-                file.writelines(line.encode() for line in lines)
-        os.link(whole, capture)  # appears whole, and fails if the name was taken meanwhile
+    save(lines, capture)
     write_csv(episodes(faults), truth)
     say(f"wrote {capture}, and its {len(faults)} true episodes in {truth}. Next: snakemake -c4")
 

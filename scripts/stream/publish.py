@@ -12,10 +12,11 @@ from paho.mqtt.reasoncodes import ReasonCode
 from scripts.common.errors import Refusal
 from scripts.common.guards import ROOT
 from scripts.common.job import Job, run
+from scripts.common.lines import blocks
 from scripts.common.prose import count
 from scripts.common.terminal import say
-from scripts.plant.captures import blocks, find
 from scripts.plant.envelope import is_birth
+from scripts.simulator import cycler
 from scripts.simulator.simulate import simulate
 from scripts.stream.connection import Broker
 from scripts.stream.playback import Playback, Recorded
@@ -32,9 +33,14 @@ def source(settings: dict[str, Any]) -> tuple[Callable[[], Iterable[str]], Path]
     if name == "simulator":
         lines = [line.rstrip("\n") for line in simulate(settings)[0]]
         return lambda: lines, Path()
-    path = next(iter(find(ROOT / "examples").values())) if name == "example" else Path(name)
+    if name == "cycler":
+        start = datetime.now(UTC)
+        return lambda: (line.rstrip("\n") for line in cycler.capture(settings, start)), Path()
+    path = ROOT / "examples/stream-example.ndjson.gz" if name == "example" else Path(name)
     if not path.is_file():
-        raise Refusal(f"`publish_from` names {path}, which is not a file. Give a capture, `example` or `simulator`.")
+        raise Refusal(
+            f"`publish_from` names {path}, which is not a file. Give a capture, `example`, `simulator` or `cycler`."
+        )
     return lambda: (line for block in blocks(path, 2**20) for line in block), path.parent
 
 
@@ -96,7 +102,8 @@ def destination(settings: dict[str, Any]) -> Broker:
 def publish(settings: dict[str, Any]) -> int:
     broker = destination(settings)
     lines, folder = source(settings)
-    first_birth = next((line for line in lines() if "/birth" in line and is_birth(line)), None)
+    searched = () if settings["publish_from"] == "cycler" else lines()
+    first_birth = next((line for line in searched if "/birth" in line and is_birth(line)), None)
     playback = Playback(settings["publish_speed"], datetime.now(UTC), folder)
     sent = send(broker, playback.play(lines(), first_birth), Stop())
     skipped = f", and skipped {count(playback.skipped, 'damaged line')}" if playback.skipped else ""

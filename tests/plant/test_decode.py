@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scripts.common import lines
 from scripts.common.errors import Refusal
 from scripts.plant import captures
 from tests.plant.made import at, birth, line, message, metric, process, sample, stamp, steady
@@ -93,9 +94,9 @@ def test_other_spellings_give_the_same_reading(spelling):
 
 
 def test_a_resaved_file_gives_the_same_table():
-    lines = [birth(), *steady(0, 20)]
-    resaved = ["\ufeff", *(json.dumps(json.loads(text), sort_keys=True) + "\r\n" for text in lines)]
-    assert process(resaved).tidy.equals(process(lines).tidy)
+    clean = [birth(), *steady(0, 20)]
+    resaved = ["\ufeff", *(json.dumps(json.loads(text), sort_keys=True) + "\r\n" for text in clean)]
+    assert process(resaved).tidy.equals(process(clean).tidy)
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False), st.text(min_size=1))
@@ -118,16 +119,16 @@ def test_blocks_end_at_line_ends(tmp_path, pack):
     path = tmp_path / ("stream-a.ndjson" if pack is bytes else "stream-a.ndjson.gz")
     path.write_bytes(pack(b"first\n\nth\xffird\nlast"))
     for size in range(1, 25):
-        assert [text for block in captures.blocks(path, size) for text in block] == ["first", "", "th\\xffird", "last"]
+        assert [text for block in lines.blocks(path, size) for text in block] == ["first", "", "th\\xffird", "last"]
 
 
 def test_a_cut_archive_and_an_endless_line_are_refused(tmp_path):
     (tmp_path / "a.gz").write_bytes(gzip.compress(stamp(0).encode() * 99)[:30])
-    (tmp_path / "b").write_bytes(b"x" * (captures.MAX_LINE_BYTES + 2))
+    (tmp_path / "b").write_bytes(b"x" * (lines.MAX_LINE_BYTES + 2))
     with pytest.raises(Refusal, match=r"a\.gz cannot be read"):
-        list(captures.blocks(tmp_path / "a.gz"))
+        list(lines.blocks(tmp_path / "a.gz"))
     with pytest.raises(Refusal, match="a line is longer than 32 MB"):
-        list(captures.blocks(tmp_path / "b", 1))
+        list(lines.blocks(tmp_path / "b", 1))
 
 
 def test_validation_looks_back_only_to_the_nearest_opening_birth(tmp_path):

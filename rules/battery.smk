@@ -1,0 +1,157 @@
+# The battery pipeline.
+#
+# Needs cycler exports under raw/battery/, or JSON records in raw/stream-*.ndjson.
+# Makes processed/battery/ and results/battery/ (docs/battery.md).
+
+
+rule battery_read:
+    """One file, of any vendor, to records in SI units."""
+    input:
+        file=lambda wildcards: BATTERY_FILES[wildcards.file],
+        provenance=provenance(),
+        dialects=ROOT / "scripts/battery/dialects.yaml",
+        code=code("battery.read"),
+    output:
+        records="processed/battery/files/{file}/records.parquet",
+        quarantine="processed/battery/files/{file}/quarantine.parquet",
+        header="processed/battery/files/{file}/header.json",
+    log:
+        "processed/logs/battery/read/{file}.log",
+    conda:
+        ENVIRONMENT
+    params:
+        fingerprint=lambda wildcards: fingerprint(BATTERY_FILES[wildcards.file]),
+        options=lambda wildcards: settings.battery_options(wildcards.file),
+    script:
+        "../scripts/battery/read.py"
+
+
+checkpoint battery_index:
+    """Which files make up which test. Only their contents can say, so the later jobs are planned after this one."""
+    input:
+        headers=per_battery_file(rules.battery_read.output.header),
+        records=per_battery_file(rules.battery_read.output.records),
+        code=code("battery.index"),
+    output:
+        tests="processed/battery/tests.json",
+    log:
+        "processed/logs/battery/index.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=settings.pick("battery_skip_unreadable"),
+    script:
+        "../scripts/battery/index.py"
+
+
+rule battery_telemetry:
+    """One test's records, each once and in order, with counters repaired and the differential columns."""
+    input:
+        records=lambda wildcards: expand(
+            rules.battery_read.output.records, file=[part["file"] for part in battery_tests()[wildcards.test]["parts"]]
+        ),
+        code=code("battery.telemetry"),
+    output:
+        telemetry="processed/battery/tests/{test}/telemetry.parquet",
+        quarantine="processed/battery/tests/{test}/quarantine.parquet",
+        summary="processed/battery/tests/{test}/summary.json",
+    log:
+        "processed/logs/battery/telemetry/{test}.log",
+    conda:
+        ENVIRONMENT
+    params:
+        test=lambda wildcards: battery_tests()[wildcards.test],
+    script:
+        "../scripts/battery/telemetry.py"
+
+
+rule battery_summarise:
+    """One test's steps and cycles."""
+    input:
+        telemetry=rules.battery_telemetry.output.telemetry,
+        code=code("battery.summarise"),
+    output:
+        steps="processed/battery/tests/{test}/steps.parquet",
+        cycles="processed/battery/tests/{test}/cycles.parquet",
+    log:
+        "processed/logs/battery/summarise/{test}.log",
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/battery/summarise.py"
+
+
+rule battery_export:
+    """One test's partitions, its Battery Data Format file, and its curves."""
+    input:
+        telemetry=rules.battery_telemetry.output.telemetry,
+        code=code("battery.export"),
+    output:
+        files=directory("processed/battery/tests/{test}/export"),
+        curves="processed/battery/tests/{test}/curves.parquet",
+    log:
+        "processed/logs/battery/export/{test}.log",
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/battery/export.py"
+
+
+rule battery_merge:
+    """All tests' tables as one, checked by pandera, and the account of every file."""
+    input:
+        headers=per_battery_file(rules.battery_read.output.header),
+        summaries=per_test(rules.battery_telemetry.output.summary),
+        steps=per_test(rules.battery_summarise.output.steps),
+        cycles=per_test(rules.battery_summarise.output.cycles),
+        folders=per_test(rules.battery_export.output.files),
+        unread=per_battery_file(rules.battery_read.output.quarantine),
+        conflicts=per_test(rules.battery_telemetry.output.quarantine),
+        code=code("battery.merge"),
+    output:
+        telemetry=directory("processed/battery/telemetry"),
+        quarantine="processed/battery/quarantine.parquet",
+        bdf=directory("results/battery/bdf"),
+        steps="results/battery/steps.parquet",
+        cycles="results/battery/cycles.parquet",
+        repairs=report("results/battery/repairs.csv", category="Battery"),
+        files=report("results/battery/files.csv", category="Battery"),
+        tests=report("results/battery/tests.csv", category="Battery"),
+    log:
+        "processed/logs/battery/merge.log",
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/battery/merge.py"
+
+
+rule battery_report:
+    """Capacity, efficiency, voltage curves, dQ/dV and the repairs, on one page."""
+    input:
+        cycles=rules.battery_merge.output.cycles,
+        repairs=rules.battery_merge.output.repairs,
+        files=rules.battery_merge.output.files,
+        tests=rules.battery_merge.output.tests,
+        curves=per_test(rules.battery_export.output.curves),
+        template=ROOT / "scripts/battery/templates/report.html.j2",
+        frame=PAGE_FRAME,
+        code=code("battery.report"),
+    output:
+        page=report("results/battery/report.html", category="Battery"),
+    log:
+        "processed/logs/battery/report.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings={"example": EXAMPLE},
+    script:
+        "../scripts/battery/report.py"
+
+
+BATTERY_RESULTS = [*map(str, rules.battery_merge.output), *rules.battery_report.output]
+
+
+rule battery:
+    """The battery pipeline alone."""
+    input:
+        BATTERY_RESULTS,

@@ -1,0 +1,124 @@
+"""The charge and energy that passed in each record: by the instrument's counters, or else by integration."""
+
+import polars as pl
+
+from scripts.battery.fields import COUNTERS, Repairs, has
+
+# An interval is a gap if it is this many times its step's usual one, and at least this many seconds.
+GAP_FACTOR, GAP_SECONDS = 20, 600
+AGREEMENT = 0.02
+UNIT = {"capacity": "Ah", "energy": "Wh"}
+FIRST = pl.col("opens_step")
+
+
+def integrated(rate: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
+    """What went in and what came out, by trapezoids. Across a step's start each side has its own part of the time."""
+    seconds = pl.when(pl.col("gap")).then(0).otherwise("running")
+    own = pl.when(FIRST).then(pl.min_horizontal(seconds, pl.col("step_time").clip(0))).otherwise(seconds / 2)
+    inward, outward = (
+        ((side.clip(0) * own + side.clip(0).shift() * (seconds - own)) / 3600).fill_null(0) for side in (rate, -rate)
+    )
+    return inward, outward
+
+
+def increments(counter: pl.Expr, expected: pl.Expr, either_way: bool = False) -> tuple[pl.Expr, pl.Expr]:
+    """A counter's advance in each record, and where it was reset.
+
+    At a step's start or where it shrinks, it either went on or began again from zero. The integral says which.
+    """
+    counter = counter.forward_fill().backward_fill()
+    onward = counter.diff().abs() if either_way else counter.diff()
+    afresh = (counter - expected).abs() < (onward - expected).abs()
+    reset = (afresh & (FIRST | (counter.abs() < counter.abs().shift()))).fill_null(False)
+    return pl.when(reset).then(counter).otherwise(onward).fill_null(0), reset
+
+
+def counted(records: pl.DataFrame, quantity: str) -> tuple[pl.Expr, pl.Expr, pl.Expr] | None:
+    """In, out, and where a counter was reset. `records` holds the integrals as `inward` and `outward`."""
+    charge, discharge, net, unsigned = COUNTERS[quantity]
+    inward, outward = pl.col("inward"), pl.col("outward")
+
+    def alive(*names: str) -> bool:
+        return all(has(records, name) for name in names) and any(
+            records[name].drop_nulls().n_unique() > 1 for name in names
+        )
+
+    if alive(charge, discharge):
+        (up, up_reset), (down, down_reset) = (
+            increments(pl.col(charge).abs(), inward),
+            increments(pl.col(discharge).abs(), outward),
+        )
+        return up.clip(0), down.clip(0), up_reset | down_reset
+    name = net if alive(net) else unsigned
+    if not alive(name):
+        return None
+    # Whatever its name says, a counter has a sign if it falls while the cell discharges.
+    falling = records.select(
+        (pl.col(name).diff().filter(~FIRST & (outward > inward)).sign().mean() < 0).fill_null(False)
+    ).item()
+    if falling:
+        change, reset = increments(pl.col(name), inward - outward)
+        return change.clip(0), (-change).clip(0), reset
+    change, reset = increments(pl.col(name), inward + outward, either_way=True)
+    direction = pl.col("current").sign().replace(0, None)
+    discharging = (
+        direction.forward_fill().backward_fill().over("step_number").fill_null(direction.forward_fill()).fill_null(1)
+        < 0
+    )
+    return change.abs() * ~discharging, change.abs() * discharging, reset
+
+
+def with_throughput(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
+    """Add `capacity_in`, `capacity_out`, `energy_in` and `energy_out`. The first record is the baseline."""
+    running = pl.col("running")
+    usual = (
+        running.filter(~FIRST & (running > 0))
+        .quantile(0.9, "lower")
+        .over("step_number")
+        .fill_null(running.quantile(0.9, "lower"))
+    )
+    # Before a step's first record, the step time vouches for its share of a long interval.
+    unexplained = running - (pl.col("step_time") * FIRST).fill_null(0)
+    records = records.with_columns(gap=(unexplained > GAP_SECONDS) & (unexplained > GAP_FACTOR * usual))
+    for quantity, rate in {"capacity": pl.col("current"), "energy": pl.col("power")}.items():
+        inward, outward = integrated(rate)
+        records = records.with_columns(inward=inward, outward=outward)
+        names = f"{quantity}_in", f"{quantity}_out"
+        if found := counted(records, quantity):
+            records = records.with_columns(found[0].alias(names[0]), found[1].alias(names[1]), reset=found[2])
+            repairs.note(
+                records.filter(pl.col("reset") & ~FIRST),
+                f"{quantity} counter reset",
+                "It began again inside a step, and was added up.",
+            )
+            cross_check(records, quantity, repairs)
+            continue
+        records = records.with_columns(pl.col("inward").alias(names[0]), pl.col("outward").alias(names[1]))
+        if quantity == "energy" and counted(records, "capacity"):
+            voltage = ((pl.col("voltage") + pl.col("voltage").shift().fill_null(0)) / 2).abs()
+            voltage = pl.when(FIRST).then(pl.col("voltage").abs()).otherwise(voltage)
+            records = records.with_columns(
+                energy_in=pl.col("capacity_in") * voltage, energy_out=pl.col("capacity_out") * voltage
+            )
+        if records.select((rate != 0).any()).item():
+            repairs.note(records, f"{quantity} integrated", f"There is no working {quantity} counter.")
+        if quantity == "capacity":
+            repairs.note(
+                records.filter(pl.col("gap") & (rate.abs() + rate.abs().shift() > 0)),
+                "gap",
+                "Nothing was integrated across it.",
+            )
+    return records
+
+
+def cross_check(records: pl.DataFrame, quantity: str, repairs: Repairs) -> None:
+    for way, counter, integral in [("charge", f"{quantity}_in", "inward"), ("discharge", f"{quantity}_out", "outward")]:
+        by_counter, by_integral = float(records[counter].sum()), float(records[integral].sum())
+        scale = max(by_counter, by_integral, 0.01 * float((records["inward"] + records["outward"]).sum()))
+        if abs(by_counter - by_integral) > AGREEMENT * scale:
+            unit = UNIT[quantity]
+            detail = (
+                f"On {way} the counter gives {by_counter:.6g} {unit} and integration {by_integral:.6g} {unit}. "
+                f"The counter was kept."
+            )
+            repairs.note(records, f"{quantity} disagrees", detail)

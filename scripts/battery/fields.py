@@ -1,0 +1,70 @@
+"""A record as it is read, in SI units with hours for capacity and energy, and the notes made on the way."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from scripts.common.files import UTC_TIME
+
+_PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "n": 1e-9, "k": 1e3}
+_SECONDS = {"ms": 1e-3, "s": 1, "sec": 1, "secs": 1, "seconds": 1, "m": 60, "min": 60, "minutes": 60}
+_SECONDS |= {"h": 3600, "hr": 3600, "hrs": 3600, "hours": 3600, "d": 86400, "days": 86400}
+
+
+def _prefixed(*units: str) -> dict[str, float]:
+    return {prefix + unit: scale for prefix, scale in _PREFIXES.items() for unit in units}
+
+
+# A counter comes as a pair, as one signed number, or as one number whose direction is the current's.
+COUNTERS = {
+    quantity: [f"charge_{quantity}", f"discharge_{quantity}", f"net_{quantity}", quantity]
+    for quantity in ("capacity", "energy")
+}
+# For each measured field, what one of each unit is worth. Units are in lower case, without points.
+UNITS: dict[str, dict[str, float]] = {
+    **dict.fromkeys(["time", "step_time"], _SECONDS),
+    "voltage": _prefixed("v"),
+    "current": _prefixed("a"),
+    "power": _prefixed("w"),
+    **dict.fromkeys(COUNTERS["capacity"], _prefixed("ah", "ahr")),
+    **dict.fromkeys(COUNTERS["energy"], _prefixed("wh", "whr")),
+}
+INDICES = ["record", "cycle", "step_id", "step_count"]
+AUXILIARY = pl.Map(pl.String(), pl.Float64())
+RECORDS = pl.Schema(
+    dict.fromkeys(["device_id", "test_id", "file", "state", "metadata"], pl.String())
+    | dict.fromkeys(["line", *INDICES], pl.Int64())
+    | dict.fromkeys(UNITS, pl.Float64())
+    | {"wall": UTC_TIME, "update_ts": UTC_TIME, "auxiliary": AUXILIARY, "numbered": pl.Boolean()}
+)
+QUARANTINE = pl.Schema({"file": pl.String(), "line": pl.Int64(), "reason": pl.String(), "text": pl.String()})
+REPAIRS = pl.Schema(
+    {"file": pl.String(), "repair": pl.String(), "records": pl.Int64(), "first_line": pl.Int64(), "detail": pl.String()}
+)
+
+
+def conform(table: pl.DataFrame) -> pl.DataFrame:
+    """With exactly the columns of RECORDS, null where the table lacks one."""
+    present = (
+        pl.col(name).cast(kind) if name in table.columns else pl.lit(None, kind).alias(name)
+        for name, kind in RECORDS.items()
+    )
+    return table.with_columns(present).select(RECORDS.names())
+
+
+def has(records: pl.DataFrame, name: str) -> bool:
+    return records[name].null_count() < len(records)
+
+
+@dataclass
+class Repairs:
+    """Everything that was changed, assumed or doubted."""
+
+    rows: list[dict[str, Any]] = field(default_factory=list)
+
+    def note(self, affected: pl.DataFrame, repair: str, detail: str) -> None:
+        for file, records, line in (
+            affected.group_by("file").agg(pl.len(), pl.col("line").min()).sort("file").iter_rows()
+        ):
+            self.rows.append({"file": file, "repair": repair, "records": records, "first_line": line, "detail": detail})

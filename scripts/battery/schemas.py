@@ -1,0 +1,73 @@
+"""The columns of pulse-telemetry 0.1.1's three tables, and the checks that ours must pass."""
+
+import pandera.polars as pa
+import polars as pl
+from pandera.config import ValidationDepth, config_context
+
+from scripts.battery.fields import AUXILIARY
+from scripts.common.files import UTC_TIME
+
+KEY = ["device_id", "test_id", "cycle_number", "step_number", "record_number"]
+TYPES = {
+    **dict.fromkeys(["device_id", "test_id", "step_type", "metadata"], pl.String()),
+    **dict.fromkeys(["cycle_number", "step_id"], pl.Int32()),
+    **dict.fromkeys(["step_number", "record_number", "num_records"], pl.Int64()),
+    **dict.fromkeys(["timestamp", "start_time", "end_time", "update_ts"], UTC_TIME),
+    "auxiliary": AUXILIARY,
+}
+TELEMETRY = """
+device_id test_id cycle_number step_number step_type step_id record_number timestamp voltage__V current__A power__W
+duration__s voltage_delta__V current_delta__A power_delta__W capacity_charged__Ah capacity_discharged__Ah
+differential_capacity_charged__Ah_V differential_capacity_discharged__Ah_V step_duration__s step_capacity_charged__Ah
+step_capacity_discharged__Ah step_energy_charged__Wh step_energy_discharged__Wh auxiliary metadata update_ts
+"""
+STEPS = """
+device_id test_id cycle_number step_number step_type step_id start_time end_time duration__s start_voltage__V
+end_voltage__V min_voltage__V max_voltage__V time_averaged_voltage__V start_current__A end_current__A
+min_charge_current__A min_discharge_current__A max_charge_current__A max_discharge_current__A time_averaged_current__A
+start_power__W end_power__W min_charge_power__W min_discharge_power__W max_charge_power__W max_discharge_power__W
+time_averaged_power__W charge_capacity__Ah discharge_capacity__Ah charge_energy__Wh discharge_energy__Wh
+max_voltage_delta__V max_current_delta__A max_power_delta__W max_duration__s num_records auxiliary metadata update_ts
+"""
+COLUMNS = {
+    "telemetry": TELEMETRY.split(),
+    "steps": STEPS.split(),
+    "cycles": [name for name in STEPS.split() if not name.startswith("step_")],
+}
+OPTIONAL = (
+    "step_type",
+    "step_id",
+    "auxiliary",
+    "metadata",
+    "differential_",
+    "min_charge",
+    "min_dis",
+    "max_charge",
+    "max_dis",
+)
+
+
+def _column(name: str) -> pa.Column:
+    checks = (
+        []
+        if name in TYPES
+        else [pa.Check(lambda data: data.lazyframe.select(pl.col(data.key).is_finite()), name="finite")]
+    )
+    if name.endswith(("__Ah", "__Wh")) or name in ("step_duration__s", "max_duration__s"):
+        checks.append(pa.Check.ge(0))
+    # pandera has no map type.
+    return pa.Column(
+        None if name == "auxiliary" else TYPES.get(name, pl.Float64()), checks, nullable=name.startswith(OPTIONAL)
+    )
+
+
+def checked(table: pl.DataFrame, kind: str) -> pl.DataFrame:
+    """The table in its schema's order and types. A failure is a bug: bad input was set aside before."""
+    names = COLUMNS[kind]
+    table = table.select(pl.col(name).cast(TYPES.get(name, pl.Float64())) for name in names)
+    schema = pa.DataFrameSchema(
+        {name: _column(name) for name in names}, unique=[name for name in KEY[2:] if name in names]
+    )
+    with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
+        schema.validate(table, lazy=True)
+    return table

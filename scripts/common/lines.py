@@ -1,0 +1,37 @@
+"""The lines of a capture, in bounded memory."""
+
+import gzip
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from scripts.common.errors import Refusal
+
+BLOCK_BYTES = 32 * 2**20
+MAX_LINE_BYTES = 32 * 2**20
+
+
+def blocks(path: Path, size: int = BLOCK_BYTES) -> Iterator[list[str]]:
+    """The file's lines, about `size` bytes at a time. A byte that is not UTF-8 is spelt `\\xff`, which is not JSON."""
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            while block := file.read(size):
+                rest = file.readline(MAX_LINE_BYTES)
+                if len(rest) == MAX_LINE_BYTES:
+                    raise Refusal(
+                        f"{path.name}: a line is longer than {MAX_LINE_BYTES >> 20} MB. "
+                        "A capture has one message a line."
+                    )
+                text = (block + rest).decode(errors="backslashreplace")
+                yield text.removesuffix("\n").split("\n")
+                if not text.endswith("\n"):  # the end, even if a collector has appended since
+                    return
+    except (OSError, EOFError, zlib.error) as error:
+        raise Refusal(
+            f"{path.name} cannot be read: {error}. Copy it again from its source, or take it out of raw/."
+        ) from None
+
+
+def first_line(path: Path) -> str:
+    """The first that is not blank."""
+    return next((line for block in blocks(path, 1) for line in block if line.lstrip("\ufeff").strip()), "")

@@ -1,0 +1,78 @@
+"""Exports written for a test, and the pipeline's stages run on them without Snakemake."""
+
+from datetime import datetime, timedelta
+from types import SimpleNamespace
+
+import polars as pl
+
+from scripts.battery import read, summarise, telemetry
+from scripts.battery.schemas import checked
+from scripts.common.settings import load
+
+OPTIONS = load({}).battery_options("")
+START = datetime(2026, 3, 14, 9)
+
+
+def cell(cycles=2, start=START):
+    """A record a minute: each cycle charges 1 Ah at 1 A, rests 10 minutes, and discharges 0.9 Ah at 2 A."""
+    rows = [{"cycle": 1, "step": 2, "state": "R", "amps": 0.0, "volts": 3.0, "step_time": 0, "ah": 0.0}]
+    for cycle in range(1, cycles + 1):
+        for step, state, amps, minutes in [(1, "C", 1.0, 60), (2, "R", 0.0, 10), (3, "D", -2.0, 27)]:
+            for minute in range(1, minutes + 1):
+                volts = {"C": 3.1 + minute / 60, "R": 4.05, "D": 3.9 - minute / 30}[state]
+                facts = {
+                    "amps": amps,
+                    "volts": round(volts, 4),
+                    "step_time": minute * 60,
+                    "ah": abs(amps) * minute / 60,
+                }
+                rows.append({"cycle": cycle, "step": step, "state": state} | facts)
+    return pl.DataFrame(rows).with_columns(
+        record=pl.int_range(1, pl.len() + 1),
+        time=pl.int_range(pl.len()) * 60,
+        wall=start + pl.int_range(pl.len()) * timedelta(minutes=1),
+        charged=(pl.col("amps").clip(0) / 60).cum_sum(),
+        discharged=((-pl.col("amps")).clip(0) / 60).cum_sum(),
+    )
+
+
+def export(table, columns, preamble="", **options):
+    """`columns` maps each header to a column's name or an expression."""
+    return preamble + table.select(**columns).write_csv(**({"datetime_format": "%Y-%m-%d %H:%M:%S"} | options))
+
+
+ARBIN = {
+    "Data_Point": "record",
+    "Test_Time(s)": "time",
+    "Date_Time": "wall",
+    "Step_Time(s)": "step_time",
+    "Step_Index": "step",
+    "Cycle_Index": "cycle",
+    "Current(A)": "amps",
+    "Voltage(V)": "volts",
+    "Charge_Capacity(Ah)": "charged",
+    "Discharge_Capacity(Ah)": "discharged",
+}
+BDF = {"Test Time / s": "time", "Voltage / V": "volts", "Current / A": "amps"}
+
+
+def process(folder, *contents, **options):
+    """Each content is one file of the same test."""
+    reading, parts = read.Reading("", OPTIONS | options), []
+    for index, content in enumerate(contents):
+        path = folder / f"{index}.dat"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        reading.file = f"battery/{path.name}"
+        parts += read.read(path, reading)
+    records = pl.concat(parts).with_columns(device_id=pl.lit("d"), test_id=pl.lit("t"))
+    table, conflicts = telemetry.telemetry(records, reading.repairs)
+    steps, cycles = summarise.summarise(table.lazy())
+    return SimpleNamespace(
+        vendor=reading.vendor,
+        telemetry=table,
+        steps=checked(steps, "steps"),
+        cycles=checked(cycles, "cycles"),
+        quarantine=pl.concat([*reading.quarantine, conflicts]),
+        repairs={row["repair"]: row for row in reading.repairs.rows},
+        totals=(steps["charge_capacity__Ah"].sum(), steps["discharge_capacity__Ah"].sum()),
+    )

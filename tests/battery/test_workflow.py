@@ -1,0 +1,87 @@
+import pandas as pd
+import polars as pl
+import pytest
+
+from tests.battery.made import ARBIN, cell, export, process
+from tests.battery.test_messages import LINES
+from tests.plant.made import birth, steady
+from tests.stream.brokers import wait_for
+from tests.stream.live import Collecting, landed
+
+HOSTILE = "=<b id=x>é"
+
+
+def test_the_example_gives_way_to_exports_and_only_what_changed_is_rebuilt(folder, tmp_path, open_page):
+    assert "uses the simulated example" in folder.build("battery")
+    assert "Example" in open_page(folder / "results/battery/report.html").title()
+
+    folder.write("raw/battery/rig 1/a.csv", export(cell(3), ARBIN))
+    folder.write("raw/battery/rig 1/a, while running.csv", export(cell(1), ARBIN))
+    folder.write(f"raw/battery/{HOSTILE}.csv", export(cell(1), ARBIN))
+    folder.build()
+    assert not (folder / "REPORT.md").exists()
+    tests = [("Arbin", HOSTILE, 98, 0), ("rig 1", "a", 292, 98)]
+    assert folder.read("results/battery/tests.csv").drop("conflicts", "files").rows() == tests
+    dataset = folder / "processed/battery/telemetry"
+    assert (dataset / "device_id=rig%201/test_id=a/month=2026-03/part-0.parquet").exists()
+    assert pl.read_parquet(dataset).group_by("device_id", "test_id").len().sort("len").rows() == [
+        test[:3] for test in tests
+    ]
+    assert len(pd.read_parquet(dataset)) == 390
+    again = process(tmp_path, (folder / "results/battery/bdf/rig%201/a.bdf.csv").read_bytes())
+    assert (again.vendor, len(again.steps), again.totals) == ("BDF", 10, pytest.approx((3, 2.7)))
+
+    page = open_page(folder / "results/battery/report.html")
+    assert page.locator("b").count() == 0 and HOSTILE in page.inner_text("table")
+    page.select_option("#test", "rig 1 · a")
+    assert page.evaluate("document.querySelectorAll('.chart')[1].data[0].y") == [90] * 3
+
+    assert folder.planned() == set()
+    folder.write(f"raw/battery/{HOSTILE}.csv", export(cell(2), ARBIN))
+    [key] = [key for key, test in folder.read("processed/battery/tests.json").items() if test["test_id"] == HOSTILE]
+    own = {
+        f"battery_read:battery/{HOSTILE}.csv",
+        *(f"battery_{rule}:{key}" for rule in ("telemetry", "summarise", "export")),
+    }
+    assert folder.jobs(folder.build()) == own | {"battery_index", "battery_merge", "battery_report"}
+    assert len(folder.read("results/battery/cycles.parquet")) == 5
+
+    (folder / f"raw/battery/{HOSTILE}.csv").unlink()
+    folder.build("idempotence")
+    assert [path.name for path in dataset.glob("device*")] == ["device_id=rig%201"]
+    assert len(folder.read("results/battery/cycles.parquet")) == 3
+
+
+def test_a_broken_file_is_named_and_one_setting_goes_on_without_it(folder):
+    folder.write("raw/battery/1.csv", export(cell(1)[:50], ARBIN))
+    folder.write("raw/battery/2.csv", export(cell(1)[40:], ARBIN))
+    folder.write("raw/battery/notes.txt", "Cell swollen.\n")
+    assert folder.refusal().startswith("raw/battery/notes.txt: no header names")
+    odd = folder.write("raw/battery/{a}.csv", "")
+    assert "Snakemake would read {a} as a variable" in folder.refusal()
+    odd.unlink()
+    assert "matches no file" in folder.refusal("--config", "battery_files={x: {test_id: y}}")
+    folder.write(
+        "config.yaml", "battery_skip_unreadable: true\nbattery_files:\n  '*.csv': {device_id: rig, test_id: 7}\n"
+    )
+    assert "left out raw/battery/notes.txt" in folder.build()
+    assert folder.read("results/battery/tests.csv").rows() == [("rig", 7, 98, 10, 0, "battery/1.csv; battery/2.csv")]
+    assert folder.read("results/battery/files.csv")["problem"].is_null().to_list() == [True, True, False]
+
+
+def test_one_capture_can_feed_both_pipelines(folder):
+    folder.write("raw/stream-a.ndjson", [birth(), *steady(0, 9), *LINES])
+    folder.build()
+    assert folder.read("results/counts.json")["messages"] == 9
+    assert folder.read("results/battery/files.csv").row(0) == ("stream-a.ndjson", "JSON", len(LINES), 0, None)
+
+
+def test_the_generator_through_a_broker(folder, mosquitto):
+    url = mosquitto().url
+    with Collecting(folder, url, "mqtt_topic=battery/#"):
+        folder.build(
+            "publish", "--config", f"publish_url={url}", "publish_from=cycler", "publish_speed=0", "cycler_minutes=80"
+        )
+        wait_for(lambda: len(landed(folder)) == 480)
+    folder.build()
+    assert folder.read("results/battery/tests.csv")["records"].to_list() == [240, 240]
