@@ -9,11 +9,10 @@ min_version("9.27")
 include: "rules/common.smk"
 include: "rules/plant.smk"
 include: "rules/battery.smk"
+include: "rules/conditions.smk"
 
 
-RESULTS = PLANT_RESULTS * (bool(CAPTURES) or not BATTERY_FILES) + BATTERY_RESULTS * (
-    bool(BATTERY_FILES) and not EXAMPLE
-)
+RESULTS = with_input((CAPTURES, PLANT_RESULTS), (BATTERY_FILES, BATTERY_RESULTS), (CONDITION_FILES, CONDITIONS_RESULTS))
 
 
 include: "rules/what_if.smk"

@@ -46,6 +46,18 @@ decimal_mark: null  # point or comma, for numbers like 1,234 that the file canno
 battery_files: {}  # a pattern for paths under raw/battery/: its device_id, test_id, start, units, timezone, ...
 battery_skip_unreadable: false  # true goes on without the files that cannot be read, and lists them
 
+# Labelled runs
+conditions_column: faultNumber  # the column that names a row's condition
+conditions_run_column: simulationRun  # the column that tells a condition's runs apart
+conditions_order_column: sample  # the column that orders a run's rows
+conditions_from_sample: null  # leave out the rows before this one; or by file, {"*Training*": 21, "*Testing*": 161}
+conditions_max_missing: 0.5  # drop a sensor with a greater share of missing cells
+conditions_fill: interpolate  # interpolate or run_median, which stay inside a run; column_median; or none
+conditions_normal: 0  # the condition that counts as normal operation
+conditions_names: null  # a table of condition and name; null gives faultNumber the Tennessee Eastman names
+conditions_engine: polars  # or pandas
+conditions_inject: false  # true damages the data on purpose, to show what the stages do with it
+
 # snakemake sweep, replay and compare
 sweep: {}  # setting: [values]; every combination is built
 replay_allowance_minutes: null  # null takes the recommended allowance

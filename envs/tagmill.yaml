@@ -20,9 +20,12 @@ dependencies:
       - configargparse==1.10.2
       - connection-pool==0.0.3
       - dacite==1.9.3
+      - defusedxml==0.7.1
       - docutils==0.22.4
       - dpath==2.2.0
+      - fastexcel==0.22.0
       - fastjsonschema==2.22.3
+      - fastnda==1.3.1
       - filelock==4.7.0
       - gitdb==4.0.12
       - gitpython==3.2.1
@@ -30,6 +33,7 @@ dependencies:
       - humanfriendly==10.1
       - idna==3.22
       - immutables==0.21
+      - isal==1.9.1
       - jinja2==3.1.6
       - jsonschema==4.26.0
       - jsonschema-specifications==2025.9.1
@@ -80,6 +84,7 @@ dependencies:
       - tabulate==0.10.0
       - tenacity==9.2.1
       - throttler==1.2.3
+      - tqdm==4.70.2
       - traitlets==5.16.1
       - transitions==0.9.3
       - typeguard==4.8.0
@@ -91,4 +96,5 @@ dependencies:
       - urllib3==2.8.1
       - websockets==15.0.1
       - wrapt==2.5.2
+      - xmltodict==1.1.1
       - yte==1.9.4

@@ -26,7 +26,7 @@ with short_errors():
 
 # Each pipeline's files by name. The examples stand in only while raw/ holds no input of any kind.
 RAW = Path("raw")
-EXAMPLE = not (inputs.find_captures(RAW) or inputs.find_files(RAW, "battery"))
+EXAMPLE = not (inputs.find_captures(RAW) or any(inputs.find_files(RAW, name) for name in ("battery", "conditions")))
 SOURCE = ROOT / "examples" if EXAMPLE else RAW
 STREAMS = inputs.find_captures(SOURCE)
 CARRIED = inputs.carried(STREAMS)
@@ -34,6 +34,7 @@ CAPTURES = {name: path for name, path in STREAMS.items() if "plant" in CARRIED[n
 BATTERY_FILES = inputs.find_files(SOURCE, "battery") | {
     name: STREAMS[name] for name in STREAMS if "battery" in CARRIED[name]
 }
+CONDITION_FILES = inputs.find_files(SOURCE, "conditions")
 
 
 @cache
@@ -73,6 +74,24 @@ def per_battery_file(pattern):
         return expand(pattern, file=require_input(BATTERY_FILES, "battery file under raw/battery/"))
 
     return files
+
+
+def condition_files(wildcards):
+    return [CONDITION_FILES[name] for name in require_input(CONDITION_FILES, "labelled runs under raw/conditions/")]
+
+
+def names_table(wildcards):
+    if settings.conditions_names is None:
+        return [ROOT / "scripts/conditions/names.csv"] * (settings.conditions_column.lower() == "faultnumber")
+    with short_errors():
+        if not Path(settings.conditions_names).is_file():
+            raise Refusal(f"`conditions_names` names {settings.conditions_names}, which is not a file. Check the path.")
+    return [settings.conditions_names]
+
+
+def with_input(*pipelines):
+    """The results of each pipeline that has input. With none, those of the first, on its example."""
+    return pipelines[0][1] if EXAMPLE else [path for files, results in pipelines if files for path in results]
 
 
 def battery_tests():

@@ -84,7 +84,7 @@ def parse(
     """The records, the quarantined rows, and the unit that was stated for each measured field."""
     body = sheet.body(match.row)
     if body.is_empty():
-        raise Refusal(f"it has a {match.vendor} header and no records. Export it again once the test has run.")
+        raise Refusal(f"it has {match.vendor}'s header and no records. Export it again once the test has run.")
     cells = {field: body[str(index)] for field, (index, _) in match.columns.items()}
     # BioLogic can write dates under `time/s`.
     if (

@@ -1,6 +1,7 @@
 """Find a sheet's header, its vendor, and which column is which field."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -42,7 +43,7 @@ def _key(name: str) -> str:
 @cache
 def _spellings(name: str) -> list[tuple[str, str]]:
     """(name, unit): the whole text as the name, and the text less a trailing unit."""
-    split = UNIT.fullmatch(name)
+    split = UNIT.fullmatch(unicodedata.normalize("NFKC", name))
     if not split:
         return [(_key(name), "")]
     unit = re.sub(r"[ .·*-]", "", next(filter(None, split.groups()[1:]), "")).lower()
@@ -78,10 +79,23 @@ def columns(names: list[str], dialect: dict[str, Any]) -> dict[str, tuple[int, s
     return found
 
 
+def with_units_row(names: list[str], below: list[str]) -> list[str]:
+    """The names, each with its unit where a row of units stands under them."""
+    units = [cell.strip("()[]") for cell in below] + [""] * len(names)
+    if sum(any(unit.lower() in known for known in UNITS.values()) for unit in units) < 2:
+        return names
+    return [
+        f"{name} ({unit})" if name and unit and not UNIT.fullmatch(name) else name
+        for name, unit in zip(names, units, strict=False)
+    ]
+
+
 def recognise(sheet: Sheet) -> Match | None:
-    for row, names in enumerate(sheet.head):
+    head = sheet.head
+    for row, names in enumerate(head):
         if len(names) < 3 or not any(letter.isalpha() and letter not in "eE" for letter in "".join(names)):
             continue
+        names = with_units_row(names, head[row + 1] if row + 1 < len(head) else [])
         matches = [Match(vendor, row, names, columns(names, dialect)) for vendor, dialect in dialects().items()]
         usable = [
             match

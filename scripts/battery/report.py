@@ -84,10 +84,8 @@ def facts(inputs: Any) -> dict[str, Any]:
     ]
     note = "Dotted on charge and solid on discharge, for up to six cycles spread over the test."
     titles = {
-        "Capacity by cycle": "",
-        "Coulombic efficiency by cycle": (
-            "Only cycles that have both directions. The first and the last may be partial."
-        ),
+        "Capacity by cycle": "The first and the last cycle may be partial.",
+        "Coulombic efficiency by cycle": ("Only cycles that have both directions."),
         "Voltage against capacity": note,
         "dQ/dV": f"{note} Capacity is summed in bins of voltage.",
     }

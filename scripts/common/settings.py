@@ -140,6 +140,17 @@ class Settings(BaseModel):
     battery_files: dict[str, BatteryFile]
     battery_skip_unreadable: bool
 
+    conditions_column: str
+    conditions_run_column: str
+    conditions_order_column: str
+    conditions_from_sample: Nullable[float | dict[str, float]]
+    conditions_max_missing: Annotated[float, Field(ge=0, le=1)]
+    conditions_fill: Literal["interpolate", "run_median", "column_median", "none"]
+    conditions_normal: str
+    conditions_names: Nullable[str]
+    conditions_engine: Literal["polars", "pandas"]
+    conditions_inject: bool
+
     sweep: dict[Sweepable, Annotated[list[Any], Field(min_length=1), BeforeValidator(_listed)]]
     replay_allowance_minutes: Nullable[Minutes]
     replay_buffer_readings: Annotated[int, Field(gt=0)]

@@ -14,6 +14,8 @@ from scripts.common.job import Job, run
 from scripts.common.nested import snakemake_in
 from scripts.common.terminal import say
 
+FILE_SETTINGS = ("conditions_names",)
+
 
 def checksum(path: Path) -> str:
     """Of a file, or of a folder's files and their names."""
@@ -35,8 +37,9 @@ def compare(files: list[str], first: Path, second: Path) -> pl.DataFrame:
 def main(job: Job) -> None:
     with tempfile.TemporaryDirectory(dir=".snakemake") as scratch:
         folder = Path(scratch).resolve()
+        files = {name: str(Path(path).resolve()) for name in FILE_SETTINGS if (path := job.params.settings[name])}
         (folder / "raw").symlink_to(Path("raw").resolve())
-        (folder / "config.yaml").write_text(yaml.safe_dump(job.params.settings))
+        (folder / "config.yaml").write_text(yaml.safe_dump(job.params.settings | files))
         second = subprocess.run(snakemake_in(folder, job.threads), capture_output=True, text=True)
         if second.returncode:
             raise Refusal(f"the second build failed:\n{second.stderr[-2000:]}")

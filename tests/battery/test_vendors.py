@@ -136,6 +136,11 @@ def test_extra_channels_go_to_auxiliary(tmp_path):
     assert result.cycles["auxiliary"].to_list()[0] == {"Aux_Temperature_1 (C)": 25.5}
 
 
+def test_units_in_a_row_of_their_own(tmp_path):
+    text = export(cell(), {"Test Time": TIME / 60, "Voltage": "volts", "Current": AMPS * 1000})
+    assert process(tmp_path, text.replace("\n", "\n[min],[V],[mA]\n", 1)).totals == pytest.approx((2, 1.8))
+
+
 def test_a_file_without_a_date_says_so_or_takes_one(tmp_path):
     assert "no start date" in process(tmp_path, export(cell(), BDF)).repairs
     result = process(tmp_path, export(cell(), BDF), start="2026-03-14 10:00", timezone="Europe/Oslo")

@@ -1,0 +1,149 @@
+# The pipeline for labelled runs.
+#
+# Needs Parquet, CSV or RData files under raw/conditions/. Makes results/conditions/ (docs/conditions.md).
+# Each stage reads one table and writes one, with a small file of notes beside it.
+
+ENGINE_CODE = code(f"conditions.with_{settings.conditions_engine}")
+
+
+rule conditions_load:
+    """All files as one table, each run's rows together and in order."""
+    input:
+        files=condition_files,
+        provenance=provenance(),
+        code=code("conditions.load") + ENGINE_CODE,
+    output:
+        table="processed/conditions/loaded.parquet",
+        notes="processed/conditions/loaded.json",
+        quarantine="processed/conditions/quarantine.parquet",
+    log:
+        "processed/logs/conditions/load.log",
+    conda:
+        ENVIRONMENT
+    params:
+        fingerprints={name: fingerprint(path) for name, path in CONDITION_FILES.items()},
+        settings=settings.pick(
+            "conditions_engine",
+            "conditions_column",
+            "conditions_run_column",
+            "conditions_order_column",
+            "decimal_mark",
+            "date_order",
+            "timezone",
+        ),
+    script:
+        "../scripts/conditions/load.py"
+
+
+rule conditions_inject:
+    """Only with `conditions_inject`: damage the data on purpose."""
+    input:
+        table=rules.conditions_load.output.table,
+        code=code("conditions.inject"),
+    output:
+        table="processed/conditions/injected.parquet",
+        notes="processed/conditions/injected.json",
+    log:
+        "processed/logs/conditions/inject.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=settings.pick("simulate_seed"),
+    script:
+        "../scripts/conditions/inject.py"
+
+
+rule conditions_drop:
+    """Leave out the rows before the fault, and the sensors that are constant or mostly missing."""
+    input:
+        table=(rules.conditions_inject if settings.conditions_inject else rules.conditions_load).output.table,
+        code=code("conditions.drop") + ENGINE_CODE,
+    output:
+        table="processed/conditions/kept.parquet",
+        notes="processed/conditions/kept.json",
+    log:
+        "processed/logs/conditions/drop.log",
+    conda:
+        ENVIRONMENT
+    params:
+        files=list(CONDITION_FILES),
+        settings=settings.pick("conditions_engine", "conditions_from_sample", "conditions_max_missing"),
+    script:
+        "../scripts/conditions/drop.py"
+
+
+rule conditions_fill:
+    """Fill the missing cells, and mark them."""
+    input:
+        table=rules.conditions_drop.output.table,
+        code=code("conditions.fill") + ENGINE_CODE,
+    output:
+        table="processed/conditions/filled.parquet",
+        notes="processed/conditions/filled.json",
+    log:
+        "processed/logs/conditions/fill.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=settings.pick("conditions_engine", "conditions_fill"),
+    script:
+        "../scripts/conditions/fill.py"
+
+
+rule conditions_aggregate:
+    """What each sensor read on average under each condition."""
+    input:
+        table=rules.conditions_fill.output.table,
+        code=code("conditions.aggregate") + ENGINE_CODE,
+    output:
+        table="processed/conditions/aggregated.parquet",
+        notes="processed/conditions/aggregated.json",
+    log:
+        "processed/logs/conditions/aggregate.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=settings.pick("conditions_engine"),
+    script:
+        "../scripts/conditions/aggregate.py"
+
+
+rule conditions_report:
+    """The named means, how far each moved from normal, and a page to compare them on."""
+    input:
+        table=rules.conditions_aggregate.output.table,
+        load=rules.conditions_load.output.notes,
+        drop=rules.conditions_drop.output.notes,
+        fill=rules.conditions_fill.output.notes,
+        aggregate=rules.conditions_aggregate.output.notes,
+        inject=[rules.conditions_inject.output.notes] * settings.conditions_inject,
+        names=names_table,
+        template=ROOT / "scripts/conditions/templates/report.html.j2",
+        frame=PAGE_FRAME,
+        code=code("conditions.report"),
+    output:
+        means=report("results/conditions/means.csv", category="Labelled runs"),
+        filled="results/conditions/filled_share.csv",
+        ranking="results/conditions/ranking.csv",
+        dropped="results/conditions/dropped.csv",
+        injected="results/conditions/injected.csv",
+        plan="results/conditions/explain.txt",
+        page=report("results/conditions/report.html", category="Labelled runs"),
+    log:
+        "processed/logs/conditions/report.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=settings.pick("conditions_column", "conditions_normal", "conditions_from_sample", "conditions_fill")
+        | {"example": EXAMPLE},
+    script:
+        "../scripts/conditions/report.py"
+
+
+CONDITIONS_RESULTS = list(rules.conditions_report.output)
+
+
+rule conditions:
+    """The pipeline for labelled runs alone."""
+    input:
+        CONDITIONS_RESULTS,

@@ -1,0 +1,16 @@
+"""What each sensor read on average under each condition."""
+
+from scripts.common.files import write_json
+from scripts.common.job import Job, run
+from scripts.conditions.engines import engine
+
+
+def main(job: Job) -> None:
+    stages = engine(job.params.settings["conditions_engine"])
+    table = stages.aggregate(stages.read(job.input.table))
+    stages.write(table, job.output.table)
+    write_json({"plan": stages.explain(table)}, job.output.notes)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,61 @@
+"""All files of labelled runs as one table, each run's rows together and in order."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from scripts.common.errors import Refusal
+from scripts.common.files import write_json, write_parquet
+from scripts.common.job import Job, run
+from scripts.conditions.engines import FILE, KEYS, engine
+from scripts.conditions.sources import source
+
+
+def load(paths: list[Path], target: Path, settings: dict[str, Any]) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """Write the table. Gives the quarantine, and notes on what was read."""
+    stages, found, names = engine(settings["conditions_engine"]), [], [path.name for path in paths]
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        for path in paths:
+            try:
+                found.append(source(path, Path(tempfile.mkdtemp(dir=scratch)), settings))
+            except Refusal as refusal:
+                raise Refusal(f"{path}: {refusal}") from None
+            except pl.exceptions.PolarsError as error:
+                raise Refusal(f"{path}: it cannot be read ({str(error).splitlines()[0]}). Export it again.") from None
+        kinds = {
+            tuple(pl.read_parquet_schema(each.path)[old].is_numeric() for old in list(each.names)[:3]) for each in found
+        }
+        if len(kinds) > 1:
+            raise Refusal(
+                f"{', '.join(names)}: one file numbers its conditions or runs, and another names them. Make them alike."
+            )
+        if all(len(each.names) == 3 for each in found):
+            raise Refusal(f"{paths[0]}: it has no numeric column besides condition, run and order. Check the export.")
+        table, aside = stages.load([(each.path, each.names) for each in found])
+        stages.write(table, target)
+        stages.write(aside, Path(scratch, "aside.parquet"))
+        rows = pl.read_parquet(Path(scratch, "aside.parquet"))
+    kept = pl.scan_parquet(target).select(pl.len()).collect().item()
+    if not kept:
+        raise Refusal(f"{paths[0]}: no row has a condition, a run and an order. Export it again.")
+    quarantined = rows.filter(pl.col("reason") != "duplicate").select(
+        file=pl.col(FILE).replace_strict(dict(enumerate(names)), return_dtype=pl.String),
+        line=pl.lit(None, pl.Int64),
+        reason=pl.col("reason").cast(pl.String),
+        text=pl.struct(pl.exclude(KEYS[0], "reason")).struct.json_encode(),
+    )
+    dropped = {name: why for each in found for name, why in each.dropped.items()}
+    notes = {"files": names, "rows": kept, "duplicates": len(rows) - len(quarantined), "dropped": dropped}
+    return pl.concat([*(table for each in found for table in each.aside), quarantined]), notes
+
+
+def main(job: Job) -> None:
+    quarantine, notes = load([Path(path) for path in job.input.files], Path(job.output.table), job.params.settings)
+    write_parquet(quarantine, job.output.quarantine)
+    write_json(notes | {"quarantined": len(quarantine)}, job.output.notes)
+
+
+if __name__ == "__main__":
+    run(main)

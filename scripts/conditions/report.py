@@ -1,0 +1,151 @@
+"""The means by condition with their names, how far each sensor moved from normal, and a page to compare them on."""
+
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from scripts.common.charts import chart, numbers, plain, write_page
+from scripts.common.errors import Refusal
+from scripts.common.files import read_json, write_csv
+from scripts.common.job import Job, run
+from scripts.common.sheets import content, sheets
+from scripts.conditions.engines import CONDITION
+
+MAX_CELLS = 1_000_000
+COLOUR_LIMIT = 6
+LEADING = 3
+
+
+def spelt(labels: pl.Expr) -> pl.Expr:
+    return labels.cast(pl.String).str.strip_suffix(".0")
+
+
+def read_names(path: Path) -> dict[str, str]:
+    head = sheets(content(path))[0].rows["cells"].to_list()
+    for row, cells in enumerate(head):
+        header = [cell.strip().lower() for cell in cells]
+        if "name" in header and len(header) > 1:
+            label = header.index("condition") if "condition" in header else int(header[0] == "name")
+            name = header.index("name")
+            return {
+                cells[label].strip().removesuffix(".0"): cells[name].strip()
+                for cells in head[row + 1 :]
+                if len(cells) > max(label, name)
+            }
+    raise Refusal(f"{path} has no header with `condition` and `name`. Add one.")
+
+
+def described(table: pl.DataFrame, names: dict[str, str], normal: str) -> pl.DataFrame:
+    """Add each condition's name, and each mean's distance from the normal one in normal operation's SDs."""
+    label = spelt(pl.col(CONDITION))
+    # Sums are shared between threads, so digits past the twelfth differ from run to run.
+    table = table.with_columns(pl.col("mean", "sd").fill_nan(None).round_sig_figs(12), condition=label)
+    is_normal = pl.col("condition").str.to_lowercase() == (
+        normal.lower() if normal in table["condition"] or normal != "0" else "normal"
+    )
+    base = (
+        table.filter(is_normal)
+        .unique("sensor", keep="first")
+        .select("sensor", normal_mean="mean", normal_sd=pl.when(pl.col("sd") > 0).then("sd"))
+    )
+    return table.join(base, on="sensor", how="left", maintain_order="left").with_columns(
+        name=pl.col("condition").replace_strict(names, default=None, return_dtype=pl.String),
+        filled_share=(pl.col("filled") / pl.col("cells")).fill_nan(None),
+        shift_in_normal_sd=((pl.col("mean") - pl.col("normal_mean")) / pl.col("normal_sd")).round(4),
+        is_normal=is_normal,
+    )
+
+
+def wide(table: pl.DataFrame, value: str, label: str, injected: bool) -> pl.DataFrame:
+    parts = table.partition_by("sensor", maintain_order=True)
+    heads = parts[0].select(
+        pl.col(CONDITION).alias(label),
+        pl.col("name").alias("condition_name" if "name" in (label, *table["sensor"]) else "name"),
+    )
+    heads = heads.with_columns(defects_injected=True) if injected else heads
+    return heads.hstack([part[value].alias(part["sensor"][0]) for part in parts])
+
+
+def ranking(table: pl.DataFrame) -> pl.DataFrame:
+    size = pl.col("shift_in_normal_sd").abs()
+    ranked = table.filter(~pl.col("is_normal")).sort(
+        CONDITION, size, descending=[False, True], nulls_last=True, maintain_order=True
+    )
+    rank = pl.int_range(1, pl.len() + 1).over(CONDITION).alias("rank")
+    return ranked.select(
+        "condition", "name", rank, "sensor", "mean", "normal_mean", "normal_sd", "shift_in_normal_sd", "filled_share"
+    )
+
+
+def page(table: pl.DataFrame) -> dict[str, Any]:
+    parts, names = (
+        table.partition_by("condition", maintain_order=True),
+        table["sensor"].unique(maintain_order=True).to_list(),
+    )
+    labels = [": ".join(filter(None, part.select("condition", "name").row(0))) for part in parts]
+    shifts = [numbers(part["shift_in_normal_sd"]) for part in parts]
+    heat = {
+        "type": "heatmap",
+        "x": list(map(plain, names)),
+        "y": list(map(plain, labels)),
+        "z": shifts,
+        "colorscale": [[0, "#1f5fa2"], [0.5, "#f7f7f7"], [1, "#b2182b"]],
+        "colorbar": {"title": {"text": "SD"}, "thickness": 12},
+        "hovertemplate": "%{y}<br>%{x}: %{z:.2f} SD<extra></extra>",
+        **{"zmin": -COLOUR_LIMIT, "zmax": COLOUR_LIMIT, "xgap": 1, "ygap": 1},
+    }
+    small = {"type": "category", "tickfont": {"size": 10}, "showgrid": False}
+    layout = {
+        "height": 150 + 20 * min(len(parts), 60),
+        "xaxis": small | {"tickangle": -90},
+        "yaxis": small | {"autorange": "reversed"},
+    }
+    leading = ranking(table).filter(pl.col("rank") <= LEADING).drop_nulls("shift_in_normal_sd")
+    note = (
+        f"In standard deviations of normal operation's measured cells. Colours stop at ±{COLOUR_LIMIT}. "
+        f"A fault that only makes a sensor swing leaves its mean alone."
+    )
+    return {
+        "labels": labels,
+        "has_normal": table["is_normal"].any(),
+        "heat": chart("How far each mean moved from normal", [heat], layout, note),
+        "leading": [part.to_dicts() for part in leading.partition_by("condition", maintain_order=True)],
+        "figures": {
+            "sensors": names,
+            "spread": numbers(parts[0]["normal_sd"]),
+            "means": [part["mean"].to_list() for part in parts],
+            "filled": [numbers(part["filled_share"]) for part in parts],
+        },
+    }
+
+
+def main(job: Job) -> None:
+    settings, table = job.params.settings, pl.read_parquet(job.input.table)
+    if len(table) > MAX_CELLS:
+        raise Refusal(
+            f"{table[CONDITION].n_unique():,} conditions make over {MAX_CELLS:,} means. Check `conditions_column`."
+        )
+    notes = {stage: read_json(job.input[stage]) for stage in ("load", "drop", "fill", "aggregate")}
+    injected = [defect for path in job.input.inject for defect in read_json(path)]
+    dropped = notes["load"]["dropped"] | notes["drop"]["dropped"]
+    names = {label: name for path in job.input.names for label, name in read_names(Path(path)).items()}
+    table = described(table, names, settings["conditions_normal"])
+    write_csv(wide(table, "mean", settings["conditions_column"], bool(injected)), job.output.means)
+    write_csv(wide(table, "filled_share", settings["conditions_column"], bool(injected)), job.output.filled)
+    write_csv(ranking(table), job.output.ranking)
+    write_csv(
+        pl.DataFrame(list(dropped.items()), dict.fromkeys(["column", "why"], pl.String), orient="row"),
+        job.output.dropped,
+    )
+    write_csv(
+        pl.DataFrame(injected, {"sensor": pl.String, "defect": pl.String, "cells": pl.Int64}), job.output.injected
+    )
+    plans = (f"STAGE {stage}\n\n{notes[stage]['plan']}" for stage in ("drop", "fill", "aggregate"))
+    Path(job.output.plan).write_text("\n".join(plans), encoding="utf-8")
+    facts = {"settings": settings, "loaded": notes["load"], "dropped": dropped, "injected": injected}
+    write_page(job.input.template, page(table) | facts, job.output.page)
+
+
+if __name__ == "__main__":
+    run(main)

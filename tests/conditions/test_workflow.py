@@ -1,0 +1,47 @@
+import pytest
+
+
+def stages(*names):
+    return {f"conditions_{name}" for name in (*names, "report")} | {"conditions"}
+
+
+def test_the_example_its_injected_defects_and_what_a_setting_rebuilds(folder, open_page):
+    folder.build("conditions")
+    means, ranking = folder.read("results/conditions/means.csv"), folder.read("results/conditions/ranking.csv")
+    assert means.filter(faultNumber=4)["name"].item() == "reactor cooling water inlet temperature, step"
+    assert ranking.filter(condition=4, rank=1)["sensor"].item() == "xmv_10"
+    assert folder.read("results/conditions/explain.txt").count("AFTER OPTIMISATION") == 3
+
+    page = open_page(folder / "results/conditions/report.html")
+    page.select_option("#first", index=3)
+    page.select_option("#second", index=4)
+    sensor, first, second, *_ = page.locator("#comparison tr").first.locator("td").all_inner_texts()
+    assert (sensor, [float(first), float(second)]) == ("xmv_10", pytest.approx(means["xmv_10"][3:].to_list(), rel=1e-5))
+
+    assert folder.planned("conditions", "--config", "conditions_fill=run_median") == stages("fill", "aggregate")
+    folder.build("conditions", "--config", "conditions_inject=true", "conditions_engine=pandas")
+    assert folder.read("results/conditions/injected.csv")["defect"].to_list() == [
+        "heavy dropout",
+        "light dropout",
+        "stuck",
+    ]
+    assert ("xmeas_3", "constant") in folder.read("results/conditions/dropped.csv").rows()
+    assert folder.read("results/conditions/filled_share.csv")["xmeas_1"].mean() == pytest.approx(0.4, abs=0.05)
+    assert folder.read("results/conditions/means.csv")["defects_injected"].all()
+
+
+def test_ones_own_columns_and_names(folder, open_page):
+    rows = [
+        f"{state},r1,2026-03-01 00:0{minute},{base + minute}\n"
+        for state, base in [("Normal", 0), ("=<i>", 6)]
+        for minute in range(3)
+    ]
+    folder.write("raw/conditions/log.csv", ["state,batch,time,<b>\n", *rows])
+    folder.write("names.csv", "Condition;Name\n=<i>;fouled\n")
+    columns = "conditions_column: state\nconditions_run_column: batch\nconditions_order_column: time\n"
+    folder.write("config.yaml", columns + "conditions_names: names.csv\n")
+    folder.build("idempotence")
+    assert folder.read("results/conditions/means.csv").rows() == [("=<i>", "fouled", 7), ("Normal", None, 1)]
+    assert folder.read("results/conditions/ranking.csv")["shift_in_normal_sd"].to_list() == [6]
+    assert open_page(folder / "results/conditions/report.html").locator("b, i").count() == 0
+    assert "raw/ holds no battery file" in folder.refusal("battery")
