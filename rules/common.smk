@@ -8,9 +8,11 @@ from pathlib import Path
 from scripts.common import inputs
 from scripts.common.errors import Refusal
 from scripts.common.guards import ROOT, code, fingerprint, lock, provenance
+from scripts.common.lines import first_line
 from scripts.common.settings import load
 from scripts.common.terminal import Refusals, say, short_errors
 from scripts.plant import captures
+from scripts.plant.envelope import is_birth
 from scripts.stream.stopping import pass_signals_on
 
 ENVIRONMENT = str(ROOT / "envs/tagmill.yaml")
@@ -61,10 +63,36 @@ def require_input(files, wanted):
 
 
 @cache
-def capture_context():
-    require_input(CAPTURES, "plant capture")
+def capture_jobs(side):
+    """For `ours` or `theirs`: each decode job's files by name, and the jobs whose headers its validation needs."""
+    files = (
+        other_captures()
+        if side == "theirs"
+        else {name: CAPTURES[name] for name in require_input(CAPTURES, "plant capture")}
+    )
+    batches = captures.batches({name: fingerprint(path)["size"] for name, path in files.items()})
     with short_errors():
-        return captures.context(CAPTURES, settings.plant)
+        needed = captures.context(
+            list(batches), lambda job: is_birth(first_line(files[batches[job][0]]), settings.plant)
+        )
+    return {job: ({name: files[name] for name in names}, needed[job]) for job, names in batches.items()}
+
+
+def capture_job(wildcards):
+    return capture_jobs("theirs" if wildcards.capture.startswith(OTHER) else "ours")[wildcards.capture]
+
+
+def capture_files(wildcards):
+    return capture_job(wildcards)[0]
+
+
+def governing(pattern):
+    return lambda wildcards: expand(pattern, capture=capture_job(wildcards)[1])
+
+
+def per_capture(pattern, side="ours"):
+    """An input function for one such file from every decode job."""
+    return lambda wildcards: expand(pattern, capture=list(capture_jobs(side)))
 
 
 def per_battery_file(pattern):
@@ -108,11 +136,6 @@ def per_test(pattern):
     return lambda wildcards: expand(pattern, test=list(battery_tests()))
 
 
-def per_capture(pattern):
-    """An input function for one such file from every capture."""
-    return lambda wildcards: expand(pattern, capture=list(capture_context()))
-
-
 @cache
 def other_captures():
     """The captures that `compare_with` names, under names that keep their working files apart from ours."""
@@ -124,28 +147,6 @@ def other_captures():
         if EXAMPLE or {path.resolve() for path in found.values()} & {path.resolve() for path in CAPTURES.values()}:
             raise Refusal("compare needs your capture in raw/, and the other collector's outside it.")
     return {f"{OTHER}{name}": path for name, path in found.items()}
-
-
-def capture_file(wildcards):
-    return (other_captures() if wildcards.capture.startswith(OTHER) else CAPTURES)[wildcards.capture]
-
-
-def governing(pattern):
-    """An input function for one such file from each capture that the validation of this one needs."""
-    return lambda wildcards: expand(
-        pattern,
-        capture=(other_context() if wildcards.capture.startswith(OTHER) else capture_context())[wildcards.capture],
-    )
-
-
-@cache
-def other_context():
-    with short_errors():
-        return captures.context(other_captures(), settings.plant)
-
-
-def compared(side, pattern):
-    return lambda wildcards: expand(pattern, capture=list(capture_context() if side == "ours" else other_captures()))
 
 
 def required(setting, example):

@@ -10,22 +10,22 @@ REPORTED = VALIDATION | settings.pick(
 
 
 rule decode:
-    """One capture to a row per reading, with its births and its rejected lines."""
+    """A capture, or a batch of small ones, to its messages, its readings, its births and its rejected lines."""
     input:
-        capture=capture_file,
+        captures=lambda wildcards: list(capture_files(wildcards).values()),
         provenance=provenance(),
         code=code("plant.decode"),
     output:
+        messages="processed/captures/{capture}/messages.parquet",
         readings="processed/captures/{capture}/readings.parquet",
         rejected="processed/captures/{capture}/rejected.parquet",
         header="processed/captures/{capture}/header.json",
-        plan="processed/captures/{capture}/plan.txt",
     log:
         "processed/logs/decode/{capture}.log",
     conda:
         ENVIRONMENT
     params:
-        fingerprint=lambda wildcards: fingerprint(capture_file(wildcards)),
+        files=lambda wildcards: {name: fingerprint(path) for name, path in capture_files(wildcards).items()},
     script:
         "../scripts/plant/decode.py"
 
@@ -50,11 +50,14 @@ rule contract:
 rule validate:
     """Check one capture's readings against the birth that governs them."""
     input:
+        messages=rules.decode.output.messages,
         readings=rules.decode.output.readings,
         headers=governing(rules.decode.output.header),
         code=code("plant.validate"),
     output:
-        checked="processed/captures/{capture}/checked.parquet",
+        messages="processed/captures/{capture}/checked.parquet",
+        sound="processed/captures/{capture}/sound.parquet",
+        refused="processed/captures/{capture}/refused.parquet",
     log:
         "processed/logs/validate/{capture}.log",
     conda:
@@ -70,7 +73,9 @@ rule deduplicate:
     input:
         contract=rules.contract.output.contract,
         headers=per_capture(rules.decode.output.header),
-        checked=per_capture(rules.validate.output.checked),
+        messages=per_capture(rules.validate.output.messages),
+        sound=per_capture(rules.validate.output.sound),
+        refused=per_capture(rules.validate.output.refused),
         rejected=per_capture(rules.decode.output.rejected),
         code=code("plant.deduplicate"),
     output:
@@ -93,7 +98,8 @@ rule gate:
     """Show validation catching five readings broken on purpose, once some are known to be clean."""
     input:
         headers=per_capture(rules.decode.output.header),
-        checked=per_capture(rules.validate.output.checked),
+        messages=per_capture(rules.validate.output.messages),
+        sound=per_capture(rules.validate.output.sound),
         counts=rules.deduplicate.output.counts,
         code=code("plant.gate"),
     output:
@@ -112,7 +118,6 @@ rule watermark:
     """Completeness against the allowance for lateness, and the allowance to pick."""
     input:
         contract=rules.contract.output.contract,
-        tidy=rules.deduplicate.output.tidy,
         arrivals=rules.deduplicate.output.arrivals,
         code=code("plant.watermark"),
     output:
@@ -134,7 +139,7 @@ rule clocks:
         contract=rules.contract.output.contract,
         tidy=rules.deduplicate.output.tidy,
         arrivals=rules.deduplicate.output.arrivals,
-        checked=per_capture(rules.validate.output.checked),
+        messages=per_capture(rules.validate.output.messages),
         code=code("plant.clocks"),
     output:
         table="results/clocks.csv",
@@ -236,7 +241,7 @@ rule tags:
 rule explain:
     """The decode query's plan, as written and as Polars ran it."""
     input:
-        plans=per_capture(rules.decode.output.plan),
+        provenance=provenance(),
         code=code("plant.explain"),
     output:
         plan="results/explain.txt",
@@ -283,7 +288,6 @@ rule page:
     input:
         contract=rules.contract.output.contract,
         counts=rules.deduplicate.output.counts,
-        tidy=rules.deduplicate.output.tidy,
         arrivals=rules.deduplicate.output.arrivals,
         quarantine=rules.deduplicate.output.quarantine,
         watermark=rules.watermark.output.table,

@@ -129,10 +129,12 @@ rule compare:
     """What raw/ and another collector's capture each lost, and what their union recovers."""
     input:
         required("compare_with", "compare_with=PATH"),
-        ours=compared("ours", rules.validate.output.checked),
-        theirs=compared("theirs", rules.validate.output.checked),
-        ours_headers=compared("ours", rules.decode.output.header),
-        theirs_headers=compared("theirs", rules.decode.output.header),
+        ours=per_capture(rules.validate.output.sound, "ours"),
+        theirs=per_capture(rules.validate.output.sound, "theirs"),
+        ours_messages=per_capture(rules.validate.output.messages, "ours"),
+        theirs_messages=per_capture(rules.validate.output.messages, "theirs"),
+        ours_headers=per_capture(rules.decode.output.header, "ours"),
+        theirs_headers=per_capture(rules.decode.output.header, "theirs"),
         code=code("plant.compare"),
     output:
         totals="results/compare.csv",

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from scripts.common.errors import Refusal
 
-BLOCK_BYTES = 32 * 2**20
+BLOCK_BYTES = 16 * 2**20
 MAX_LINE_BYTES = 32 * 2**20
 
 
-def blocks(path: Path, size: int = BLOCK_BYTES) -> Iterator[list[str]]:
-    """The file's lines, about `size` bytes at a time. A byte that is not UTF-8 is spelt `\\xff`, which is not JSON."""
+def chunks(path: Path, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+    """Whole lines of valid UTF-8, about `size` bytes at a time. Any other byte is spelt `\\xff`, which is not JSON."""
     try:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
             while block := file.read(size):
@@ -22,14 +22,18 @@ def blocks(path: Path, size: int = BLOCK_BYTES) -> Iterator[list[str]]:
                         f"{path.name}: a line is longer than {MAX_LINE_BYTES >> 20} MB. "
                         "A capture has one message a line."
                     )
-                text = (block + rest).decode(errors="backslashreplace")
-                yield text.removesuffix("\n").split("\n")
-                if not text.endswith("\n"):  # the end, even if a collector has appended since
+                block += rest
+                yield block if block.isascii() else block.decode(errors="backslashreplace").encode()
+                if not block.endswith(b"\n"):  # the end, even if a collector has appended since
                     return
     except (OSError, EOFError, zlib.error) as error:
         raise Refusal(
             f"{path.name} cannot be read: {error}. Copy it again from its source, or take it out of raw/."
         ) from None
+
+
+def blocks(path: Path, size: int = BLOCK_BYTES) -> Iterator[list[str]]:
+    return (chunk.decode().removesuffix("\n").split("\n") for chunk in chunks(path, size))
 
 
 def first_line(path: Path) -> str:

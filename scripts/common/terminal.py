@@ -2,15 +2,30 @@
 
 import logging
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from scripts.common.errors import PREFIX, REFUSED, Refusal
+
+T = TypeVar("T")
+PROGRESS_SECONDS = 10
 
 
 def say(message: str) -> None:
     print(PREFIX + message, file=sys.stderr, flush=True)
+
+
+def progress(parts: Iterable[T], name: str) -> Iterator[T]:
+    """Pass the parts on, and say how far a long job has got."""
+    started = shown = time.monotonic()
+    for done, part in enumerate(parts):
+        if time.monotonic() - shown > PROGRESS_SECONDS:
+            shown = time.monotonic()
+            say(f"{name}: {done:,} blocks done after {shown - started:.0f} s")
+        yield part
 
 
 @contextmanager

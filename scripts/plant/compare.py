@@ -3,15 +3,18 @@
 import polars as pl
 
 from scripts.common.errors import Refusal
-from scripts.common.files import read_json, write_csv
+from scripts.common.files import write_csv
 from scripts.common.job import Job, run
 from scripts.common.prose import count
 from scripts.common.terminal import say
+from scripts.plant.arrival import read_messages
 from scripts.plant.birth import births_of_one_plant
 from scripts.plant.contract import contract
-from scripts.plant.deduplicate import KEY, deduplicate, why_nothing_is_left
-from scripts.plant.watermark import percent
+from scripts.plant.decoded import read_headers
+from scripts.plant.deduplicate import arrivals, runs, sort_out
+from scripts.plant.lateness import Spread, percent
 
+KEY = ["tag", "event_time"]
 SIDES = ("ours", "theirs")
 
 
@@ -29,19 +32,19 @@ def union(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
     return both.with_columns(shared=pl.col("event_time").is_between(opens, closes)).sort("event_time", "tag")
 
 
-def totals(both: pl.DataFrame, tidy: dict[str, pl.DataFrame]) -> pl.DataFrame:
+def totals(both: pl.DataFrame, latenesses: dict[str, Spread]) -> pl.DataFrame:
     rows = []
     for side in SIDES:
-        missing, lateness = both.filter(pl.col(side).is_null()), tidy[side]["lateness_min"]
+        missing, lateness = both.filter(pl.col(side).is_null()), latenesses[side]
         rows.append(
             {
                 "capture": side,
-                "readings": len(tidy[side]),
+                "readings": lateness.total,
                 "lost": missing["shared"].sum(),
                 "outside_its_period": (~missing["shared"]).sum(),
-                "pct_of_union": percent(len(tidy[side]), len(both)),
-                "late_pct": percent(int((lateness > 0).sum()), len(lateness)),
-                "max_lateness_min": lateness.max(),
+                "pct_of_union": percent(lateness.total, len(both)),
+                "late_pct": percent(lateness.total - lateness.at_most(0), lateness.total),
+                "max_lateness_min": lateness.quantile(1),
             }
         )
     conflicts = (both["ours"] != both["theirs"]).sum()
@@ -64,16 +67,17 @@ def losses(both: pl.DataFrame) -> pl.DataFrame:
 
 
 def main(job: Job) -> None:
-    headers = {side: [read_json(path) for path in job.input[f"{side}_headers"]] for side in SIDES}
+    headers = {side: read_headers(job.input[f"{side}_headers"]) for side in SIDES}
     name, births = births_of_one_plant([*headers["ours"], *headers["theirs"]], job.params.settings["plant"])
-    plant, tidy = contract(name, [birth for _, _, birth in births]), {}
+    plant, tidy, lateness = contract(name, [birth for _, _, birth in births]), {}, {}
     for side in SIDES:
-        checked = pl.read_parquet(job.input[side], glob=False)
-        if not checked["reason"].has_nulls():
-            raise Refusal(why_nothing_is_left(checked, headers[side]))
-        tidy[side] = deduplicate(checked, plant).tidy
+        messages = read_messages(job.input[f"{side}_messages"], plant)
+        if not messages["sound"].sum():
+            raise Refusal(f"{headers[side][0]['file']} has no good reading to compare. Build it alone to see why.")
+        tidy[side] = pl.concat(result.tidy for result in sort_out(job.input[side], messages, plant))
+        lateness[side] = Spread.of_lateness(arrivals(runs(tidy[side]), messages))
     both = union(*tidy.values())
-    table = totals(both, tidy)
+    table = totals(both, lateness)
     write_csv(table, job.output.totals)
     write_csv(losses(both), job.output.losses)
     say(

@@ -5,12 +5,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
+import polars as pl
 from pydantic import BaseModel
 
 from scripts.common.errors import Refusal
 from scripts.common.files import read_json
 from scripts.common.job import Job, run
 from scripts.plant.birth import Birth, Tag, births_of_one_plant
+from scripts.plant.decoded import read_headers
 
 # The columns that the wide tables need for themselves.
 RESERVED = {"event_time", "segment", "window_start", "n_samples", "complete", "measured_share"}
@@ -62,6 +64,10 @@ class Contract(BaseModel):
         return cls.model_validate(read_json(path))
 
     @property
+    def tag_type(self) -> pl.Enum:
+        return pl.Enum([tag.name for tag in self.tags])
+
+    @property
     def continuous(self) -> list[Column]:
         return [tag for tag in self.tags if not tag.analyser]
 
@@ -109,7 +115,7 @@ def require_tags(plant: Contract, setting: str, names: list[str]) -> None:
 
 def main(job: Job) -> None:
     settings: dict[str, Any] = job.params.settings
-    name, births = births_of_one_plant([read_json(path) for path in job.input.headers], settings["plant"])
+    name, births = births_of_one_plant(read_headers(job.input.headers), settings["plant"])
     plant = contract(name, [birth for _, _, birth in births])
     Path(job.output.contract).write_text(plant.model_dump_json(indent=1) + "\n", encoding="utf-8")
 

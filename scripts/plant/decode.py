@@ -1,18 +1,15 @@
-"""One capture to a row per reading. A damaged line costs that line, and a damaged reading that reading."""
+"""Captures to a row per reading. A damaged line costs that line, and a damaged reading that reading."""
 
 import io
-from collections import Counter
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import polars as pl
-import pyarrow.parquet as pq
 
-from scripts.common.files import write_json, write_parquet
 from scripts.common.job import Job, run
-from scripts.common.lines import blocks
+from scripts.common.lines import chunks
+from scripts.common.terminal import progress
+from scripts.plant.decoded import MESSAGES, READINGS, REJECTED, TEXT, Block, Header, save
 from scripts.plant.envelope import REGULAR, TOPIC, DamagedBirth, Rejected, blank, parse
 
 METRIC = pl.Struct(
@@ -20,65 +17,43 @@ METRIC = pl.Struct(
 )
 PAYLOAD = pl.Struct({"seq": pl.Int64, "timestamp": pl.String, "isHistorical": pl.Boolean, "metrics": pl.List(METRIC)})
 ENVELOPE = pl.Schema({"receivedAt": pl.String(), "topic": pl.String(), "payload": PAYLOAD})
-REJECTED = pl.Schema({"file": pl.String, "line": pl.Int64, "reason": pl.String, "text": pl.String})
-
-
-@dataclass
-class Header:
-    """What a capture holds besides its readings."""
-
-    file: str
-    births: list[dict[str, Any]] = field(default_factory=list)
-    messages: Counter[str] = field(default_factory=Counter)
-    first_arrival: datetime | None = None
-    first_rejection: str | None = None
-    damaged_birth: str | None = None
 
 
 def utc(column: str) -> pl.Expr:
     return pl.col(column).str.to_datetime("%Y-%m-%dT%H:%M:%S%.fZ", time_unit="us", time_zone="UTC")
 
 
-def readings(telemetry: pl.DataFrame) -> pl.LazyFrame:
-    """The query from regular telemetry lines (`line`, `text`) to readings."""
-    ndjson = io.BytesIO()
-    telemetry.select("text").write_csv(ndjson, include_header=False, quote_style="never")
+def readings(ndjson: bytes) -> pl.LazyFrame:
+    """The query from regular telemetry lines to readings. `row` counts those lines."""
     return (
-        pl.scan_ndjson(ndjson.getvalue() or b"{}", schema=ENVELOPE)
+        pl.scan_ndjson(ndjson or b"{}", schema=ENVELOPE)
         .with_row_index("row")
         .unnest("payload")
         .filter(pl.col("metrics").is_not_null())
-        .with_columns(line=pl.lit(telemetry["line"]).gather("row"), plant=pl.col("topic").str.extract(TOPIC.pattern))
+        .with_columns(plant=pl.col("topic").str.extract(TOPIC.pattern).cast(TEXT))
         .with_columns(received_at=utc("receivedAt"), server_time=utc("timestamp"))
         .explode("metrics", empty_as_null=False)
         .unnest("metrics")
         .select(
-            pl.col("name").alias("tag"),
-            "value",
-            pl.col("statusCode").alias("status"),
-            utc("sourceTimestamp").alias("event_time"),
-            "server_time",
-            "received_at",
-            "seq",
-            pl.col("isHistorical").alias("is_historical"),
-            "line",
-            "plant",
-            pl.col("valueText").alias("value_text"),
-            pl.col("timeText").alias("time_text"),
+            *["row", "plant", "server_time", "received_at", "seq", "value"],
+            is_historical="isHistorical",
+            tag=pl.col("name").cast(TEXT),
+            status=pl.col("statusCode").cast(TEXT),
+            event_time=utc("sourceTimestamp"),
+            value_text=pl.col("valueText").cast(TEXT),
+            time_text=pl.col("timeText").cast(TEXT),
         )
     )
 
 
-def screen(lines: list[str], first_line: int, header: Header) -> tuple[pl.DataFrame, pl.DataFrame]:
+def screen(lines: pl.DataFrame, header: Header) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Split lines into regular telemetry and rejected lines, and note the rest in `header`.
 
     `scan_ndjson` fails whole on one bad line and has no line numbers, so it sees only what has passed here.
     """
-    table = pl.DataFrame({"text": lines}, schema={"text": pl.String})
-    table = table.with_columns(line=pl.int_range(first_line, first_line + pl.len()))
-    regular = table["text"].str.contains(REGULAR)
+    regular = lines["text"].str.contains(REGULAR)
     rewritten, rejected = [], []
-    for text, line in table.filter(~regular).iter_rows():
+    for text, line in lines.filter(~regular).iter_rows():
         if blank(text):
             continue
         try:
@@ -95,33 +70,33 @@ def screen(lines: list[str], first_line: int, header: Header) -> tuple[pl.DataFr
             header.first_rejection = header.first_rejection or f"line {line}: {reason}"
             if isinstance(reason, DamagedBirth):
                 header.damaged_birth = f"line {line}: {reason}"
-    telemetry = table.filter(regular).vstack(pl.DataFrame(rewritten, schema=table.schema, orient="row")).sort("line")
+    telemetry = lines.filter(regular).vstack(pl.DataFrame(rewritten, schema=lines.schema, orient="row")).sort("line")
     header.messages["telemetry"] += len(telemetry)
     return telemetry, pl.DataFrame(rejected, schema=REJECTED, orient="row")
 
 
-def decode(lines: list[str], first_line: int, header: Header) -> tuple[pl.DataFrame, pl.DataFrame, str]:
-    """The readings in these lines, the lines rejected, and the query's plan."""
-    telemetry, rejected = screen(lines, first_line, header)
-    query = readings(telemetry)
-    decoded = query.collect()
-    header.first_arrival = min(filter(None, [header.first_arrival, *decoded["received_at"][:1]]), default=None)
-    return decoded, rejected, f"AS WRITTEN\n{query.explain(optimized=False)}\n\nAS RUN\n{query.explain()}\n"
+def decode(path: Path, header: Header) -> Iterator[Block]:
+    first_line = 1
+    for chunk in progress(chunks(path), header.file):
+        lines = pl.scan_lines(chunk, name="text").collect()
+        lines = lines.with_columns(line=pl.int_range(first_line, first_line + pl.len()))
+        first_line += len(lines)
+        telemetry, rejected = screen(lines, header)
+        if not telemetry.equals(lines):
+            telemetry.select("text").write_csv(rewritten := io.BytesIO(), include_header=False, quote_style="never")
+            chunk = rewritten.getvalue()
+        table = readings(chunk).collect()
+        table = table.with_columns(message=pl.col("row").rle_id().cast(pl.Int64), fault=pl.lit(None, TEXT))
+        messages = table.filter(pl.col("row").diff().fill_null(1) != 0)
+        messages = messages.with_columns(file=pl.lit(header.file), line=telemetry["line"].gather(messages["row"]))
+        header.first_arrival = min(filter(None, [header.first_arrival, *messages["received_at"][:1]]), default=None)
+        yield Block(messages.select(MESSAGES.names()).cast(MESSAGES), table.select(READINGS.names()), rejected)
 
 
 def main(job: Job) -> None:
-    header = Header(job.wildcards.capture)
-    nothing, rejected, plan = decode([], 1, header)
-    rejections, next_line = [rejected], 1
-    with pq.ParquetWriter(job.output.readings, nothing.to_arrow().schema) as writer:
-        for lines in blocks(Path(job.input.capture)):
-            decoded, rejected, plan = decode(lines, next_line, header)
-            writer.write_table(decoded.rechunk().to_arrow())
-            rejections.append(rejected)
-            next_line += len(lines)
-    write_parquet(pl.concat(rejections), job.output.rejected)
-    write_json(vars(header), job.output.header)
-    Path(job.output.plan).write_text(plan, encoding="utf-8")
+    headers = [Header(name) for name in job.params.files]
+    files = zip(job.input.captures, headers, strict=True)
+    save((block for path, header in files for block in decode(Path(path), header)), headers, job.output)
 
 
 if __name__ == "__main__":

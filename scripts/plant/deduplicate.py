@@ -1,22 +1,26 @@
 """Keep the first arrival of each (tag, event_time), say how late it was, and account for every other reading."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from scripts.common.errors import Refusal
-from scripts.common.files import read_json, write_json, write_parquet
+from scripts.common.files import write_json, write_parquet
 from scripts.common.job import Job, run
+from scripts.common.parquet import PART_ROWS, parts_to
+from scripts.common.terminal import progress
+from scripts.plant.arrival import read_messages
 from scripts.plant.contract import Contract, require_tags
+from scripts.plant.decoded import MESSAGES, READINGS, read_headers
 from scripts.plant.limits import severity
 
-KEY = ["tag", "event_time"]
-MESSAGE = ["file", "line"]
-TIDY = ["tag", "value", "status", "event_time", "server_time", "received_at", "seq", "is_historical"]
-ARRIVALS = ["file", "line", "collector", "regime", "received_plant", "lateness_min"]
+OF_MESSAGE = ["server_time", "received_at", "seq", "is_historical"]
+TIDY = ["tag", "value", "status", "event_time", *OF_MESSAGE]
+ARRIVALS = ["file", "line", "collector", "regime", "server_time", "received_at", "received_plant", "is_historical"]
 QUARANTINE = [*TIDY, "reason", "file", "line", "value_text", "time_text", "regime", "sample_time"]
 REMEDIES = {
     "out of range": "Widen `unit_ranges` or `tag_ranges` if the values are right.",
@@ -28,112 +32,146 @@ REMEDIES = {
 
 @dataclass(frozen=True)
 class Sorted:
-    """Every reading is in one of these, or is counted in `duplicates`."""
+    """A stretch of event time. Each of its sound readings is in one of these tables, or is a duplicate."""
 
     tidy: pl.DataFrame
-    quarantine: pl.DataFrame
+    conflicts: pl.DataFrame
     duplicates: int
 
 
-def collectors(checked: pl.DataFrame) -> dict[str, int]:
-    """Number each file's collector. One collector's files follow each other; files that overlap come from two."""
-    arrival = pl.col("received_at")
-    spans = checked.group_by("file", maintain_order=True).agg(first=arrival.first(), last=arrival.last())
-    busy_until: list[datetime] = []
-    numbers = {}
-    for file, first, last in spans.iter_rows():
-        number = next((index for index, until in enumerate(busy_until) if until <= first), len(busy_until))
-        busy_until[number : number + 1] = [last]
-        numbers[file] = number
-    return numbers
+def scan(paths: Sequence[str], messages: pl.DataFrame) -> list[pl.LazyFrame]:
+    """Each part's readings, with `message` counted through all parts."""
+    firsts = messages["part"].search_sorted(pl.Series(range(len(paths)), dtype=pl.Int32), side="left")
+    return [
+        pl.scan_parquet(path, glob=False).with_columns(pl.col("message") + first)
+        for path, first in zip(paths, firsts, strict=True)
+    ]
 
 
-def frontiers(checked: pl.DataFrame) -> pl.DataFrame:
-    """For each message, its own newest sound event time, and the newest that its collector had accepted before it."""
-    return (
-        checked.group_by(MESSAGE, maintain_order=True)
-        .agg(pl.col("epoch").first(), newest=pl.col("event_time").filter(pl.col("reason").is_null()).max())
-        .with_columns(collector=pl.col("file").replace_strict(collectors(checked), return_dtype=pl.Int32))
-        .with_columns(era=pl.col("epoch").rle_id().over("collector"))
-        .with_columns(frontier=pl.col("newest").cum_max().forward_fill().shift().over("collector", "era"))
-        .drop("epoch", "era")
+def stretches(paths: Sequence[str], messages: pl.DataFrame) -> Iterator[pl.LazyFrame]:
+    """The sound readings in arrival order, for one stretch of event time after another. Repeats share a stretch."""
+    timed = messages.select("part", "sound", "oldest", "newest").drop_nulls()
+    ends = (
+        timed.sort("newest").group_by(pl.col("sound").cast(pl.Int64).cum_sum() // PART_ROWS).agg(pl.col("newest").max())
+    )
+    ranges = timed.group_by("part").agg(pl.col("oldest").min(), pl.col("newest").max()).sort("part").rows()
+    parts, start = scan(paths, messages), None
+    for end in ends["newest"].unique().sort():
+        inside = pl.col("event_time").is_between(start, end, closed="right") if start else pl.col("event_time") <= end
+        yield pl.concat(
+            parts[part].filter(inside)
+            for part, oldest, newest in ranges
+            if oldest <= end and (not start or newest > start)
+        )
+        start = end
+
+
+def deduplicate(sound: pl.DataFrame) -> Sorted:
+    """`sound` is in arrival order, with `tag` an enum. `seq` plays no part: it wraps, and a repeat gets a new one."""
+    time, tag, value = (sound[name].to_physical().to_numpy() for name in ("event_time", "tag", "value"))
+    changes = np.r_[True, np.diff(time) != 0]
+    moment = np.unique(time[changes], return_inverse=True)[1][changes.cumsum() - 1]
+    key = moment * (int(tag.max()) + 1) + tag
+    order = np.argsort(key, kind="stable")
+    first = np.r_[True, np.diff(key[order]) != 0]
+    kept, repeats = order[first], order[~first]
+    conflicts = repeats[value[repeats] != value[kept[first.cumsum()[~first] - 1]]]
+    return Sorted(sound[kept], sound[conflicts], len(repeats) - len(conflicts))
+
+
+def sort_out(paths: Sequence[str], messages: pl.DataFrame, plant: Contract) -> Iterator[Sorted]:
+    types = pl.col("tag").cast(plant.tag_type), pl.col("status").cast(READINGS["status"])
+    return (deduplicate(stretch.with_columns(types).collect().rechunk()) for stretch in stretches(paths, messages))
+
+
+def runs(tidy: pl.DataFrame) -> pl.DataFrame:
+    """A row for each run of tidy rows that share a message and an event time."""
+    starts = tidy.select(
+        ((pl.col("message").diff() != 0) | (pl.col("event_time").to_physical().diff() != 0)).fill_null(True)
+    )
+    first = starts.to_series().arg_true()
+    return tidy.select("message", "event_time")[first].with_columns(
+        readings=pl.Series(np.diff(first, append=len(tidy)), dtype=pl.Int64)
     )
 
 
-def deduplicate(checked: pl.DataFrame, plant: Contract) -> Sorted:
-    """`checked` is in arrival order. `seq` plays no part: it wraps, and a redelivered message gets a new one."""
-    regimes = {birth: index for index, regime in enumerate(plant.regimes) for birth in regime.births}
-    readings = checked.join(frontiers(checked), on=MESSAGE, how="left", maintain_order="left").with_columns(
-        order=pl.int_range(pl.len()), regime=pl.col("birth").replace_strict(regimes, return_dtype=pl.Int32)
+def arrivals(runs: pl.DataFrame, messages: pl.DataFrame) -> pl.DataFrame:
+    behind = (pl.col("frontier") - pl.col("event_time")).dt.total_microseconds().clip(0).fill_null(0) / 60e6
+    table = runs.hstack(messages.select(*ARRIVALS, "frontier")[runs["message"]])
+    return table.select(
+        "event_time", "readings", *ARRIVALS, lateness_min=pl.when(pl.col("collector").is_not_null()).then(behind)
     )
-    sound = readings.filter(pl.col("reason").is_null()).with_columns(
-        first=pl.struct(KEY).is_first_distinct(), conflict=pl.col("value") != pl.col("value").first().over(KEY)
-    )
-    conflicts = sound.filter("conflict").drop("first", "conflict").with_columns(reason=pl.lit("conflict"))
-    behind = (pl.col("frontier") - pl.col("event_time")).dt.total_microseconds()
-    tidy = sound.filter("first").with_columns(lateness_min=behind.clip(0).fill_null(0) / 60e6)
+
+
+def quarantine(refused: list[pl.DataFrame], messages: pl.DataFrame) -> pl.DataFrame:
+    table = pl.concat((part.cast({"tag": pl.String, "status": pl.String}) for part in refused), how="diagonal")
+    table = table.sort("message", maintain_order=True)
     # A reading whose own time is unusable most likely belongs to the sample that the rest of its message carries.
     untimely = pl.col("reason").is_in(["unreadable event time", "outside collection window"])
-    quarantine = pl.concat([readings.filter(pl.col("reason").is_not_null()), conflicts]).with_columns(
-        sample_time=pl.when(untimely).then("newest").otherwise("event_time")
-    )
-    return Sorted(
-        tidy.sort("event_time", "tag").select(*TIDY, *ARRIVALS),
-        quarantine.sort("order").select(QUARANTINE),
-        len(sound) - len(tidy) - len(conflicts),
-    )
+    table = table.hstack(messages.select(*OF_MESSAGE, "file", "line", "regime", "newest")[table["message"]])
+    return table.with_columns(sample_time=pl.when(untimely).then("newest").otherwise("event_time")).select(QUARANTINE)
 
 
-def counts(checked: pl.DataFrame, result: Sorted, headers: list[dict[str, Any]], rejected: int) -> dict[str, Any]:
-    messages = sum((Counter(header["messages"]) for header in headers), Counter[str]())
-    reasons = result.quarantine["reason"].value_counts().sort("count", "reason", descending=[True, False])
+def counts(
+    messages: pl.DataFrame, refused: pl.DataFrame, headers: list[dict[str, Any]], **found: int
+) -> dict[str, Any]:
+    kinds = sum((Counter(header["messages"]) for header in headers), Counter[str]())
+    reasons = refused["reason"].value_counts().sort("count", "reason", descending=[True, False])
     return {
         "files": len(headers),
-        "collectors": len(set(collectors(checked).values())),
-        "messages": messages["telemetry"],
-        "replayed_messages": checked.filter("is_historical").n_unique(MESSAGE),
-        "births": messages["birth"],
-        "other_messages": messages["other"],
-        "rejected_lines": rejected,
-        "readings": len(checked),
-        "uncertain": checked.select(severity("Uncertain").sum()).item(),
-        "bad": checked.select(severity("Bad").sum()).item(),
-        "quarantined": len(result.quarantine),
-        "duplicates": result.duplicates,
-        "tidy": len(result.tidy),
+        "collectors": messages["collector"].drop_nulls().n_unique(),
+        "messages": kinds["telemetry"],
+        "replayed_messages": messages["is_historical"].sum(),
+        "births": kinds["birth"],
+        "other_messages": kinds["other"],
+        "readings": int(messages["sound"].cast(pl.Int64).sum()) + len(refused.filter(pl.col("reason") != "conflict")),
+        "uncertain": refused.select(severity("Uncertain").sum()).item(),
+        "bad": refused.select(severity("Bad").sum()).item(),
+        "quarantined": len(refused),
+        **found,
         "quarantined_by_reason": dict(reasons.iter_rows()),
     }
 
 
-def why_nothing_is_left(checked: pl.DataFrame, headers: list[dict[str, Any]]) -> str:
-    if checked.is_empty():
+def require_sound(messages: pl.DataFrame, refused: pl.DataFrame, headers: list[dict[str, Any]]) -> None:
+    if messages["sound"].sum():
+        return
+    if refused.is_empty():
         damage = headers[0]["first_rejection"]
-        return (
+        raise Refusal(
             f"{headers[0]['file']}: there is a birth but no telemetry{f' ({damage})' if damage else ''}. "
             "Collect for longer, while the plant is publishing."
         )
-    reason = checked["reason"].mode().sort()[0]
-    rows = checked.filter(reason=reason)
-    return (
-        f"{rows['file'][0]}: all {len(checked):,} readings were quarantined, {len(rows):,} of them as `{reason}` "
-        f"(first on line {rows['line'][0]}). {REMEDIES.get(reason, 'Check what the plant publishes on that line.')}"
+    reason = refused["reason"].mode().sort()[0]
+    rows = refused.filter(reason=reason)
+    file, line = messages.select("file", "line").row(rows["message"][0])
+    raise Refusal(
+        f"{file}: all {len(refused):,} readings were quarantined, {len(rows):,} of them as `{reason}` "
+        f"(first on line {line}). {REMEDIES.get(reason, 'Check what stands on that line.')}"
     )
 
 
 def main(job: Job) -> None:
-    plant = Contract.read(job.input.contract)
+    plant, headers = Contract.read(job.input.contract), read_headers(job.input.headers)
     require_tags(plant, "tag_ranges", list(job.params.settings["tag_ranges"]))
-    headers = [read_json(path) for path in job.input.headers]
-    checked = pl.read_parquet(job.input.checked, glob=False)
-    if not checked["reason"].has_nulls():
-        raise Refusal(why_nothing_is_left(checked, headers))
-    result = deduplicate(checked, plant)
+    messages = read_messages(job.input.messages, plant)
+    refused = [pl.concat(scan(job.input.refused, messages)).collect()]
+    require_sound(messages, refused[0], headers)
+    of_message, found, duplicates = messages.select(OF_MESSAGE), [], 0
+    schema = pl.Schema({name: (READINGS | MESSAGES)[name] for name in TIDY} | {"tag": plant.tag_type})
+    with parts_to(job.output.tidy, schema) as add:
+        for result in progress(sort_out(job.input.sound, messages, plant), "deduplicate"):
+            add(result.tidy.hstack(of_message[result.tidy["message"]]))
+            found.append(runs(result.tidy))
+            refused.append(result.conflicts.with_columns(reason=pl.lit("conflict")))
+            duplicates += result.duplicates
+    arrived, set_aside = arrivals(pl.concat(found), messages), quarantine(refused, messages)
     rejected = pl.read_parquet(job.input.rejected, glob=False)
-    write_parquet(result.tidy.select(TIDY), job.output.tidy)
-    write_parquet(result.tidy.select(ARRIVALS), job.output.arrivals)
-    write_parquet(result.quarantine, job.output.quarantine)
+    write_parquet(arrived, job.output.arrivals)
+    write_parquet(set_aside, job.output.quarantine)
     write_parquet(rejected, job.output.rejected)
-    write_json(counts(checked, result, headers, len(rejected)), job.output.counts)
+    totals = {"duplicates": duplicates, "tidy": int(arrived["readings"].sum()), "rejected_lines": len(rejected)}
+    write_json(counts(messages, set_aside, headers, **totals), job.output.counts)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from scripts.common.errors import Refusal
 from scripts.common.files import write_csv, write_json, write_parquet
 from scripts.common.job import Job, run
 from scripts.common.prose import moment
+from scripts.common.terminal import progress
 from scripts.plant.contract import Contract
 from scripts.plant.detectors import residual, window_score
 from scripts.plant.detectors.base import Detection, Segment
@@ -50,7 +51,7 @@ def search(
     if settings["quiet_period"]:
         chosen = quiet_rows(grid, values, settings["quiet_period"])
         reference, like = values[chosen], plant.regimes[segments["regime"][grid["segment"][int(chosen.argmax())]]]
-    for part in segments.iter_rows(named=True):
+    for part in progress(segments.iter_rows(named=True), "disturbances"):
         regime = plant.regimes[part["regime"]]
         # A reference means nothing under another sample interval or other units.
         applies = like and like.interval_seconds == regime.interval_seconds and not like.changed_units(regime)

@@ -1,12 +1,15 @@
-"""Keep the decode plan of the first capture. The others differ only in their size."""
+"""The decode query's plan, as written and as Polars runs it."""
 
-import shutil
+from pathlib import Path
 
 from scripts.common.job import Job, run
+from scripts.plant.decode import readings
 
 
 def main(job: Job) -> None:
-    shutil.copyfile(job.input.plans[0], job.output.plan)
+    query = readings(b"")
+    plans = f"AS WRITTEN\n{query.explain(optimized=False)}\n\nAS RUN\n{query.explain()}\n"
+    Path(job.output.plan).write_text(plans, encoding="utf-8")
 
 
 if __name__ == "__main__":

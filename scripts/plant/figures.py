@@ -7,6 +7,7 @@ import polars as pl
 
 from scripts.common.charts import BLUE, GREY, ORANGE, RED, chart, extremes, numbers, plain, stamps
 from scripts.plant.contract import Column
+from scripts.plant.lateness import Spread, percent
 from scripts.plant.tables import Ints, microseconds, times
 
 POINTS = 4000
@@ -156,19 +157,14 @@ def arrival(messages: pl.DataFrame) -> Chart:
     return chart("Arrival against event time", traces, over_time("minutes after event time", showlegend=True), note)
 
 
-def completeness(lateness: pl.Series, sweep: pl.DataFrame, recommended: dict[str, Any]) -> Chart:
-    steps = (
-        lateness.value_counts(name="n")
-        .sort(lateness.name)
-        .with_columns(pct=100 * pl.col("n").cum_sum() / len(lateness))
-    )
-    steps = steps[extremes(steps["pct"].to_numpy(), POINTS)]
+def completeness(lateness: Spread, sweep: pl.DataFrame, recommended: dict[str, Any]) -> Chart:
+    steps = lateness.values[extremes(lateness.values, POINTS)].tolist()
     tried, pick = numbers(sweep["allowance_plant_min"]), recommended["allowance_plant_min"]
-    allowances = [*numbers(steps[lateness.name]), max(steps[lateness.name][-1], sweep["allowance_plant_min"][-1])]
+    allowances = [*steps, max(steps[-1], sweep["allowance_plant_min"][-1])]
     traces = [
         {
             "x": allowances,
-            "y": [*numbers(steps["pct"]), 100],
+            "y": [percent(lateness.at_most(limit), lateness.total) for limit in allowances],
             "name": "any allowance",
             "mode": "lines",
             "line": {"color": BLUE, "shape": "hv"},

@@ -1,19 +1,23 @@
 """Put the tidy readings on the spine, fill the holes, and say which cells were invented and why."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from scripts.common.files import write_csv, write_json, write_parquet
 from scripts.common.job import Job, run
+from scripts.common.parquet import PART_ROWS, parts_to
 from scripts.plant.contract import Column, Contract
-from scripts.plant.spine import place, segments, spine
-from scripts.plant.tables import Floats, Ints, read_tidy
+from scripts.plant.spine import place, quarantined_rows, segments, spine
+from scripts.plant.tables import Floats, Ints, Mask, Part, tidy_parts
 
+KINDS = ["continuous", "analyser"]
 CAUSES = ["between analyses", "lost message", "quarantined", "edge"]
 # From the values on each side of a hole and how far across it a cell lies, 0 to 1.
 FILLS: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {
@@ -33,24 +37,24 @@ class Holes:
     after: Ints
     length_us: Ints
     interval_us: Ints
+    segment_starts: Ints  # those of the rows that begin a segment
 
 
-@dataclass(frozen=True)
-class Grid:
-    wide: pl.DataFrame
-    empty_cells: pl.DataFrame  # every cell that was empty before the fill, and its value after
-    segments: pl.DataFrame
-    crowded: int  # readings that lost their instant to a nearer one of the same tag
-
-
-def find_holes(values: Floats, rows: pl.DataFrame) -> Holes:
+def find_holes(values: Floats, first_row: Ints, last_row: Ints, interval_us: Ints) -> Holes:
     empty, known = np.flatnonzero(np.isnan(values)), np.flatnonzero(~np.isnan(values))
-    first, last, interval = (rows[name].to_numpy()[empty] for name in ("first_row", "last_row", "interval_us"))
+    first, last, interval = first_row[empty], last_row[empty], interval_us[empty]
     bounded = np.concatenate([[-1], known, [len(values)]])
-    position = np.searchsorted(known, empty)
+    position = empty - np.arange(len(empty))
     before, after = bounded[position], bounded[position + 1]
     length = (np.minimum(after, last) - np.maximum(before, first)) * interval
-    return Holes(empty, np.where(before >= first, before, -1), np.where(after <= last, after, -1), length, interval)
+    return Holes(
+        empty,
+        np.where(before >= first, before, -1),
+        np.where(after <= last, after, -1),
+        length,
+        interval,
+        empty[empty == first],
+    )
 
 
 def fill(values: Floats, holes: Holes, tag: Column, settings: dict[str, Any]) -> Floats:
@@ -81,84 +85,123 @@ def causes(holes: Holes, tag: Column, quarantined: Ints) -> Ints:
     return np.where(np.isin(holes.rows, quarantined), rejected, cause)
 
 
-def build(tidy: pl.DataFrame, quarantine: pl.DataFrame, plant: Contract, settings: dict[str, Any]) -> Grid:
-    table = segments(tidy, plant, settings)
-    rows = spine(table)
-    placed = place(tidy.select("tag", "value", "event_time", "regime"), table)
-    nearest = placed.sort("distance", "event_time").unique(["tag", "row"], keep="first")
-    readings = nearest.select("tag", "row", "value").partition_by("tag", as_dict=True)
-    suspect = place(quarantine.select("tag", "regime", event_time="sample_time").drop_nulls(), table)
-    suspects = suspect.partition_by("tag", as_dict=True)
-    columns, masks, cells = [], [], []
-    for tag in plant.tags:
-        own = readings.get((tag.name,), nearest.clear())
-        values = np.full(len(rows), np.nan)
-        values[own["row"].to_numpy()] = own["value"].to_numpy()
-        mask = np.isnan(values)
-        holes = find_holes(values, rows)
-        values[holes.rows] = fill(values, holes, tag, settings)
-        columns.append(pl.Series(tag.column, values, nan_to_null=True))
-        masks.append(pl.Series(f"{tag.column}_filled", mask & ~np.isnan(values)))
-        cause = causes(holes, tag, suspects.get((tag.name,), suspect.clear())["row"].to_numpy())
-        facts = pl.DataFrame({"row": holes.rows, "value": values[holes.rows], "cause": cause}, nan_to_null=True)
-        cells.append(facts.with_columns(tag=pl.lit(tag.name), analyser=tag.analyser))
-    instants, empty = rows.select("event_time", "segment"), pl.concat(cells)
-    empty = instants[empty["row"]].hstack(empty.with_columns(cause=pl.Series(CAUSES).gather(empty["cause"])))
-    return Grid(instants.hstack(columns + masks), empty, table, len(tidy) - len(nearest))
+def measurements(parts: Iterable[Part], arrivals: pl.DataFrame, table: pl.DataFrame, shape: tuple[int, int]) -> Floats:
+    """Tags by rows: the reading nearest to each instant, the earlier of two as near, and NaN where there is none."""
+    placed = place(arrivals.select("event_time", "regime").with_row_index(), table).sort("distance", "index")
+    row, rank = np.empty((2, len(arrivals)), np.int32)
+    row[placed["index"]], rank[placed["index"]] = placed["row"], np.arange(len(placed))
+    values, best = np.full(shape[0] * shape[1], np.nan), np.full(shape[0] * shape[1], len(placed), np.int32)
+    for part in parts:
+        cell, own = part.tag * shape[1] + row[part.arrival], rank[part.arrival]
+        np.minimum.at(best, cell, own)
+        nearest = best[cell] == own
+        values[cell[nearest]] = part.value[nearest]
+    return values.reshape(shape)
 
 
-def gaps(grid: Grid, plant: Contract, settings: dict[str, Any], arrived: list[str]) -> pl.DataFrame:
-    """The holes that stay empty, a row each."""
-    unfilled = [
-        tag.name for tag in plant.tags if settings["fill_analyser" if tag.analyser else "fill_continuous"] == "none"
+def left_empty(
+    holes: Holes, empty: Mask, tag: Column, ever: bool, settings: dict[str, Any]
+) -> list[tuple[str, int, int, str]]:
+    """The tag, first row, last row and reason of each hole that stays empty."""
+    rows, alone = holes.rows[empty], ((holes.before < 0) & (holes.after < 0))[empty]
+    first = np.flatnonzero((np.diff(rows, prepend=-2) != 1) | np.isin(rows, holes.segment_starts))
+    unfilled = (
+        "filling is off"
+        if settings["fill_analyser" if tag.analyser else "fill_continuous"] == "none"
+        else "longer than max_gap_minutes"
+    )
+    absent = "no good reading in this segment" if ever else "no good reading ever arrived"
+    ends = np.r_[first[1:], len(rows)] - 1
+    return [
+        (tag.name, int(rows[start]), int(rows[end]), absent if alone[start] else unfilled)
+        for start, end in zip(first, ends, strict=False)
     ]
-    rows = dict(grid.segments.select("segment", "rows").iter_rows())
-    why = (
-        pl.when(~pl.col("tag").is_in(arrived))
-        .then(pl.lit("no good reading ever arrived"))
-        .when(pl.col("cells") == pl.col("segment").replace_strict(rows, return_dtype=pl.Int64))
-        .then(pl.lit("no good reading in this segment"))
-        .when(pl.col("tag").is_in(unfilled))
-        .then(pl.lit("filling is off"))
-        .otherwise(pl.lit("longer than max_gap_minutes"))
-    )
-    return (
-        grid.empty_cells.filter(pl.col("value").is_null())
-        .group_by("tag", "segment", hole=pl.col("row") - pl.int_range(pl.len()), maintain_order=True)
-        .agg(start=pl.col("event_time").min(), end=pl.col("event_time").max(), cells=pl.len())
-        .select("tag", "segment", "start", "end", "cells", why=why)
-    )
 
 
-def summary(grid: Grid, plant: Contract) -> dict[str, Any]:
-    kinds = {"continuous": False, "analyser": True}
-    empty = {kind: grid.empty_cells.filter(analyser=analyser) for kind, analyser in kinds.items()}
-    return {
-        "segments": grid.segments["segment"].n_unique(),
-        "grid_rows": len(grid.wide),
-        "cells": {
-            kind: len(grid.wide) * sum(tag.analyser == flag for tag in plant.tags) for kind, flag in kinds.items()
-        },
-        "empty_before_fill": {kind: len(cells) for kind, cells in empty.items()},
-        "filled_by_cause": {
-            kind: {cause: len(cells.drop_nulls("value").filter(cause=cause)) for cause in CAUSES}
-            for kind, cells in empty.items()
-        },
-        "left_empty": grid.empty_cells["value"].null_count(),
-        "readings_sharing_an_instant": grid.crowded,
-    }
+class Filler:
+    """Fills one tag after another in place, and keeps the account."""
+
+    def __init__(self, rows: pl.DataFrame, plant: Contract, settings: dict[str, Any]) -> None:
+        self.rows, self.plant, self.settings = rows, plant, settings
+        self.bounds = [rows[name].to_numpy() for name in ("first_row", "last_row", "interval_us")]
+        self.cells: list[
+            tuple[NDArray[np.uint32], NDArray[np.uint8]]
+        ] = []  # for each tag, the filled rows and their causes
+        self.gaps: list[tuple[str, int, int, str]] = []
+        self.empty = dict.fromkeys(KINDS, 0)
+
+    def fill(self, tag: Column, values: Floats, quarantined: Ints) -> Mask:
+        holes = find_holes(values, *self.bounds)
+        values[holes.rows] = invented = fill(values, holes, tag, self.settings)
+        filled, mask = ~np.isnan(invented), np.zeros(len(values), bool)
+        mask[holes.rows] = filled
+        self.cells.append(
+            (holes.rows[filled].astype(np.uint32), causes(holes, tag, quarantined)[filled].astype(np.uint8))
+        )
+        self.gaps += left_empty(holes, ~filled, tag, len(holes.rows) < len(values), self.settings)
+        self.empty[KINDS[tag.analyser]] += len(holes.rows)
+        return mask
+
+    def fills(self, values: Floats) -> Iterator[pl.DataFrame]:
+        """The long table, for some tags at a time."""
+        sizes = np.array([len(rows) for rows, _ in self.cells])
+        for tags in np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(sizes.cumsum() // PART_ROWS)) + 1):
+            row, cause = (np.concatenate([self.cells[index][side] for index in tags]) for side in (0, 1))
+            tag = np.repeat(tags, sizes[tags])
+            yield self.rows.select("event_time", "segment")[row].with_columns(
+                tag=pl.Series([each.name for each in self.plant.tags], dtype=self.plant.tag_type).gather(tag),
+                value=values[tag, row],
+                cause=pl.Series(CAUSES, dtype=pl.Enum(CAUSES)).gather(cause),
+            )
+
+    def gap_table(self) -> pl.DataFrame:
+        table = pl.DataFrame(
+            self.gaps, {"tag": pl.String, "first": pl.Int64, "last": pl.Int64, "why": pl.String}, orient="row"
+        )
+        first, last = self.rows[table["first"]], self.rows[table["last"]]
+        span = {"segment": first["segment"], "start": first["event_time"], "end": last["event_time"]}
+        return table.with_columns(**span).select("tag", *span, cells=pl.col("last") - pl.col("first") + 1, why="why")
+
+    def summary(self, readings: int) -> dict[str, Any]:
+        cells = {kind: len(self.rows) * sum(KINDS[tag.analyser] == kind for tag in self.plant.tags) for kind in KINDS}
+        by_cause = {kind: np.zeros(len(CAUSES), np.int64) for kind in KINDS}
+        for tag, (_, cause) in zip(self.plant.tags, self.cells, strict=True):
+            by_cause[KINDS[tag.analyser]] += np.bincount(cause, minlength=len(CAUSES))
+        return {
+            "segments": self.rows["segment"][-1] + 1,
+            "grid_rows": len(self.rows),
+            "cells": cells,
+            "empty_before_fill": self.empty,
+            "filled_by_cause": {
+                kind: dict(zip(CAUSES, found.tolist(), strict=True)) for kind, found in by_cause.items()
+            },
+            "left_empty": sum(last - first + 1 for _, first, last, _ in self.gaps),
+            "readings_sharing_an_instant": readings - sum(cells.values()) + sum(self.empty.values()),
+        }
 
 
 def main(job: Job) -> None:
     plant, settings = Contract.read(job.input.contract), job.params.settings
-    tidy = read_tidy(job.input.tidy, job.input.arrivals)
-    grid = build(tidy, pl.read_parquet(job.input.quarantine), plant, settings)
-    write_parquet(grid.wide, job.output.grid)
-    write_parquet(grid.segments.unique("segment", keep="first", maintain_order=True), job.output.segments)
-    fills = grid.empty_cells.drop_nulls("value").select("event_time", "segment", "tag", "value", "cause")
-    write_parquet(fills, job.output.fills)
-    write_csv(gaps(grid, plant, settings, tidy["tag"].unique().to_list()), job.output.gaps)
-    write_json(summary(grid, plant), job.output.summary)
+    arrivals = pl.read_parquet(job.input.arrivals, columns=["event_time", "readings", "regime"])
+    table = segments(arrivals, plant, settings)
+    rows = spine(table).rechunk()
+    values = measurements(tidy_parts(job.input.tidy, arrivals, plant), arrivals, table, (len(plant.tags), len(rows)))
+    suspects, filler = quarantined_rows(job.input.quarantine, table), Filler(rows, plant, settings)
+    masks = [
+        pl.Series(f"{tag.column}_filled", filler.fill(tag, cells, suspects.get(tag.name, np.zeros(0, np.int64))))
+        for tag, cells in zip(plant.tags, values, strict=True)
+    ]
+    columns = [pl.Series(tag.column, cells, nan_to_null=True) for tag, cells in zip(plant.tags, values, strict=True)]
+    rows.select("event_time", "segment").hstack(columns + masks).write_parquet(
+        job.output.grid, compression="snappy", row_group_size=2**16
+    )
+    write_parquet(table.unique("segment", keep="first", maintain_order=True), job.output.segments)
+    fills = filler.fills(values)
+    with parts_to(job.output.fills, (first := next(fills)).schema) as add:
+        for part in chain([first], fills):
+            add(part)
+    write_csv(filler.gap_table(), job.output.gaps)
+    write_json(filler.summary(int(arrivals["readings"].sum())), job.output.summary)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,8 @@ from scripts.common.job import Job, run
 from scripts.plant import figures
 from scripts.plant.contract import Column, Contract
 from scripts.plant.episodes import read_episodes, strongest
-from scripts.plant.spine import place
+from scripts.plant.lateness import Spread
+from scripts.plant.spine import quarantined_rows
 from scripts.plant.tables import Ints, microseconds
 
 LISTED_EPISODES = 200
@@ -84,12 +85,12 @@ def facts(inputs: Any, settings: dict[str, Any]) -> dict[str, Any]:
     episodes, movers = read_episodes(inputs.episodes, inputs.movers)
     listed, tags = strongest(episodes, movers, LISTED_EPISODES), moved_first(plant, movers)
     most, detailed = max(TREND_CELLS // len(tags), LEAST_CELLS), detailed_rows(listed, segments)
-    suspect = pl.read_parquet(inputs.quarantine).select("tag", "regime", event_time="sample_time").drop_nulls()
-    suspect = place(suspect, segments).group_by("tag").agg(pl.col("row").unique())
-    quarantined = {tag: rows.to_numpy() for tag, rows in zip(suspect["tag"], suspect["row"], strict=True)}
-    arrivals = pl.read_parquet(inputs.arrivals, columns=["line", "received_plant", "lateness_min"])
-    readings = pl.read_parquet(inputs.tidy, columns=["event_time", "is_historical"]).hstack(arrivals)
-    messages = readings.group_by("line", "received_plant", "is_historical").agg(pl.col("event_time").max())
+    quarantined, arrivals = quarantined_rows(inputs.quarantine, segments), pl.read_parquet(inputs.arrivals)
+    messages = (
+        arrivals.drop_nulls("received_plant")
+        .group_by("line", "received_plant", "is_historical")
+        .agg(pl.col("event_time").max())
+    )
     clocks, ranges = read_csv(inputs.clocks, text=("tag",)), views(segments)
     averaged = next(tag for tag in tags if tag.name == clocks["tag"][0])
     in_ms = {edge: pl.col(edge).dt.epoch("ms") for edge in ("start", "end")}
@@ -112,7 +113,7 @@ def facts(inputs: Any, settings: dict[str, Any]) -> dict[str, Any]:
             figures.coverage(grid, segments, quarantined, tags if len(tags) > figures.MAP_TAGS else plant.tags),
             figures.arrival(messages.sort("event_time", "received_plant", "line", "is_historical")),
             figures.completeness(
-                readings["lateness_min"], read_csv(inputs.watermark), read_json(inputs.lateness)["recommended"]
+                Spread.of_lateness(arrivals), read_csv(inputs.watermark), read_json(inputs.lateness)["recommended"]
             ),
             *figures.clocks(clocks, averaged, settings["window_minutes"]),
         ],

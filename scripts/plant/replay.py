@@ -1,17 +1,16 @@
 """What a live consumer with a watermark and a bounded buffer would have emitted, and when."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Any
 
 import polars as pl
 
+from scripts.common.errors import Refusal
 from scripts.common.files import UTC_TIME, read_json, write_csv, write_json, write_parquet
 from scripts.common.job import Job, run
 from scripts.common.prose import count, number
 from scripts.common.terminal import say
-from scripts.plant.tables import read_tidy
-from scripts.plant.watermark import percent, recommend
+from scripts.plant.lateness import Spread, percent, recommend
 
 WINDOW = ["regime", "window_start"]
 DAY = 86_400_000_000
@@ -55,6 +54,20 @@ class Consumer:
             for start in sorted(start for start in self.buffer if start < before):
                 del self.buffer[start]
                 self.emitted.append((start, when, why))
+
+
+def read_tidy(tidy: str, arrivals: str) -> pl.DataFrame:
+    """The readings of the first collector, beside how each arrived. A live consumer sits behind one collector."""
+    how = pl.read_parquet(arrivals).with_columns(pl.col("file").rank("dense"))
+    if how["collector"].is_null().all():
+        raise Refusal("replay needs a capture: an export does not say when its readings arrived.")
+    rows = pl.int_range(len(how), eager=True).repeat_by(how["readings"]).explode()
+    how = how.select("regime", "file", "line", "event_time", "received_plant", "lateness_min", "collector")
+    return (
+        pl.read_parquet(tidy, columns=["tag", "value"])
+        .hstack(how[rows])
+        .filter(pl.col("collector") == pl.col("collector").min())
+    )
 
 
 def feed(
@@ -127,22 +140,19 @@ def days(tidy: pl.DataFrame, target_pct: float) -> pl.DataFrame:
         .agg(start=pl.col("event_time").min(), lateness=pl.col("lateness_min"))
         .sort("regime", "day")
     )
-    chosen = recommend(table["lateness"][0], target_pct)
-    rows: list[tuple[datetime, int, int, float, bool, int]] = []
-    for start, lateness in zip(table["start"], table["lateness"], strict=True):
-        needed = recommend(lateness, target_pct)
-        share = percent(int((lateness <= chosen).sum()), len(lateness))
-        rows.append((start, len(lateness), chosen, share, needed <= chosen, needed))
+    spreads = [Spread(day, pl.ones(len(day), pl.Int64, eager=True)) for day in table["lateness"]]
+    chosen, rows = recommend(spreads[0], target_pct), []
+    for start, lateness in zip(table["start"], spreads, strict=True):
+        needed, share = recommend(lateness, target_pct), percent(lateness.at_most(chosen), lateness.total)
+        rows.append((start, lateness.total, chosen, share, needed <= chosen, needed))
     columns = ["day_start", "readings", "first_days_allowance_min", "completeness_pct", "holds", "allowance_needed_min"]
     return pl.DataFrame(rows, schema=columns, orient="row")
 
 
 def main(job: Job) -> None:
     settings, advice = job.params.settings, read_json(job.input.lateness)
-    allowance = settings["replay_allowance_minutes"]
+    tidy, allowance = read_tidy(job.input.tidy, job.input.arrivals), settings["replay_allowance_minutes"]
     allowance = advice["recommended"]["allowance_plant_min"] if allowance is None else allowance
-    # A live consumer sits behind one collector. The first one's readings are all in the tidy table.
-    tidy = read_tidy(job.input.tidy, job.input.arrivals).filter(pl.col("collector") == pl.col("collector").min())
     readings, emissions, consumers = feed(tidy, settings, allowance)
     means, by_day = values(readings), days(tidy, advice["completeness_target_pct"])
     table, behind = (

@@ -6,6 +6,7 @@ import polars as pl
 
 from scripts.common.errors import Refusal
 from scripts.plant.contract import Contract
+from scripts.plant.tables import Ints
 
 MAX_CELLS = 200_000_000
 # More cells than this for each reading, in a large grid, is a wrong sample interval and not a sparse plant.
@@ -13,11 +14,11 @@ MAX_CELLS_PER_READING = 10_000
 SMALL_GRID = 1_000_000
 
 
-def segments(tidy: pl.DataFrame, plant: Contract, settings: dict[str, Any]) -> pl.DataFrame:
+def segments(arrivals: pl.DataFrame, plant: Contract, settings: dict[str, Any]) -> pl.DataFrame:
     """A row for each segment and regime in it: `start`, `interval_us`, `rows`, and `offset`, its first grid row."""
     intervals = {index: round(regime.interval_seconds * 1e6) for index, regime in enumerate(plant.regimes)}
     time = pl.col("event_time")
-    moments = tidy.select("regime", "event_time").unique().sort("regime", "event_time")
+    moments = arrivals.select("regime", "event_time").sort("regime", "event_time")
     moments = moments.with_columns(interval_us=pl.col("regime").replace_strict(intervals, return_dtype=pl.Int64))
     unbroken = settings["max_gap_minutes"] is None
     longest = max(settings["segment_gap_minutes"], settings["max_gap_minutes"] or 0) * 60e6
@@ -34,7 +35,7 @@ def segments(tidy: pl.DataFrame, plant: Contract, settings: dict[str, Any]) -> p
     table = stretches.with_columns(
         segment=pl.int_range(pl.len()) * (not unbroken), rows=_nearest(span, pl.col("interval_us")) + 1
     ).with_columns(offset=(pl.col("rows").cum_sum() - pl.col("rows")) * (not unbroken))
-    _require_sane_size(sum(table.unique("segment")["rows"]), len(tidy), plant, unbroken)
+    _require_sane_size(sum(table.unique("segment")["rows"]), int(arrivals["readings"].sum()), plant, unbroken)
     return table.select("segment", "regime", "start", "end", "interval_us", "rows", "offset")
 
 
@@ -69,6 +70,13 @@ def place(readings: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
             distance=(elapsed - pl.col("step") * pl.col("interval_us")).abs(),
         )
     )
+
+
+def quarantined_rows(path: str, table: pl.DataFrame) -> dict[str, Ints]:
+    """For each tag, the rows for which a reading came and was set aside."""
+    suspect = pl.scan_parquet(path).select("tag", "regime", event_time="sample_time").drop_nulls().collect()
+    by_tag = place(suspect, table).group_by("tag").agg(pl.col("row").unique())
+    return {tag: rows.to_numpy() for tag, rows in zip(by_tag["tag"], by_tag["row"], strict=True)}
 
 
 def _nearest(elapsed: pl.Expr, interval: pl.Expr) -> pl.Expr:

@@ -1,6 +1,7 @@
 """Read the plant's processed tables, and take tags' columns out of the grid."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,16 +9,31 @@ import polars as pl
 from numpy.typing import NDArray
 
 from scripts.common.files import UTC_TIME
-from scripts.plant.contract import Column
+from scripts.common.parquet import parts_of
+from scripts.plant.contract import Column, Contract
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 
-def read_tidy(tidy: str | Path, arrivals: str | Path) -> pl.DataFrame:
-    """The tidy readings beside how each arrived. The two files have the same rows in the same order."""
-    return pl.read_parquet(tidy).hstack(pl.read_parquet(arrivals))
+@dataclass(frozen=True)
+class Part:
+    """Some tidy readings, in the order of event time."""
+
+    tag: Ints  # an index into the contract's tags
+    value: Floats
+    arrival: Ints  # a row of arrivals.parquet
+
+
+def tidy_parts(path: str | Path, arrivals: pl.DataFrame, plant: Contract) -> Iterator[Part]:
+    ends, done = arrivals["readings"].cum_sum().to_numpy(), 0
+    for table in parts_of(path, ["tag", "value"]):
+        first, last = np.searchsorted(ends, [done, done + len(table) - 1], side="right")
+        lengths = np.diff(np.minimum(ends[first : last + 1], done + len(table)), prepend=done)
+        tags = table["tag"].cast(plant.tag_type).to_physical().to_numpy().astype(np.int64)
+        yield Part(tags, table["value"].to_numpy(), np.repeat(np.arange(first, last + 1), lengths))
+        done += len(table)
 
 
 def measured(grid: pl.DataFrame, tags: Sequence[Column]) -> Floats:

@@ -54,7 +54,7 @@ def health(tag: Column, grid: pl.DataFrame, segments: pl.DataFrame) -> dict[str,
     stretches = stuck(values, microseconds(grid["event_time"])[known], segment[known]) if len(known) else values
     return {
         "measured_share": len(known) / len(grid),
-        "filled_share": grid.get_column(f"{tag.column}_filled").mean(),
+        "filled_share": float(grid.get_column(f"{tag.column}_filled").to_numpy().mean()),
         "empty_share": grid.get_column(tag.column).null_count() / len(grid),
         "longest_hole_min": longest_hole(known, segments, segment),
         "constant": bool(len(known) > 1 and np.ptp(values) == 0),
@@ -65,11 +65,12 @@ def health(tag: Column, grid: pl.DataFrame, segments: pl.DataFrame) -> dict[str,
 
 
 def tags(
-    grid: pl.DataFrame, segments: pl.DataFrame, tidy: pl.DataFrame, quarantine: pl.DataFrame, plant: Contract
+    grid: pl.DataFrame, segments: pl.DataFrame, tidy: pl.LazyFrame, quarantine: pl.DataFrame, plant: Contract
 ) -> pl.DataFrame:
-    kept, refused = (dict(table["tag"].value_counts().iter_rows()) for table in (tidy, quarantine))
+    kept, refused = (dict(table.group_by("tag").len().collect().iter_rows()) for table in (tidy, quarantine.lazy()))
     analysers = [tag.name for tag in plant.tags if tag.analyser]
-    stamps = tidy.filter(pl.col("tag").is_in(analysers)).partition_by("tag", as_dict=True)
+    analyses = tidy.filter(pl.col("tag").is_in(analysers)).select("tag", "event_time").collect()
+    stamps = analyses.partition_by("tag", as_dict=True)
     rows = []
     for tag in plant.tags:
         suspect = refused.get(tag.name, 0)
@@ -79,14 +80,14 @@ def tags(
         row |= dict.fromkeys(["declared_interval_min", "observed_interval_min", "analyses", "missed_analyses"])
         if tag.analyser_interval_hours:
             row["declared_interval_min"] = round(tag.analyser_interval_hours * 60, 3)
-            row |= schedule(microseconds(stamps.get((tag.name,), tidy.clear())["event_time"]), segments)
+            row |= schedule(microseconds(stamps.get((tag.name,), analyses.clear())["event_time"]), segments)
         rows.append(row)
     return pl.DataFrame(rows, infer_schema_length=None)
 
 
 def main(job: Job) -> None:
     grid, segments = pl.read_parquet(job.input.grid), pl.read_parquet(job.input.segments)
-    tidy = pl.read_parquet(job.input.tidy, columns=["tag", "event_time"])
+    tidy = pl.scan_parquet(job.input.tidy)
     quarantine = pl.read_parquet(job.input.quarantine, columns=["tag"])
     write_csv(tags(grid, segments, tidy, quarantine, Contract.read(job.input.contract)), job.output.tags)
 

@@ -1,17 +1,18 @@
 """Small captures written for a test, and the pipeline's stages run on them without Snakemake."""
 
 import json
+import tempfile
 from datetime import UTC, datetime, timedelta
 from functools import cache
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
 
+from scripts.common.files import read_csv, read_json
 from scripts.common.settings import load
-from scripts.plant import decode, deduplicate, grid, validate
-from scripts.plant.birth import births_of_one_plant
-from scripts.plant.contract import contract
+from scripts.plant import contract, decode, deduplicate, grid, validate
 from tests.folder import ROOT
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
@@ -77,30 +78,53 @@ def settings(**changes):
     return _defaults() | changes
 
 
+class Files:
+    """A rule's outputs: any name is a path in one folder."""
+
+    def __init__(self, folder):
+        self._folder = Path(tempfile.mkdtemp(dir=folder))
+
+    def __getattr__(self, name):
+        return str(self._folder / name)
+
+
 def process(*files, **changes):
-    """Each file is a list of lines. Gives every table from decode to grid."""
-    chosen, headers, decoded, rejected = settings(**changes), [], [], []
+    """Each file is a list of lines. Runs each script from decode to grid, and gives their tables."""
+    chosen, scratch = settings(**changes), tempfile.TemporaryDirectory()
+
+    def run(script, inputs, **params):
+        output = Files(scratch.name)
+        script.main(
+            SimpleNamespace(
+                input=SimpleNamespace(**inputs), output=output, params=SimpleNamespace(settings=chosen, **params)
+            )
+        )
+        return output
+
+    decoded = []
     for index, lines in enumerate(files):
-        header = decode.Header(f"stream-{index}.ndjson")
-        readings, damaged, _ = decode.decode("".join(lines).split("\n"), 1, header)
-        headers.append(json.loads(json.dumps(vars(header), default=datetime.isoformat)))
-        decoded.append(readings)
-        rejected.append(damaged)
-    name, births = births_of_one_plant(headers, chosen["plant"])
-    plant = contract(name, [found for _, _, found in births])
-    checked = pl.concat(
-        validate.validate_capture(readings, header["file"], headers, chosen)
-        for readings, header in zip(decoded, headers, strict=True)
-    )
-    result = deduplicate.deduplicate(checked, plant)
-    built = grid.build(result.tidy, result.quarantine, plant, chosen)
+        (path := Path(scratch.name, f"stream-{index}.ndjson")).write_bytes("".join(lines).encode())
+        decoded.append(run(decode, {"captures": [path]}, files=[path.name]))
+    inputs = {"headers": [each.header for each in decoded], "rejected": [each.rejected for each in decoded]}
+    inputs["contract"] = run(contract, inputs).contract
+    checked = [run(validate, inputs | {"messages": each.messages, "readings": each.readings}) for each in decoded]
+    inputs |= {name: [getattr(each, name) for each in checked] for name in ("messages", "sound", "refused")}
+    merged = run(deduplicate, inputs)
+    inputs |= {name: getattr(merged, name) for name in ("tidy", "arrivals", "quarantine")}
+    built, arrivals = run(grid, inputs), pl.read_parquet(merged.arrivals)
+    how = arrivals[pl.int_range(len(arrivals), eager=True).repeat_by(arrivals["readings"]).explode()]
     return SimpleNamespace(
-        **vars(result),
-        plant=plant,
-        checked=checked,
-        headers=headers,
-        rejected=pl.concat(rejected),
-        built=built,
-        grid=built.wide,
+        scratch=scratch,
+        run=lambda script: run(script, inputs),
         settings=chosen,
+        plant=contract.Contract.read(inputs["contract"]),
+        tidy=pl.read_parquet(merged.tidy).hstack(
+            how.select("file", "line", "collector", "regime", "received_plant", "lateness_min")
+        ),
+        arrivals=arrivals,
+        duplicates=read_json(merged.counts)["duplicates"],
+        **{name: pl.read_parquet(getattr(merged, name)) for name in ("quarantine", "rejected")},
+        **{name: pl.read_parquet(getattr(built, name)) for name in ("grid", "segments", "fills")},
+        gaps=read_csv(built.gaps),
+        summary=read_json(built.summary),
     )

@@ -2,8 +2,10 @@
 
 import polars as pl
 
-from scripts.plant import clocks, watermark
-from tests.plant.made import at, birth, message, metric, process, sample, stamp
+from scripts.common.files import read_csv, read_json
+from scripts.plant import clocks, deduplicate, watermark
+from scripts.plant.lateness import Spread
+from tests.plant.made import at, birth, message, metric, process, sample, stamp, steady
 
 
 def test_the_first_good_arrival_is_kept_and_another_value_is_a_conflict():
@@ -31,7 +33,7 @@ def test_a_new_epoch_starts_the_frontier_afresh():
     new = [birth(60, accelerationFactor=100, plantEpoch=stamp(60)), message(60, metric("level", 1, 60))]
     result = process(old + new)
     assert result.tidy["lateness_min"].to_list() == [0, 0]
-    assert watermark.ages(result.tidy, result.plant).to_list() == [0]
+    assert watermark.ages(result.arrivals, result.plant).values.tolist() == [0]
 
 
 def test_files_that_overlap_in_arrival_are_two_collectors():
@@ -42,7 +44,10 @@ def test_files_that_overlap_in_arrival_are_two_collectors():
 
 
 def test_the_sweep_and_the_recommendation():
-    lateness, age = pl.Series([0.0] * 97 + [15.0, 40.2, 90.0]), pl.Series(range(100))
+    lateness, age = (
+        Spread(pl.Series([0, 15, 40.2, 90], dtype=pl.Float64), pl.Series([97, 1, 1, 1])),
+        Spread(pl.Series(range(100)), pl.Series([1] * 100)),
+    )
     assert watermark.sweep(lateness, age, [0, 15, 90]).rows() == [(0, 97.0, 0), (15, 98.0, 15), (90, 100.0, 90)]
     assert [watermark.recommend(lateness, target) for target in (97, 98, 99, 100)] == [0, 15, 41, 90]
 
@@ -55,9 +60,23 @@ def test_a_replay_lands_in_another_window_on_the_arrival_clock():
     result = process(
         [birth(), sample(0, level=10, flow=1), sample(30, level=20, flow=1), sample(1, 31, level=40, flow=1)]
     )
-    assert clocks.most_affected(result.tidy, result.plant, 30) == "level"
-    table = clocks.compare(result.tidy, "level", 30)
+    output = result.run(clocks)
+    table = read_csv(output.table)
     assert table.rows() == [(at(0), 4, 2, -2, "level", 25, 10, -15), (at(30), 2, 4, 2, "level", 20, 30, 10)]
-    facts = clocks.summary(result.tidy, result.checked.lazy(), table, 30)
+    facts = read_json(output.summary)
     assert (facts["replayed_gap"]["minutes"], facts["live_gap"]["minutes"]) == (30, 0)
     assert facts["readings_in_another_window"] == 2
+
+
+def test_working_in_small_parts_changes_nothing(monkeypatch):
+    early, late = steady(0, 60), [sample(minute, 61, level=minute) for minute in range(0, 70, 7)]
+    files = [birth(), *early[::2], *late], early[::-1]
+    whole = process(*files)
+    monkeypatch.setattr(deduplicate, "PART_ROWS", 20)
+    monkeypatch.setattr("scripts.common.parquet.PART_ROWS", 20)
+    monkeypatch.setattr("scripts.plant.grid.PART_ROWS", 5)
+    monkeypatch.setattr("scripts.common.lines.chunks.__defaults__", (900,))
+    parted = process(*files)
+    assert "conflict" in whole.quarantine["reason"]
+    for name in ("tidy", "quarantine", "grid", "fills"):
+        assert getattr(parted, name).equals(getattr(whole, name))

@@ -1,7 +1,7 @@
+import polars as pl
 import pytest
 
 from scripts.common.errors import Refusal
-from scripts.plant.grid import gaps
 from scripts.plant.windows import windows
 from tests.plant.made import TAGS, at, birth, message, metric, process, sample, stamp, steady
 
@@ -11,7 +11,7 @@ def flow(minutes):
 
 
 def causes(result, tag):
-    return dict(result.built.empty_cells.filter(tag=tag).select("row", "cause").rows())
+    return dict(result.fills.filter(tag=tag).select(pl.col("event_time").dt.minute(), "cause").rows())
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_a_long_hole_and_an_absent_tag_stay_wholly_empty_and_are_reported():
     result = process(lines)
     assert result.grid["level"].is_null().arg_true().to_list() == list(range(241, 481))
     assert (result.grid["level_filled"].sum(), result.grid["purity_filled"].sum()) == (239, 0)
-    assert gaps(result.built, result.plant, result.settings, ["level", "flow"]).rows() == [
+    assert result.gaps.rows() == [
         ("level", 0, at(241), at(480), 240, "longer than max_gap_minutes"),
         ("purity", 0, at(0), at(481), 482, "no good reading ever arrived"),
     ]
@@ -68,7 +68,7 @@ def test_a_reading_goes_to_the_nearest_instant_and_the_nearer_of_two_wins():
     times = {0: 1, 0.99999: 2, 2.4: 3, 2.1: 4, 2.6: 5}
     result = process([birth(), *(sample(minute, level=value) for minute, value in times.items())])
     assert result.grid.select("event_time", "level").rows() == [(at(0), 1), (at(1), 2), (at(2), 4), (at(3), 5)]
-    assert result.built.crowded == 1
+    assert result.summary["readings_sharing_an_instant"] == 1
 
 
 def test_two_epochs_over_the_same_plant_times_do_not_blend():
@@ -100,7 +100,7 @@ def test_any_tag_name_gets_a_column_of_its_own():
     )
     columns = ["segment_tag", "a", "a_filled_tag", "^a.*$", "*", "complete_tag"]
     assert [result.grid.get_column(column).item() for column in columns] == list(range(6))
-    assert windows(result.grid, result.built.segments, result.plant, 30).row(0)[5:] == tuple(range(6))
+    assert windows(result.grid, result.segments, result.plant, 30).row(0)[5:] == tuple(range(6))
 
 
 def test_a_wrong_sample_interval_is_refused():
@@ -111,7 +111,7 @@ def test_a_wrong_sample_interval_is_refused():
 def test_windows_are_aligned_to_the_clock_and_know_their_share_of_measured_cells():
     lines = [birth(), *(sample(minute, level=minute, flow=1) for minute in range(25, 62) if minute not in (40, 41, 42))]
     result = process(lines)
-    assert windows(result.grid, result.built.segments, result.plant, 30).rows() == [
+    assert windows(result.grid, result.segments, result.plant, 30).rows() == [
         (at(0), 0, 5, False, 1.0, 27, 1, None),
         (at(30), 0, 30, True, 0.9, 44.5, 1, None),
         (at(60), 0, 2, False, 1.0, 60.5, 1, None),
@@ -120,5 +120,5 @@ def test_windows_are_aligned_to_the_clock_and_know_their_share_of_measured_cells
 
 def test_a_window_that_is_no_multiple_of_the_interval_can_be_complete():
     result = process([birth(), *flow(range(10))])
-    table = windows(result.grid, result.built.segments, result.plant, 2.5)
+    table = windows(result.grid, result.segments, result.plant, 2.5)
     assert table.select("n_samples", "complete").rows() == [(3, True), (2, True)] * 2

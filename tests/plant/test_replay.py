@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scripts.plant import replay, watermark
+from scripts.plant.lateness import Spread
 from tests.plant.made import at, birth, process, sample, settings
 
 
@@ -28,7 +29,9 @@ def test_it_agrees_with_the_watermark_and_keeps_its_bound(minutes, allowance, ca
     result = process([birth(), *(sample(minute, 200 + index, level=1) for index, minute in enumerate(minutes))])
     tidy = result.tidy
     readings, _, [consumer] = replay.feed(tidy, settings(replay_buffer_readings=capacity), allowance)
-    sweep = watermark.sweep(tidy["lateness_min"], watermark.ages(tidy, result.plant), [allowance])
+    sweep = watermark.sweep(
+        Spread.of_lateness(result.arrivals), watermark.ages(result.arrivals, result.plant), [allowance]
+    )
     assert watermark.percent(len(tidy) - consumer.behind_watermark, len(tidy)) == sweep["completeness_pct"].item()
     assert consumer.peak <= capacity
     if capacity > len(tidy):

@@ -82,9 +82,7 @@ def test_a_named_quiet_period_shows_a_segment_that_is_disturbed_throughout(detec
     result = process([birth(), *lines])
 
     def searched(period):
-        return search(
-            result.grid, result.built.segments, result.plant, settings(detector=detector, quiet_period=period)
-        )
+        return search(result.grid, result.segments, result.plant, settings(detector=detector, quiet_period=period))
 
     assert searched(None)[0].is_empty()
     episodes, movers, _ = searched((at(0), at(420)))

@@ -1,7 +1,8 @@
 import pytest
 
 from scripts.common.errors import Refusal
-from scripts.plant.gate import gate
+from scripts.common.files import read_csv
+from scripts.plant import gate
 from tests.plant.made import TAGS, birth, message, metric, process, sample, steady
 
 DAY = 1440
@@ -63,7 +64,7 @@ def test_two_plants_never_mix():
 @pytest.mark.parametrize(("tags", "caught"), [(TAGS, "out of range"), (TAGS[1:2], "not a finite number")])
 def test_the_gate_catches_the_five_and_passes_the_rest(tags, caught):
     result = process([birth(tags=tags), *steady()])
-    table = gate(result.checked.lazy(), result.headers, result.settings)
+    table = read_csv(result.run(gate).gate)
     assert table.filter(passed=False).select("broken_on_purpose", "caught_by").rows() == [
         ("undeclared tag", "undeclared tag"),
         ("out of range", caught),

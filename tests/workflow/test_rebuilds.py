@@ -12,7 +12,7 @@ REPORTS = {"report", "page"}
 AFTER_WINDOWS = {"windows", "disturbances"} | REPORTS
 AFTER_GRID = {"tags"} | AFTER_WINDOWS
 MERGED = {"deduplicate", "gate", "watermark", "clocks", "grid"} | AFTER_GRID
-WHOLE = {"contract", "explain"} | MERGED
+WHOLE = {"contract"} | MERGED
 
 
 def jobs(rule, captures):
@@ -70,7 +70,9 @@ def test_removing_a_capture(built):
 
 def test_deleting_snakemakes_records_rebuilds_everything(built):
     shutil.rmtree(built / ".snakemake")
-    assert built.planned("--config", "fill_continuous=hold") == jobs("decode", "ab") | jobs("validate", "ab") | WHOLE
+    assert built.planned("--config", "fill_continuous=hold") == jobs("decode", "ab") | jobs(
+        "validate", "ab"
+    ) | WHOLE | {"explain"}
 
 
 def test_editing_shared_code_or_a_template(built, tmp_path):

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from scripts.common.terminal import progress
 from scripts.plant.detectors.base import Detection, Episode, Segment, runs
 from scripts.plant.detectors.evidence import Channels, running_mean, together, window_sum
 from scripts.plant.detectors.regression import previous, residuals
@@ -179,7 +180,7 @@ def detect(segment: Segment) -> Detection | None:
     """None where there are too few rows, or no tag that varies, to tell."""
     rows, tags = segment.values.shape
     signs, groups = Signs.none(rows), np.array_split(np.arange(tags), max(-(-tags // GROUP_TAGS), 1))
-    for block in np.array_split(np.arange(rows), -(-rows // BLOCK_ROWS)):
+    for block in progress(np.array_split(np.arange(rows), -(-rows // BLOCK_ROWS)), "disturbances"):
         part = slice(int(block[0]), int(block[-1]) + 1)
         values, quiet = segment.values[part], None
         if segment.reference is not None:
