@@ -10,11 +10,6 @@ include: "rules/common.smk"
 include: "rules/plant.smk"
 include: "rules/battery.smk"
 include: "rules/conditions.smk"
-
-
-RESULTS = with_input((CAPTURES, PLANT_RESULTS), (BATTERY_FILES, BATTERY_RESULTS), (CONDITION_FILES, CONDITIONS_RESULTS))
-
-
 include: "rules/what_if.smk"
 include: "rules/stream.smk"
 include: "rules/tools.smk"
@@ -23,7 +18,7 @@ include: "rules/tools.smk"
 rule all:
     default_target: True
     input:
-        RESULTS,
+        all_results,
 
 
 onstart:

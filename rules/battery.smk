@@ -7,7 +7,7 @@
 rule battery_read:
     """One file, of any vendor, to records in SI units."""
     input:
-        file=lambda wildcards: BATTERY_FILES[wildcards.file],
+        file=lambda wildcards: battery_files()[wildcards.file],
         provenance=provenance(),
         dialects=ROOT / "scripts/battery/dialects.yaml",
         code=code("battery.read"),
@@ -19,8 +19,11 @@ rule battery_read:
         "processed/logs/battery/read/{file}.log",
     conda:
         ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(600, 25),
     params:
-        fingerprint=lambda wildcards: fingerprint(BATTERY_FILES[wildcards.file]),
+        fingerprint=lambda wildcards: fingerprint(battery_files()[wildcards.file]),
         options=lambda wildcards: settings.battery_options(wildcards.file),
     script:
         "../scripts/battery/read.py"
@@ -38,6 +41,9 @@ checkpoint battery_index:
         "processed/logs/battery/index.log",
     conda:
         ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=500,
     params:
         settings=settings.pick("battery_skip_unreadable"),
     script:
@@ -59,6 +65,9 @@ rule battery_telemetry:
         "processed/logs/battery/telemetry/{test}.log",
     conda:
         ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(600, 40),
     params:
         test=lambda wildcards: battery_tests()[wildcards.test],
     script:
@@ -77,6 +86,9 @@ rule battery_summarise:
         "processed/logs/battery/summarise/{test}.log",
     conda:
         ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(400, 10),
     script:
         "../scripts/battery/summarise.py"
 
@@ -93,6 +105,9 @@ rule battery_export:
         "processed/logs/battery/export/{test}.log",
     conda:
         ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(500, 20),
     script:
         "../scripts/battery/export.py"
 
@@ -121,6 +136,9 @@ rule battery_merge:
         "processed/logs/battery/merge.log",
     conda:
         ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
     script:
         "../scripts/battery/merge.py"
 
@@ -142,6 +160,9 @@ rule battery_report:
         "processed/logs/battery/report.log",
     conda:
         ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=600,
     params:
         settings={"example": EXAMPLE},
     script:

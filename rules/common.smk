@@ -31,12 +31,20 @@ RAW = Path("raw")
 EXAMPLE = not (inputs.find_captures(RAW) or any(inputs.find_files(RAW, name) for name in ("battery", "conditions")))
 SOURCE = ROOT / "examples" if EXAMPLE else RAW
 STREAMS = inputs.find_captures(SOURCE)
-CARRIED = inputs.carried(STREAMS)
-CAPTURES = {name: path for name, path in STREAMS.items() if "plant" in CARRIED[name]}
-BATTERY_FILES = inputs.find_files(SOURCE, "battery") | {
-    name: STREAMS[name] for name in STREAMS if "battery" in CARRIED[name]
-}
 CONDITION_FILES = inputs.find_files(SOURCE, "conditions")
+
+
+@cache
+def plant_captures():
+    """A capture that holds nothing known is the plant's too, whose rules will say what is wrong with it."""
+    if EXAMPLE or len(sure := inputs.carrying(STREAMS, "plant")) == len(STREAMS):
+        return STREAMS
+    return {name: path for name, path in STREAMS.items() if name in sure or name not in battery_files()}
+
+
+@cache
+def battery_files():
+    return inputs.find_files(SOURCE, "battery") | inputs.carrying(STREAMS, "battery")
 
 
 @cache
@@ -68,7 +76,7 @@ def capture_jobs(side):
     files = (
         other_captures()
         if side == "theirs"
-        else {name: CAPTURES[name] for name in require_input(CAPTURES, "plant capture")}
+        else {name: plant_captures()[name] for name in require_input(plant_captures(), "plant capture")}
     )
     batches = captures.batches({name: fingerprint(path)["size"] for name, path in files.items()})
     with short_errors():
@@ -98,8 +106,8 @@ def per_capture(pattern, side="ours"):
 def per_battery_file(pattern):
     def files(wildcards):
         with short_errors():
-            settings.require_battery_matches(BATTERY_FILES)
-        return expand(pattern, file=require_input(BATTERY_FILES, "battery file under raw/battery/"))
+            settings.require_battery_matches(battery_files())
+        return expand(pattern, file=require_input(battery_files(), "battery file under raw/battery/"))
 
     return files
 
@@ -117,9 +125,16 @@ def names_table(wildcards):
     return [settings.conditions_names]
 
 
-def with_input(*pipelines):
-    """The results of each pipeline that has input. With none, those of the first, on its example."""
-    return pipelines[0][1] if EXAMPLE else [path for files, results in pipelines if files for path in results]
+def all_results(wildcards):
+    """The results of each pipeline that has input. With none, those of the plant's example."""
+    if EXAMPLE:
+        return PLANT_RESULTS
+    pipelines = [
+        (plant_captures(), PLANT_RESULTS),
+        (battery_files(), BATTERY_RESULTS),
+        (CONDITION_FILES, CONDITIONS_RESULTS),
+    ]
+    return [str(path) for files, results in pipelines if files for path in results]
 
 
 def battery_tests():
@@ -144,7 +159,9 @@ def other_captures():
     with short_errors():
         if not found:
             raise Refusal(f"`compare_with` names {path}, which holds no capture. Give a file or a folder of them.")
-        if EXAMPLE or {path.resolve() for path in found.values()} & {path.resolve() for path in CAPTURES.values()}:
+        if EXAMPLE or {path.resolve() for path in found.values()} & {
+            path.resolve() for path in plant_captures().values()
+        }:
             raise Refusal("compare needs your capture in raw/, and the other collector's outside it.")
     return {f"{OTHER}{name}": path for name, path in found.items()}
 
@@ -159,6 +176,24 @@ def required(setting, example):
         return []
 
     return check
+
+
+def raw_mb():
+    return sum(fingerprint(path)["size"] for path in plant_captures().values()) >> 20
+
+
+def whole_plant_threads(wildcards):
+    """A small build is quicker with its jobs side by side."""
+    return 4 if raw_mb() > 100 else 1
+
+
+def decode_threads(wildcards):
+    return 1 if len(capture_jobs("ours")) > 1 else whole_plant_threads(wildcards)
+
+
+def memory(base, per_input_mb=0):
+    """A rule's `mem_mb`: so much, and so much more for each MB of its input."""
+    return lambda wildcards, input: base + int(per_input_mb * input.size_mb)
 
 
 def start(dag):

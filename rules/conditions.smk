@@ -20,6 +20,9 @@ rule conditions_load:
         "processed/logs/conditions/load.log",
     conda:
         ENVIRONMENT
+    threads: 4
+    resources:
+        mem_mb=memory(800, 10),
     params:
         fingerprints={name: fingerprint(path) for name, path in CONDITION_FILES.items()},
         settings=settings.pick(
@@ -47,6 +50,9 @@ rule conditions_inject:
         "processed/logs/conditions/inject.log",
     conda:
         ENVIRONMENT
+    threads: 4
+    resources:
+        mem_mb=memory(800, 10),
     params:
         settings=settings.pick("simulate_seed"),
     script:
@@ -65,6 +71,9 @@ rule conditions_drop:
         "processed/logs/conditions/drop.log",
     conda:
         ENVIRONMENT
+    threads: 4
+    resources:
+        mem_mb=memory(800, 10),
     params:
         files=list(CONDITION_FILES),
         settings=settings.pick("conditions_engine", "conditions_from_sample", "conditions_max_missing"),
@@ -84,6 +93,9 @@ rule conditions_fill:
         "processed/logs/conditions/fill.log",
     conda:
         ENVIRONMENT
+    threads: 4
+    resources:
+        mem_mb=memory(800, 10),
     params:
         settings=settings.pick("conditions_engine", "conditions_fill"),
     script:
@@ -102,6 +114,9 @@ rule conditions_aggregate:
         "processed/logs/conditions/aggregate.log",
     conda:
         ENVIRONMENT
+    threads: 4
+    resources:
+        mem_mb=memory(800, 10),
     params:
         settings=settings.pick("conditions_engine"),
     script:
@@ -133,6 +148,9 @@ rule conditions_report:
         "processed/logs/conditions/report.log",
     conda:
         ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(800, 10),
     params:
         settings=settings.pick("conditions_column", "conditions_normal", "conditions_from_sample", "conditions_fill")
         | {"example": EXAMPLE},

@@ -24,6 +24,9 @@ rule decode:
         "processed/logs/decode/{capture}.log",
     conda:
         ENVIRONMENT
+    threads: decode_threads
+    resources:
+        mem_mb=800,
     params:
         files=lambda wildcards: {name: fingerprint(path) for name, path in capture_files(wildcards).items()},
     script:
@@ -41,6 +44,9 @@ rule contract:
         "processed/logs/contract.log",
     conda:
         ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=400,
     params:
         settings=settings.pick("plant"),
     script:
@@ -62,6 +68,9 @@ rule validate:
         "processed/logs/validate/{capture}.log",
     conda:
         ENVIRONMENT
+    threads: decode_threads
+    resources:
+        mem_mb=800,
     params:
         settings=VALIDATION,
     script:
@@ -88,6 +97,9 @@ rule deduplicate:
         "processed/logs/deduplicate.log",
     conda:
         ENVIRONMENT
+    threads: whole_plant_threads
+    resources:
+        mem_mb=memory(800, 2),
     params:
         settings=settings.pick("tag_ranges"),
     script:
@@ -108,6 +120,9 @@ rule gate:
         "processed/logs/gate.log",
     conda:
         ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=600,
     params:
         settings=VALIDATION,
     script:
@@ -127,6 +142,9 @@ rule watermark:
         "processed/logs/watermark.log",
     conda:
         ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(400, 20),
     params:
         settings=settings.pick("watermark_allowances", "completeness_target_pct"),
     script:
@@ -148,6 +166,9 @@ rule clocks:
         "processed/logs/clocks.log",
     conda:
         ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(600, 4),
     params:
         settings=settings.pick("window_minutes", "clocks_tag"),
     script:
@@ -172,6 +193,9 @@ rule grid:
         "processed/logs/grid.log",
     conda:
         ENVIRONMENT
+    threads: whole_plant_threads
+    resources:
+        mem_mb=memory(600, 4),
     params:
         settings=settings.pick("fill_continuous", "fill_analyser", "max_gap_minutes", "segment_gap_minutes"),
     script:
@@ -191,6 +215,9 @@ rule windows:
         "processed/logs/windows.log",
     conda:
         ENVIRONMENT
+    threads: whole_plant_threads
+    resources:
+        mem_mb=memory(500, 4),
     params:
         settings=settings.pick("window_minutes"),
     script:
@@ -213,6 +240,9 @@ rule disturbances:
         "processed/logs/disturbances.log",
     conda:
         ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(600, 6),
     params:
         settings=DETECTION,
     script:
@@ -234,6 +264,9 @@ rule tags:
         "processed/logs/tags.log",
     conda:
         ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(600, 4),
     script:
         "../scripts/plant/tags.py"
 
@@ -249,6 +282,9 @@ rule explain:
         "processed/logs/explain.log",
     conda:
         ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=400,
     script:
         "../scripts/plant/explain.py"
 
@@ -277,6 +313,9 @@ rule report:
         "processed/logs/report.log",
     conda:
         ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(400, 4),
     params:
         settings=REPORTED | {"example": EXAMPLE, "page": True},
     script:
@@ -308,6 +347,9 @@ rule page:
         "processed/logs/page.log",
     conda:
         ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(600, 6),
     params:
         settings=settings.pick("window_minutes") | {"example": EXAMPLE},
     script:

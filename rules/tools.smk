@@ -28,7 +28,7 @@ rule simulate_battery:
 rule idempotence:
     """Build again from nothing, and compare every result's checksum."""
     input:
-        built=RESULTS,
+        built=all_results,
         code=code("tools.idempotence"),
     output:
         checksums="results/idempotence.csv",

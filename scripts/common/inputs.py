@@ -34,32 +34,28 @@ def find_files(raw: Path, folder: str) -> dict[str, Path]:
     return {name.as_posix(): path for name, path in names if not any(map(CLUTTER.fullmatch, name.parts))}
 
 
-def _scan(path: Path) -> list[str]:
-    found, tail = set[str](), b""
+def _holds(path: Path, marks: list[bytes]) -> bool:
+    tail = b""
     # A file that cannot be read is left for its rule to refuse.
     with (
         suppress(OSError, EOFError, zlib.error),
         (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file,
     ):
         while chunk := file.read(CHUNK_BYTES):
-            seam = tail + chunk[:20]
-            found |= {
-                kind
-                for kind, marks in MARKS.items()
-                if kind not in found and any(mark in chunk or mark in seam for mark in marks)
-            }
+            if any(mark in chunk or mark in tail + chunk[:20] for mark in marks):
+                return True
             tail = chunk[-20:]
-    return sorted(found) or ["plant"]
+    return False
 
 
-def carried(captures: dict[str, Path]) -> dict[str, list[str]]:
-    """For each capture, the pipelines whose messages it holds. A file is searched once, until it changes."""
-    cache, known = STATE / "captures.json", {}
+def carrying(captures: dict[str, Path], kind: str) -> dict[str, Path]:
+    """The captures that hold messages of this kind. A file is searched once, until it changes."""
+    cache, known = STATE / f"carrying-{kind}.json", {}
     with suppress(OSError, ValueError):
         known = json.loads(cache.read_bytes())
-    keys = {name: json.dumps([str(path), fingerprint(path)]) for name, path in captures.items()}
-    current = {keys[name]: known.get(keys[name]) or _scan(path) for name, path in captures.items()}
-    if current != known:
+    keys = {json.dumps([str(path), fingerprint(path)]): name for name, path in captures.items()}
+    current = {key: known[key] if key in known else _holds(captures[name], MARKS[kind]) for key, name in keys.items()}
+    if current.items() - known.items():
         STATE.mkdir(exist_ok=True)
         cache.write_text(json.dumps(current))
-    return {name: current[key] for name, key in keys.items()}
+    return {name: captures[name] for key, name in keys.items() if current[key]}

@@ -1,5 +1,7 @@
 """Run a script's `main` as a Snakemake job."""
 
+import gc
+import os
 import sys
 import traceback
 from collections.abc import Callable
@@ -24,6 +26,9 @@ class Job(Protocol):
 def run(main: Callable[[Job], None]) -> None:
     """Call `main`, and leave a refusal's message, or a bug's traceback, in the rule's log."""
     job: Job = sys.modules["__main__"].snakemake
+    # Polars starts its pool at first use. Two jobs that each took every core would only get in each other's way.
+    os.environ.setdefault("POLARS_MAX_THREADS", str(job.threads))
+    gc.freeze()  # what the imports made is never garbage, and searching it again at exit takes a fifth of a second
     log = Path(job.log[0])
     log.write_text("")
     try:

@@ -47,6 +47,6 @@ def parts_of(path: str | Path, columns: list[str] | None = None) -> Iterator[pl.
         for group in range(file.num_row_groups):
             groups.append(group)
             rows += file.metadata.row_group(group).num_rows
-            if rows >= PART_ROWS / 2 or group == file.num_row_groups - 1:
+            if rows >= PART_ROWS or group == file.num_row_groups - 1:
                 yield pl.DataFrame(file.read_row_groups(groups, columns, use_threads=False))
                 groups, rows = [], 0

@@ -55,7 +55,9 @@ def compare(
     windows, count, total, spread = totals(parts, arrivals, len(plant.tags), minutes)
     mean, names = total / np.where(count > 0, count, np.nan), [each.name for each in plant.tags]
     shift = np.nan_to_num(abs(mean[1] - mean[0])).max(axis=0, initial=0) / np.where(spread > 0, spread, np.inf)
-    rank = list(zip(count.any(axis=(0, 1)), [not each.analyser for each in plant.tags], shift.round(6), strict=True))
+    rank = list(
+        zip(count.sum(axis=(0, 1)) > 0, [not each.analyser for each in plant.tags], shift.round(6), strict=True)
+    )
     chosen = names.index(tag) if tag else rank.index(max(rank))
     readings, means = count.sum(axis=2).astype(np.int64), mean[:, :, chosen]
     table = {

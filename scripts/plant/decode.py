@@ -12,11 +12,10 @@ from scripts.common.terminal import progress
 from scripts.plant.decoded import MESSAGES, READINGS, REJECTED, TEXT, Block, Header, save
 from scripts.plant.envelope import REGULAR, TOPIC, DamagedBirth, Rejected, blank, parse
 
-METRIC = pl.Struct(
-    {"value": pl.Float64} | dict.fromkeys(["name", "statusCode", "sourceTimestamp", "valueText", "timeText"], pl.String)
-)
+METRIC = pl.Struct({"name": pl.String, "value": pl.Float64, "statusCode": pl.String, "sourceTimestamp": pl.String})
 PAYLOAD = pl.Struct({"seq": pl.Int64, "timestamp": pl.String, "isHistorical": pl.Boolean, "metrics": pl.List(METRIC)})
 ENVELOPE = pl.Schema({"receivedAt": pl.String(), "topic": pl.String(), "payload": PAYLOAD})
+UNREADABLE = pl.Schema({"line": pl.Int64(), "position": pl.Int64(), "value_text": TEXT, "time_text": TEXT})
 
 
 def utc(column: str) -> pl.Expr:
@@ -40,26 +39,26 @@ def readings(ndjson: bytes) -> pl.LazyFrame:
             tag=pl.col("name").cast(TEXT),
             status=pl.col("statusCode").cast(TEXT),
             event_time=utc("sourceTimestamp"),
-            value_text=pl.col("valueText").cast(TEXT),
-            time_text=pl.col("timeText").cast(TEXT),
         )
     )
 
 
-def screen(lines: pl.DataFrame, header: Header) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Split lines into regular telemetry and rejected lines, and note the rest in `header`.
+def screen(lines: pl.DataFrame, header: Header) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """Split lines into regular telemetry, the text of unreadable fields, and rejected lines. The rest go in `header`.
 
     `scan_ndjson` fails whole on one bad line and has no line numbers, so it sees only what has passed here.
     """
     regular = lines["text"].str.contains(REGULAR)
-    rewritten, rejected = [], []
+    rewritten, unreadable, rejected = [], [], []
     for text, line in lines.filter(~regular).iter_rows():
         if blank(text):
             continue
         try:
             envelope = parse(text)
             if envelope.kind == "telemetry":
-                rewritten.append((envelope.regular(), line))
+                regular_text, damage = envelope.regular()
+                rewritten.append((regular_text, line))
+                unreadable += [(line, *each) for each in damage]
                 continue
             if envelope.kind == "birth":
                 header.births.append({"line": line, "plant": envelope.plant, "birth": envelope.birth().model_dump()})
@@ -72,7 +71,11 @@ def screen(lines: pl.DataFrame, header: Header) -> tuple[pl.DataFrame, pl.DataFr
                 header.damaged_birth = f"line {line}: {reason}"
     telemetry = lines.filter(regular).vstack(pl.DataFrame(rewritten, schema=lines.schema, orient="row")).sort("line")
     header.messages["telemetry"] += len(telemetry)
-    return telemetry, pl.DataFrame(rejected, schema=REJECTED, orient="row")
+    return (
+        telemetry,
+        pl.DataFrame(unreadable, UNREADABLE, orient="row"),
+        pl.DataFrame(rejected, schema=REJECTED, orient="row"),
+    )
 
 
 def decode(path: Path, header: Header) -> Iterator[Block]:
@@ -81,15 +84,21 @@ def decode(path: Path, header: Header) -> Iterator[Block]:
         lines = pl.scan_lines(chunk, name="text").collect()
         lines = lines.with_columns(line=pl.int_range(first_line, first_line + pl.len()))
         first_line += len(lines)
-        telemetry, rejected = screen(lines, header)
+        telemetry, unreadable, rejected = screen(lines, header)
         if not telemetry.equals(lines):
             telemetry.select("text").write_csv(rewritten := io.BytesIO(), include_header=False, quote_style="never")
             chunk = rewritten.getvalue()
         table = readings(chunk).collect()
         table = table.with_columns(message=pl.col("row").rle_id().cast(pl.Int64), fault=pl.lit(None, TEXT))
-        messages = table.filter(pl.col("row").diff().fill_null(1) != 0)
+        firsts = (table["row"].diff().fill_null(1) != 0).arg_true()
+        messages = table[firsts]
         messages = messages.with_columns(file=pl.lit(header.file), line=telemetry["line"].gather(messages["row"]))
         header.first_arrival = min(filter(None, [header.first_arrival, *messages["received_at"][:1]]), default=None)
+        places = firsts.gather(messages["line"].search_sorted(unreadable["line"])) + unreadable["position"]
+        nothing = pl.repeat(None, len(table), dtype=TEXT, eager=True)
+        table = table.with_columns(
+            nothing.clone().scatter(places, texts).alias(texts.name) for texts in unreadable[:, 2:]
+        )
         yield Block(messages.select(MESSAGES.names()).cast(MESSAGES), table.select(READINGS.names()), rejected)
 
 

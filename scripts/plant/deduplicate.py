@@ -70,12 +70,13 @@ def deduplicate(sound: pl.DataFrame) -> Sorted:
     """`sound` is in arrival order, with `tag` an enum. `seq` plays no part: it wraps, and a repeat gets a new one."""
     time, tag, value = (sound[name].to_physical().to_numpy() for name in ("event_time", "tag", "value"))
     changes = np.r_[True, np.diff(time) != 0]
-    moment = np.unique(time[changes], return_inverse=True)[1][changes.cumsum() - 1]
+    moment = np.unique(time[changes], return_inverse=True)[1].repeat(np.diff(np.flatnonzero(changes), append=len(time)))
     key = moment * (int(tag.max()) + 1) + tag
     order = np.argsort(key, kind="stable")
     first = np.r_[True, np.diff(key[order]) != 0]
     kept, repeats = order[first], order[~first]
-    conflicts = repeats[value[repeats] != value[kept[first.cumsum()[~first] - 1]]]
+    firsts_before = np.flatnonzero(~first) - np.arange(len(repeats))
+    conflicts = repeats[value[repeats] != value[kept[firsts_before - 1]]]
     return Sorted(sound[kept], sound[conflicts], len(repeats) - len(conflicts))
 
 

@@ -65,18 +65,25 @@ class Envelope:
             cause = ": ".join(filter(None, [".".join(map(str, error["loc"])), error["msg"]]))
             raise DamagedBirth(f"the birth is unusable ({cause})") from None
 
-    def regular(self) -> str:
-        """This telemetry as JSON of the declared types. What has another type is kept as text beside a null."""
+    def regular(self) -> tuple[str, list[tuple[int, str | None, str | None]]]:
+        """This telemetry as JSON of the declared types, and the position, value and time of what became null."""
         seq, historical, metrics = (self.payload.get(key) for key in ("seq", "isHistorical", "metrics"))
         if not isinstance(metrics, list):
             raise Rejected("telemetry without a list of metrics")
+        sent = [metric if isinstance(metric, dict) else {"value": [metric]} for metric in metrics]
+        typed = list(map(_metric, sent))
+        texts = [
+            (position, _lost(old, new, "value"), _lost(old, new, "sourceTimestamp"))
+            for position, (old, new) in enumerate(zip(sent, typed, strict=True))
+            if new["value"] is None or new["sourceTimestamp"] is None
+        ]
         payload = {
             "seq": seq if type(seq) is int and abs(seq) < 2**63 else None,
             "timestamp": _stamp(instant(self.payload.get("timestamp"))),
             "isHistorical": historical if isinstance(historical, bool) else None,
-            "metrics": [_metric(metric if isinstance(metric, dict) else {"value": [metric]}) for metric in metrics],
+            "metrics": typed,
         }
-        return json.dumps({"receivedAt": _stamp(self.received_at), "topic": self.topic, "payload": payload})
+        return json.dumps({"receivedAt": _stamp(self.received_at), "topic": self.topic, "payload": payload}), texts
 
 
 def parse(line: str) -> Envelope:
@@ -138,13 +145,14 @@ def _number(value: Any) -> float | None:
     return number if math.isfinite(number) else None
 
 
+def _lost(sent: dict[str, Any], typed: dict[str, Any], key: str) -> str | None:
+    return _text(sent.get(key)) if typed[key] is None else None
+
+
 def _metric(metric: dict[str, Any]) -> dict[str, Any]:
-    value, time = _number(metric.get("value")), _stamp(instant(metric.get("sourceTimestamp")))
     return {
         "name": _text(metric.get("name")),
-        "value": value,
+        "value": _number(metric.get("value")),
         "statusCode": _text(metric.get("statusCode")),
-        "sourceTimestamp": time,
-        "valueText": _text(metric.get("value")) if value is None else None,
-        "timeText": _text(metric.get("sourceTimestamp")) if time is None else None,
+        "sourceTimestamp": _stamp(instant(metric.get("sourceTimestamp"))),
     }

@@ -26,12 +26,20 @@ class Part:
     arrival: Ints  # a row of arrivals.parquet
 
 
+def indices(tags: pl.Series, declared: pl.Enum) -> Ints:
+    """Each categorical tag's place among the declared ones. A cast would look up every row's text."""
+    codes, seen = tags.to_physical().to_numpy(), tags.unique().drop_nulls()
+    places = np.zeros(codes.max(initial=0) + 1, np.int64)
+    places[seen.to_physical().to_numpy()] = seen.cast(declared).to_physical().to_numpy()
+    return np.asarray(places[codes])
+
+
 def tidy_parts(path: str | Path, arrivals: pl.DataFrame, plant: Contract) -> Iterator[Part]:
     ends, done = arrivals["readings"].cum_sum().to_numpy(), 0
     for table in parts_of(path, ["tag", "value"]):
         first, last = np.searchsorted(ends, [done, done + len(table) - 1], side="right")
         lengths = np.diff(np.minimum(ends[first : last + 1], done + len(table)), prepend=done)
-        tags = table["tag"].cast(plant.tag_type).to_physical().to_numpy().astype(np.int64)
+        tags = indices(table["tag"], plant.tag_type)
         yield Part(tags, table["value"].to_numpy(), np.repeat(np.arange(first, last + 1), lengths))
         done += len(table)
 

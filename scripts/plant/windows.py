@@ -13,7 +13,7 @@ from scripts.plant.tumbling import tumble
 def windows(grid: pl.DataFrame, segments: pl.DataFrame, plant: Contract, minutes: float) -> pl.DataFrame:
     segment = grid["segment"].to_numpy()
     spans = tumble(microseconds(grid["event_time"]), segment, segments["interval_us"].to_numpy()[segment], minutes)
-    known = spans.total((~np.isnan(measured(grid, plant.continuous))).sum(axis=1))
+    known = spans.total(sum((~np.isnan(measured(grid, [tag])[:, 0]) for tag in plant.continuous), np.zeros(len(grid))))
     cells = spans.rows * (len(plant.continuous) or np.nan)
     means = {tag.column: spans.mean(grid.get_column(tag.column).to_numpy()) for tag in plant.tags}
     facts = {
