@@ -13,12 +13,13 @@ include: "rules/conditions.smk"
 include: "rules/what_if.smk"
 include: "rules/stream.smk"
 include: "rules/tools.smk"
+include: "rules/storage.smk"
 
 
 rule all:
     default_target: True
     input:
-        all_results,
+        rules.store.output if settings.storage_url else all_results,
 
 
 onstart:

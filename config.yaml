@@ -1,6 +1,8 @@
 # Every setting and its default. Override one in your working folder's config.yaml, or with
 # `--config key=value`. Minutes and hours are on the plant clock unless a comment says otherwise.
 
+storage_url: null  # s3://bucket/prefix: read its raw/ in place of this folder's, and copy the results there
+
 # Validation
 plant: null  # the <name> of plant/<name>/..., needed only when a capture holds several plants
 clock_slack_minutes: 15  # wall minutes that the collector's clock may be out, either way

@@ -23,7 +23,7 @@ rule battery_read:
     resources:
         mem_mb=memory(600, 25),
     params:
-        fingerprint=lambda wildcards: fingerprint(battery_files()[wildcards.file]),
+        fingerprint=lambda wildcards: identity(battery_files()[wildcards.file]),
         options=lambda wildcards: settings.battery_options(wildcards.file),
     script:
         "../scripts/battery/read.py"

@@ -28,23 +28,53 @@ with short_errors():
 
 # Each pipeline's files by name. The examples stand in only while raw/ holds no input of any kind.
 RAW = Path("raw")
-EXAMPLE = not (inputs.find_captures(RAW) or any(inputs.find_files(RAW, name) for name in ("battery", "conditions")))
-SOURCE = ROOT / "examples" if EXAMPLE else RAW
-STREAMS = inputs.find_captures(SOURCE)
-CONDITION_FILES = inputs.find_files(SOURCE, "conditions")
+
+
+def stored(path):
+    query = f"{settings.storage_url.rstrip('/')}/{path}"
+    return storage.s3(directory(query) if getattr(path, "flags", {}).get("directory") else query)
+
+
+if settings.storage_url:
+
+    storage:
+        provider="s3",
+
+    FILES = {name: stored(f"raw/{name}") for name in glob_wildcards(stored("raw/{name}")).name}
+    with short_errors():
+        if not any(inputs.within(FILES, folder) for folder in inputs.FOLDERS):
+            raise Refusal(f"{settings.storage_url} has no input under raw/. Check `storage_url`.")
+else:
+    FILES = inputs.listing(RAW)
+
+EXAMPLE = not any(inputs.within(FILES, folder) for folder in inputs.FOLDERS)
+FILES = inputs.listing(ROOT / "examples") if EXAMPLE else FILES
+STREAMS, CONDITION_FILES = inputs.within(FILES, ""), inputs.within(FILES, "conditions")
+
+
+def identity(path):
+    """A stored object cannot be looked at before its job fetches it. Snakemake watches its date."""
+    return {"size": 2**30} if settings.storage_url else fingerprint(path)
+
+
+def opens_with_birth(path):
+    return not settings.storage_url and is_birth(first_line(path), settings.plant)
+
+
+@cache
+def carrying(kind):
+    return {} if settings.storage_url else inputs.carrying(STREAMS, kind)
 
 
 @cache
 def plant_captures():
     """A capture that holds nothing known is the plant's too, whose rules will say what is wrong with it."""
-    if EXAMPLE or len(sure := inputs.carrying(STREAMS, "plant")) == len(STREAMS):
-        return STREAMS
-    return {name: path for name, path in STREAMS.items() if name in sure or name not in battery_files()}
+    return {name: path for name, path in STREAMS.items() if name in carrying("plant") or name not in carrying("battery")}
 
 
 @cache
 def battery_files():
-    return inputs.find_files(SOURCE, "battery") | inputs.carrying(STREAMS, "battery")
+    return inputs.within(FILES, "battery") | carrying("battery")
 
 
 @cache
@@ -78,10 +108,10 @@ def capture_jobs(side):
         if side == "theirs"
         else {name: plant_captures()[name] for name in require_input(plant_captures(), "plant capture")}
     )
-    batches = captures.batches({name: fingerprint(path)["size"] for name, path in files.items()})
+    batches = captures.batches({name: identity(path)["size"] for name, path in files.items()})
     with short_errors():
         needed = captures.context(
-            list(batches), lambda job: is_birth(first_line(files[batches[job][0]]), settings.plant)
+            list(batches), lambda job: opens_with_birth(files[batches[job][0]])
         )
     return {job: ({name: files[name] for name in names}, needed[job]) for job, names in batches.items()}
 
@@ -179,7 +209,7 @@ def required(setting, example):
 
 
 def raw_mb():
-    return sum(fingerprint(path)["size"] for path in plant_captures().values()) >> 20
+    return sum(identity(path)["size"] for path in plant_captures().values()) >> 20
 
 
 def whole_plant_threads(wildcards):

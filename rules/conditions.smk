@@ -24,7 +24,7 @@ rule conditions_load:
     resources:
         mem_mb=memory(800, 10),
     params:
-        fingerprints={name: fingerprint(path) for name, path in CONDITION_FILES.items()},
+        fingerprints={name: identity(path) for name, path in CONDITION_FILES.items()},
         settings=settings.pick(
             "conditions_engine",
             "conditions_column",

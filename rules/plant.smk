@@ -28,7 +28,7 @@ rule decode:
     resources:
         mem_mb=800,
     params:
-        files=lambda wildcards: {name: fingerprint(path) for name, path in capture_files(wildcards).items()},
+        files=lambda wildcards: {name: identity(path) for name, path in capture_files(wildcards).items()},
     script:
         "../scripts/plant/decode.py"
 

@@ -2,17 +2,21 @@
 
 import gzip
 import json
+import os
 import re
 import zlib
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from scripts.common.guards import STATE, fingerprint
 
 CAPTURE = re.compile(r"stream-.*\.ndjson(\.gz)?", re.IGNORECASE)
 LOOKALIKE = re.compile(r"[^.].*\.(ndjson|jsonl|json)(\..*)?", re.IGNORECASE)
 CLUTTER = re.compile(r"\..*|~\$.*|__MACOSX|thumbs\.db|desktop\.ini|readme(\..*)?", re.IGNORECASE)
+FOLDERS = ("", "battery", "conditions")
 MARKS = {"battery": [b'"record_number"'], "plant": [b'"metrics"', b'/birth"']}
+T = TypeVar("T")
 CHUNK_BYTES = 2**20
 
 
@@ -28,10 +32,18 @@ def lookalikes(folder: Path) -> list[Path]:
     ]
 
 
-def find_files(raw: Path, folder: str) -> dict[str, Path]:
-    """Every file below one of raw's folders, by its path from raw."""
-    names = ((path.relative_to(raw), path) for path in sorted((raw / folder).rglob("*")) if path.is_file())
-    return {name.as_posix(): path for name, path in names if not any(map(CLUTTER.fullmatch, name.parts))}
+def listing(raw: Path) -> dict[str, Path]:
+    """Every file below a folder, by its path from there. A linked folder counts."""
+    paths = (Path(folder, name) for folder, _, names in os.walk(raw, followlinks=True) for name in names)
+    return {path.relative_to(raw).as_posix(): path for path in paths if path.is_file()}
+
+
+def within(files: dict[str, T], folder: str) -> dict[str, T]:
+    """Those of a listing that are input in one of raw's folders, in name order. With no folder, the captures."""
+    if not folder:
+        return {name: files[name] for name in sorted(files) if "/" not in name and CAPTURE.fullmatch(name)}
+    inside = (name for name in sorted(files) if name.lower().startswith(f"{folder}/"))
+    return {name: files[name] for name in inside if not any(map(CLUTTER.fullmatch, name.split("/")))}
 
 
 def _holds(path: Path, marks: list[bytes]) -> bool:

@@ -109,6 +109,8 @@ class BatteryFile(BaseModel):
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
+    storage_url: Nullable[Annotated[str, Field(pattern=r"^s3://[^@?]+$")]]
+
     plant: Nullable[str]
     clock_slack_minutes: Minutes
     backlog_hours: Annotated[float, Field(ge=0, le=1e6)]
