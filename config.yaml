@@ -26,11 +26,11 @@ completeness_target_pct: 99  # the recommended allowance is the shortest that ad
 # Grid
 fill_continuous: interpolate  # interpolate, hold, nearest or none
 fill_analyser: hold  # the same choices, for analysers
-max_gap_minutes: 240  # a longer hole stays empty; null gives one unbroken, fully filled grid
+max_gap_minutes: auto  # a longer hole stays empty; auto is 240 for a JSON stream; null gives one unbroken, fully filled grid
 segment_gap_minutes: 240  # a silence of every tag longer than this and than max_gap_minutes ends a segment
 
 # Windows and disturbances
-window_minutes: 30  # length of the tumbling windows
+window_minutes: auto  # length of the tumbling windows; auto is 30 for a JSON stream, and suits any other record
 clocks_tag: null  # the tag that clocks.csv averages; null takes the one on which the clocks disagree most
 detector: residual  # residual (what other tags and the past fail to predict) or window_score
 quiet_period: null  # [start, end] of a period known to be quiet, as the reference; null finds one in each segment
@@ -43,6 +43,12 @@ ai_disclosure: Tagmill's code and report wording were written with generative AI
 timezone: UTC  # of times that name no zone, such as Europe/Oslo
 date_order: null  # DMY, MDY or YMD, for dates like 01/02/2026 that the file cannot settle
 decimal_mark: null  # point or comma, for numbers like 1,234 that the file cannot settle
+
+# Historian exports and Sparkplug B
+sample_interval_seconds: null  # of the grid, where no JSON birth declares one; null infers it
+historian_sentinels: [-999, -999.9, -999.99, -9999, -9999.9, -99999, -6999, -7999]  # values that mean "no reading"
+historian_good_quality: []  # the entries of a quality column that mean good; empty knows the usual ones
+historian_ignore: []  # columns or tags to leave out, such as labels
 
 # Battery
 battery_files: {}  # a pattern for paths under raw/battery/: its device_id, test_id, start, units, timezone, ...
@@ -75,6 +81,7 @@ mqtt_ca_file: null  # a private CA's certificate; null trusts the system's
 mqtt_cert_file: null  # a client certificate
 mqtt_key_file: null  # its key, unless that is in the same file
 collect_minutes: 10  # wall minutes; 0 runs until stopped
+sparkplug_rebirth: false  # true asks a Sparkplug node for its birth when its data come without one
 
 # snakemake publish
 publish_url: null  # a broker of your own

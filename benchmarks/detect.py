@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from scripts.common.settings import load
+from scripts.common.settings import STREAM_DEFAULTS, load
 from scripts.plant.birth import Birth
 from scripts.plant.detectors.base import Segment
 from scripts.plant.disturbances import detect
@@ -30,7 +30,7 @@ def segment(run: pl.DataFrame, birth: Birth) -> Segment:
 
 def main(runs: str, birth: str, detector: str = "") -> None:
     plant = Birth.model_validate_json(Path(birth).read_bytes())
-    settings = load({"detector": detector} if detector else {}).model_dump()
+    settings = load({"detector": detector} if detector else {}).model_dump() | STREAM_DEFAULTS
     print("run,start_row,end_row")
     for run in pl.read_parquet(runs).sort("run", "row").partition_by("run"):
         found = detect(segment(run, plant), settings)

@@ -75,9 +75,13 @@ def results(folder: Path) -> dict[str, str]:
 
 def slurm(scratch: Path) -> Path:
     """Needs root, and Debian's slurm-wlm and munge."""
-    (scratch / "slurm.conf").write_text(SLURM.format(host=socket.gethostname(), folder=scratch, ports=[free_port(), free_port()]))
+    (scratch / "slurm.conf").write_text(
+        SLURM.format(host=socket.gethostname(), folder=scratch, ports=[free_port(), free_port()])
+    )
     # SLURM_CONF does not reach a job's srun, which would then look for a controller in DNS.
-    (srun := scratch / "srun").write_text(f'#!/bin/sh\nSLURM_CONF={scratch}/slurm.conf exec {shutil.which("srun")} "$@"\n')
+    (srun := scratch / "srun").write_text(
+        f'#!/bin/sh\nSLURM_CONF={scratch}/slurm.conf exec {shutil.which("srun")} "$@"\n'
+    )
     srun.chmod(0o755)
     os.environ |= {"SLURM_CONF": str(scratch / "slurm.conf"), "PATH": f"{scratch}:{os.environ['PATH']}"}
     subprocess.run(["mungekey", "-c", "-k", scratch / "key"], check=True)
@@ -87,7 +91,16 @@ def slurm(scratch: Path) -> Path:
             servers.enter_context(serving(*command))
         folder = with_input(scratch / "cluster")
         options = "--slurm-no-account --slurm-status-command squeue --slurm-init-seconds-before-status-checks 1"
-        cost = measure([*snakemake_in(folder, 4), "--profile", ROOT / "profiles/slurm", *options.split(), "--seconds-between-status-checks", "1"])
+        cost = measure(
+            [
+                *snakemake_in(folder, 4),
+                "--profile",
+                ROOT / "profiles/slurm",
+                *options.split(),
+                "--seconds-between-status-checks",
+                "1",
+            ]
+        )
     print(f"{cost.output.count('has been submitted with SLURM jobid')} Slurm jobs in {cost.seconds:.0f} s")
     return folder
 
@@ -101,7 +114,9 @@ def s3(scratch: Path) -> Path:
     os.environ |= {f"SNAKEMAKE_STORAGE_S3_{name}": value for name, value in access.items()}
     os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "AWS_DEFAULT_REGION": "us-east-1"}
     with serving(sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)):
-        store = boto3.resource("s3", endpoint_url=access["ENDPOINT_URL"], aws_access_key_id="trial", aws_secret_access_key="trial")
+        store = boto3.resource(
+            "s3", endpoint_url=access["ENDPOINT_URL"], aws_access_key_id="trial", aws_secret_access_key="trial"
+        )
         bucket = store.create_bucket(Bucket="trial")
         for path in folder.glob("raw/**/*.gz"):
             bucket.upload_file(str(path), f"site/{path.relative_to(folder)}")

@@ -9,7 +9,7 @@ from scripts.common import inputs
 from scripts.common.errors import Refusal
 from scripts.common.guards import ROOT, code, fingerprint, lock, provenance
 from scripts.common.lines import first_line
-from scripts.common.settings import load
+from scripts.common.settings import STREAM_DEFAULTS, load
 from scripts.common.terminal import Refusals, say, short_errors
 from scripts.plant import captures
 from scripts.plant.envelope import is_birth
@@ -28,6 +28,7 @@ with short_errors():
 
 # Each pipeline's files by name. The examples stand in only while raw/ holds no input of any kind.
 RAW = Path("raw")
+FILES = inputs.listing(RAW)
 
 
 def stored(path):
@@ -44,12 +45,15 @@ if settings.storage_url:
     with short_errors():
         if not any(inputs.within(FILES, folder) for folder in inputs.FOLDERS):
             raise Refusal(f"{settings.storage_url} has no input under raw/. Check `storage_url`.")
-else:
-    FILES = inputs.listing(RAW)
+
 
 EXAMPLE = not any(inputs.within(FILES, folder) for folder in inputs.FOLDERS)
 FILES = inputs.listing(ROOT / "examples") if EXAMPLE else FILES
 STREAMS, CONDITION_FILES = inputs.within(FILES, ""), inputs.within(FILES, "conditions")
+TAG_TABLES = {
+    name: path for name, path in inputs.within(FILES, "historian").items() if Path(name).stem.lower() == "tags"
+}
+EXPORTS = {name: path for name, path in inputs.within(FILES, "historian").items() if name not in TAG_TABLES}
 
 
 def identity(path):
@@ -69,12 +73,26 @@ def carrying(kind):
 @cache
 def plant_captures():
     """A capture that holds nothing known is the plant's too, whose rules will say what is wrong with it."""
-    return {name: path for name, path in STREAMS.items() if name in carrying("plant") or name not in carrying("battery")}
+    return {
+        name: path
+        for name, path in STREAMS.items()
+        if name in carrying("plant") or name not in carrying("battery") | carrying("sparkplug")
+    }
+
+
+def plant_inputs():
+    return plant_captures() | EXPORTS | carrying("sparkplug")
 
 
 @cache
 def battery_files():
     return inputs.within(FILES, "battery") | carrying("battery")
+
+
+if plant_captures():  # so that an override with the same value rebuilds nothing
+    settings = settings.model_copy(
+        update={name: value for name, value in STREAM_DEFAULTS.items() if getattr(settings, name) == "auto"}
+    )
 
 
 @cache
@@ -103,17 +121,16 @@ def require_input(files, wanted):
 @cache
 def capture_jobs(side):
     """For `ours` or `theirs`: each decode job's files by name, and the jobs whose headers its validation needs."""
-    files = (
-        other_captures()
-        if side == "theirs"
-        else {name: plant_captures()[name] for name in require_input(plant_captures(), "plant capture")}
-    )
+    files = other_captures() if side == "theirs" else plant_captures()
+    require_input(plant_inputs(), "plant capture or historian export")
     batches = captures.batches({name: identity(path)["size"] for name, path in files.items()})
     with short_errors():
-        needed = captures.context(
-            list(batches), lambda job: opens_with_birth(files[batches[job][0]])
-        )
-    return {job: ({name: files[name] for name in names}, needed[job]) for job, names in batches.items()}
+        needed = captures.context(list(batches), lambda job: opens_with_birth(files[batches[job][0]]))
+    jobs = {job: ({name: files[name] for name in names}, needed[job]) for job, names in batches.items()}
+    if side == "ours":  # after the stream, so that its reading is the one kept where both have one
+        jobs |= {"sparkplug": (carrying("sparkplug"), ["sparkplug"])} if carrying("sparkplug") else {}
+        jobs |= {name: ({name: path}, [name]) for name, path in EXPORTS.items()}
+    return jobs
 
 
 def capture_job(wildcards):
@@ -160,7 +177,7 @@ def all_results(wildcards):
     if EXAMPLE:
         return PLANT_RESULTS
     pipelines = [
-        (plant_captures(), PLANT_RESULTS),
+        (plant_inputs(), PLANT_RESULTS),
         (battery_files(), BATTERY_RESULTS),
         (CONDITION_FILES, CONDITIONS_RESULTS),
     ]
@@ -209,7 +226,7 @@ def required(setting, example):
 
 
 def raw_mb():
-    return sum(identity(path)["size"] for path in plant_captures().values()) >> 20
+    return sum(identity(path)["size"] for path in (STREAMS | EXPORTS).values()) >> 20
 
 
 def whole_plant_threads(wildcards):

@@ -1,7 +1,10 @@
 # The plant pipeline.
 #
-# Needs raw/stream-*.ndjson[.gz]. Makes the tables under processed/ and results/, and REPORT.md (docs/outputs.md).
+# Needs raw/stream-*.ndjson[.gz], of JSON or Sparkplug B, or exports under raw/historian/.
+# Makes the tables under processed/ and results/, and REPORT.md (docs/outputs.md).
 
+DECODED = {name: f"processed/captures/{{capture}}/{name}.parquet" for name in ("messages", "readings", "rejected")}
+DECODED["header"] = "processed/captures/{capture}/header.json"
 VALIDATION = settings.pick("plant", "clock_slack_minutes", "backlog_hours", "unit_ranges", "tag_ranges")
 DETECTION = settings.pick("detector", "quiet_period", "window_minutes", "window_score_threshold")
 REPORTED = VALIDATION | settings.pick(
@@ -16,12 +19,11 @@ rule decode:
         provenance=provenance(),
         code=code("plant.decode"),
     output:
-        messages="processed/captures/{capture}/messages.parquet",
-        readings="processed/captures/{capture}/readings.parquet",
-        rejected="processed/captures/{capture}/rejected.parquet",
-        header="processed/captures/{capture}/header.json",
+        **DECODED,
     log:
         "processed/logs/decode/{capture}.log",
+    wildcard_constraints:
+        capture="(compared/.*|[^/]*[.][^/]*)",
     conda:
         ENVIRONMENT
     threads: decode_threads
@@ -33,10 +35,66 @@ rule decode:
         "../scripts/plant/decode.py"
 
 
+rule decode_export:
+    """A historian's or logger's export to the same four files."""
+    input:
+        export=lambda wildcards: EXPORTS[wildcards.capture],
+        tags=list(TAG_TABLES.values()),
+        provenance=provenance(),
+        code=code("plant.decode_export"),
+    output:
+        **DECODED,
+    log:
+        "processed/logs/decode/{capture}.log",
+    wildcard_constraints:
+        capture="(?i:historian)/.*",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(600, 40),
+    params:
+        files=lambda wildcards: [identity(path) for path in (EXPORTS[wildcards.capture], *TAG_TABLES.values())],
+        settings=settings.pick(
+            "timezone",
+            "date_order",
+            "decimal_mark",
+            "historian_sentinels",
+            "historian_good_quality",
+            "historian_ignore",
+        ),
+    script:
+        "../scripts/plant/decode_export.py"
+
+
+rule decode_sparkplug:
+    """All Sparkplug B captures to the same four files."""
+    input:
+        captures=lambda wildcards: list(capture_files(wildcards).values()),
+        provenance=provenance(),
+        code=code("plant.decode_sparkplug"),
+    output:
+        **DECODED,
+    log:
+        "processed/logs/decode/{capture}.log",
+    wildcard_constraints:
+        capture="sparkplug",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=800,
+    params:
+        files=lambda wildcards: {name: identity(path) for name, path in capture_files(wildcards).items()},
+        shared=lambda wildcards: [name for name in capture_files(wildcards) if name in plant_captures()],
+    script:
+        "../scripts/plant/decode_sparkplug.py"
+
+
 rule contract:
     """The tags, units, analysers, sample interval and clock that the births declare."""
     input:
-        headers=per_capture(rules.decode.output.header),
+        headers=per_capture(DECODED["header"]),
         code=code("plant.contract"),
     output:
         contract="processed/contract.json",
@@ -48,7 +106,7 @@ rule contract:
     resources:
         mem_mb=400,
     params:
-        settings=settings.pick("plant"),
+        settings=settings.pick("plant", "sample_interval_seconds"),
     script:
         "../scripts/plant/contract.py"
 
@@ -56,9 +114,9 @@ rule contract:
 rule validate:
     """Check one capture's readings against the birth that governs them."""
     input:
-        messages=rules.decode.output.messages,
-        readings=rules.decode.output.readings,
-        headers=governing(rules.decode.output.header),
+        messages=DECODED["messages"],
+        readings=DECODED["readings"],
+        headers=governing(DECODED["header"]),
         code=code("plant.validate"),
     output:
         messages="processed/captures/{capture}/checked.parquet",
@@ -81,11 +139,11 @@ rule deduplicate:
     """Every reading becomes tidy, quarantined, or a counted duplicate."""
     input:
         contract=rules.contract.output.contract,
-        headers=per_capture(rules.decode.output.header),
+        headers=per_capture(DECODED["header"]),
         messages=per_capture(rules.validate.output.messages),
         sound=per_capture(rules.validate.output.sound),
         refused=per_capture(rules.validate.output.refused),
-        rejected=per_capture(rules.decode.output.rejected),
+        rejected=per_capture(DECODED["rejected"]),
         code=code("plant.deduplicate"),
     output:
         tidy="processed/tidy.parquet",
@@ -109,7 +167,7 @@ rule deduplicate:
 rule gate:
     """Show validation catching five readings broken on purpose, once some are known to be clean."""
     input:
-        headers=per_capture(rules.decode.output.header),
+        headers=per_capture(DECODED["header"]),
         messages=per_capture(rules.validate.output.messages),
         sound=per_capture(rules.validate.output.sound),
         counts=rules.deduplicate.output.counts,

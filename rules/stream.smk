@@ -13,7 +13,8 @@ rule collect:
     conda:
         ENVIRONMENT
     params:
-        settings=CONNECTION | settings.pick("mqtt_url", "mqtt_topic", "mqtt_client_id", "collect_minutes"),
+        settings=CONNECTION
+        | settings.pick("mqtt_url", "mqtt_topic", "mqtt_client_id", "collect_minutes", "sparkplug_rebirth"),
     script:
         "../scripts/stream/collect.py"
 

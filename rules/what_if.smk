@@ -106,6 +106,7 @@ rule sweep:
 rule replay:
     """Feed the capture, a message at a time, to a consumer with a watermark and a bounded buffer."""
     input:
+        contract=rules.contract.output.contract,
         tidy=rules.deduplicate.output.tidy,
         arrivals=rules.deduplicate.output.arrivals,
         lateness=rules.watermark.output.summary,
@@ -133,8 +134,8 @@ rule compare:
         theirs=per_capture(rules.validate.output.sound, "theirs"),
         ours_messages=per_capture(rules.validate.output.messages, "ours"),
         theirs_messages=per_capture(rules.validate.output.messages, "theirs"),
-        ours_headers=per_capture(rules.decode.output.header, "ours"),
-        theirs_headers=per_capture(rules.decode.output.header, "theirs"),
+        ours_headers=per_capture(DECODED["header"], "ours"),
+        theirs_headers=per_capture(DECODED["header"], "theirs"),
         code=code("plant.compare"),
     output:
         totals="results/compare.csv",

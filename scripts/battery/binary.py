@@ -9,14 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from scripts.common.errors import Refusal
-from scripts.common.sheets import ROWS, Sheet
-
-
-def _sheet(table: pl.DataFrame, preamble: str = "") -> Sheet:
-    """Lines count records. As text, a 32-bit 3.88 stays 3.88 and does not become 3.880000114."""
-    top = pl.DataFrame([(-1, [preamble or "-"]), (0, table.columns)], ROWS, orient="row")
-    cells = pl.concat_list(pl.all().cast(pl.String).fill_null(""))
-    return Sheet("", top.vstack(table.select(line=pl.int_range(1, pl.len() + 1), cells=cells)))
+from scripts.common.sheets import Sheet, from_parquet, from_table
 
 
 def _neware(data: bytes, suffix: str) -> Sheet:
@@ -25,7 +18,7 @@ def _neware(data: bytes, suffix: str) -> Sheet:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, f"export{suffix}")  # the library goes by the name
         path.write_bytes(data)
-        return _sheet(fastnda.read(path, cycle_mode="raw"))
+        return from_table(fastnda.read(path, cycle_mode="raw"))
 
 
 def _biologic(data: bytes) -> Sheet:
@@ -39,7 +32,7 @@ def _biologic(data: bytes) -> Sheet:
     file = MPRfile(io.BytesIO(data))
     started = getattr(file, "timestamp", None) or getattr(file, "startdate", None)
     table = pl.DataFrame({name: file.data[name].copy() for name in file.data.dtype.names})
-    return _sheet(table, f"Acquisition started on : {started:%Y-%m-%d %H:%M:%S.%f}" if started else "")
+    return from_table(table, f"Acquisition started on : {started:%Y-%m-%d %H:%M:%S.%f}" if started else "")
 
 
 def read_binary(data: bytes) -> Sheet | None:
@@ -54,7 +47,7 @@ def read_binary(data: bytes) -> Sheet | None:
                 return _neware(data, ".ndax")
             if data.startswith(b"BIO-LOGIC MODULAR FILE"):
                 return _biologic(data)
-            return _sheet(pl.read_parquet(data)) if data.startswith(b"PAR1") else None
+            return from_parquet(data) if data.startswith(b"PAR1") else None
     except Refusal:
         raise
     except Exception as error:  # these libraries raise whatever their parsing happens to hit

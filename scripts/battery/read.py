@@ -77,7 +77,7 @@ def stream(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
 
 
 def read(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
-    is_stream = not "/" in reading.file or first_line(path).lstrip("\ufeff ").startswith('{"')
+    is_stream = "/" not in reading.file or first_line(path).lstrip("\ufeff ").startswith('{"')
     return stream(path, reading) if is_stream else export(content(path), reading)
 
 

@@ -33,9 +33,9 @@ def read_csv(path: str | Path, text: tuple[str, ...] = ()) -> pl.DataFrame:
     table = pl.read_csv(
         path, try_parse_dates=True, infer_schema_length=None, schema_overrides=dict.fromkeys(text, pl.String)
     )
+    columns = [column.alias("cells").str.strip_prefix("'") if column.dtype == pl.String else column for column in table]
     return pl.DataFrame(
-        (column.str.strip_prefix("'") if column.dtype == pl.String else column).alias(column.name.removeprefix("'"))
-        for column in table
+        [column.alias(name.removeprefix("'")) for column, name in zip(columns, table.columns, strict=True)]
     )
 
 

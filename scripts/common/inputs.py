@@ -14,8 +14,8 @@ from scripts.common.guards import STATE, fingerprint
 CAPTURE = re.compile(r"stream-.*\.ndjson(\.gz)?", re.IGNORECASE)
 LOOKALIKE = re.compile(r"[^.].*\.(ndjson|jsonl|json)(\..*)?", re.IGNORECASE)
 CLUTTER = re.compile(r"\..*|~\$.*|__MACOSX|thumbs\.db|desktop\.ini|readme(\..*)?", re.IGNORECASE)
-FOLDERS = ("", "battery", "conditions")
-MARKS = {"battery": [b'"record_number"'], "plant": [b'"metrics"', b'/birth"']}
+FOLDERS = ("", "historian", "battery", "conditions")
+MARKS = {"sparkplug": [b'"spBv1.0/'], "battery": [b'"record_number"'], "plant": [b'"metrics"', b'/birth"']}
 T = TypeVar("T")
 CHUNK_BYTES = 2**20
 

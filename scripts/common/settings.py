@@ -21,6 +21,7 @@ from pydantic import (
     Field,
     ValidationError,
     ValidationInfo,
+    WrapValidator,
     field_validator,
 )
 
@@ -34,6 +35,14 @@ T = TypeVar("T")
 def _null(value: Any) -> Any:
     """`--config` hands over `null` as text."""
     return None if isinstance(value, str) and value.lower() in ("null", "none") else value
+
+
+def _auto(value: Any, validate: Callable[[Any], Any]) -> Any:
+    """One complaint, and not one for each side of the union."""
+    try:
+        return validate(value)
+    except ValidationError as invalid:
+        raise ValueError(f"{invalid.errors()[0]['msg']}, or `auto`") from None
 
 
 def _ordered(bounds: tuple[Any, Any]) -> tuple[Any, Any]:
@@ -72,6 +81,8 @@ def _topic(topic: str) -> str:
 
 Url = Annotated[str, AfterValidator(_url)]
 Nullable = Annotated[T | None, BeforeValidator(_null)]
+Auto = Annotated[T | Literal["auto"], WrapValidator(_auto)]
+STREAM_DEFAULTS = {"window_minutes": 30.0, "max_gap_minutes": 240.0}  # what `auto` is for a JSON stream
 Minutes = Annotated[float, Field(ge=0, le=1e8)]
 Range = Annotated[tuple[Nullable[float], Nullable[float]], AfterValidator(_ordered)]
 Fill = Literal["interpolate", "hold", "nearest", "none"]
@@ -124,10 +135,10 @@ class Settings(BaseModel):
 
     fill_continuous: Fill
     fill_analyser: Fill
-    max_gap_minutes: Nullable[Minutes]
+    max_gap_minutes: Auto[Nullable[Minutes]]
     segment_gap_minutes: Minutes
 
-    window_minutes: Annotated[float, Field(ge=0.001, le=1e6)]
+    window_minutes: Auto[Annotated[float, Field(ge=0.001, le=1e6)]]
     clocks_tag: Nullable[str]
     detector: Literal["residual", "window_score"]
     quiet_period: Nullable[Annotated[tuple[Instant, Instant], BeforeValidator(_listed), AfterValidator(_ordered)]]
@@ -138,6 +149,11 @@ class Settings(BaseModel):
     timezone: Zone
     date_order: DateOrder
     decimal_mark: DecimalMark
+
+    sample_interval_seconds: Nullable[Annotated[float, Field(ge=1e-3, le=1e9)]]
+    historian_sentinels: Annotated[list[float], BeforeValidator(_listed)]
+    historian_good_quality: Annotated[list[str], BeforeValidator(_listed)]
+    historian_ignore: Annotated[list[str], BeforeValidator(_listed)]
 
     battery_files: dict[str, BatteryFile]
     battery_skip_unreadable: bool
@@ -166,6 +182,7 @@ class Settings(BaseModel):
     mqtt_cert_file: Nullable[str]
     mqtt_key_file: Nullable[str]
     collect_minutes: Minutes
+    sparkplug_rebirth: bool
 
     publish_url: Nullable[Url]
     publish_from: str

@@ -118,6 +118,20 @@ def from_workbook(data: bytes) -> list[Sheet]:
     ]
 
 
+def from_table(table: pl.DataFrame, preamble: str = "") -> Sheet:
+    """Lines count its rows. As text, a 32-bit 3.88 stays 3.88 and does not become 3.880000114."""
+    top = pl.DataFrame([(-1, [preamble or "-"]), (0, table.columns)], ROWS, orient="row")
+    cells = pl.concat_list(pl.all().cast(pl.String).fill_null(""))
+    return Sheet("", top.vstack(table.select(line=pl.int_range(1, pl.len() + 1), cells=cells)))
+
+
+def from_parquet(data: bytes) -> Sheet:
+    try:
+        return from_table(pl.read_parquet(data))
+    except pl.exceptions.PolarsError as error:
+        raise Refusal(f"it is not a flat Parquet table ({str(error).splitlines()[0]}). Export it again.") from None
+
+
 def sheets(data: bytes) -> list[Sheet]:
     if not data.strip():
         raise Refusal("it is empty. Export it again, or take it out of raw/.")

@@ -2,7 +2,7 @@
 
 import hashlib
 from datetime import UTC, datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
@@ -27,6 +27,11 @@ class Tag(Declared):
     description: Text = ""
     unit: Text = ""
     analyser_interval_hours: Annotated[float, Field(ge=0, le=1e6)] | None = None
+    # The rest are set by the decoders of sources that have no birth of their own.
+    usual_interval_seconds: float | None = None
+    is_stepped: bool = False
+    plausible_limits: tuple[float | None, float | None] | None = None
+    reported_by: str | None = None  # the Sparkplug node or device
 
     @property
     def analyser(self) -> bool:
@@ -38,6 +43,8 @@ class Birth(Declared):
     acceleration_factor: Annotated[float, Field(gt=0, le=MAX_ACCELERATION)] = 1
     plant_epoch: Instant | None = None
     simulated: bool = False
+    inferred_from: Literal["export", "sparkplug"] | None = None
+    inferred_rows: int | None = None
     tags: Annotated[tuple[Tag, ...], Field(min_length=1, max_length=MAX_TAGS)]
 
     @model_validator(mode="after")
@@ -59,18 +66,20 @@ def births_of_one_plant(headers: list[dict[str, Any]], plant: str | None) -> tup
     found = [(header["file"], entry) for header in headers for entry in header["births"]]
     if not found:
         raise Refusal(_why_no_birth(headers))
-    plants = {entry["plant"]: file for file, entry in found}
+    plants = {entry["plant"]: file for file, entry in found if entry["plant"] is not None}
     listed = ", ".join(f"`{name}` in {file}" for name, file in plants.items())
     if plant is None and len(plants) > 1:
         raise Refusal(
             f"the captures hold several plants: {listed}. "
             "Give each its own folder, or choose one with `--config plant=NAME`."
         )
-    plant = next(iter(plants)) if plant is None else plant
-    if plant not in plants:
+    plant = next(iter(plants), "") if plant is None else plant
+    if plants and plant not in plants:
         raise Refusal(f"the setting `plant` is `{plant}`, but the captures hold {listed}. Choose one of those.")
     return plant, [
-        (file, entry["line"], Birth.model_validate(entry["birth"])) for file, entry in found if entry["plant"] == plant
+        (file, entry["line"], Birth.model_validate(entry["birth"]))
+        for file, entry in found
+        if entry["plant"] in (plant, None)
     ]
 
 

@@ -105,7 +105,7 @@ def summary(arrivals: pl.DataFrame, messages: pl.LazyFrame, table: pl.DataFrame,
 
 def main(job: Job) -> None:
     plant, arrivals = Contract.read(job.input.contract), pl.read_parquet(job.input.arrivals)
-    minutes, tag = job.params.settings["window_minutes"], job.params.settings["clocks_tag"]
+    minutes, tag = plant.resolve(job.params.settings)["window_minutes"], job.params.settings["clocks_tag"]
     require_tags(plant, "clocks_tag", [tag] if tag else [])
     table = compare(tidy_parts(job.input.tidy, arrivals, plant), arrivals, plant, minutes, tag)
     write_csv(table, job.output.table)

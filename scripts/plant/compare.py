@@ -69,7 +69,7 @@ def losses(both: pl.DataFrame) -> pl.DataFrame:
 def main(job: Job) -> None:
     headers = {side: read_headers(job.input[f"{side}_headers"]) for side in SIDES}
     name, births = births_of_one_plant([*headers["ours"], *headers["theirs"]], job.params.settings["plant"])
-    plant, tidy, lateness = contract(name, [birth for _, _, birth in births]), {}, {}
+    plant, tidy, lateness = contract(name, [birth for _, _, birth in births], [], None), {}, {}
     for side in SIDES:
         messages = read_messages(job.input[f"{side}_messages"], plant)
         if not messages["sound"].sum():

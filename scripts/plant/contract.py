@@ -1,5 +1,6 @@
 """All the births of a plant as one contract: its tags, and the clock, interval and units of each stretch."""
 
+import statistics
 from collections import Counter
 from datetime import datetime
 from pathlib import Path
@@ -11,8 +12,11 @@ from pydantic import BaseModel
 from scripts.common.errors import Refusal
 from scripts.common.files import read_json
 from scripts.common.job import Job, run
+from scripts.common.settings import STREAM_DEFAULTS
 from scripts.plant.birth import Birth, Tag, births_of_one_plant
 from scripts.plant.decoded import read_headers
+from scripts.plant.limits import spelling
+from scripts.plant.sources.pace import at_least
 
 # The columns that the wide tables need for themselves.
 RESERVED = {"event_time", "segment", "window_start", "n_samples", "complete", "measured_share"}
@@ -53,11 +57,26 @@ class Regime(BaseModel):
         return [name for name, unit in other.units.items() if self.units.get(name, unit) != unit]
 
 
+class Session(BaseModel):
+    """A stretch in which a Sparkplug node or device reported its every change."""
+
+    scope: str
+    start_ms: int
+    end_ms: int
+    ended_by: str
+
+
 class Contract(BaseModel):
     plant: str
     simulated: bool
     tags: list[Column]
     regimes: list[Regime]
+    sources: list[str]  # stream, export, sparkplug
+    sessions: list[Session]
+    suited: dict[str, float]  # what the settings that are `auto` stand for
+
+    def resolve(self, settings: dict[str, Any]) -> dict[str, Any]:
+        return settings | {name: value for name, value in self.suited.items() if settings.get(name) == "auto"}
 
     @classmethod
     def read(cls, path: str | Path) -> Self:
@@ -87,7 +106,33 @@ def columns(tags: list[Tag]) -> list[Column]:
     return result
 
 
-def contract(plant: str, births: list[Birth]) -> Contract:
+def with_inferred(tags: dict[str, Tag], inferred: list[Birth]) -> dict[str, Tag]:
+    """A birth's own declaration of a tag stands. An export only adds to it, and must agree on the unit."""
+    for tag in (tag for birth in inferred for tag in birth.tags):
+        known = tags.setdefault(tag.name, tag)
+        if known.unit and tag.unit and spelling(known.unit) != spelling(tag.unit):
+            raise Refusal(
+                f"`{tag.name}` is in {known.unit} in one source and in {tag.unit} in another. "
+                "If they are one unit, give its spelling in raw/historian/tags.csv."
+            )
+        tags[tag.name] = known.model_copy(
+            update={name: getattr(known, name) or getattr(tag, name) for name in ("unit", "description")}
+        )
+    return tags
+
+
+def suited(interval: float, inferred: list[Birth]) -> dict[str, float]:
+    """About fifty windows, of four samples to one day, and a gap limit of sixteen samples."""
+    span = sum((birth.inferred_rows or 0) * birth.sample_interval_seconds for birth in inferred)
+    return {
+        "window_minutes": at_least(max(4 * interval, min(span / 50, 86400))) / 60,
+        "max_gap_minutes": 16 * interval / 60,
+    }
+
+
+def contract(plant: str, found: list[Birth], sessions: list[Session], interval: float | None) -> Contract:
+    """Exports and Sparkplug join the stream's last regime. Alone, they take `interval` or their tags' median."""
+    births, inferred = ([birth for birth in found if bool(birth.inferred_from) == kind] for kind in (False, True))
     regimes: list[Regime] = []
     for new in map(Regime.of, dict.fromkeys(births)):
         for regime in regimes:
@@ -98,9 +143,20 @@ def contract(plant: str, births: list[Birth]) -> Contract:
                 break
         else:
             regimes.append(new)
-    tags = {tag.name: tag for birth in births for tag in birth.tags}
-    simulated = any(birth.simulated for birth in births)
-    return Contract(plant=plant, simulated=simulated, tags=columns(list(tags.values())), regimes=regimes)
+    tags = with_inferred({tag.name: tag for birth in births for tag in birth.tags}, inferred)
+    if not regimes:
+        interval = interval or statistics.median_low(tag.usual_interval_seconds or 1 for tag in tags.values())
+        regimes = [Regime(epoch=None, acceleration=1, interval_seconds=interval, units={}, births=[])]
+    regimes[-1].births += [birth.id for birth in inferred]
+    return Contract(
+        plant=plant,
+        simulated=any(birth.simulated for birth in births),
+        tags=columns(list(tags.values())),
+        regimes=regimes,
+        sources=sorted({birth.inferred_from or "stream" for birth in found}),
+        sessions=sessions,
+        suited=STREAM_DEFAULTS if births else suited(regimes[0].interval_seconds, inferred),
+    )
 
 
 def require_tags(plant: Contract, setting: str, names: list[str]) -> None:
@@ -115,8 +171,15 @@ def require_tags(plant: Contract, setting: str, names: list[str]) -> None:
 
 def main(job: Job) -> None:
     settings: dict[str, Any] = job.params.settings
-    name, births = births_of_one_plant(read_headers(job.input.headers), settings["plant"])
-    plant = contract(name, [birth for _, _, birth in births])
+    headers = read_headers(job.input.headers)
+    name, births = births_of_one_plant(headers, settings["plant"])
+    sessions = [Session(**session) for header in headers for session in header["sessions"]]
+    plant = contract(
+        name or Path(births[0][0]).name,
+        [birth for _, _, birth in births],
+        sessions,
+        settings["sample_interval_seconds"],
+    )
     Path(job.output.contract).write_text(plant.model_dump_json(indent=1) + "\n", encoding="utf-8")
 
 

@@ -10,7 +10,7 @@ from scripts.common.job import Job, run
 from scripts.common.lines import chunks
 from scripts.common.terminal import progress
 from scripts.plant.decoded import MESSAGES, READINGS, REJECTED, TEXT, Block, Header, save
-from scripts.plant.envelope import REGULAR, TOPIC, DamagedBirth, Rejected, blank, parse
+from scripts.plant.envelope import REGULAR, SPARKPLUG_MARK, TOPIC, DamagedBirth, Rejected, blank, parse
 
 METRIC = pl.Struct({"name": pl.String, "value": pl.Float64, "statusCode": pl.String, "sourceTimestamp": pl.String})
 PAYLOAD = pl.Struct({"seq": pl.Int64, "timestamp": pl.String, "isHistorical": pl.Boolean, "metrics": pl.List(METRIC)})
@@ -51,7 +51,7 @@ def screen(lines: pl.DataFrame, header: Header) -> tuple[pl.DataFrame, pl.DataFr
     regular = lines["text"].str.contains(REGULAR)
     rewritten, unreadable, rejected = [], [], []
     for text, line in lines.filter(~regular).iter_rows():
-        if blank(text):
+        if blank(text) or SPARKPLUG_MARK in text[:80]:
             continue
         try:
             envelope = parse(text)

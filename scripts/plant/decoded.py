@@ -34,6 +34,8 @@ class Header:
     first_arrival: datetime | None = None
     first_rejection: str | None = None
     damaged_birth: str | None = None
+    ignored_columns: list[str] = field(default_factory=list)
+    sessions: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -119,11 +119,14 @@ def counts(
     kinds = sum((Counter(header["messages"]) for header in headers), Counter[str]())
     reasons = refused["reason"].value_counts().sort("count", "reason", descending=[True, False])
     return {
-        "files": len(headers),
+        "files": len({header["file"] for header in headers}),
         "collectors": messages["collector"].drop_nulls().n_unique(),
         "messages": kinds["telemetry"],
         "replayed_messages": messages["is_historical"].sum(),
         "births": kinds["birth"],
+        "export_rows": kinds["rows"],
+        "export_empty_cells": kinds["empty_cells"],
+        "ignored_columns": sorted({name for header in headers for name in header["ignored_columns"]}),
         "other_messages": kinds["other"],
         "readings": int(messages["sound"].cast(pl.Int64).sum()) + len(refused.filter(pl.col("reason") != "conflict")),
         "uncertain": refused.select(severity("Uncertain").sum()).item(),

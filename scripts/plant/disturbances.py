@@ -42,6 +42,7 @@ def search(
     grid: pl.DataFrame, segments: pl.DataFrame, plant: Contract, settings: dict[str, Any]
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """The episodes, their ranked tags, and the score of each grid row."""
+    settings = plant.resolve(settings)
     values, time = measured(grid, plant.tags), microseconds(grid["event_time"])
     analyser = np.array([tag.analyser for tag in plant.tags])
     score, threshold, quiet = np.full(len(grid), np.nan), np.full(len(grid), np.nan), np.zeros(len(grid), bool)

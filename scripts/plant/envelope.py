@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from scripts.plant.birth import Birth
 
+SPARKPLUG_MARK = '"spBv1.0/'
 TOPIC = re.compile(r"^(?:plant/)?(.*)/(birth|telemetry)$")
 
 _TEXT = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-cA-Ce-fE-F][0-9a-fA-F]{3})*"'

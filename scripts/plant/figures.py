@@ -135,7 +135,7 @@ def coverage(grid: pl.DataFrame, segments: pl.DataFrame, quarantined: dict[str, 
         legend={"orientation": "h", "y": 1, "yanchor": "bottom", "itemclick": False},
     )
     layout["yaxis"] |= axis | {"range": [len(shown) - 0.5, -0.5]}
-    note = "An analyser is filled between its analyses."
+    note = "An analyser is filled between its analyses." * any(tag.analyser for tag in shown)
     note += f" These are the first {MAP_TAGS} of {len(tags):,} tags; tags.csv has all." * (len(tags) > MAP_TAGS)
     return chart(
         "Measured, filled and quarantined",

@@ -1,8 +1,6 @@
 """Put the tidy readings on the spine, fill the holes, and say which cells were invented and why."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -14,108 +12,50 @@ from scripts.common.files import write_csv, write_json, write_parquet
 from scripts.common.job import Job, run
 from scripts.common.parquet import PART_ROWS, parts_to
 from scripts.plant.contract import Column, Contract
+from scripts.plant.holes import CAUSES, KINDS, causes, fill, find_holes, left_empty
+from scripts.plant.resample import cell_values, silences
 from scripts.plant.spine import place, quarantined_rows, segments, spine
-from scripts.plant.tables import Floats, Ints, Mask, Part, tidy_parts
-
-KINDS = ["continuous", "analyser"]
-CAUSES = ["between analyses", "lost message", "quarantined", "edge"]
-# From the values on each side of a hole and how far across it a cell lies, 0 to 1.
-FILLS: dict[str, Callable[[Floats, Floats, Floats], Floats]] = {
-    "interpolate": lambda before, after, across: before + (after - before) * across,
-    "hold": lambda before, after, across: before,
-    "nearest": lambda before, after, across: np.where(across <= 0.5, before, after),
-    "none": lambda before, after, across: np.full_like(before, np.nan),
-}
+from scripts.plant.tables import Floats, Ints, Mask, Part, microseconds, tidy_parts
 
 
-@dataclass(frozen=True)
-class Holes:
-    """One tag's empty rows, with the measured row on each side in the same segment, or −1 where there is none."""
+def measurements(
+    parts: Iterable[Part], arrivals: pl.DataFrame, table: pl.DataFrame, rows: pl.DataFrame, plant: Contract
+) -> tuple[Floats, int]:
+    """Tags by rows, NaN where nothing was measured; and how many readings were merged into another's cell.
 
-    rows: Ints
-    before: Ints
-    after: Ints
-    length_us: Ints
-    interval_us: Ints
-    segment_starts: Ints  # those of the rows that begin a segment
-
-
-def find_holes(values: Floats, first_row: Ints, last_row: Ints, interval_us: Ints) -> Holes:
-    empty, known = np.flatnonzero(np.isnan(values)), np.flatnonzero(~np.isnan(values))
-    first, last, interval = first_row[empty], last_row[empty], interval_us[empty]
-    bounded = np.concatenate([[-1], known, [len(values)]])
-    position = empty - np.arange(len(empty))
-    before, after = bounded[position], bounded[position + 1]
-    length = (np.minimum(after, last) - np.maximum(before, first)) * interval
-    return Holes(
-        empty,
-        np.where(before >= first, before, -1),
-        np.where(after <= last, after, -1),
-        length,
-        interval,
-        empty[empty == first],
-    )
-
-
-def fill(values: Floats, holes: Holes, tag: Column, settings: dict[str, Any]) -> Floats:
-    """The value of each empty cell, NaN where it stays empty. A hole is filled whole or not at all."""
-    # At an edge the one neighbour stands for both.
-    before = np.where(holes.before < 0, holes.after, holes.before)
-    after = np.where(holes.after < 0, holes.before, holes.after)
-    across = (holes.rows - before) / np.maximum(after - before, 1)
-    method = FILLS[settings["fill_analyser" if tag.analyser else "fill_continuous"]]
-    limit = math.inf if settings["max_gap_minutes"] is None else settings["max_gap_minutes"] * 60e6
-    usual = 1.5 * (tag.analyser_interval_hours or 0) * 3600e6 + holes.interval_us * tag.analyser
-    fillable = (before >= 0) & (holes.length_us <= np.maximum(limit, usual))
-    return np.where(fillable, method(values[before], values[after], across), np.nan)
-
-
-def causes(holes: Holes, tag: Column, quarantined: Ints) -> Ints:
-    """Each empty cell's index in CAUSES."""
-    between, lost, rejected, edge = range(len(CAUSES))
-    cause = np.where((holes.before < 0) | (holes.after < 0), edge, lost)
-    if tag.analyser_interval_hours:
-        # A hole of n analyser intervals hides n − 1 analyses, evenly spaced. Its other cells were never due.
-        period = tag.analyser_interval_hours * 3600e6 / holes.interval_us
-        since, width = holes.rows - holes.before, np.maximum(holes.after - holes.before, 1)
-        spacing = width / np.maximum(np.round(width / period), 1)
-        due = np.round(np.round(since / spacing) * spacing) == since
-        waiting = np.where(holes.after < 0, since < period, ~due) & (holes.before >= 0)
-        cause = np.where(waiting, between, cause)
-    return np.where(np.isin(holes.rows, quarantined), rejected, cause)
-
-
-def measurements(parts: Iterable[Part], arrivals: pl.DataFrame, table: pl.DataFrame, shape: tuple[int, int]) -> Floats:
-    """Tags by rows: the reading nearest to each instant, the earlier of two as near, and NaN where there is none."""
+    A JSON stream's cell is its nearest reading, the earlier of two as near. Other sources fill the cells that it lacks.
+    """
     placed = place(arrivals.select("event_time", "regime").with_row_index(), table).sort("distance", "index")
     row, rank = np.empty((2, len(arrivals)), np.int32)
     row[placed["index"]], rank[placed["index"]] = placed["row"], np.arange(len(placed))
-    values, best = np.full(shape[0] * shape[1], np.nan), np.full(shape[0] * shape[1], len(placed), np.int32)
+    size, merged, others = len(plant.tags) * len(rows), 0, []
+    values, best = np.full(size, np.nan), np.full(size, len(placed), np.int32)
+    exported, by_exception = (
+        arrivals["received_at"].is_null().to_numpy(),
+        np.array([bool(tag.reported_by) for tag in plant.tags]),
+    )
     for part in parts:
-        cell, own = part.tag * shape[1] + row[part.arrival], rank[part.arrival]
+        cell, own, value = part.tag * len(rows) + row[part.arrival], rank[part.arrival], part.value
+        if plant.sources != ["stream"]:
+            other = exported[part.arrival] | by_exception[part.tag]
+            others.append(pl.DataFrame({"cell": cell[other], "value": value[other], "arrival": part.arrival[other]}))
+            cell, own, value = cell[~other], own[~other], value[~other]
         np.minimum.at(best, cell, own)
         nearest = best[cell] == own
-        values[cell[nearest]] = part.value[nearest]
-    return values.reshape(shape)
-
-
-def left_empty(
-    holes: Holes, empty: Mask, tag: Column, ever: bool, settings: dict[str, Any]
-) -> list[tuple[str, int, int, str]]:
-    """The tag, first row, last row and reason of each hole that stays empty."""
-    rows, alone = holes.rows[empty], ((holes.before < 0) & (holes.after < 0))[empty]
-    first = np.flatnonzero((np.diff(rows, prepend=-2) != 1) | np.isin(rows, holes.segment_starts))
-    unfilled = (
-        "filling is off"
-        if settings["fill_analyser" if tag.analyser else "fill_continuous"] == "none"
-        else "longer than max_gap_minutes"
-    )
-    absent = "no good reading in this segment" if ever else "no good reading ever arrived"
-    ends = np.r_[first[1:], len(rows)] - 1
-    return [
-        (tag.name, int(rows[start]), int(rows[end]), absent if alone[start] else unfilled)
-        for start, end in zip(first, ends, strict=False)
-    ]
+        values[cell[nearest]] = value[nearest]
+    if others:
+        offset = (microseconds(arrivals["event_time"]) - microseconds(rows["event_time"])[row]) / rows[
+            "interval_us"
+        ].to_numpy()[row]
+        stepped = pl.Series([tag.is_stepped or tag.analyser for tag in plant.tags])
+        readings = pl.concat(others)
+        readings = readings.with_columns(
+            offset=offset[readings["arrival"]], stepped=stepped.gather(readings["cell"] // len(rows))
+        )
+        cells = cell_values(readings)
+        cells = cells.filter(pl.Series(np.isnan(values[cells["cell"]])))
+        values[cells["cell"]], merged = cells["value"], int(cells["readings"].sum()) - len(cells)
+    return values.reshape(-1, len(rows)), merged
 
 
 class Filler:
@@ -132,14 +72,23 @@ class Filler:
 
     def fill(self, tag: Column, values: Floats, quarantined: Ints) -> Mask:
         holes = find_holes(values, *self.bounds)
-        values[holes.rows] = invented = fill(values, holes, tag, self.settings)
-        filled, mask = ~np.isnan(invented), np.zeros(len(values), bool)
-        mask[holes.rows] = filled
-        self.cells.append(
-            (holes.rows[filled].astype(np.uint32), causes(holes, tag, quarantined)[filled].astype(np.uint8))
-        )
-        self.gaps += left_empty(holes, ~filled, tag, len(holes.rows) < len(values), self.settings)
         self.empty[KINDS[tag.analyser]] += len(holes.rows)
+        ever, cause, mask = len(holes.rows) < len(values), np.zeros(len(values), np.uint8), np.isnan(values)
+        cause[holes.rows] = causes(holes, tag, quarantined)
+        if tag.reported_by:
+            time = microseconds(self.rows["event_time"])
+            held, dead = silences(
+                holes.rows, holes.before, time, holes.interval_us // 2, quarantined, tag, self.plant.sessions
+            )
+            spoilt = np.searchsorted(np.sort(quarantined), [holes.before, holes.rows], side="right")
+            cause[holes.rows[(spoilt[0] < spoilt[1]) & (holes.before >= 0)]] = CAUSES.index("quarantined")
+            cause[holes.rows[held]], cause[holes.rows[dead]] = CAUSES.index("unchanged"), CAUSES.index("after a death")
+            values[holes.rows[held]] = values[holes.before[held]]
+            holes = find_holes(values, *self.bounds)
+        values[holes.rows] = invented = fill(values, holes, tag, self.settings)
+        mask[holes.rows] = filled = ~np.isnan(invented)
+        self.cells.append((np.flatnonzero(mask).astype(np.uint32), cause[mask]))
+        self.gaps += left_empty(holes, ~filled, tag, ever, self.settings)
         return mask
 
     def fills(self, values: Floats) -> Iterator[pl.DataFrame]:
@@ -162,7 +111,7 @@ class Filler:
         span = {"segment": first["segment"], "start": first["event_time"], "end": last["event_time"]}
         return table.with_columns(**span).select("tag", *span, cells=pl.col("last") - pl.col("first") + 1, why="why")
 
-    def summary(self, readings: int) -> dict[str, Any]:
+    def summary(self, readings: int, merged: int) -> dict[str, Any]:
         cells = {kind: len(self.rows) * sum(KINDS[tag.analyser] == kind for tag in self.plant.tags) for kind in KINDS}
         by_cause = {kind: np.zeros(len(CAUSES), np.int64) for kind in KINDS}
         for tag, (_, cause) in zip(self.plant.tags, self.cells, strict=True):
@@ -176,16 +125,18 @@ class Filler:
                 kind: dict(zip(CAUSES, found.tolist(), strict=True)) for kind, found in by_cause.items()
             },
             "left_empty": sum(last - first + 1 for _, first, last, _ in self.gaps),
-            "readings_sharing_an_instant": readings - sum(cells.values()) + sum(self.empty.values()),
+            "readings_sharing_an_instant": readings - sum(cells.values()) + sum(self.empty.values()) - merged,
+            "readings_resampled_away": merged,
         }
 
 
 def main(job: Job) -> None:
-    plant, settings = Contract.read(job.input.contract), job.params.settings
-    arrivals = pl.read_parquet(job.input.arrivals, columns=["event_time", "readings", "regime"])
+    plant = Contract.read(job.input.contract)
+    settings = plant.resolve(job.params.settings)
+    arrivals = pl.read_parquet(job.input.arrivals, columns=["event_time", "readings", "regime", "received_at"])
     table = segments(arrivals, plant, settings)
     rows = spine(table).rechunk()
-    values = measurements(tidy_parts(job.input.tidy, arrivals, plant), arrivals, table, (len(plant.tags), len(rows)))
+    values, merged = measurements(tidy_parts(job.input.tidy, arrivals, plant), arrivals, table, rows, plant)
     suspects, filler = quarantined_rows(job.input.quarantine, table), Filler(rows, plant, settings)
     masks = [
         pl.Series(f"{tag.column}_filled", filler.fill(tag, cells, suspects.get(tag.name, np.zeros(0, np.int64))))
@@ -201,7 +152,7 @@ def main(job: Job) -> None:
         for part in chain([first], fills):
             add(part)
     write_csv(filler.gap_table(), job.output.gaps)
-    write_json(filler.summary(int(arrivals["readings"].sum())), job.output.summary)
+    write_json(filler.summary(int(arrivals["readings"].sum()), merged), job.output.summary)
 
 
 if __name__ == "__main__":

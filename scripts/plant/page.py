@@ -92,7 +92,17 @@ def facts(inputs: Any, settings: dict[str, Any]) -> dict[str, Any]:
         .agg(pl.col("event_time").max())
     )
     clocks, ranges = read_csv(inputs.clocks, text=("tag",)), views(segments)
-    averaged = next(tag for tag in tags if tag.name == clocks["tag"][0])
+    arrival = []
+    if len(clocks):  # an export has no arrival clock
+        recommended, averaged = (
+            read_json(inputs.lateness)["recommended"],
+            next(tag for tag in tags if tag.name == clocks["tag"][0]),
+        )
+        arrival = [
+            figures.arrival(messages.sort("event_time", "received_plant", "line", "is_historical")),
+            figures.completeness(Spread.of_lateness(arrivals), read_csv(inputs.watermark), recommended),
+            *figures.clocks(clocks, averaged, plant.resolve(settings)["window_minutes"]),
+        ]
     in_ms = {edge: pl.col(edge).dt.epoch("ms") for edge in ("start", "end")}
     return {
         **{name: read_json(inputs[name]) for name in ("counts", "detection")},
@@ -111,11 +121,7 @@ def facts(inputs: Any, settings: dict[str, Any]) -> dict[str, Any]:
         "trends": [trend(grid, tag, most, detailed.get(tag.name, [])) for tag in tags],
         "charts": [
             figures.coverage(grid, segments, quarantined, tags if len(tags) > figures.MAP_TAGS else plant.tags),
-            figures.arrival(messages.sort("event_time", "received_plant", "line", "is_historical")),
-            figures.completeness(
-                Spread.of_lateness(arrivals), read_csv(inputs.watermark), read_json(inputs.lateness)["recommended"]
-            ),
-            *figures.clocks(clocks, averaged, settings["window_minutes"]),
+            *arrival,
         ],
     }
 

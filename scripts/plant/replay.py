@@ -10,6 +10,7 @@ from scripts.common.files import UTC_TIME, read_json, write_csv, write_json, wri
 from scripts.common.job import Job, run
 from scripts.common.prose import count, number
 from scripts.common.terminal import say
+from scripts.plant.contract import Contract
 from scripts.plant.lateness import Spread, percent, recommend
 
 WINDOW = ["regime", "window_start"]
@@ -150,7 +151,7 @@ def days(tidy: pl.DataFrame, target_pct: float) -> pl.DataFrame:
 
 
 def main(job: Job) -> None:
-    settings, advice = job.params.settings, read_json(job.input.lateness)
+    settings, advice = Contract.read(job.input.contract).resolve(job.params.settings), read_json(job.input.lateness)
     tidy, allowance = read_tidy(job.input.tidy, job.input.arrivals), settings["replay_allowance_minutes"]
     allowance = advice["recommended"]["allowance_plant_min"] if allowance is None else allowance
     readings, emissions, consumers = feed(tidy, settings, allowance)

@@ -30,9 +30,10 @@ def planner(explained: str) -> dict[str, Any]:
 
 def facts(inputs: Any, settings: dict[str, Any]) -> dict[str, Any]:
     plant = Contract.read(inputs.contract)
+    settings = plant.resolve(settings)
     ranges = plausible_ranges(plant.tags, settings["unit_ranges"], settings["tag_ranges"])
     segments, gaps = pl.read_parquet(inputs.segments), read_csv(inputs.gaps, text=("tag",))
-    windows, watermark = read_csv(inputs.windows), read_csv(inputs.watermark)
+    windows, watermark = pl.read_csv(inputs.windows, columns=["n_samples", "complete"]), read_csv(inputs.watermark)
     changed = {name for one in plant.regimes for other in plant.regimes for name in one.changed_units(other)}
     return {
         **{name: read_json(inputs[name]) for name in ("counts", "lateness", "clocks", "grid", "detection")},
@@ -54,7 +55,7 @@ def facts(inputs: Any, settings: dict[str, Any]) -> dict[str, Any]:
         "windows": len(windows),
         "incomplete_windows": len(windows) - windows["complete"].sum(),
         "last_window": windows.select("n_samples", "complete").row(-1, named=True),
-        "watermark": watermark.gather_every(-(-len(watermark) // SHOWN_ALLOWANCES)).to_dicts(),
+        "watermark": watermark.gather_every(-(-len(watermark) // SHOWN_ALLOWANCES) or 1).to_dicts(),
         "episodes": strongest(*read_episodes(inputs.episodes, inputs.movers), SHOWN_EPISODES),
         "planner": planner(Path(inputs.plan).read_text(encoding="utf-8")),
     }

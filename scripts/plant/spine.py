@@ -23,6 +23,8 @@ def segments(arrivals: pl.DataFrame, plant: Contract, settings: dict[str, Any]) 
     unbroken = settings["max_gap_minutes"] is None
     longest = max(settings["segment_gap_minutes"], settings["max_gap_minutes"] or 0) * 60e6
     silence = time.diff().dt.total_microseconds() > pl.max_horizontal(longest, 1.5 * pl.col("interval_us"))
+    for start, end in _long_sessions(plant, longest):
+        silence &= (time.shift().dt.epoch("us") < start) | (time.dt.epoch("us") > end)
     stretches = (
         moments.group_by("regime", "interval_us", stretch=(silence & (not unbroken)).fill_null(False).cum_sum())
         .agg(start=time.min(), end=time.max())
@@ -77,6 +79,12 @@ def quarantined_rows(path: str, table: pl.DataFrame) -> dict[str, Ints]:
     suspect = pl.scan_parquet(path).select("tag", "regime", event_time="sample_time").drop_nulls().collect()
     by_tag = place(suspect, table).group_by("tag").agg(pl.col("row").unique())
     return {tag: rows.to_numpy() for tag, rows in zip(by_tag["tag"], by_tag["row"], strict=True)}
+
+
+def _long_sessions(plant: Contract, longest_us: float) -> set[tuple[int, int]]:
+    """A live Sparkplug node's silence is no break, however long."""
+    spans = {(session.start_ms * 1000, session.end_ms * 1000) for session in plant.sessions}
+    return {(start, end) for start, end in spans if end - start > longest_us}
 
 
 def _nearest(elapsed: pl.Expr, interval: pl.Expr) -> pl.Expr:

@@ -50,7 +50,9 @@ def compare(inputs: Any, combinations: list[dict[str, Any]]) -> pl.DataFrame:
             "verdict": detection["verdict"],
             "episodes": len(episodes),
             "disturbed_min": sum((end - start).total_seconds() for start, end in spans) / 60,
-            "recommended_allowance_min": read_json(inputs.lateness[index])["recommended"]["allowance_plant_min"],
+            "recommended_allowance_min": (read_json(inputs.lateness[index])["recommended"] or {}).get(
+                "allowance_plant_min"
+            ),
             "folder": str(Path(inputs.reports[index]).parent),
         }
         rows.append(combination | figures)

@@ -28,7 +28,8 @@ def windows(grid: pl.DataFrame, segments: pl.DataFrame, plant: Contract, minutes
 
 def main(job: Job) -> None:
     grid, segments = pl.read_parquet(job.input.grid), pl.read_parquet(job.input.segments)
-    table = windows(grid, segments, Contract.read(job.input.contract), job.params.settings["window_minutes"])
+    plant = Contract.read(job.input.contract)
+    table = windows(grid, segments, plant, plant.resolve(job.params.settings)["window_minutes"])
     write_csv(table, job.output.windows)
 
 

@@ -75,7 +75,7 @@ def transmit(
                 "sourceTimestamp": stamps[source],
             }
 
-    declared = birth.model_dump(mode="json", by_alias=True, exclude_none=True)
+    declared = birth.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     yield line(0, "birth", {"type": "birth", "plant": plant, "schema": "opcua-datavalue/1"} | declared)
     for seq, (sent, row, replayed) in enumerate(deliveries(len(values), link, rng)):
         payload = {"seq": seq % 256, "timestamp": stamps[sent], "isHistorical": replayed, "metrics": list(metrics(row))}

@@ -10,6 +10,7 @@ from typing import Any
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
+from scripts.common import sparkplug
 from scripts.common.errors import Refusal
 from scripts.common.guards import STATE, lock
 from scripts.common.job import Job, run
@@ -34,7 +35,8 @@ class Collector:
         self.session = settings["mqtt_client_id"] or client_id(Path())
         self.landing = Landing(Path("raw"))
         self.progress = Progress(self.topic, settings["collect_minutes"] * 60)
-        self.stop = stop
+        self.stop, self.ask_rebirth = stop, settings["sparkplug_rebirth"]
+        self.greeted: set[tuple[str, str]] = set()  # the nodes that have sent, or been asked for, a birth
         self.batch: list[MQTTMessage] = []
         self.batch_bytes = 0
         self.granted: list[ReasonCode] = []
@@ -63,6 +65,7 @@ class Collector:
             if old:
                 client.unsubscribe(old)
             earlier.write_text(self.topic, encoding="utf-8")
+        self.greeted.clear()
         self.progress.state = "connected"
         return client
 
@@ -115,9 +118,19 @@ class Collector:
         self.landing.commit()
         for message in self.batch:
             client.ack(message.mid, message.qos)
-        births = sum(message.topic.endswith("/birth") for message in self.batch)
+        if self.ask_rebirth:
+            self.request_births(client)
+        births = sum(message.topic.endswith("/birth") or "/NBIRTH/" in message.topic for message in self.batch)
         self.progress.landed(len(self.batch), births, sum(message.qos == 0 for message in self.batch))
         self.batch, self.batch_bytes = [], 0
+
+    def request_births(self, client: Client) -> None:
+        """The only thing that the collector ever publishes: once for each node and connection."""
+        for topic in filter(None, (sparkplug.TOPIC.fullmatch(message.topic) for message in self.batch)):
+            if (node := (topic["group"], topic["node"])) not in self.greeted and topic["kind"] != "NDEATH":
+                self.greeted.add(node)
+                if topic["kind"] != "NBIRTH":
+                    client.publish(*sparkplug.rebirth_request(topic, round(time.time() * 1000)))
 
     def check_subscription(self) -> None:
         if self.granted and (answer := self.granted.pop()).is_failure:

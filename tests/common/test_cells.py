@@ -7,6 +7,7 @@ import pytest
 
 from scripts.common import dates
 from scripts.common.errors import Refusal
+from scripts.common.files import read_csv, write_csv
 from scripts.common.numerals import Numerals, clock_seconds
 from scripts.common.sheets import sheets
 
@@ -112,3 +113,9 @@ def test_a_stray_quote_an_extra_cell_and_a_cut_line_cost_their_own_rows():
         ("4", None),
         ("5", "the last line is cut short"),
     ]
+
+
+def test_a_wide_table_comes_back_from_csv(tmp_path):
+    table = pl.DataFrame({f"={index}": ["-a", "'b"] for index in range(1500)})
+    write_csv(table, tmp_path / "wide.csv")
+    assert read_csv(tmp_path / "wide.csv").equals(table)

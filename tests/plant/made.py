@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from scripts.common.files import read_csv, read_json
-from scripts.common.settings import load
-from scripts.plant import contract, decode, deduplicate, grid, validate
+from scripts.common.settings import STREAM_DEFAULTS, load
+from scripts.plant import contract, decode, decode_export, decode_sparkplug, deduplicate, grid, validate
 from tests.folder import ROOT
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
@@ -71,7 +71,7 @@ def steady(first=0, last=360):
 
 @cache
 def _defaults():
-    return load({}, ROOT).model_dump()
+    return load({}, ROOT).model_dump() | STREAM_DEFAULTS
 
 
 def settings(**changes):
@@ -88,15 +88,18 @@ class Files:
         return str(self._folder / name)
 
 
-def process(*files, **changes):
+def process(*files, exports=(), tag_table=None, sparkplug=None, **changes):
     """Each file is a list of lines. Runs each script from decode to grid, and gives their tables."""
     chosen, scratch = settings(**changes), tempfile.TemporaryDirectory()
 
-    def run(script, inputs, **params):
+    def run(script, inputs, name="", **params):
         output = Files(scratch.name)
         script.main(
             SimpleNamespace(
-                input=SimpleNamespace(**inputs), output=output, params=SimpleNamespace(settings=chosen, **params)
+                input=SimpleNamespace(**inputs),
+                output=output,
+                wildcards=SimpleNamespace(capture=name),
+                params=SimpleNamespace(settings=chosen, **params),
             )
         )
         return output
@@ -105,9 +108,33 @@ def process(*files, **changes):
     for index, lines in enumerate(files):
         (path := Path(scratch.name, f"stream-{index}.ndjson")).write_bytes("".join(lines).encode())
         decoded.append(run(decode, {"captures": [path]}, files=[path.name]))
+    streams = [each.header for each in decoded]
+
+    def saved(name, content):
+        (path := Path(scratch.name, name)).write_bytes(
+            content if isinstance(content, bytes) else "".join(content).encode()
+        )
+        return path
+
+    if sparkplug:
+        decoded.append(run(decode_sparkplug, {"captures": [saved("s", sparkplug)]}, files=["s"], shared=[]))
+    for index, content in enumerate(exports):
+        tags = [saved("tags", tag_table)] if tag_table else []
+        decoded.append(run(decode_export, {"export": saved("export", content), "tags": tags}, f"historian/{index}"))
     inputs = {"headers": [each.header for each in decoded], "rejected": [each.rejected for each in decoded]}
     inputs["contract"] = run(contract, inputs).contract
-    checked = [run(validate, inputs | {"messages": each.messages, "readings": each.readings}) for each in decoded]
+    checked = [
+        run(
+            validate,
+            inputs
+            | {
+                "messages": each.messages,
+                "readings": each.readings,
+                "headers": streams if each.header in streams else [each.header],
+            },
+        )
+        for each in decoded
+    ]
     inputs |= {name: [getattr(each, name) for each in checked] for name in ("messages", "sound", "refused")}
     merged = run(deduplicate, inputs)
     inputs |= {name: getattr(merged, name) for name in ("tidy", "arrivals", "quarantine")}

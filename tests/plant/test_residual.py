@@ -41,6 +41,7 @@ def test_a_spike_a_flicker_a_hole_and_dead_or_constant_tags_are_no_episode():
     values = plant()
     values[100, 2], values[200:260], values[:, 3], values[:, 4] = 500, np.nan, 0.1, np.nan
     values[:, 5] = np.random.default_rng(0).random(480) < 0.03
+    values[:, 6] = 32 + (np.random.default_rng(1).random(480) < 0.1) + 1e-4 * values[:, 6]
     assert found(values) == []
 
 

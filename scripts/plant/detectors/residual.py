@@ -69,6 +69,14 @@ def calmest(z: Floats, share: float, present: Mask) -> Mask:
     return np.asarray(present & (unrest <= np.quantile(unrest[present], share)))
 
 
+def resolution(cells: Floats) -> float:
+    """A tag's smallest step. For a coarse sensor whose levels jitter, the jump that it makes all through the record."""
+    steps = abs(np.diff(cells))
+    jump = np.median([part.max(initial=0) for part in np.array_split(steps, 10)])
+    coarse = np.quantile(steps, 0.3) < jump / 500 and (steps > jump / 2).mean() > 0.02
+    return float(max(np.diff(np.unique(cells)).min(), jump * coarse))
+
+
 def standardised(values: Floats) -> tuple[Floats, Floats, Mask]:
     """The tags that vary, without their spikes; half of each one's resolution; and which tags those are."""
     values, steps, kept = values.copy(order="F"), np.zeros(values.shape[1]), np.zeros(values.shape[1], bool)
@@ -77,7 +85,7 @@ def standardised(values: Floats) -> tuple[Floats, Floats, Mask]:
         column[known[spike_rows(column[known], np.zeros(len(known), np.int64))]] = np.nan
         cells = column[~np.isnan(column)]
         if len(cells) >= 8 and np.ptp(cells) > 1e-12 * abs(cells).max():
-            kept[index], steps[index] = True, np.diff(np.unique(cells)).min() / cells.std()
+            kept[index], steps[index] = True, resolution(cells) / cells.std()
             column[:] = (column - np.median(cells)) / cells.std()
     return values[:, kept], np.maximum(steps[kept] / 2, 1e-3), kept
 

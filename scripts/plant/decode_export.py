@@ -1,0 +1,201 @@
+"""A historian's or logger's export, wide or long, to readings and the birth that it lacks."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from scripts.common.errors import Refusal
+from scripts.common.job import Job, run
+from scripts.common.numerals import Numerals
+from scripts.common.sheets import Sheet, content, from_parquet, sheets
+from scripts.plant.birth import MAX_TAGS, Birth, Tag
+from scripts.plant.decoded import MESSAGES, READINGS, REJECTED, Block, Header, save
+from scripts.plant.sources.layout import Layout, instants, layout, time_columns
+from scripts.plant.sources.pace import usual_interval
+from scripts.plant.sources.tag_table import read_tag_table
+
+SWITCH = {"true": 1.0, "false": 0.0}
+GOOD_WORDS = ("ok", "valid", "true", "g")
+
+
+def statuses(cells: pl.Series, stated: list[str]) -> pl.Series:
+    """A quality column as OPC UA severities. With no 192 among its codes, the commonest of 0, 1 and 100 is good."""
+    codes = cells.cast(pl.Float64, strict=False)
+    classic = codes.is_between(192, 219).any()
+    usual = None if classic else next(iter(codes.filter(codes.is_in([0.0, 1.0, 100.0])).mode().sort()), None)
+    text, code = pl.lit(cells).str.to_lowercase(), pl.lit(codes)
+    good = (
+        text.str.starts_with("good")
+        | text.is_in(GOOD_WORDS)
+        | code.is_between(192, 219)
+        | (code == pl.lit(usual, pl.Float64))
+    )
+    good = text.is_in([word.lower() for word in stated]) if stated else good
+    doubtful = text.str.contains("^(uncertain|questionable|suspect|doubtful)") | code.is_between(64, 127) & classic
+    severity = (
+        pl.when(good | text.is_null())
+        .then(pl.lit("Good"))
+        .when(doubtful)
+        .then("Uncertain_" + pl.lit(cells))
+        .otherwise("Bad_" + pl.lit(cells))
+    )
+    return pl.select(severity).to_series()
+
+
+def values(cells: pl.Series, numerals: Numerals, settings: dict[str, Any]) -> pl.DataFrame:
+    number = numerals.read(cells)
+    if number.null_count() > cells.null_count():
+        number = number.fill_null(
+            cells.alias("cell").str.to_lowercase().replace_strict(SWITCH, default=None, return_dtype=pl.Float64)
+        )
+    value = pl.when(pl.col("value").is_finite()).then("value")
+    return pl.DataFrame({"value": number, "text": cells}).select(
+        value,
+        value_text=pl.when(value.is_null()).then("text").cast(READINGS["value_text"]),
+        fault=pl.when(value.is_in(settings["historian_sentinels"])).then(pl.lit("sentinel")).cast(READINGS["fault"]),
+        empty=pl.col("text").is_null(),
+    )
+
+
+def long_tags(body: pl.DataFrame, found: Layout) -> dict[str, dict[str, Any]]:
+    columns = {
+        role: pl.col(str(found.role(role))) for role in ("tag", "unit", "description") if found.role(role) is not None
+    }
+    table = (
+        body.select(**columns)
+        .drop_nulls("tag")
+        .group_by("tag", maintain_order=True)
+        .agg(pl.all().first(ignore_nulls=True))
+    )
+    return {entry.pop("tag"): entry for entry in table.to_dicts()}
+
+
+def read_sheet(
+    sheet: Sheet, found: Layout, header: Header, declared: dict[str, dict[str, Any]], settings: dict[str, Any]
+) -> Block | None:
+    """None for a sheet without times. Its tags' units and descriptions are added to `declared`."""
+    body = sheet.body(found.header, found.first)
+    faulty, body = body.drop_nulls("fault"), body.filter(pl.col("fault").is_null())
+    names, clocks = found.names[: body.width - 2], time_columns(body, found.names)
+    if not clocks:
+        return None
+    tag, value, quality = map(found.role, ("tag", "value", "quality"))
+    long = tag is not None and value is not None
+    signals = (
+        [value]
+        if long and value is not None
+        else [index for index in range(len(names)) if index not in clocks and index != quality]
+    )
+    left_out = (*found.bookkeeping, *settings["historian_ignore"])
+    # A first column with no name, beside a column of times, only numbers the rows.
+    signals = [
+        index
+        for index in signals
+        if names[index] not in left_out and (names[index] or (index and body[str(index)].count()))
+    ]
+    paired = list(clocks) == list(range(0, len(names), 2))  # time, value, time, value
+    series = body[str(tag)] if long else None
+    times = {
+        index: instants(clocks[index], series, settings) for index in (list(clocks) if paired else list(clocks)[:1])
+    }
+    numerals = Numerals([body[str(index)] for index in signals], sheet.separator, settings["decimal_mark"])
+    status = pl.lit("Good") if quality is None else statuses(body[str(quality)], settings["historian_good_quality"])
+    parts, seen = [READINGS.to_frame()], Counter[str]()
+    for index in signals:
+        name = names[index] or f"column {index + 1}"
+        seen[name] += 1
+        name += f" ({seen[name]})" * (seen[name] > 1)
+        clock = index - 1 if paired else next(iter(times))
+        part = values(body[str(index)], numerals, settings).with_columns(
+            message=pl.int_range(pl.len()),
+            tag=pl.lit(name) if series is None else series,
+            status=status,
+            event_time=times[clock],
+            time_text=pl.when(times[clock].is_null()).then(clocks[clock]),
+        )
+        header.messages["empty_cells"] += int(part["empty"].sum())
+        parts.append(
+            part.filter(~pl.col("empty"), ~pl.col("tag").is_in(left_out).fill_null(False))
+            .select(READINGS.names())
+            .cast(READINGS)
+        )
+        if not long:
+            declared.setdefault(name, {"unit": found.units[index], "description": found.descriptions[index]})
+    if long:
+        declared |= {name: about for name, about in long_tags(body, found).items() if name not in left_out}
+    used = {
+        *signals,
+        *(index for index, cells in clocks.items() if index in times or cells.is_empty()),
+        quality,
+        *(map(found.role, ("tag", "unit", "description")) if long else ()),
+    }
+    header.ignored_columns += [name for index, name in enumerate(names) if name and index not in used]
+    header.messages["rows"] += len(body)
+    messages = body.select("line", file=pl.lit(header.file)).with_columns(
+        pl.lit(None, kind).alias(name) for name, kind in MESSAGES.items() if name not in ("file", "line")
+    )
+    rejected = faulty.select("line", file=pl.lit(header.file), reason="fault", text=sheet.text(faulty["line"]))
+    return Block(messages, pl.concat(parts).sort("message", maintain_order=True), rejected.select(REJECTED.names()))
+
+
+def birth(readings: pl.DataFrame, declared: dict[str, dict[str, Any]], table: dict[str, dict[str, Any]]) -> Birth:
+    if len(declared) > MAX_TAGS:
+        raise Refusal(f"it has {len(declared):,} tags, and the limit is {MAX_TAGS:,}. Check which column names them.")
+    by_tag = readings.group_by("tag").agg("event_time")
+    paces = {tag: usual_interval(times) for tag, times in zip(by_tag["tag"], by_tag["event_time"], strict=True)}
+    if not (known := sorted(filter(None, paces.values()))):
+        raise Refusal("no tag has values at two different times. Export a longer period.")
+    tags = []
+    for name, about in declared.items():
+        about = about | table.get(name, {})
+        own = paces.get(name) or known[0]
+        tags.append(
+            Tag(
+                name=name,
+                description=about.get("description") or "",
+                unit=about.get("unit") or "",
+                analyser_interval_hours=own / 3600 if about.get("analyser") else None,
+                usual_interval_seconds=own,
+                is_stepped=about.get("stepped", False),
+                plausible_limits=about.get("limits"),
+            )
+        )
+    return Birth(
+        sample_interval_seconds=known[(len(known) - 1) // 2],
+        tags=tuple(tags),
+        inferred_from="export",
+        inferred_rows=readings["event_time"].n_unique(),
+    )
+
+
+def decode(path: Path, header: Header, table: dict[str, dict[str, Any]], settings: dict[str, Any]) -> list[Block]:
+    data, declared = content(path), dict[str, dict[str, Any]]()
+    laid_out = [
+        (sheet, layout(sheet)) for sheet in ([from_parquet(data)] if data.startswith(b"PAR1") else sheets(data))
+    ]
+    blocks = [
+        block for sheet, found in laid_out if found and (block := read_sheet(sheet, found, header, declared, settings))
+    ]
+    if not blocks:
+        raise Refusal("no rows have a date and time, with values beside them. See docs/historian.md.")
+    declaration = birth(pl.concat(block.readings for block in blocks), declared, table)
+    header.births.append({"line": 0, "plant": None, "birth": declaration.model_dump()})
+    return blocks
+
+
+def main(job: Job) -> None:
+    settings, header, table = job.params.settings, Header(job.wildcards.capture), dict[str, dict[str, Any]]()
+    try:
+        for name in job.input.tags:
+            table |= read_tag_table(Path(name), settings["decimal_mark"])
+        name = f"raw/{header.file}"
+        blocks = decode(Path(job.input.export), header, table, settings)
+    except Refusal as refusal:
+        raise Refusal(f"{name}: {refusal}") from None
+    save(blocks, [header], job.output)
+
+
+if __name__ == "__main__":
+    run(main)

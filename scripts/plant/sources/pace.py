@@ -1,0 +1,26 @@
+"""Round intervals for sources that declare none."""
+
+import math
+
+import polars as pl
+
+ROUND_SECONDS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5, 1, 2, 5, 10, 15, 20, 30]
+ROUND_SECONDS += [
+    60 * minutes for minutes in (1, 2, 3, 5, 10, 15, 20, 30, 60, 120, 180, 240, 360, 480, 720, 1440, 10080)
+]
+
+
+def usual_interval(times: pl.Series) -> float | None:
+    """In seconds: the step that most of the times keep exactly, or else the round one nearest their median."""
+    steps = times.drop_nulls().unique().sort().diff().dt.total_microseconds().drop_nulls()
+    if steps.is_empty():
+        return None
+    median = int(steps.sort()[(len(steps) - 1) // 2])
+    nearest = min(ROUND_SECONDS, key=lambda seconds: abs(math.log(seconds * 1e6 / median)))
+    if abs(nearest * 1e6 / median - 1) < 0.02:
+        return nearest
+    return median / 1e6 if (steps == median).sum() > len(steps) / 2 else nearest
+
+
+def at_least(seconds: float) -> float:
+    return next((length for length in ROUND_SECONDS if length >= seconds), seconds)

@@ -1,0 +1,182 @@
+import base64
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from scripts.common.errors import Refusal
+from scripts.common.sparkplug import Payload
+from tests.plant.made import at, process, stamp
+from tests.stream.brokers import wait_for
+from tests.stream.live import Collecting, landed, put
+
+DOUBLE = 10
+
+
+def ms(minute):
+    return round(at(minute).timestamp() * 1000)
+
+
+def sent(minute, kind, seq, *metrics):
+    payload = Payload(timestamp=ms(minute), seq=seq, metrics=[{"timestamp": ms(minute)} | metric for metric in metrics])
+    encoded = base64.b64encode(payload.SerializeToString()).decode()
+    return (
+        json.dumps(
+            {"receivedAt": stamp(minute), "topic": f"spBv1.0/g/{kind}/n", "payload": None, "payloadBase64": encoded}
+        )
+        + "\n"
+    )
+
+
+def born(minute, number=0, **values):
+    metrics = [
+        {"name": name.encode(), "alias": alias, "datatype": DOUBLE, "double_value": value}
+        for alias, (name, value) in enumerate(values.items())
+    ]
+    return sent(minute, "NBIRTH", 0, *metrics, {"name": b"bdSeq", "datatype": 8, "long_value": number})
+
+
+def data(minute, seq, alias, value, **more):
+    return sent(minute, "NDATA", seq, {"alias": alias, "double_value": value} | more)
+
+
+def died(minute, number):
+    return sent(minute, "NDEATH", None, {"name": b"bdSeq", "long_value": number})
+
+
+def causes(result, tag):
+    return [
+        (time.minute, cause)
+        for time, cause in result.fills.filter(tag=f"g/n/{tag}").select("event_time", "cause").rows()
+    ]
+
+
+@pytest.mark.parametrize(
+    ("datatype", "field", "wire", "value"),
+    [
+        (1, "int_value", 251, -5),
+        (1, "int_value", 2**32 - 5, -5),
+        (2, "int_value", 2**16 - 5, -5),
+        (3, "int_value", 2**32 - 5, -5),
+        (4, "long_value", 2**64 - 5, -5),
+        (5, "int_value", 251, 251),
+        (7, "int_value", 2**32 - 5, 2**32 - 5),
+        (7, "long_value", 2**32 - 5, 2**32 - 5),
+        (8, "long_value", 2**63, 2**63),
+        (9, "float_value", 1.5, 1.5),
+        (11, "boolean_value", True, 1),
+    ],
+)
+def test_each_type_is_read_by_the_births_datatype(datatype, field, wire, value):
+    lines = [
+        sent(0, "NBIRTH", 0, {"name": b"a", "alias": 7, "datatype": datatype, field: wire}),
+        sent(1, "NDATA", 1, {"alias": 7, field: wire}),
+    ]
+    assert process(sparkplug=lines).tidy["value"].to_list() == [value, value]
+
+
+def test_silence_is_a_held_value_until_a_gap_or_a_death():
+    lines = [
+        born(0, a=0, b=1),
+        data(1, 1, 0, 1),
+        data(2, 2, 0, 2),
+        data(5, 4, 0, 5),
+        data(6, 5, 1, 2),
+        died(6.5, 9),
+        died(7.5, 0),
+    ]
+    result = process(sparkplug=[*lines, born(10, 1, b=3, a=10), data(11, 1, 1, 11)])
+    lost, dead = [(minute, "lost message") for minute in (3, 4, 5)], [(minute, "after a death") for minute in (8, 9)]
+    assert causes(result, "b") == [
+        (1, "unchanged"),
+        (2, "unchanged"),
+        *lost,
+        (7, "unchanged"),
+        *dead,
+        (11, "unchanged"),
+    ]
+    assert result.grid["g/n/a"].to_list()[-2:] == [10, 11]
+
+
+def test_a_live_nodes_long_silence_is_no_gap():
+    result = process(sparkplug=[born(0, a=0), data(1, 1, 0, 1), data(2, 2, 0, 2), data(600, 3, 0, 3)])
+    assert result.grid["g/n/a"].to_list() == [0, 1] + [2] * 598 + [3]
+
+
+def test_what_cannot_be_named_or_trusted_is_quarantined():
+    def quality(code):
+        return {"properties": {"keys": [b"Quality"], "values": [{"int_value": code}]}}
+
+    lines = [
+        data(0, 7, 0, 1),
+        born(1, a=0),
+        data(2, 1, 5, 1),
+        data(3, 2, 0, 1, is_null=True),
+        data(4, 3, 0, 1, **quality(0)),
+    ]
+    lines += [
+        data(5, 4, 0, 1, **quality(500)),
+        data(7, 5, 0, 7, **quality(192)),
+        data(8, 6, 0, 2, is_historical=True, timestamp=ms(2)),
+    ]
+    result = process(
+        sparkplug=[*lines, died(9, 0), data(10, 7, 0, 1), data(11, 8, 0, 1).replace('Base64": "', 'Base64": "////')]
+    )
+    assert result.quarantine["reason"].to_list() == [
+        *[
+            "no birth in force",
+            "not a measurement",
+            "undeclared tag",
+            "missing value",
+            "bad status",
+            "uncertain status",
+            "no birth in force",
+        ]
+    ]
+    assert result.tidy.select("value", "is_historical", "lateness_min").rows() == [
+        (0, False, 0),
+        (2, True, 5),
+        (7, False, 0),
+    ]
+    assert causes(result, "a") == [(minute, "quarantined") for minute in (3, 4, 5, 6)]
+    assert result.rejected["reason"].to_list() == ["not a Sparkplug B payload"]
+
+
+def test_data_with_no_birth_at_all_names_the_remedy():
+    with pytest.raises(Refusal, match="sparkplug_rebirth=true"):
+        process(sparkplug=[data(0, 1, 0, 1)])
+
+
+@pytest.mark.parametrize("ask", [False, True])
+def test_the_collector_publishes_only_when_told_to(folder, mosquitto, ask):
+    url = mosquitto().url
+    with Collecting(folder, url, "mqtt_topic=spBv1.0/#", f"sparkplug_rebirth={ask}"):
+        for count, topic in enumerate(["NDATA/n", "DDATA/n/d", "NBIRTH/m", "NDATA/m"], 1):
+            put(url, (f"spBv1.0/g/{topic}", b"\x18\x01"))
+            wait_for(lambda count=count: len(landed(folder)) >= count + ask)
+    commands = [
+        (topic, Payload.FromString(payload).metrics[0].name) for topic, payload in landed(folder) if "CMD" in topic
+    ]
+    assert commands == [("spBv1.0/g/NCMD/n", b"Node Control/Rebirth")] * ask
+
+
+def test_eclipse_tahus_client_through_mosquitto(folder, mosquitto):
+    if not Path(os.environ.get("NODE_PATH", ""), "sparkplug-client").is_dir():
+        pytest.skip("NODE_PATH does not hold the npm package sparkplug-client")
+    url = mosquitto().url
+    with Collecting(folder, url, "mqtt_topic=spBv1.0/#"):
+        subprocess.run(
+            ["node", Path(__file__).with_name("tahu_node.js"), url, str(int(time.time()) * 1000)],
+            check=True,
+            timeout=30,
+        )
+        wait_for(lambda: len(landed(folder)) >= 10)
+    folder.build()
+    grid = folder.read("processed/grid.parquet")
+    assert grid["site/edge/pump/speed"].to_list() == [-5, -6, -7, -8, -8, -8, -8, -8, 7, 9]
+    assert grid["site/edge/pump/on"].to_list() == [1] * 8 + [0] * 2
+    on = folder.read("processed/fills.parquet").filter(tag="site/edge/pump/on")
+    assert on["cause"].to_list() == ["unchanged"] * 3 + ["after a death"] * 4 + ["unchanged"]
