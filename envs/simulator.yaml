@@ -63,6 +63,7 @@ dependencies:
       - plotly==7.3.0
       - polars==2.2.0
       - polars-runtime-32==2.2.0
+      - protobuf==7.37.1
       - psutil==7.2.2
       - pulp==3.3.2
       - pwdlib==0.4.2

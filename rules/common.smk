@@ -41,8 +41,8 @@ if settings.storage_url:
     storage:
         provider="s3",
 
-    FILES = {name: stored(f"raw/{name}") for name in glob_wildcards(stored("raw/{name}")).name}
     with short_errors():
+        FILES = {name: stored(f"raw/{name}") for name in inputs.stored_names(stored("raw").flags["storage_object"])}
         if not any(inputs.within(FILES, folder) for folder in inputs.FOLDERS):
             raise Refusal(f"{settings.storage_url} has no input under raw/. Check `storage_url`.")
 

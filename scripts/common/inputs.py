@@ -7,8 +7,9 @@ import re
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from scripts.common.errors import Refusal
 from scripts.common.guards import STATE, fingerprint
 
 CAPTURE = re.compile(r"stream-.*\.ndjson(\.gz)?", re.IGNORECASE)
@@ -36,6 +37,17 @@ def listing(raw: Path) -> dict[str, Path]:
     """Every file below a folder, by its path from there. A linked folder counts."""
     paths = (Path(folder, name) for folder, _, names in os.walk(raw, followlinks=True) for name in names)
     return {path.relative_to(raw).as_posix(): path for path in paths if path.is_file()}
+
+
+def stored_names(raw: Any) -> list[str]:
+    """The objects below a folder of the S3 plugin, whose own listing for `glob_wildcards` fails on any prefix."""
+    try:
+        keys = [item.key for item in raw.s3bucket().objects.filter(Prefix=f"{raw.key}/")]
+    except Exception as error:  # botocore's errors share no base class
+        raise Refusal(
+            f"{raw.query} cannot be listed: {error}. Check `storage_url`, the endpoint and the keys."
+        ) from None
+    return [key.removeprefix(f"{raw.key}/") for key in keys if not key.endswith("/")]
 
 
 def within(files: dict[str, T], folder: str) -> dict[str, T]:

@@ -38,6 +38,7 @@ FORMS = {
     "date and time": WIDE.select(
         pl.col("Time").dt.date().alias("Date"), pl.col("Time").dt.to_string("%H:%M"), "a", "b"
     ).write_csv(),
+    "time last": WIDE.select("a", "b", "Time").write_csv(**ISO),
     "unix": WIDE.with_columns(pl.col("Time").dt.epoch("ms")).write_csv(),
     "numbered rows": WIDE.with_row_index("").write_csv(**ISO),
     "pairs": WIDE.select("Time", "a", pl.col("Time").alias("Time b"), "b").write_csv(**ISO),

@@ -12,6 +12,7 @@ from scripts.common.sheets import Sheet
 
 NUMBER = re.compile(r"[-+−(]?[\d.,' ]*\d[\d.,]*([eE][-+]?\d+)?\)?")
 DATE = re.compile(dates.STAMP.replace("(?<", "(?P<"))
+TIME_NAME = re.compile(r"time|date|stamp|epoch|zeit|^ts?$", re.IGNORECASE)
 TIME_OF_DAY = r"(?i)^(?:1899-12-3[01] )?(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?)$"
 # The columns of a long export, by their names in lower case without punctuation, best first.
 ROLES = {
@@ -41,43 +42,34 @@ class Layout:
 
 def _is_data(cells: list[str]) -> bool:
     filled = list(filter(None, cells))
-    dated = any(DATE.match(cell) for cell in filled[:6])
-    return bool(filled) and (
-        dated
-        or 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in filled)
-        > len(filled) - (cells[0] != "" and bool(NUMBER.fullmatch(cells[0])))
+    if any(DATE.match(cell) for cell in filled[:6] + filled[-2:]):
+        return True
+    # A header may name its tags by number. It still has a word over the times.
+    return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in filled) >= len(filled) and not TIME_NAME.search(cells[0])
+
+
+def _first_data_row(head: list[list[str]]) -> int | None:
+    """The first of a run. A line of the title may hold a date too, but stands alone."""
+    data = [*map(_is_data, head), True, True]
+    return next(
+        (row for row in range(len(head)) if data[row] and data[row + 1] and sum(data[row : row + 5]) >= 3), None
     )
 
 
 def layout(sheet: Sheet) -> Layout | None:
     """The header is the row with the most distinct names above the data. None if there are no data."""
     head = sheet.head
-    # A header may name its tags by number. It still has a word over the times.
-    data = [
-        _is_data(cells) and not (row == 0 and not any(map(DATE.match, cells)) and not NUMBER.fullmatch(cells[0]))
-        for row, cells in enumerate(head)
-    ]
-    first = next(
-        (
-            row
-            for row in range(len(head))
-            if data[row] and sum(data[row : row + 5]) >= min(3, len(head) - row) and data[min(row + 1, len(head) - 1)]
-        ),
-        None,
-    )
-    if first is None:
+    if (first := _first_data_row(head)) is None:
         return None
     if first == 0:
         raise Refusal("it has no header above its data. Add a row that names the columns.")
+
+    def fitness(row: int) -> tuple[int, bool, int]:
+        """Among equals, the top one of the rows just above the data: units and descriptions stand under the names."""
+        return len(set(head[row]) - {""}) + (head[row][0] == ""), first - row < 4, -row
+
     toa5 = head[0][0] == "TOA5"
-    header = (
-        1
-        if toa5
-        else max(
-            range(first),
-            key=lambda row: (len(set(head[row]) - {""}) + (head[row][0] == ""), -row if first - row < 4 else -first),
-        )
-    )
+    header = 1 if toa5 else max(range(first), key=fitness)
     names, below = head[header], [cells + [""] * len(head[header]) for cells in head[header + 1 : first]]
     described = [cells for cells in below if cells[0].lower().startswith("desc")]
     units = [cells for cells in below if "unit" in cells[0].lower()] + [
@@ -93,7 +85,7 @@ def time_columns(body: pl.DataFrame, names: list[str]) -> dict[int, pl.Series]:
     sample, found = body.head(200), dict[int, pl.Series]()
     for index, name in enumerate(names[: body.width - 2]):
         cells = sample[str(index)].drop_nulls()
-        named = re.search(r"(?i)time|date|stamp|epoch|zeit|^ts?$", name) or not index
+        named = TIME_NAME.search(name) or not index
         if cells.str.contains(TIME_OF_DAY).sum() > 0.8 * len(cells) and index - 1 in found:
             day = found[index - 1].str.strip_suffix(" 00:00:00")
             found[index - 1], found[index] = day + " " + body[str(index)].str.extract(TIME_OF_DAY), day.clear()
