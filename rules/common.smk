@@ -181,7 +181,7 @@ def all_results(wildcards):
         (battery_files(), BATTERY_RESULTS),
         (CONDITION_FILES, CONDITIONS_RESULTS),
     ]
-    return [str(path) for files, results in pipelines if files for path in results]
+    return [str(path) for files, results in pipelines if files for path in results] or PLANT_RESULTS
 
 
 def battery_tests():

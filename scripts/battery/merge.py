@@ -47,6 +47,13 @@ def accounts(headers: list[dict[str, Any]], tests: list[dict[str, Any]]) -> tupl
     ), pl.DataFrame(rows)
 
 
+def link(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # a file system without hard links
+        shutil.copyfile(source, target)
+
+
 def main(job: Job) -> None:
     headers, tests = ([read_json(path) for path in job.input[name]] for name in ("headers", "summaries"))
     for name in ("steps", "cycles"):
@@ -61,7 +68,7 @@ def main(job: Job) -> None:
     # Linked afresh each time, so that a test that is gone leaves nothing behind.
     for folder in job.input.folders:
         for name in ("telemetry", "bdf"):
-            shutil.copytree(Path(folder, name), job.output[name], copy_function=os.link, dirs_exist_ok=True)
+            shutil.copytree(Path(folder, name), job.output[name], copy_function=link, dirs_exist_ok=True)
     for header in headers:
         if header["problem"]:
             say(f"left out raw/{header['file']}: {header['problem']}")

@@ -11,6 +11,7 @@ from pandera.config import ValidationDepth, config_context
 from scripts.common.files import UTC_TIME, write_parquet
 from scripts.common.job import Job, run
 from scripts.common.parquet import parts_of, parts_to
+from scripts.common.terminal import progress
 from scripts.plant.birth import Birth, births_of_one_plant
 from scripts.plant.decoded import READINGS, TEXT, read_headers
 from scripts.plant.limits import plausible_ranges, severity
@@ -140,7 +141,7 @@ def main(job: Job) -> None:
     )
     context, found = messages.select("ours", "opens", "closes", pl.col("birth").cast(TEXT)), [spans(SOUND.to_frame())]
     with parts_to(job.output.sound, SOUND) as add_sound, parts_to(job.output.refused, REFUSED) as add_refused:
-        for readings in parts_of(job.input.readings):
+        for readings in progress(parts_of(job.input.readings), f"validate {job.wildcards.capture}"):
             readings = readings.hstack(context[readings["message"]]).rechunk()
             lengths = (
                 readings["birth"].rle().struct.unnest().with_columns(start=pl.col("len").cum_sum() - pl.col("len"))
