@@ -14,6 +14,9 @@ from scripts.common.errors import Refusal
 from scripts.common.numerals import Numerals, clock_seconds
 from scripts.common.sheets import Sheet
 
+# No time, voltage or counter comes near this. Instruments write such numbers for an overflow.
+ABSURD = 1e10
+
 
 def from_preamble(sheet: Sheet, match: Match, what: str) -> str | None:
     above = "\n".join(" ".join(cells) for cells in sheet.head[: match.row])
@@ -28,7 +31,9 @@ def measured(cells: pl.Series, field: str, unit: str, name: str, numerals: Numer
     if unit and unit not in UNITS[field]:
         raise Refusal(f"the unit of its column `{name}` is not known. State it under `units` in `battery_files`.")
     values = numerals.read(cells)
-    return (values * UNITS[field].get(unit, 1)).set(~values.is_finite().fill_null(True), None), bool(unit)
+    return (values := values * UNITS[field].get(unit, 1)).set(~(values.abs() < ABSURD).fill_null(True), None), bool(
+        unit
+    )
 
 
 def wall_clock(

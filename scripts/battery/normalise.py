@@ -175,6 +175,7 @@ def without_zero_times(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
         (TIME == 0)
         & (before + pl.col("step_time").fill_null(0) * (after > 0) > 0)
         & (after >= before)
+        & (before >= TIME.shift(2).fill_null(0))
         & (pl.col("record").diff() > 0).fill_null(True)
     )
     repairs.note(records.filter(lapse), "test time of zero", "It was placed after the record before, by its step time.")

@@ -18,7 +18,12 @@ WORKBOOK_DAY = {r"^1899-12-3[01] ": "", r"^1900-01-(\d\d) ": "${1}d "}
 
 
 def _bare(cells: pl.Series) -> pl.Series:
-    cells = cells.str.normalize("NFKC").str.replace("−", "-", literal=True).str.strip_prefix("'")
+    cells = (
+        cells.str.normalize("NFKC")
+        .str.replace("−", "-", literal=True)
+        .str.strip_prefix("'")
+        .str.replace(r"(\d) ?%$", "$1")
+    )
     cells = cells.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", "-$1$2")
     return cells.str.replace_all(r"(\d)[ \u00a0\u202f'’](\d{3})", "$1$2").str.replace_all(
         r"(\d)[ \u00a0\u202f'’](\d{3})", "$1$2"

@@ -1,6 +1,5 @@
 """A historian's or logger's export, wide or long, to readings and the birth that it lacks."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from scripts.plant.birth import MAX_TAGS, Birth, Tag
 from scripts.plant.decoded import MESSAGES, READINGS, REJECTED, Block, Header, save
 from scripts.plant.sources.layout import Layout, instants, layout, time_columns
 from scripts.plant.sources.pace import usual_interval
+from scripts.plant.sources.signals import signals
 from scripts.plant.sources.tag_table import read_tag_table
 
 SWITCH = {"true": 1.0, "false": 0.0}
@@ -78,60 +78,38 @@ def read_sheet(
     """None for a sheet without times. Its tags' units and descriptions are added to `declared`."""
     body = sheet.body(found.header, found.first)
     faulty, body = body.drop_nulls("fault"), body.filter(pl.col("fault").is_null())
-    names, clocks = found.names[: body.width - 2], time_columns(body, found.names)
-    if not clocks:
+    if not (clocks := time_columns(body, found.names)):
         return None
-    tag, value, quality = map(found.role, ("tag", "value", "quality"))
-    long = tag is not None and value is not None
-    signals = (
-        [value]
-        if long and value is not None
-        else [index for index in range(len(names)) if index not in clocks and index != quality]
-    )
     left_out = (*found.bookkeeping, *settings["historian_ignore"])
-    # A first column with no name, beside a column of times, only numbers the rows.
-    signals = [
-        index
-        for index in signals
-        if names[index] not in left_out and (names[index] or (index and body[str(index)].count()))
-    ]
-    paired = list(clocks) == list(range(0, len(names), 2))  # time, value, time, value
-    series = body[str(tag)] if long else None
-    times = {
-        index: instants(clocks[index], series, settings) for index in (list(clocks) if paired else list(clocks)[:1])
-    }
-    numerals = Numerals([body[str(index)] for index in signals], sheet.separator, settings["decimal_mark"])
-    status = pl.lit("Good") if quality is None else statuses(body[str(quality)], settings["historian_good_quality"])
-    parts, seen = [READINGS.to_frame()], Counter[str]()
-    for index in signals:
-        name = names[index] or f"column {index + 1}"
-        seen[name] += 1
-        name += f" ({seen[name]})" * (seen[name] > 1)
-        clock = index - 1 if paired else next(iter(times))
-        part = values(body[str(index)], numerals, settings).with_columns(
+    chosen = signals(body, found, clocks, left_out)
+    series = next((body[str(signal.tag)] for signal in chosen if signal.tag is not None), None)
+    times = {index: instants(clocks[index], series, settings) for index in {signal.time for signal in chosen}}
+    qualities = {signal.quality for signal in chosen if signal.quality is not None}
+    status = {index: statuses(body[str(index)], settings["historian_good_quality"]) for index in qualities}
+    numerals = Numerals([body[str(signal.value)] for signal in chosen], sheet.separator, settings["decimal_mark"])
+    parts, used = [READINGS.to_frame()], {*times, *qualities, *(index for index in clocks if clocks[index].is_empty())}
+    for signal in chosen:
+        part = values(body[str(signal.value)], numerals, settings).with_columns(
             message=pl.int_range(pl.len()),
-            tag=pl.lit(name) if series is None else series,
-            status=status,
-            event_time=times[clock],
-            time_text=pl.when(times[clock].is_null()).then(clocks[clock]),
+            tag=pl.lit(signal.name) if series is None else series,
+            status=pl.lit("Good") if signal.quality is None else status[signal.quality],
+            event_time=times[signal.time],
+            time_text=pl.when(times[signal.time].is_null()).then(clocks[signal.time]),
         )
+        part = part.filter(~pl.col("tag").is_in(left_out).fill_null(False))
         header.messages["empty_cells"] += int(part["empty"].sum())
-        parts.append(
-            part.filter(~pl.col("empty"), ~pl.col("tag").is_in(left_out).fill_null(False))
-            .select(READINGS.names())
-            .cast(READINGS)
-        )
-        if not long:
-            declared.setdefault(name, {"unit": found.units[index], "description": found.descriptions[index]})
-    if long:
-        declared |= {name: about for name, about in long_tags(body, found).items() if name not in left_out}
-    used = {
-        *signals,
-        *(index for index, cells in clocks.items() if index in times or cells.is_empty()),
-        quality,
-        *(map(found.role, ("tag", "unit", "description")) if long else ()),
-    }
-    header.ignored_columns += [name for index, name in enumerate(names) if name and index not in used]
+        parts.append(part.filter(~pl.col("empty")).select(READINGS.names()).cast(READINGS))
+        used.add(signal.value)
+        if series is None:
+            declared.setdefault(
+                signal.name, {"unit": found.units[signal.value], "description": found.descriptions[signal.value]}
+            )
+        else:
+            tags = long_tags(body, found)
+            declared |= {name: about for name, about in tags.items() if name not in left_out}
+            header.ignored_columns += [name for name in tags if name in left_out]
+            used |= {index for index in map(found.role, ("tag", "unit", "description")) if index is not None}
+    header.ignored_columns += [name for index, name in enumerate(found.names) if name and index not in used]
     header.messages["rows"] += len(body)
     messages = body.select("line", file=pl.lit(header.file)).with_columns(
         pl.lit(None, kind).alias(name) for name, kind in MESSAGES.items() if name not in ("file", "line")

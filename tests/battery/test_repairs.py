@@ -133,3 +133,13 @@ def test_the_averages_that_pulse_telemetry_gets_wrong(tmp_path):
         None,
         0,
     ]
+
+
+def test_an_overflow_value_costs_its_row(tmp_path):
+    table = cell().with_columns(time=pl.when(RECORD == 9).then(9.9e37).otherwise(TIME))
+    result = process(tmp_path, export(table, ARBIN))
+    assert (result.quarantine["reason"].to_list(), result.totals) == (["no usable time"], TOTALS)
+
+
+def test_an_export_with_the_newest_row_first(tmp_path):
+    assert process(tmp_path, export(cell().reverse(), BDF)).totals == TOTALS

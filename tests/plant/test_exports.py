@@ -170,3 +170,22 @@ def test_a_real_export_builds_with_every_cell_accounted_for(reference, folder, n
     counts = folder.read("results/counts.json")
     assert counts["tidy"] + counts["duplicates"] + counts["quarantined"] + counts["export_empty_cells"] == lines * tags
     assert counts["quarantined_by_reason"].get("sentinel", 0) == sentinels
+
+
+def test_a_status_column_is_a_quality_only_if_it_reads_as_one():
+    result = exported(rows("time,a,a.Status,b,Status", "1,Good,5,1", "9,Bad,6,1", "3,Good,7,2"))
+    assert result.grid.select("a", "b", "Status").rows() == [(1, 5, 1), (2, 6, 1), (3, 7, 2)]
+    assert result.quarantine.select("tag", "reason").rows() == [("a", "bad status")]
+
+
+def test_signals_called_id_and_value_make_no_long_export():
+    assert exported(rows("time,id,value", "1,5%", "2,6%", "3,7%")).grid.select("id", "value").rows() == [
+        (1, 5),
+        (2, 6),
+        (3, 7),
+    ]
+
+
+def test_of_two_time_columns_the_finer_counts():
+    text = "Date,Timestamp,a\n" + "".join(f"2026-03-01,2026-03-01 00:0{minute},{minute}\n" for minute in range(3))
+    assert exported(text).grid["event_time"].to_list() == [at(minute) for minute in range(3)]
