@@ -53,7 +53,7 @@ def in_order(records: pl.DataFrame) -> pl.DataFrame:
         return records.sort("record")
     # A late record takes the wall clock back with it. A restart does not.
     back = TIME.diff()
-    restart = (back < -2) & (WALL.diff() > back / 2).fill_null(0.01 * TIME.shift() >= TIME)
+    restart = (back < -2) & (WALL.diff() > back / 2).fill_null((0.01 * TIME.shift() >= TIME) & (TIME.shift(-1) >= TIME))
     return records.sort(restart.fill_null(False).cum_sum(), "time", maintain_order=True)
 
 

@@ -154,6 +154,7 @@ def arrival(messages: pl.DataFrame) -> Chart:
         points = {"x": stamps(part["event_time"]), "y": numbers(part["delay"].round(3))}
         traces.append(points | {"name": name, "mode": "markers", "marker": {"color": colour, "size": 4}})
     note = "How long after its event time each message arrived, with the collector's clock put on the plant's."
+    note += " Only the quickest and the slowest of each stretch are drawn." * (len(messages) > POINTS // 2)
     return chart("Arrival against event time", traces, over_time("minutes after event time", showlegend=True), note)
 
 
