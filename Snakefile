@@ -7,6 +7,8 @@ min_version("9.27")
 
 
 include: "rules/common.smk"
+include: "rules/inputs.smk"
+include: "rules/jobs.smk"
 include: "rules/plant.smk"
 include: "rules/battery.smk"
 include: "rules/conditions.smk"
