@@ -1,16 +1,15 @@
 """What lies under raw/, and which pipeline each file is for."""
 
-import gzip
 import json
 import os
 import re
-import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from scripts.common.errors import Refusal
 from scripts.common.guards import STATE, fingerprint
+from scripts.common.lines import UNREADABLE, opened
 
 CAPTURE = re.compile(r"stream-.*\.ndjson(\.gz)?", re.IGNORECASE)
 LOOKALIKE = re.compile(r"[^.].*\.(ndjson|jsonl|json)(\..*)?", re.IGNORECASE)
@@ -62,8 +61,8 @@ def _holds(path: Path, marks: list[bytes]) -> bool:
     tail = b""
     # A file that cannot be read is left for its rule to refuse.
     with (
-        suppress(OSError, EOFError, zlib.error),
-        (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file,
+        suppress(*UNREADABLE),
+        opened(path) as file,
     ):
         while chunk := file.read(CHUNK_BYTES):
             if any(mark in chunk or mark in tail + chunk[:20] for mark in marks):

@@ -1,6 +1,7 @@
 """The lines of a capture, in bounded memory."""
 
 import gzip
+import io
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,12 +10,18 @@ from scripts.common.errors import Refusal
 
 BLOCK_BYTES = 16 * 2**20
 MAX_LINE_BYTES = 32 * 2**20
+UNREADABLE = (OSError, EOFError, zlib.error)
+
+
+def opened(path: Path) -> io.BufferedIOBase:
+    """A file's bytes, unzipped if its name ends in .gz. Opening or reading it may raise any of UNREADABLE."""
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
 def chunks(path: Path, size: int = BLOCK_BYTES) -> Iterator[bytes]:
     """Whole lines of valid UTF-8, about `size` bytes at a time. Any other byte is spelt `\\xff`, which is not JSON."""
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        with opened(path) as file:
             while block := file.read(size):
                 rest = file.readline(MAX_LINE_BYTES)
                 if len(rest) == MAX_LINE_BYTES:
@@ -26,7 +33,7 @@ def chunks(path: Path, size: int = BLOCK_BYTES) -> Iterator[bytes]:
                 yield block if block.isascii() else block.decode(errors="backslashreplace").encode()
                 if not block.endswith(b"\n"):  # the end, even if a collector has appended since
                     return
-    except (OSError, EOFError, zlib.error) as error:
+    except UNREADABLE as error:
         raise Refusal(
             f"{path.name} cannot be read: {error}. Copy it again from its source, or take it out of raw/."
         ) from None

@@ -1,7 +1,6 @@
 """A delimited text file or a workbook as rows of text cells, before anything is known of its header."""
 
 import csv
-import gzip
 import re
 import statistics
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ import polars as pl
 from charset_normalizer import from_bytes
 
 from scripts.common.errors import Refusal
+from scripts.common.lines import UNREADABLE, opened
 
 MAX_BYTES = 2 * 2**30
 HEAD_ROWS = 1000
@@ -59,12 +59,12 @@ class Sheet:
 
 def content(path: Path) -> bytes:
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        with opened(path) as file:
             data = b"" if path.stat().st_size > MAX_BYTES else file.read(MAX_BYTES + 1)
             if max(path.stat().st_size, len(data)) > MAX_BYTES:
                 raise Refusal(f"it is larger than {MAX_BYTES >> 30} GB. Export it in parts.")
             return data
-    except (OSError, EOFError) as error:
+    except UNREADABLE as error:
         raise Refusal(f"it cannot be read ({error}). Copy it again from its source.") from None
 
 
