@@ -11,7 +11,7 @@ import polars as pl
 import yaml
 
 from scripts.battery.fields import UNITS
-from scripts.common.sheets import Sheet
+from scripts.common.sheets import Sheet, name_key
 
 DIALECTS = Path(__file__).with_name("dialects.yaml")
 UNIT = re.compile(r"(.+?)\s*(?:\(([^()]*)\)|\[([^\[\]]*)\]|/\s*([^/()]+))")
@@ -36,18 +36,14 @@ def dialects() -> dict[str, dict[str, Any]]:
     return dict(yaml.safe_load(DIALECTS.read_bytes()))
 
 
-def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
-
-
 @cache
 def _spellings(name: str) -> list[tuple[str, str]]:
     """(name, unit): the whole text as the name, and the text less a trailing unit."""
     split = UNIT.fullmatch(unicodedata.normalize("NFKC", name))
     if not split:
-        return [(_key(name), "")]
+        return [(name_key(name), "")]
     unit = re.sub(r"[ .·*-]", "", next(filter(None, split.groups()[1:]), "")).lower()
-    return [(_key(split[1]), unit), *[(_key(name), "")] * ("/" in name)]
+    return [(name_key(split[1]), unit), *[(name_key(name), "")] * ("/" in name)]
 
 
 def columns(names: list[str], dialect: dict[str, Any]) -> dict[str, tuple[int, str]]:
@@ -58,7 +54,7 @@ def columns(names: list[str], dialect: dict[str, Any]) -> dict[str, tuple[int, s
     found = {}
     for field, aliases in dialect["columns"].items():
         for alias, _, implied in (alias.partition("=") for alias in aliases):
-            candidates = offered.get(_key(alias), [])
+            candidates = offered.get(name_key(alias), [])
             # `Step` is an index and `Step (Sec)` a time; `Ah[Ah]` is a capacity and `Ah[Ah/kg]` is not.
             fitting = [
                 (index, unit)
@@ -68,7 +64,7 @@ def columns(names: list[str], dialect: dict[str, Any]) -> dict[str, tuple[int, s
             unitless = [
                 (index, unit)
                 for index, unit in candidates
-                if not unit and not (field == "step_time" and _key(alias) == "step")
+                if not unit and not (field == "step_time" and name_key(alias) == "step")
             ]
             others = [
                 (index, unit) for index, unit in candidates if unit and "/" not in unit and field in (*UNITS, "wall")

@@ -57,6 +57,11 @@ class Sheet:
         return chosen["cells"].list.join(self.separator or "\t")
 
 
+def name_key(name: str) -> str:
+    """A column's name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
 def content(path: Path) -> bytes:
     try:
         with opened(path) as file:

@@ -11,7 +11,7 @@ import polars as pl
 from scripts.common import dates
 from scripts.common.errors import Refusal
 from scripts.common.numerals import Numerals
-from scripts.common.sheets import Sheet, content, from_text, sheets
+from scripts.common.sheets import Sheet, content, from_text, name_key, sheets
 from scripts.conditions.engines import KEYS
 
 SETTINGS = ("conditions_column", "conditions_run_column", "conditions_order_column")
@@ -29,15 +29,11 @@ class Source:
     aside: list[pl.DataFrame] = field(default_factory=lambda: [ASIDE.to_frame()])
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
-
-
 def key_columns(names: list[str], settings: dict[str, Any]) -> list[str]:
     found = []
     for setting in SETTINGS:
         matches = [name for name in names if name == settings[setting]] or [
-            name for name in names if _plain(name) == _plain(settings[setting])
+            name for name in names if name_key(name) == name_key(settings[setting])
         ]
         if not matches:
             raise Refusal(
@@ -50,10 +46,10 @@ def key_columns(names: list[str], settings: dict[str, Any]) -> list[str]:
 
 
 def _header(sheet: Sheet, settings: dict[str, Any]) -> int:
-    wanted, head = {_plain(settings[setting]) for setting in SETTINGS}, sheet.head
+    wanted, head = {name_key(settings[setting]) for setting in SETTINGS}, sheet.head
     if not head:
         raise Refusal("it is empty. Export it again, or take it out of raw/.")
-    row = max(range(len(head)), key=lambda index: (len(wanted & set(map(_plain, head[index]))), len(head[index])))
+    row = max(range(len(head)), key=lambda index: (len(wanted & set(map(name_key, head[index]))), len(head[index])))
     key_columns(head[row], settings)
     if twice := [name for name, times in Counter(head[row]).items() if times > 1 and name]:
         raise Refusal(f"it has two columns named `{twice[0]}`. Give each its own name.")

@@ -8,7 +8,7 @@ import polars as pl
 
 from scripts.common import dates
 from scripts.common.errors import Refusal
-from scripts.common.sheets import Sheet
+from scripts.common.sheets import Sheet, name_key
 
 NUMBER = re.compile(r"[-+−(]?[\d.,' ]*\d[\d.,]*([eE][-+]?\d+)?\)?")
 DATE = re.compile(dates.STAMP.replace("(?<", "(?P<"))
@@ -36,7 +36,7 @@ class Layout:
     bookkeeping: tuple[str, ...]
 
     def role(self, role: str) -> int | None:
-        keys = [re.sub(r"[\W_]", "", name.casefold()) for name in self.names]
+        keys = [name_key(name) for name in self.names]
         return next((keys.index(key) for key in ROLES[role].split() if key in keys), None)
 
 

@@ -1,12 +1,11 @@
 """The optional table that describes an export's tags."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 from scripts.common.errors import Refusal
 from scripts.common.numerals import Numerals
-from scripts.common.sheets import content, sheets
+from scripts.common.sheets import content, name_key, sheets
 
 COLUMNS = {
     "name": "tag name tagname",
@@ -23,7 +22,7 @@ YES, NO = ("yes", "y", "true", "x", "1"), ("no", "n", "false", "0", "")
 def read_tag_table(path: Path, decimal_mark: str | None) -> dict[str, dict[str, Any]]:
     sheet = sheets(content(path))[0]
     for row, names in enumerate(sheet.head):
-        keys = [re.sub(r"[\W_]", "", name.casefold()) for name in names]
+        keys = [name_key(name) for name in names]
         found = {
             field: keys.index(key) for field, aliases in COLUMNS.items() for key in aliases.split()[::-1] if key in keys
         }
