@@ -12,7 +12,7 @@ from pathlib import Path
 
 import polars as pl
 
-from scripts.battery.summarise import summarise
+from scripts.battery.tables.summarise import summarise
 
 TESTS, RECORDS = 10, 200_000
 WARM_ROUNDS = 3
@@ -67,7 +67,7 @@ def main(pulse_python: str) -> None:
     import shutil
 
     from benchmarks.measure import machine, measure
-    from scripts.common.nested import snakemake_in
+    from scripts.workflow.nested import snakemake_in
 
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     print(machine())

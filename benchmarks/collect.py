@@ -12,11 +12,11 @@ import time
 from pathlib import Path
 
 from benchmarks.measure import machine, tree_mb
-from scripts.common.guards import ROOT
-from scripts.common.lines import blocks
-from scripts.common.nested import snakemake_in
-from scripts.stream.embedded import free_port
-from scripts.stream.playback import recorded
+from scripts.formats.lines import blocks
+from scripts.live.embedded import free_port
+from scripts.live.playback import recorded
+from scripts.workflow.guards import ROOT
+from scripts.workflow.nested import snakemake_in
 
 TOPIC = "plant/tep/telemetry"
 ROUNDS = 3

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from benchmarks.measure import machine, measure
-from scripts.common.settings import load as load_settings
 from scripts.conditions.engines import engine
 from scripts.conditions.load import load
+from scripts.workflow.settings import load as load_settings
 
 SIZES = (500_000, 5_000_000)
 SENSORS, SAMPLES, CONDITIONS = 52, 500, 20

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from scripts.common.settings import STREAM_DEFAULTS, load
-from scripts.plant.birth import Birth
-from scripts.plant.detectors.base import Segment
-from scripts.plant.disturbances import detect
+from scripts.plant.detect.base import Segment
+from scripts.plant.detect.disturbances import detect
+from scripts.plant.model.birth import Birth
+from scripts.workflow.settings import STREAM_DEFAULTS, load
 
 
 def segment(run: pl.DataFrame, birth: Birth) -> Segment:

@@ -16,10 +16,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from benchmarks.measure import measure
-from scripts.common.guards import ROOT
-from scripts.common.nested import snakemake_in
-from scripts.stream.embedded import free_port
+from scripts.live.embedded import free_port
 from scripts.tools.idempotence import checksum
+from scripts.workflow.guards import ROOT
+from scripts.workflow.nested import snakemake_in
 
 SLURM = """ClusterName=trial
 SlurmctldHost={host}(127.0.0.1)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from scripts.plant.birth import Birth
+from scripts.plant.model.birth import Birth
 from scripts.simulator.link import Link, deliveries
 from scripts.simulator.process import SAMPLE_SECONDS, operate, schedule, tags
 

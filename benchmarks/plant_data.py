@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from scripts.plant.birth import Birth, Tag
+from scripts.plant.model.birth import Birth, Tag
 from scripts.simulator.link import Link, deliveries, stamp
 from scripts.simulator.process import tags
 from scripts.simulator.saving import EPOCH

@@ -12,8 +12,8 @@ import polars as pl
 
 from benchmarks import plant_data
 from benchmarks.measure import Cost, machine, measure
-from scripts.common.nested import snakemake_in
 from scripts.tools.idempotence import checksum
+from scripts.workflow.nested import snakemake_in
 
 FIVE = [
     "processed/tidy.parquet",

@@ -10,7 +10,7 @@ rule battery_read:
         file=lambda wildcards: battery_files()[wildcards.file],
         provenance=provenance(),
         dialects=ROOT / "scripts/battery/dialects.yaml",
-        code=code("battery.read"),
+        code=code("battery.read.file"),
     output:
         records="processed/battery/files/{file}/records.parquet",
         quarantine="processed/battery/files/{file}/quarantine.parquet",
@@ -26,7 +26,7 @@ rule battery_read:
         fingerprint=lambda wildcards: identity(battery_files()[wildcards.file]),
         options=lambda wildcards: settings.battery_options(wildcards.file),
     script:
-        "../scripts/battery/read.py"
+        "../scripts/battery/read/file.py"
 
 
 checkpoint battery_index:
@@ -34,7 +34,7 @@ checkpoint battery_index:
     input:
         headers=per_battery_file(rules.battery_read.output.header),
         records=per_battery_file(rules.battery_read.output.records),
-        code=code("battery.index"),
+        code=code("battery.tables.index"),
     output:
         tests="processed/battery/tests.json",
     log:
@@ -47,7 +47,7 @@ checkpoint battery_index:
     params:
         settings=settings.pick("battery_skip_unreadable"),
     script:
-        "../scripts/battery/index.py"
+        "../scripts/battery/tables/index.py"
 
 
 rule battery_telemetry:
@@ -56,7 +56,7 @@ rule battery_telemetry:
         records=lambda wildcards: expand(
             rules.battery_read.output.records, file=[part["file"] for part in battery_tests()[wildcards.test]["parts"]]
         ),
-        code=code("battery.telemetry"),
+        code=code("battery.tables.telemetry"),
     output:
         telemetry="processed/battery/tests/{test}/telemetry.parquet",
         quarantine="processed/battery/tests/{test}/quarantine.parquet",
@@ -71,14 +71,14 @@ rule battery_telemetry:
     params:
         test=lambda wildcards: battery_tests()[wildcards.test],
     script:
-        "../scripts/battery/telemetry.py"
+        "../scripts/battery/tables/telemetry.py"
 
 
 rule battery_summarise:
     """One test's steps and cycles."""
     input:
         telemetry=rules.battery_telemetry.output.telemetry,
-        code=code("battery.summarise"),
+        code=code("battery.tables.summarise"),
     output:
         steps="processed/battery/tests/{test}/steps.parquet",
         cycles="processed/battery/tests/{test}/cycles.parquet",
@@ -90,14 +90,14 @@ rule battery_summarise:
     resources:
         mem_mb=memory(400, 10),
     script:
-        "../scripts/battery/summarise.py"
+        "../scripts/battery/tables/summarise.py"
 
 
 rule battery_export:
     """One test's partitions, its Battery Data Format file, and its curves."""
     input:
         telemetry=rules.battery_telemetry.output.telemetry,
-        code=code("battery.export"),
+        code=code("battery.tables.export"),
     output:
         files=directory("processed/battery/tests/{test}/export"),
         curves="processed/battery/tests/{test}/curves.parquet",
@@ -109,7 +109,7 @@ rule battery_export:
     resources:
         mem_mb=memory(500, 20),
     script:
-        "../scripts/battery/export.py"
+        "../scripts/battery/tables/export.py"
 
 
 rule battery_merge:
@@ -122,7 +122,7 @@ rule battery_merge:
         folders=per_test(rules.battery_export.output.files),
         unread=per_battery_file(rules.battery_read.output.quarantine),
         conflicts=per_test(rules.battery_telemetry.output.quarantine),
-        code=code("battery.merge"),
+        code=code("battery.tables.merge"),
     output:
         telemetry=directory("processed/battery/telemetry"),
         quarantine="processed/battery/quarantine.parquet",
@@ -140,7 +140,7 @@ rule battery_merge:
     resources:
         mem_mb=1000,
     script:
-        "../scripts/battery/merge.py"
+        "../scripts/battery/tables/merge.py"
 
 
 rule battery_report:

@@ -3,15 +3,15 @@
 from functools import cache
 from pathlib import Path
 
-from scripts.common.errors import Refusal
-from scripts.common.guards import ROOT, code, fingerprint, lock, provenance
-from scripts.common.settings import STREAM_DEFAULTS, load
-from scripts.common.terminal import Refusals, say, short_errors
-from scripts.stream.stopping import pass_signals_on
+from scripts.errors import Refusal
+from scripts.workflow.guards import ROOT, code, fingerprint, lock, provenance
+from scripts.workflow.settings import STREAM_DEFAULTS, load
+from scripts.workflow.terminal import Refusals, say, short_errors
+from scripts.live.stopping import pass_signals_on
 
 ENVIRONMENT = str(ROOT / "envs/tagmill.yaml")
 SIMULATOR_ENVIRONMENT = str(ROOT / "envs/simulator.yaml")
-PAGE_FRAME = ROOT / "scripts/common/templates/page.html.j2"
+PAGE_FRAME = ROOT / "scripts/reporting/templates/page.html.j2"
 
 refusals = Refusals()
 logger.addFilter(refusals)

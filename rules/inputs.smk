@@ -2,9 +2,9 @@
 
 import re
 
-from scripts.common import inputs
-from scripts.common.lines import first_line
-from scripts.plant.envelope import is_birth
+from scripts.workflow import inputs
+from scripts.formats.lines import first_line
+from scripts.plant.ingest.envelope import is_birth
 
 # Each pipeline's files by name. The examples stand in only while raw/ holds no input of any kind.
 RAW = Path("raw")

@@ -2,7 +2,7 @@
 
 import json
 
-from scripts.plant import captures
+from scripts.workflow import batches as captures
 
 OTHER = "compared/"  # before the name of a capture that `compare_with` names
 

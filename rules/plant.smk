@@ -17,7 +17,7 @@ rule decode:
     input:
         captures=lambda wildcards: list(capture_files(wildcards).values()),
         provenance=provenance(),
-        code=code("plant.decode"),
+        code=code("plant.ingest.decode"),
     output:
         **DECODED,
     log:
@@ -32,7 +32,7 @@ rule decode:
     params:
         files=lambda wildcards: {name: identity(path) for name, path in capture_files(wildcards).items()},
     script:
-        "../scripts/plant/decode.py"
+        "../scripts/plant/ingest/decode.py"
 
 
 rule decode_export:
@@ -41,7 +41,7 @@ rule decode_export:
         export=lambda wildcards: EXPORTS[wildcards.capture],
         tags=list(TAG_TABLES.values()),
         provenance=provenance(),
-        code=code("plant.decode_export"),
+        code=code("plant.ingest.export"),
     output:
         **DECODED,
     log:
@@ -64,7 +64,7 @@ rule decode_export:
             "historian_ignore",
         ),
     script:
-        "../scripts/plant/decode_export.py"
+        "../scripts/plant/ingest/export.py"
 
 
 rule decode_sparkplug:
@@ -72,7 +72,7 @@ rule decode_sparkplug:
     input:
         captures=lambda wildcards: list(capture_files(wildcards).values()),
         provenance=provenance(),
-        code=code("plant.decode_sparkplug"),
+        code=code("plant.ingest.sparkplug"),
     output:
         **DECODED,
     log:
@@ -88,14 +88,14 @@ rule decode_sparkplug:
         files=lambda wildcards: {name: identity(path) for name, path in capture_files(wildcards).items()},
         shared=lambda wildcards: [name for name in capture_files(wildcards) if name in plant_captures()],
     script:
-        "../scripts/plant/decode_sparkplug.py"
+        "../scripts/plant/ingest/sparkplug.py"
 
 
 rule contract:
     """The tags, units, analysers, sample interval and clock that the births declare."""
     input:
         headers=per_capture(DECODED["header"]),
-        code=code("plant.contract"),
+        code=code("plant.model.contract"),
     output:
         contract="processed/contract.json",
     log:
@@ -108,7 +108,7 @@ rule contract:
     params:
         settings=settings.pick("plant", "sample_interval_seconds"),
     script:
-        "../scripts/plant/contract.py"
+        "../scripts/plant/model/contract.py"
 
 
 rule validate:
@@ -117,7 +117,7 @@ rule validate:
         messages=DECODED["messages"],
         readings=DECODED["readings"],
         headers=governing(DECODED["header"]),
-        code=code("plant.validate"),
+        code=code("plant.tables.validate"),
     output:
         messages="processed/captures/{capture}/checked.parquet",
         sound="processed/captures/{capture}/sound.parquet",
@@ -132,7 +132,7 @@ rule validate:
     params:
         settings=VALIDATION,
     script:
-        "../scripts/plant/validate.py"
+        "../scripts/plant/tables/validate.py"
 
 
 rule deduplicate:
@@ -144,7 +144,7 @@ rule deduplicate:
         sound=per_capture(rules.validate.output.sound),
         refused=per_capture(rules.validate.output.refused),
         rejected=per_capture(DECODED["rejected"]),
-        code=code("plant.deduplicate"),
+        code=code("plant.tables.deduplicate"),
     output:
         tidy="processed/tidy.parquet",
         arrivals="processed/arrivals.parquet",
@@ -161,7 +161,7 @@ rule deduplicate:
     params:
         settings=settings.pick("tag_ranges"),
     script:
-        "../scripts/plant/deduplicate.py"
+        "../scripts/plant/tables/deduplicate.py"
 
 
 rule gate:
@@ -171,7 +171,7 @@ rule gate:
         messages=per_capture(rules.validate.output.messages),
         sound=per_capture(rules.validate.output.sound),
         counts=rules.deduplicate.output.counts,
-        code=code("plant.gate"),
+        code=code("plant.tables.gate"),
     output:
         gate=report("results/gate.csv", category="Plant"),
     log:
@@ -184,7 +184,7 @@ rule gate:
     params:
         settings=VALIDATION,
     script:
-        "../scripts/plant/gate.py"
+        "../scripts/plant/tables/gate.py"
 
 
 rule watermark:
@@ -192,7 +192,7 @@ rule watermark:
     input:
         contract=rules.contract.output.contract,
         arrivals=rules.deduplicate.output.arrivals,
-        code=code("plant.watermark"),
+        code=code("plant.tables.watermark"),
     output:
         table=report("results/watermark.csv", category="Plant"),
         summary="results/watermark.json",
@@ -206,7 +206,7 @@ rule watermark:
     params:
         settings=settings.pick("watermark_allowances", "completeness_target_pct"),
     script:
-        "../scripts/plant/watermark.py"
+        "../scripts/plant/tables/watermark.py"
 
 
 rule clocks:
@@ -216,7 +216,7 @@ rule clocks:
         tidy=rules.deduplicate.output.tidy,
         arrivals=rules.deduplicate.output.arrivals,
         messages=per_capture(rules.validate.output.messages),
-        code=code("plant.clocks"),
+        code=code("plant.tables.clocks"),
     output:
         table="results/clocks.csv",
         summary="results/clocks.json",
@@ -230,7 +230,7 @@ rule clocks:
     params:
         settings=settings.pick("window_minutes", "clocks_tag"),
     script:
-        "../scripts/plant/clocks.py"
+        "../scripts/plant/tables/clocks.py"
 
 
 rule grid:
@@ -240,7 +240,7 @@ rule grid:
         tidy=rules.deduplicate.output.tidy,
         arrivals=rules.deduplicate.output.arrivals,
         quarantine=rules.deduplicate.output.quarantine,
-        code=code("plant.grid"),
+        code=code("plant.tables.grid"),
     output:
         grid="processed/grid.parquet",
         segments="processed/segments.parquet",
@@ -257,7 +257,7 @@ rule grid:
     params:
         settings=settings.pick("fill_continuous", "fill_analyser", "max_gap_minutes", "segment_gap_minutes"),
     script:
-        "../scripts/plant/grid.py"
+        "../scripts/plant/tables/grid.py"
 
 
 rule windows:
@@ -266,7 +266,7 @@ rule windows:
         contract=rules.contract.output.contract,
         grid=rules.grid.output.grid,
         segments=rules.grid.output.segments,
-        code=code("plant.windows"),
+        code=code("plant.tables.windows"),
     output:
         windows="results/windows.csv",
     log:
@@ -279,7 +279,7 @@ rule windows:
     params:
         settings=settings.pick("window_minutes"),
     script:
-        "../scripts/plant/windows.py"
+        "../scripts/plant/tables/windows.py"
 
 
 rule disturbances:
@@ -288,7 +288,7 @@ rule disturbances:
         contract=rules.contract.output.contract,
         grid=rules.grid.output.grid,
         segments=rules.grid.output.segments,
-        code=code("plant.disturbances"),
+        code=code("plant.detect.disturbances"),
     output:
         episodes=report("results/disturbances.csv", category="Plant"),
         tags="results/disturbance_tags.csv",
@@ -304,7 +304,7 @@ rule disturbances:
     params:
         settings=DETECTION,
     script:
-        "../scripts/plant/disturbances.py"
+        "../scripts/plant/detect/disturbances.py"
 
 
 rule tags:
@@ -315,7 +315,7 @@ rule tags:
         segments=rules.grid.output.segments,
         tidy=rules.deduplicate.output.tidy,
         quarantine=rules.deduplicate.output.quarantine,
-        code=code("plant.tags"),
+        code=code("plant.tables.tags"),
     output:
         tags=report("results/tags.csv", category="Plant"),
     log:
@@ -326,14 +326,14 @@ rule tags:
     resources:
         mem_mb=memory(600, 4),
     script:
-        "../scripts/plant/tags.py"
+        "../scripts/plant/tables/tags.py"
 
 
 rule explain:
     """The decode query's plan, as written and as Polars ran it."""
     input:
         provenance=provenance(),
-        code=code("plant.explain"),
+        code=code("plant.ingest.explain"),
     output:
         plan="results/explain.txt",
     log:
@@ -344,7 +344,7 @@ rule explain:
     resources:
         mem_mb=400,
     script:
-        "../scripts/plant/explain.py"
+        "../scripts/plant/ingest/explain.py"
 
 
 rule report:
@@ -363,8 +363,8 @@ rule report:
         movers=rules.disturbances.output.tags,
         detection=rules.disturbances.output.summary,
         plan=rules.explain.output.plan,
-        template=ROOT / "scripts/plant/templates/report.md.j2",
-        code=code("plant.report"),
+        template=ROOT / "scripts/plant/report/templates/report.md.j2",
+        code=code("plant.report.report"),
     output:
         report=report("REPORT.md", category="Plant"),
     log:
@@ -377,7 +377,7 @@ rule report:
     params:
         settings=REPORTED | {"example": EXAMPLE, "page": True},
     script:
-        "../scripts/plant/report.py"
+        "../scripts/plant/report/report.py"
 
 
 rule page:
@@ -396,9 +396,9 @@ rule page:
         movers=rules.disturbances.output.tags,
         detection=rules.disturbances.output.summary,
         scores=rules.disturbances.output.scores,
-        template=ROOT / "scripts/plant/templates/report.html.j2",
-        parts=[PAGE_FRAME, ROOT / "scripts/plant/templates/report.js"],
-        code=code("plant.page"),
+        template=ROOT / "scripts/plant/report/templates/report.html.j2",
+        parts=[PAGE_FRAME, ROOT / "scripts/plant/report/templates/report.js"],
+        code=code("plant.report.page"),
     output:
         page=report("results/report.html", category="Plant"),
     log:
@@ -411,7 +411,7 @@ rule page:
     params:
         settings=settings.pick("window_minutes") | {"example": EXAMPLE},
     script:
-        "../scripts/plant/page.py"
+        "../scripts/plant/report/page.py"
 
 
 PLANT_RULES = "contract deduplicate gate watermark clocks grid windows disturbances tags explain report page"

@@ -16,7 +16,7 @@ rule collect:
         settings=CONNECTION
         | settings.pick("mqtt_url", "mqtt_topic", "mqtt_client_id", "collect_minutes", "sparkplug_rebirth"),
     script:
-        "../scripts/stream/collect.py"
+        "../scripts/live/collect.py"
 
 
 rule publish:
@@ -31,7 +31,7 @@ rule publish:
         | settings.pick("simulate_hours", "simulate_seed", "simulate_disturbances")
         | CYCLER,
     script:
-        "../scripts/stream/publish.py"
+        "../scripts/live/publish.py"
 
 
 rule demo:
@@ -42,4 +42,4 @@ rule demo:
         ENVIRONMENT
     threads: 4
     script:
-        "../scripts/stream/demo.py"
+        "../scripts/live/demo.py"

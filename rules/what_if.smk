@@ -2,7 +2,7 @@
 #
 # They need the plant pipeline's tables, and write beside its results without changing them.
 
-from scripts.plant.variants import Variants
+from scripts.workflow.variants import Variants
 
 variants = Variants(settings)
 
@@ -87,9 +87,9 @@ rule sweep:
         detection=variants.each(rules.disturbances.output.summary),
         lateness=variants.each(rules.watermark.output.summary),
         reports=variants.each(rules.report.output.report),
-        template=ROOT / "scripts/plant/templates/sweep.html.j2",
+        template=ROOT / "scripts/plant/what_if/templates/sweep.html.j2",
         frame=PAGE_FRAME,
-        code=code("plant.sweep"),
+        code=code("plant.what_if.sweep"),
     output:
         table="results/sweep.csv",
         page="results/sweep.html",
@@ -100,7 +100,7 @@ rule sweep:
     params:
         combinations=variants.combinations,
     script:
-        "../scripts/plant/sweep.py"
+        "../scripts/plant/what_if/sweep.py"
 
 
 rule replay:
@@ -110,7 +110,7 @@ rule replay:
         tidy=rules.deduplicate.output.tidy,
         arrivals=rules.deduplicate.output.arrivals,
         lateness=rules.watermark.output.summary,
-        code=code("plant.replay"),
+        code=code("plant.what_if.replay"),
     output:
         windows="results/replay.csv",
         means="results/replay_means.parquet",
@@ -123,7 +123,7 @@ rule replay:
     params:
         settings=settings.pick("window_minutes", "replay_allowance_minutes", "replay_buffer_readings"),
     script:
-        "../scripts/plant/replay.py"
+        "../scripts/plant/what_if/replay.py"
 
 
 rule compare:
@@ -136,7 +136,7 @@ rule compare:
         theirs_messages=per_capture(rules.validate.output.messages, "theirs"),
         ours_headers=per_capture(DECODED["header"], "ours"),
         theirs_headers=per_capture(DECODED["header"], "theirs"),
-        code=code("plant.compare"),
+        code=code("plant.what_if.compare"),
     output:
         totals="results/compare.csv",
         losses="results/compare_losses.csv",
@@ -147,4 +147,4 @@ rule compare:
     params:
         settings=settings.pick("plant"),
     script:
-        "../scripts/plant/compare.py"
+        "../scripts/plant/what_if/compare.py"

@@ -1,0 +1,1 @@
+"""Tagmill's code, in rooms whose imports point one way (docs/developing.md)."""

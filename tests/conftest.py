@@ -6,9 +6,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
-from scripts.stream.embedded import embedded_broker
+from scripts.live.embedded import embedded_broker
 from tests.folder import Folder
-from tests.stream.brokers import Mosquitto
+from tests.live.brokers import Mosquitto
 
 settings.register_profile(
     "seeded", derandomize=True, max_examples=30, deadline=None, database=None, suppress_health_check=list(HealthCheck)

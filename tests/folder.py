@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from scripts.common.files import read_csv
+from scripts.formats.files import read_csv
 
 ROOT = Path(__file__).resolve().parents[1]
 

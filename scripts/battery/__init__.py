@@ -1,0 +1,1 @@
+"""The battery pipeline: cycler exports to telemetry, steps and cycles."""

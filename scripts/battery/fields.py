@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from scripts.common.files import UTC_TIME
+from scripts.formats.files import UTC_TIME
 
 _PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "n": 1e-9, "k": 1e3}
 _SECONDS = {"ms": 1e-3, "s": 1, "sec": 1, "secs": 1, "seconds": 1, "m": 60, "min": 60, "minutes": 60}

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from scripts.common.charts import BLUE, ORANGE, chart, extremes, numbers, write_page
-from scripts.common.files import read_csv
-from scripts.common.job import Job, run
+from scripts.formats.files import read_csv
+from scripts.reporting.charts import BLUE, ORANGE, chart, extremes, numbers, write_page
+from scripts.workflow.job import Job, run
 
 CHARTED_TESTS = 200
 LISTED_ROWS = 2000

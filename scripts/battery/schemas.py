@@ -5,7 +5,7 @@ import polars as pl
 from pandera.config import ValidationDepth, config_context
 
 from scripts.battery.fields import AUXILIARY
-from scripts.common.files import UTC_TIME
+from scripts.formats.files import UTC_TIME
 
 KEY = ["device_id", "test_id", "cycle_number", "step_number", "record_number"]
 TYPES = {

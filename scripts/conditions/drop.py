@@ -3,10 +3,10 @@
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from scripts.common.errors import Refusal
-from scripts.common.files import write_json
-from scripts.common.job import Job, run
 from scripts.conditions.engines import engine, sensors
+from scripts.errors import Refusal
+from scripts.formats.files import write_json
+from scripts.workflow.job import Job, run
 
 
 def first_samples(setting: float | dict[str, float] | None, files: list[str]) -> dict[int, float]:

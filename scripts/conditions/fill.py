@@ -1,8 +1,8 @@
 """Fill the missing cells, and mark them."""
 
-from scripts.common.files import write_json
-from scripts.common.job import Job, run
 from scripts.conditions.engines import engine
+from scripts.formats.files import write_json
+from scripts.workflow.job import Job, run
 
 
 def main(job: Job) -> None:

@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from scripts.common.files import write_json
-from scripts.common.job import Job, run
-from scripts.common.terminal import say
 from scripts.conditions.engines import sensors
 from scripts.conditions.with_polars import read, write
+from scripts.formats.files import write_json
+from scripts.workflow.job import Job, run
+from scripts.workflow.terminal import say
 
 DROPOUTS = {"heavy dropout": 0.4, "light dropout": 0.02}
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from scripts.common.errors import Refusal
-from scripts.common.files import write_json, write_parquet
-from scripts.common.job import Job, run
 from scripts.conditions.engines import FILE, KEYS, engine
 from scripts.conditions.sources import source
+from scripts.errors import Refusal
+from scripts.formats.files import write_json, write_parquet
+from scripts.workflow.job import Job, run
 
 
 def load(paths: list[Path], target: Path, settings: dict[str, Any]) -> tuple[pl.DataFrame, dict[str, Any]]:

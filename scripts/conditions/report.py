@@ -5,12 +5,12 @@ from typing import Any
 
 import polars as pl
 
-from scripts.common.charts import chart, numbers, plain, write_page
-from scripts.common.errors import Refusal
-from scripts.common.files import read_json, write_csv
-from scripts.common.job import Job, run
-from scripts.common.sheets import content, sheets
 from scripts.conditions.engines import CONDITION
+from scripts.errors import Refusal
+from scripts.formats.files import read_json, write_csv
+from scripts.formats.sheets import content, sheets
+from scripts.reporting.charts import chart, numbers, plain, write_page
+from scripts.workflow.job import Job, run
 
 MAX_CELLS = 1_000_000
 COLOUR_LIMIT = 6

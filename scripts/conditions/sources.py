@@ -8,11 +8,11 @@ from typing import Any
 
 import polars as pl
 
-from scripts.common import dates
-from scripts.common.errors import Refusal
-from scripts.common.numerals import Numerals
-from scripts.common.sheets import Sheet, content, from_text, name_key, sheets
 from scripts.conditions.engines import KEYS
+from scripts.errors import Refusal
+from scripts.formats import dates
+from scripts.formats.numerals import Numerals
+from scripts.formats.sheets import Sheet, content, from_text, name_key, sheets
 
 SETTINGS = ("conditions_column", "conditions_run_column", "conditions_order_column")
 MISSING = ["NA", "N/A", "n/a", "NaN", "nan", "null", "NULL"]

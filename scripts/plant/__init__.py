@@ -1,0 +1,1 @@
+"""The plant pipeline: captures and exports to a grid, its disturbances and a report."""

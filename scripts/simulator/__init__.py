@@ -1,0 +1,1 @@
+"""A simulated plant, its link, and a simulated cycler."""

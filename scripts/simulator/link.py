@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from scripts.plant.birth import Birth
-from scripts.plant.tables import Floats
+from scripts.plant.model.arrays import Floats
+from scripts.plant.model.birth import Birth
 
 
 @dataclass(frozen=True)

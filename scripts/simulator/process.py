@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from scripts.common.errors import Refusal
-from scripts.plant.birth import Tag
-from scripts.plant.tables import Floats
+from scripts.errors import Refusal
+from scripts.plant.model.arrays import Floats
+from scripts.plant.model.birth import Tag
 
 TAG_TABLE = Path(__file__).with_name("tags.csv")
 SAMPLE_SECONDS = 180

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from scripts.common.errors import Refusal
-from scripts.common.inputs import find_captures
+from scripts.errors import Refusal
+from scripts.workflow.inputs import find_captures
 
 EPOCH = datetime(2026, 1, 1, tzinfo=UTC)
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from scripts.common.files import write_csv
-from scripts.common.job import Job, run
-from scripts.common.terminal import say
-from scripts.plant.birth import Birth
+from scripts.formats.files import write_csv
+from scripts.plant.model.birth import Birth
 from scripts.simulator.link import Link, transmit
 from scripts.simulator.process import ROWS_PER_HOUR, SAMPLE_SECONDS, Fault, operate, schedule, tags
 from scripts.simulator.saving import EPOCH, require_unused, save
+from scripts.workflow.job import Job, run
+from scripts.workflow.terminal import say
 
 PLANT = "tep-simulated"
 ACCELERATION = 144

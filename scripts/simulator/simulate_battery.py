@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from scripts.common.job import Job, run
-from scripts.common.terminal import say
 from scripts.simulator.cycler import capture
 from scripts.simulator.saving import EPOCH, require_unused, save
+from scripts.workflow.job import Job, run
+from scripts.workflow.terminal import say
 
 
 def main(job: Job) -> None:

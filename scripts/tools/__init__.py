@@ -1,0 +1,1 @@
+"""Targets that work on the results of any pipeline."""

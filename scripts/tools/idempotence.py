@@ -8,11 +8,11 @@ from pathlib import Path
 import polars as pl
 import yaml
 
-from scripts.common.errors import Refusal
-from scripts.common.files import write_csv
-from scripts.common.job import Job, run
-from scripts.common.nested import snakemake_in
-from scripts.common.terminal import say
+from scripts.errors import Refusal
+from scripts.formats.files import write_csv
+from scripts.workflow.job import Job, run
+from scripts.workflow.nested import snakemake_in
+from scripts.workflow.terminal import say
 
 FILE_SETTINGS = ("conditions_names",)
 

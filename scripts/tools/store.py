@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from scripts.common.job import Job, run
+from scripts.workflow.job import Job, run
 
 
 def main(job: Job) -> None:

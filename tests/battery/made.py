@@ -5,9 +5,10 @@ from types import SimpleNamespace
 
 import polars as pl
 
-from scripts.battery import read, summarise, telemetry
+from scripts.battery.read import file as read
 from scripts.battery.schemas import checked
-from scripts.common.settings import load
+from scripts.battery.tables import summarise, telemetry
+from scripts.workflow.settings import load
 
 OPTIONS = load({}).battery_options("")
 START = datetime(2026, 3, 14, 9)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scripts.common.errors import Refusal
+from scripts.errors import Refusal
 from tests.battery.made import ARBIN, BDF, START, cell, export, process
 
 AMPS, RECORD, TIME, WALL = (pl.col(name) for name in ("amps", "record", "time", "wall"))

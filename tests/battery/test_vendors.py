@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from scripts.common.errors import Refusal
+from scripts.errors import Refusal
 from tests.battery.made import ARBIN, BDF, START, cell, export, process
 
 AMPS, AH, TIME = pl.col("amps"), pl.col("ah"), pl.col("time")

@@ -4,9 +4,9 @@ import pytest
 
 from tests.battery.made import ARBIN, cell, export, process
 from tests.battery.test_messages import LINES
+from tests.live.brokers import wait_for
+from tests.live.live import Collecting, landed
 from tests.plant.made import birth, steady
-from tests.stream.brokers import wait_for
-from tests.stream.live import Collecting, landed
 
 HOSTILE = "=<b id=x>é"
 

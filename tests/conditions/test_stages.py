@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from scripts.common.errors import Refusal
 from scripts.conditions import sources
 from scripts.conditions.engines import engine
 from scripts.conditions.inject import inject
 from scripts.conditions.load import load
+from scripts.errors import Refusal
 from tests.plant.made import settings
 
 KEYS = ["faultNumber", "simulationRun", "sample"]

@@ -10,9 +10,13 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 
-from scripts.common.files import read_csv, read_json
-from scripts.common.settings import STREAM_DEFAULTS, load
-from scripts.plant import contract, decode, decode_export, decode_sparkplug, deduplicate, grid, validate
+from scripts.formats.files import read_csv, read_json
+from scripts.plant.ingest import decode
+from scripts.plant.ingest import export as decode_export
+from scripts.plant.ingest import sparkplug as decode_sparkplug
+from scripts.plant.model import contract
+from scripts.plant.tables import deduplicate, grid, validate
+from scripts.workflow.settings import STREAM_DEFAULTS, load
 from tests.folder import ROOT
 
 START = datetime(2026, 3, 1, tzinfo=UTC)

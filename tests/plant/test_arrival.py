@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from scripts.common.files import read_csv, read_json
-from scripts.plant import clocks, deduplicate, watermark
-from scripts.plant.lateness import Spread
+from scripts.formats.files import read_csv, read_json
+from scripts.plant.model.lateness import Spread
+from scripts.plant.tables import clocks, deduplicate, watermark
 from tests.plant.made import at, birth, message, metric, process, sample, stamp, steady
 
 
@@ -73,9 +73,9 @@ def test_working_in_small_parts_changes_nothing(monkeypatch):
     files = [birth(), *early[::2], *late], early[::-1]
     whole = process(*files)
     monkeypatch.setattr(deduplicate, "PART_ROWS", 20)
-    monkeypatch.setattr("scripts.common.parquet.PART_ROWS", 20)
-    monkeypatch.setattr("scripts.plant.grid.PART_ROWS", 5)
-    monkeypatch.setattr("scripts.common.lines.chunks.__defaults__", (900,))
+    monkeypatch.setattr("scripts.formats.parquet.PART_ROWS", 20)
+    monkeypatch.setattr("scripts.plant.tables.grid.PART_ROWS", 5)
+    monkeypatch.setattr("scripts.formats.lines.chunks.__defaults__", (900,))
     parted = process(*files)
     assert "conflict" in whole.quarantine["reason"]
     for name in ("tidy", "quarantine", "grid", "fills"):

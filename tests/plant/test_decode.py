@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scripts.common import lines
-from scripts.common.errors import Refusal
-from scripts.plant import captures
+from scripts.errors import Refusal
+from scripts.formats import lines
+from scripts.workflow import batches as captures
 from tests.plant.made import at, birth, line, message, metric, process, sample, stamp, steady
 
 GOOD = [birth(), sample(0, level=1.0)]

@@ -7,7 +7,7 @@ from datetime import timedelta
 import polars as pl
 import pytest
 
-from scripts.common.errors import Refusal
+from scripts.errors import Refusal
 from tests.plant.made import at, birth, process, sample
 
 WIDE = pl.DataFrame(

@@ -1,8 +1,8 @@
 import polars as pl
 import pytest
 
-from scripts.common.errors import Refusal
-from scripts.plant.windows import windows
+from scripts.errors import Refusal
+from scripts.plant.tables.windows import windows
 from tests.plant.made import TAGS, at, birth, message, metric, process, sample, stamp, steady
 
 

@@ -2,8 +2,9 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scripts.plant import replay, watermark
-from scripts.plant.lateness import Spread
+from scripts.plant.model.lateness import Spread
+from scripts.plant.tables import watermark
+from scripts.plant.what_if import replay
 from tests.plant.made import at, birth, process, sample, settings
 
 

@@ -5,10 +5,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from scripts.common.errors import Refusal
-from scripts.plant.detectors import residual
-from scripts.plant.detectors.base import Segment
-from scripts.plant.disturbances import search
+from scripts.errors import Refusal
+from scripts.plant.detect import residual
+from scripts.plant.detect.base import Segment
+from scripts.plant.detect.disturbances import search
 from tests.folder import ROOT
 from tests.plant.made import at, birth, process, sample, settings
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from scripts.plant.birth import Birth
+from scripts.plant.model.birth import Birth
 from scripts.simulator.link import Link, deliveries, transmit
 from scripts.simulator.process import FAULTS, schedule, tags
 from tests.plant.made import process

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from scripts.common.errors import Refusal
-from scripts.common.sparkplug import Payload
+from scripts.errors import Refusal
+from scripts.formats.sparkplug import Payload
+from tests.live.brokers import wait_for
+from tests.live.live import Collecting, landed, put
 from tests.plant.made import at, process, stamp
-from tests.stream.brokers import wait_for
-from tests.stream.live import Collecting, landed, put
 
 DOUBLE = 10
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from scripts.plant.spikes import spike_rows
-from scripts.plant.tags import stuck, tags
+from scripts.plant.tables.spikes import spike_rows
+from scripts.plant.tables.tags import stuck, tags
 from tests.plant.made import TAGS, birth, process, sample
 
 ONE_SEGMENT = np.zeros(500, int)

@@ -1,8 +1,8 @@
 import pytest
 
-from scripts.common.errors import Refusal
-from scripts.common.files import read_csv
-from scripts.plant import gate
+from scripts.errors import Refusal
+from scripts.formats.files import read_csv
+from scripts.plant.tables import gate
 from tests.plant.made import TAGS, birth, message, metric, process, sample, steady
 
 DAY = 1440

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from scripts.plant.detectors.base import Segment
-from scripts.plant.detectors.window_score import detect
-from scripts.plant.movers import Baseline, movers
+from scripts.plant.detect.base import Segment
+from scripts.plant.detect.movers import Baseline, movers
+from scripts.plant.detect.window_score import detect
 
 
 def noise(rows=480, tags=12):

@@ -81,9 +81,9 @@ def test_editing_shared_code_or_a_template(built, tmp_path):
     )
     built.build(root=checkout)
     for name, expected in [
-        ("templates/report.md.j2", {"report"}),
-        ("tumbling.py", AFTER_WINDOWS),
-        ("spine.py", {"grid"} | AFTER_GRID),
+        ("report/templates/report.md.j2", {"report"}),
+        ("tables/tumbling.py", AFTER_WINDOWS),
+        ("tables/spine.py", {"grid"} | AFTER_GRID),
     ]:
         with (checkout / "scripts/plant" / name).open("a") as file:
             file.write("\n# edited\n")

@@ -3,8 +3,8 @@ import re
 import pytest
 import yaml
 
-from scripts.common.errors import Refusal
-from scripts.common.settings import Settings, load
+from scripts.errors import Refusal
+from scripts.workflow.settings import Settings, load
 from tests.folder import ROOT
 
 

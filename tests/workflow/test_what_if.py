@@ -1,7 +1,7 @@
 import pytest
 
-from scripts.common.errors import Refusal
-from scripts.common.settings import load
+from scripts.errors import Refusal
+from scripts.workflow.settings import load
 from tests.plant.made import at, birth, sample, steady
 
 SWEEP = "sweep={fill_analyser: [hold, interpolate], window_minutes: [15, 30]}"

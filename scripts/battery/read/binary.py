@@ -1,0 +1,55 @@
+"""Binary exports, read by their libraries into the same sheets of text as every other export."""
+
+import io
+import tempfile
+import warnings
+import zipfile
+from pathlib import Path
+
+import polars as pl
+
+from scripts.errors import Refusal
+from scripts.formats.sheets import Sheet, from_parquet, from_table
+
+
+def _neware(data: bytes, suffix: str) -> Sheet:
+    import fastnda
+
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, f"export{suffix}")  # the library goes by the name
+        path.write_bytes(data)
+        return from_table(fastnda.read(path, cycle_mode="raw"))
+
+
+def _biologic(data: bytes) -> Sheet:
+    try:
+        from galvani.BioLogic import MPRfile
+    except ImportError:
+        raise Refusal(
+            "a BioLogic .mpr needs galvani, which is an extra because it is GPL. "
+            "Run `uv run --extra mpr snakemake`, or export the file as text."
+        ) from None
+    file = MPRfile(io.BytesIO(data))
+    started = getattr(file, "timestamp", None) or getattr(file, "startdate", None)
+    table = pl.DataFrame({name: file.data[name].copy() for name in file.data.dtype.names})
+    return from_table(table, f"Acquisition started on : {started:%Y-%m-%d %H:%M:%S.%f}" if started else "")
+
+
+def read_binary(data: bytes) -> Sheet | None:
+    """None if this is no binary format of a cycler."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if data.startswith(b"NEWARE"):
+                return _neware(data, ".nda")
+            if data.startswith(b"PK") and any(
+                name.endswith(".ndc") for name in zipfile.ZipFile(io.BytesIO(data)).namelist()
+            ):
+                return _neware(data, ".ndax")
+            if data.startswith(b"BIO-LOGIC MODULAR FILE"):
+                return _biologic(data)
+            return from_parquet(data) if data.startswith(b"PAR1") else None
+    except Refusal:
+        raise
+    except Exception as error:  # these libraries raise whatever their parsing happens to hit
+        cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0][:200]}"
+        raise Refusal(f"it is damaged, or of a version that cannot be read ({cause}). Export it as text.") from None

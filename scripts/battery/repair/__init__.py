@@ -1,0 +1,1 @@
+"""What instruments get wrong: units, signs, clocks, counters and numbering."""

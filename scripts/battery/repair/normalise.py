@@ -1,0 +1,189 @@
+"""Hold one file's columns against each other, and mend a unit or a sign that they plainly contradict."""
+
+import math
+
+import polars as pl
+
+from scripts.battery.fields import COUNTERS, Repairs, has
+from scripts.errors import Refusal
+
+MAX_VOLTS = 1500  # above any pack on a cycler
+TIME_UNITS = {1e-3: "milliseconds", 60: "minutes", 3600: "hours", 86400: "days"}
+TIME, CURRENT, VOLTAGE = pl.col("time"), pl.col("current"), pl.col("voltage")
+OVERRIDE = "State the true unit under `units` in `battery_files`."
+
+
+def about(ratio: float | None, factor: float) -> bool:
+    return bool(ratio and ratio > 0 and abs(math.log(ratio / factor)) < 0.3)
+
+
+def typical(records: pl.DataFrame, top: pl.Expr, bottom: pl.Expr) -> float | None:
+    """The ratio of two totals, over the records in which the first does not go back and the second advances."""
+    pairs = records.select(top=top, bottom=bottom).filter(pl.col("top") >= 0, pl.col("bottom") > 0)
+    # In tenths, so that neither a coarse column nor one long pause decides.
+    parts = (
+        pairs.group_by(pl.int_range(pl.len()) * min(10, len(pairs) // 3) // pl.len()).sum()
+        if len(pairs) >= 3
+        else pairs.clear()
+    )
+    ratio = (parts["top"] / parts["bottom"]).median()
+    return ratio if isinstance(ratio, float) else None
+
+
+def moved(records: pl.DataFrame, quantity: str) -> pl.Expr:
+    """How far the counters of this quantity moved in each record. A reset to zero counts as no record."""
+    charge, discharge, net, unsigned = COUNTERS[quantity]
+    names = (
+        [charge, discharge]
+        if has(records, charge) and has(records, discharge)
+        else [net if has(records, net) else unsigned]
+    )
+    reset = pl.any_horizontal(pl.col(name).abs() < pl.col(name).abs().shift() / 2 for name in names)
+    return pl.when(~reset).then(pl.sum_horizontal(pl.col(name).diff().abs() for name in names))
+
+
+def scaled(records: pl.DataFrame, names: list[str], factor: float) -> pl.DataFrame:
+    return records.with_columns(pl.col(names) * factor)
+
+
+def with_time(records: pl.DataFrame, units: dict[str, str], repairs: Repairs) -> pl.DataFrame:
+    if not has(records, "time"):
+        step, wall = pl.col("step_time"), pl.col("wall")
+        restarts = (step.diff() < 0) | (pl.col("step_id").diff() != 0).fill_null(False)
+        by_step = pl.when(restarts).then(step).otherwise(step.diff()).fill_null(step).cum_sum()
+        by_wall = (wall - wall.min()).dt.total_microseconds() / 1e6
+        return records.with_columns(time=by_step if has(records, "step_time") else by_wall)
+    ratio, witness = typical(records, pl.col("wall").diff().dt.total_microseconds() / 1e6, TIME.diff()), "wall clock"
+    if ratio is None and "time" not in units:
+        ratio, witness = (
+            typical(records, moved(records, "capacity"), CURRENT.abs() * TIME.diff() / 3600),
+            "capacity counter",
+        )
+        ratio = None if about(ratio, 1e-3) else ratio
+    for factor in (*TIME_UNITS, 1 / 60, 1 / 3600):
+        if about(ratio, factor):
+            said = (
+                f"is in {TIME_UNITS[factor]}"
+                if "time" not in units and factor in TIME_UNITS
+                else f"had to be multiplied by {factor:g}"
+            )
+            repairs.note(records, "time unit", f"By the {witness}, the test time {said}.")
+            return scaled(records, ["time", "step_time"], factor)
+    return records
+
+
+def with_current(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
+    if has(records, "current"):
+        return records
+    power = has(records, "power")
+    derived = pl.col("power") / VOLTAGE if power else pl.col("net_capacity").diff() * 3600 / TIME.diff()
+    repairs.note(
+        records,
+        "current derived",
+        f"There is no current column, so it comes from {'power and voltage' if power else 'the counter'}.",
+    )
+    return records.with_columns(
+        current=pl.when(derived.is_finite()).then(derived).fill_null(strategy="forward").fill_null(0)
+    )
+
+
+def in_true_units(
+    records: pl.DataFrame, units: dict[str, str], stated: dict[str, str], repairs: Repairs
+) -> pl.DataFrame:
+    """A header in base units over values in thousandths is mended. Any other factor of a thousand is refused."""
+
+    def mend(quantity: str, evidence: str) -> pl.DataFrame:
+        names = COUNTERS.get(quantity, [quantity])
+        if quantity in stated or any(units.get(name, "").startswith(("m", "u", "µ", "μ")) for name in names):
+            raise Refusal(f"its {quantity} is a thousand times what {evidence}, and a header must be wrong. {OVERRIDE}")
+        repairs.note(
+            records,
+            f"{quantity} unit",
+            f"The {quantity} is a thousand times what {evidence}, so it was read as thousandths.",
+        )
+        return scaled(records, names, 1e-3)
+
+    if (
+        records.select(VOLTAGE.abs().max() > MAX_VOLTS).item()
+        and "voltage" not in stated
+        and records.select(VOLTAGE.abs().median() > 50).item()
+    ):
+        records = mend("voltage", "a cell could show")
+    charge = typical(records, moved(records, "capacity"), CURRENT.abs() * TIME.diff() / 3600)
+    if about(charge, 1e-3):
+        records = mend("current", "the capacity counter allows")
+    elif about(charge, 1e3):
+        records = mend("capacity", "the current allows")
+    energy = typical(records, moved(records, "energy"), (CURRENT * VOLTAGE).abs() * TIME.diff() / 3600)
+    if about(energy, 1e-3):
+        records = mend("voltage", "the energy counter allows")
+    elif about(energy, 1e3):
+        records = mend("energy", "current and voltage allow")
+    return records
+
+
+def stated_direction(records: pl.DataFrame) -> pl.Expr:
+    """+1 for charge and −1 for discharge, by the state column or else by which counter moves."""
+    state = pl.col("state").str.to_lowercase()
+    by_state = pl.when(state.str.contains("^d$|dchg|disch")).then(-1).when(state.str.contains("^c$|chg|charg")).then(1)
+    charge, discharge = (pl.col(name).abs().diff().clip(0) for name in COUNTERS["capacity"][:2])
+    net = pl.col("net_capacity").diff()
+    # A counter that is called net and never falls may simply have no sign.
+    by_net = pl.when((net < 0).sum() > 0.05 * (net != 0).sum()).then(net)
+    plain = ((charge - discharge) / (charge + discharge)).fill_nan(0).round()
+    by_counter = plain.fill_null(by_net).sign().replace(0, None)
+    return by_state if records.select(by_state.count()).item() else by_counter
+
+
+def with_true_sign(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
+    flowing = CURRENT.abs() > 0.01 * CURRENT.abs().max()
+    step = pl.col("step_id").fill_null(0).rle_id()
+    records = records.with_columns(direction=stated_direction(records), step=step)
+    records = records.with_columns(pl.col("direction").forward_fill().backward_fill().over("step"))
+    witnessed = records.filter(flowing).filter(pl.len().over("direction") >= 3)
+    agree = dict(witnessed.group_by("direction").agg((CURRENT.sign() == pl.col("direction")).mean()).iter_rows())
+    charge_wrong, discharge_wrong = (agree.get(direction, 1) < 0.1 for direction in (1, -1))
+    if not agree.keys() & {1, -1}:
+        # With nothing else to go by: voltage rises when the current steps up.
+        jumps = records.select(CURRENT.diff(), VOLTAGE.diff()).filter(
+            CURRENT.abs() > 0.2 * CURRENT.abs().max(), VOLTAGE != 0
+        )
+        against = jumps.select((CURRENT * VOLTAGE < 0).mean()).item() if len(jumps) >= 4 else 0
+        charge_wrong = against > 0.9
+        if 0.3 < against <= 0.9 and (records["current"] >= 0).all():
+            raise Refusal(
+                "its current has no sign, though the voltage shows discharges. Export it with the state column."
+            )
+    if charge_wrong:
+        repairs.note(
+            records.filter(CURRENT != 0), "current sign", "The current was positive on discharge, and was reversed."
+        )
+        records = records.with_columns(current=0.0 - CURRENT)
+    elif discharge_wrong:
+        wrong = (pl.col("direction") < 0) & (CURRENT > 0)
+        repairs.note(
+            records.filter(wrong), "current sign", "The current had no sign, and was made negative on discharge."
+        )
+        records = records.with_columns(current=pl.when(wrong).then(-CURRENT).otherwise(CURRENT))
+    return records.drop("direction", "step")
+
+
+def without_zero_times(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
+    """Some exports put a test time of zero on the first row of a step."""
+    before, after = TIME.shift(), TIME.shift(-1).fill_null(TIME.shift())
+    lapse = (
+        (TIME == 0)
+        & (before + pl.col("step_time").fill_null(0) * (after > 0) > 0)
+        & (after >= before)
+        & (before >= TIME.shift(2).fill_null(0))
+        & (pl.col("record").diff() > 0).fill_null(True)
+    )
+    repairs.note(records.filter(lapse), "test time of zero", "It was placed after the record before, by its step time.")
+    mended = pl.min_horizontal(before + pl.col("step_time").fill_null(0), TIME.shift(-1))
+    return records.with_columns(time=pl.when(lapse).then(mended).otherwise(TIME))
+
+
+def normalise(records: pl.DataFrame, units: dict[str, str], stated: dict[str, str], repairs: Repairs) -> pl.DataFrame:
+    """`units` are those that the header or the settings gave, and `stated` those of the settings alone."""
+    records = with_current(with_time(without_zero_times(records, repairs), units, repairs), repairs)
+    return with_true_sign(in_true_units(records, units, stated, repairs), repairs)

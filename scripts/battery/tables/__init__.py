@@ -1,0 +1,1 @@
+"""From records to the tables of each test, and of all."""

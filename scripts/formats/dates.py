@@ -1,0 +1,122 @@
+"""Dates and times as people's programs write them."""
+
+import calendar
+from dataclasses import dataclass
+
+import polars as pl
+
+from scripts.formats.files import UTC_TIME
+
+MONTHS = {name.lower(): str(number) for number, name in enumerate(calendar.month_abbr) if name}
+STAMP = (
+    r"(?i)^'?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?"
+    r"(?<a>\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(?<mark>[-/. ])\s?(?<b>\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., "
+    r"]\s?(?<c>\d{1,4})"
+    r"(?:[T_,\s]+(?<hour>\d\d?)[:.](?<minute>\d\d)(?:[:.](?<second>\d\d)(?:[.,:](?<fraction>\d+))?)?\s*(?<half>[ap])?(?:\.?m\.?)?"
+    r"\s*(?<utc>Z|UTC|GMT)?(?:(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?)?)?$"
+)
+COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)(?:[T_ ]?(\d\d):?(\d\d):?(\d\d))"
+# (lowest, highest, microseconds per unit, value at 1970): Unix time at five scales, and a spreadsheet's day count.
+COUNTS = [(1e8, 1e10, 1e6, 0), (1e11, 1e13, 1e3, 0), (1e14, 5e15, 1, 0), (5e15, 1e17, 0.1, 0), (1e17, 1e19, 1e-3, 0)]
+SPREADSHEET_DAYS = (25_569, 80_000, 86_400e6, 25_569)
+
+
+@dataclass(frozen=True)
+class Stamps:
+    """`clock` is what the cells say, with no zone. `offset` is their minutes from UTC, where they give that."""
+
+    clock: pl.Series
+    offset: pl.Series
+
+    def utc(self, zone: str, within: pl.Series | None = None) -> pl.Series:
+        """In the hour that a zone repeats, what comes after the clock steps back is the second pass.
+
+        `within` names each row's series, where several share the column. A time that the zone skips is null.
+        """
+        table = pl.DataFrame({"clock": self.clock, "offset": self.offset, "series": 0 if within is None else within})
+        clock = pl.col("clock")
+        early, late = (
+            clock.dt.replace_time_zone(zone, ambiguous=choice, non_existent="null").dt.convert_time_zone("UTC")
+            for choice in ("earliest", "latest")
+        )
+        table = table.with_columns(early=early, late=late).with_columns(twice=pl.col("early") != pl.col("late"))
+        chosen = pl.col("early")
+        if table["twice"].any():
+            newest_first = table.select((clock.diff().over("series").dt.total_microseconds() < 0).mean() > 0.5).item()
+            step = clock.diff().dt.total_microseconds() * (-1 if newest_first else 1)
+            # Hourly data shows the step back as the same time again.
+            turned = ((step < 0) | ((step == 0) & (clock.n_unique() == 1))).fill_null(False).cum_max()
+            second = pl.col("twice") & (turned.over("series", "twice", clock.dt.date()) != bool(newest_first))
+            chosen = pl.when(second).then("late").otherwise("early")
+        stated = (clock - pl.duration(minutes="offset")).dt.replace_time_zone("UTC")
+        return table.select(
+            pl.when(pl.col("offset").is_null()).then(chosen).otherwise(stated).cast(UTC_TIME)
+        ).to_series()
+
+
+def from_numbers(values: pl.Series) -> Stamps:
+    """A count since 1970, which is UTC, or a spreadsheet's days, which have no zone."""
+    middle = values.median()
+    for scale in (*COUNTS, SPREADSHEET_DAYS):
+        lowest, highest, unit, zero = scale
+        if isinstance(middle, float) and lowest <= middle < highest:
+            value: pl.Expr = pl.when(pl.col("n").is_between(lowest, highest)).then((pl.col("n") - zero) * unit)
+            # A float holds a day count to about a microsecond, and files keep fewer digits than that.
+            value = (value / 1e3).round() * 1e3 if zero else value.round()
+            clock = values.to_frame("n").select(value.cast(pl.Int64).cast(pl.Datetime("us"))).to_series()
+            return Stamps(clock, pl.repeat(None if zero else 0, len(values), dtype=pl.Int64, eager=True))
+    nothing = pl.repeat(None, len(values), dtype=pl.Int64, eager=True)
+    return Stamps(nothing.cast(pl.Datetime("us")), nothing)
+
+
+def _assemble(parts: pl.DataFrame, order: str) -> Stamps:
+    def whole(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Int64, strict=False)
+
+    year_first = (pl.col("a").str.len_chars() == 4) & whole("a").is_not_null() | (order == "YMD")
+    month_first = whole("a").is_null() | (whole("b").is_not_null() & (order == "MDY"))
+    year = pl.when(year_first).then(whole("a")).otherwise(whole("c"))
+    month = pl.when(~year_first & month_first).then("a").otherwise("b")
+    day = pl.when(year_first).then("c").when(month_first).then("b").otherwise("a")
+    year = year + pl.when(year < 70).then(2000).when(year < 100).then(1900).otherwise(0)
+    date = pl.concat_str(year, month.str.to_lowercase().str.head(3).replace(MONTHS), day, separator="-")
+    afternoon = pl.col("half").str.to_lowercase() == "p"
+    hour = (
+        pl.when(pl.col("half").is_null())
+        .then(whole("hour"))
+        .otherwise(whole("hour") % 12 + 12 * afternoon)
+        .fill_null(0)
+    )
+    minute, second = whole("minute").fill_null(0), whole("second").fill_null(0)
+    fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
+    since_midnight = pl.duration(hours=hour, minutes=minute, seconds=second, microseconds=fraction)
+    clock = date.str.to_datetime("%Y-%m-%d", time_unit="us", strict=False) + since_midnight
+    offset = (whole("hours") * 60 + whole("minutes").fill_null(0)) * pl.when(pl.col("sign") == "-").then(-1).otherwise(
+        1
+    )
+    table = parts.select(
+        clock=pl.when((hour * 60 + minute <= 1440) & (minute < 60) & (second <= 60)).then(clock),
+        offset=offset.fill_null(pl.when(pl.col("utc").is_not_null()).then(0)),
+    )
+    return Stamps(table["clock"], table["offset"])
+
+
+def readings(cells: pl.Series, stated: str | None) -> dict[str, Stamps]:
+    """The ways to read a column of dates, by order: one, or two where day and month could be either way round."""
+    cells = (
+        cells.alias("cell")
+        .str.replace(COMPACT, "$1-$2-$3 $4:$5:$6")
+        .str.replace(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", "$1-$2-$3")
+    )
+    parts = cells.str.extract_groups(STAMP).struct.unnest()
+    numeric = cells.str.replace(",", ".").cast(pl.Float64, strict=False)
+    if numeric.count() > parts["a"].count():
+        return {"": from_numbers(numeric)}
+    if stated or not parts["a"].str.contains(r"^\d\d?$").any():
+        return {"": _assemble(parts, stated or "DMY")}
+    day_first, month_first = _assemble(parts, "DMY"), _assemble(parts, "MDY")
+    unread = day_first.clock.null_count() - month_first.clock.null_count()
+    # Nobody writes the month first with points.
+    if unread or day_first.clock.equals(month_first.clock) or (parts["mark"] == ".").any():
+        return {"": month_first if unread > 0 else day_first}
+    return {"DMY": day_first, "MDY": month_first}

@@ -1,0 +1,48 @@
+"""The lines of a capture, in bounded memory."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from scripts.errors import Refusal
+
+BLOCK_BYTES = 16 * 2**20
+MAX_LINE_BYTES = 32 * 2**20
+UNREADABLE = (OSError, EOFError, zlib.error)
+
+
+def opened(path: Path) -> io.BufferedIOBase:
+    """A file's bytes, unzipped if its name ends in .gz. Opening or reading it may raise any of UNREADABLE."""
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def chunks(path: Path, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+    """Whole lines of valid UTF-8, about `size` bytes at a time. Any other byte is spelt `\\xff`, which is not JSON."""
+    try:
+        with opened(path) as file:
+            while block := file.read(size):
+                rest = file.readline(MAX_LINE_BYTES)
+                if len(rest) == MAX_LINE_BYTES:
+                    raise Refusal(
+                        f"{path.name}: a line is longer than {MAX_LINE_BYTES >> 20} MB. "
+                        "A capture has one message a line."
+                    )
+                block += rest
+                yield block if block.isascii() else block.decode(errors="backslashreplace").encode()
+                if not block.endswith(b"\n"):  # the end, even if a collector has appended since
+                    return
+    except UNREADABLE as error:
+        raise Refusal(
+            f"{path.name} cannot be read: {error}. Copy it again from its source, or take it out of raw/."
+        ) from None
+
+
+def blocks(path: Path, size: int = BLOCK_BYTES) -> Iterator[list[str]]:
+    return (chunk.decode().removesuffix("\n").split("\n") for chunk in chunks(path, size))
+
+
+def first_line(path: Path) -> str:
+    """The first that is not blank."""
+    return next((line for block in blocks(path, 1) for line in block if line.lstrip("\ufeff").strip()), "")

@@ -1,0 +1,85 @@
+"""Numbers and durations as people's programs write them."""
+
+import polars as pl
+
+from scripts.errors import Refusal
+
+_EXPONENT = r"(?:[eE][+-]?\d+)?$"
+# A decimal mark, perhaps after groups of thousands. UNSURE matches too: there the one mark could be either.
+DECIMAL = {
+    ".": r"^[+-]?(?:\d*\.\d*|\d{1,3}(?:,\d{2,3})+\.\d*|\d{1,3}(?:,\d{3}){2,})" + _EXPONENT,
+    ",": r"^[+-]?(?:\d*,\d*|\d{1,3}(?:\.\d{3})+,\d*|\d{1,3}(?:\.\d{3}){2,})" + _EXPONENT,
+}
+UNSURE = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+SAMPLE = 5000
+CLOCK = r"^(?:(?<d>\d+)\s*(?:d(?:ays?)?,?\s*|[. -]))?(?<h>\d+)[:.](?<m>\d\d?)[:.](?<s>\d\d?)(?:[.,:](?<f>\d+))?$"
+# A workbook holds a duration as a date just after its calendar's start.
+WORKBOOK_DAY = {r"^1899-12-3[01] ": "", r"^1900-01-(\d\d) ": "${1}d "}
+
+
+def _bare(cells: pl.Series) -> pl.Series:
+    cells = (
+        cells.str.normalize("NFKC")
+        .str.replace("−", "-", literal=True)
+        .str.strip_prefix("'")
+        .str.replace(r"(\d) ?%$", "$1")
+    )
+    cells = cells.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", "-$1$2")
+    return cells.str.replace_all(r"(\d)[ \u00a0\u202f'’](\d{3})", "$1$2").str.replace_all(
+        r"(\d)[ \u00a0\u202f'’](\d{3})", "$1$2"
+    )
+
+
+def _evident_mark(cells: pl.Series) -> str | None:
+    sure = cells.filter(~cells.str.contains(UNSURE))
+    points, commas = (sure.str.contains(pattern).sum() for pattern in DECIMAL.values())
+    return "." if points > commas else "," if commas > points else None
+
+
+class Numerals:
+    """Reads the numbers of one table. `1,234` follows its column, then its table, then a semicolon separator."""
+
+    def __init__(self, columns: list[pl.Series], separator: str, stated: str | None) -> None:
+        some = [column.alias("cell").gather_every(len(column) // SAMPLE + 1) for column in columns]
+        self._stated, self._semicolons = {"point": ".", "comma": ","}.get(stated or ""), separator == ";"
+        self._table = _evident_mark(_bare(pl.concat(some))) if some else None
+
+    def read(self, cells: pl.Series) -> pl.Series:
+        """Null where a cell is no number."""
+        cells = cells.alias("cell")
+        plain = cells.cast(pl.Float64, strict=False)
+        if plain.null_count() == cells.null_count() and (self._stated or self._table) != ",":
+            return plain
+        cells = _bare(cells)
+        unsure = cells.str.contains(UNSURE)
+        mark = self._stated or _evident_mark(cells) or self._table
+        if mark is None and len(commas := cells.filter(unsure & cells.str.contains(","))):
+            if not self._semicolons:
+                raise Refusal(
+                    f"in `{commas[0]}` the comma could mark decimals or thousands. "
+                    f"Set `decimal_mark` to point or comma."
+                )
+            mark = ","
+        cell = pl.col("cell")
+        with_comma = cell.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
+        with_point = cell.str.replace_all(",", "", literal=True)
+        spelt = (
+            pl.when(unsure)
+            .then(with_comma if mark == "," else with_point)
+            .when(cell.str.contains(DECIMAL[","]))
+            .then(with_comma)
+            .when(cell.str.contains(DECIMAL["."]))
+            .then(with_point)
+            .otherwise(cell)
+        )
+        return cells.to_frame().select(spelt.cast(pl.Float64, strict=False)).to_series()
+
+
+def clock_seconds(cells: pl.Series) -> pl.Series:
+    """Durations such as `26:00:05.5`, `1d 02:00:05` and `26.00.05`. Null where a cell is none."""
+    for pattern, replacement in WORKBOOK_DAY.items():
+        cells = cells.str.replace(pattern, replacement)
+    parts = cells.str.replace(r"^(\d+)\.(\d\d)\.(\d\d)", "$1:$2:$3").str.extract_groups(CLOCK).struct.unnest()
+    day, hour, minute, second = (pl.col(name).cast(pl.Float64) for name in "dhms")
+    fraction = ("0." + pl.col("f")).cast(pl.Float64).fill_null(0)
+    return parts.select(day.fill_null(0) * 86400 + hour * 3600 + minute * 60 + second + fraction).to_series()

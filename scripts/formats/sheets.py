@@ -1,0 +1,143 @@
+"""A delimited text file or a workbook as rows of text cells, before anything is known of its header."""
+
+import csv
+import re
+import statistics
+from dataclasses import dataclass
+from pathlib import Path
+
+import fastexcel
+import polars as pl
+from charset_normalizer import from_bytes
+
+from scripts.errors import Refusal
+from scripts.formats.lines import UNREADABLE, opened
+
+MAX_BYTES = 2 * 2**30
+HEAD_ROWS = 1000
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+ROWS = pl.Schema({"line": pl.Int64(), "cells": pl.List(pl.String)})
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str  # in a workbook
+    rows: pl.DataFrame  # `line` and `cells`; none is blank
+    separator: str = ""
+    torn: bool = False  # the last line has no line end
+
+    @property
+    def head(self) -> list[list[str]]:
+        return [[cell.strip() for cell in cells] for cells in self.rows["cells"].head(HEAD_ROWS).to_list()]
+
+    def body(self, header: int, first: int | None = None) -> pl.DataFrame:
+        """The rows under a header, less its repeats: `line`, a text column `0`, `1`, … per name, and any `fault`."""
+        names = self.head[header]
+        width = max(index for index, name in enumerate(names) if name) + 1
+        rows, cells = self.rows[header + 1 if first is None else first :], pl.col("cells")
+        rows = rows.filter(cells != self.rows["cells"][header : header + 1].first())
+        usual = min(width, rows["cells"].list.len().mode().max() or 0)
+        cut = self.torn & (pl.col("line") == self.rows["line"][-1]) & (cells.list.len() < usual)
+        overflows = cells.list.slice(width).list.join("").str.strip_chars() != ""
+        return rows.select(
+            "line",
+            *(
+                cells.list.get(index, null_on_oob=True).str.strip_chars().replace("", None).alias(str(index))
+                for index in range(width)
+            ),
+            fault=pl.when(cut)
+            .then(pl.lit("the last line is cut short"))
+            .when(overflows)
+            .then(pl.lit("more cells than the header")),
+        )
+
+    def text(self, lines: pl.Series) -> pl.Series:
+        """These lines as they stand in the file, for a quarantine."""
+        chosen = lines.to_frame("line").join(self.rows, on="line", maintain_order="left")
+        return chosen["cells"].list.join(self.separator or "\t")
+
+
+def name_key(name: str) -> str:
+    """A column's name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def content(path: Path) -> bytes:
+    try:
+        with opened(path) as file:
+            data = b"" if path.stat().st_size > MAX_BYTES else file.read(MAX_BYTES + 1)
+            if max(path.stat().st_size, len(data)) > MAX_BYTES:
+                raise Refusal(f"it is larger than {MAX_BYTES >> 30} GB. Export it in parts.")
+            return data
+    except UNREADABLE as error:
+        raise Refusal(f"it cannot be read ({error}). Copy it again from its source.") from None
+
+
+def separator(lines: list[str]) -> str:
+    """Judged from the last lines, which are data. Commas may be decimal, so a mark half as common beats them."""
+    last = [re.sub(r'"[^"]*"', "", line) for line in lines[-200:] if line.strip()][-15:] or [""]
+    usual = {mark: statistics.median_high(line.count(mark) for line in last) for mark in "\t;|,"}
+    best = max("\t;|", key=usual.__getitem__)
+    return best if usual[best] and 2 * usual[best] + 1 >= usual[","] else "," if usual[","] else " "
+
+
+def _sheet(name: str, rows: pl.DataFrame, mark: str = "", torn: bool = False) -> Sheet:
+    return Sheet(name, rows.filter(pl.col("cells").list.join("").str.contains(r"[^\s\x00\x1a]")), mark, torn)
+
+
+def from_text(data: bytes) -> Sheet:
+    text = str(from_bytes(data, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"]).best() or "")
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    mark = separator(lines)
+    table = pl.DataFrame({"text": lines}, {"text": pl.String}).with_columns(line=pl.int_range(1, pl.len() + 1))
+    if mark == " ":
+        table = table.with_columns(pl.col("text").str.strip_chars().str.replace_all(r"\s+", " "))
+    # Each line is parsed alone, so that a stray quote costs one line and not the rest of the file.
+    simple = pl.col("text").str.contains(rf'^(?:"[^"{mark}]*"|[^"{mark}]*)(?:[{mark}](?:"[^"{mark}]*"|[^"{mark}]*))*$')
+    quick = table.filter(simple).select(
+        "line", cells=pl.col("text").str.replace_all('"', "", literal=True).str.split(mark)
+    )
+    csv.field_size_limit(MAX_BYTES - 1)
+    quoted = [
+        (line, next(csv.reader([text], delimiter=mark, skipinitialspace=True)))
+        for text, line in table.filter(~simple).iter_rows()
+    ]
+    return _sheet(
+        "", quick.vstack(pl.DataFrame(quoted, ROWS, orient="row")).sort("line"), mark, bool(lines[-1].strip())
+    )
+
+
+def from_workbook(data: bytes) -> list[Sheet]:
+    try:
+        book = fastexcel.read_excel(data)
+        tables = {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            for name in book.sheet_names
+        }
+    except fastexcel.FastExcelError:
+        raise Refusal("it is not a workbook that can be opened. Save it again as .xlsx or CSV.") from None
+    return [
+        _sheet(name, table.select(line=pl.int_range(1, pl.len() + 1), cells=pl.concat_list(pl.all().fill_null(""))))
+        for name, table in tables.items()
+        if table.width
+    ]
+
+
+def from_table(table: pl.DataFrame, preamble: str = "") -> Sheet:
+    """Lines count its rows. As text, a 32-bit 3.88 stays 3.88 and does not become 3.880000114."""
+    top = pl.DataFrame([(-1, [preamble or "-"]), (0, table.columns)], ROWS, orient="row")
+    cells = pl.concat_list(pl.all().cast(pl.String).fill_null(""))
+    return Sheet("", top.vstack(table.select(line=pl.int_range(1, pl.len() + 1), cells=cells)))
+
+
+def from_parquet(data: bytes) -> Sheet:
+    try:
+        return from_table(pl.read_parquet(data))
+    except pl.exceptions.PolarsError as error:
+        raise Refusal(f"it is not a flat Parquet table ({str(error).splitlines()[0]}). Export it again.") from None
+
+
+def sheets(data: bytes) -> list[Sheet]:
+    if not data.strip():
+        raise Refusal("it is empty. Export it again, or take it out of raw/.")
+    return from_workbook(data) if data.startswith(WORKBOOKS) else [from_text(data)]

@@ -1,0 +1,1 @@
+"""The live stream: collect, publish and the demo."""

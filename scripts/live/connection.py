@@ -1,0 +1,126 @@
+"""Open one connection to an MQTT broker, or say why that cannot be done."""
+
+import os
+import select
+import socket
+import ssl
+import time
+from collections.abc import Callable
+from typing import Any
+
+from paho.mqtt.client import MQTT_ERR_NO_CONN, Client, MQTTMessage, MQTTv5, MQTTv311
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from scripts.errors import Refusal
+from scripts.workflow.broker_url import Address
+
+KEEPALIVE_SECONDS = 20
+ANSWER_SECONDS = 10
+SESSION_SECONDS = 30 * 86400
+# How many unacknowledged messages an MQTT 5 broker may send, and so how many can share one fsync.
+IN_FLIGHT = 1000
+LOGIN_REFUSALS = ("Bad user name or password", "Not authorized", "Banned")
+
+
+class Unreachable(Refusal):
+    """A failure that may pass."""
+
+
+def credentials(address: Address) -> tuple[str | None, str | None]:
+    """From the environment. The public plant needs none, and never gets those meant for another broker."""
+    if address.live_plant:
+        return None, None
+    return os.environ.get("TAGMILL_MQTT_USERNAME") or None, os.environ.get("TAGMILL_MQTT_PASSWORD")
+
+
+def tls_context(settings: dict[str, Any]) -> ssl.SSLContext:
+    name = "mqtt_ca_file"
+    try:
+        context = ssl.create_default_context(cafile=settings[name])
+        if settings[name := "mqtt_cert_file"]:
+            password = os.environ.get("TAGMILL_MQTT_KEY_PASSWORD", "")
+            context.load_cert_chain(settings[name], settings["mqtt_key_file"], password)
+    except OSError as error:
+        raise Refusal(
+            f"`{name}` ({settings[name]}) cannot be used: {error.strerror}. Name PEM files. A client certificate needs "
+            "its key in `mqtt_key_file`, and a locked key its password in TAGMILL_MQTT_KEY_PASSWORD."
+        ) from None
+    return context
+
+
+def exchange(client: Client, seconds: float) -> int:
+    """One round of network traffic; an error code if the connection is lost.
+
+    `Client.loop` would do, but it adds a write to a wake-up socket to every acknowledgement.
+    """
+    if (wire := client.socket()) is None:
+        return MQTT_ERR_NO_CONN
+    decrypted = hasattr(wire, "pending") and wire.pending()
+    select.select([wire], [wire] if client.want_write() else [], [], 0 if decrypted else seconds)
+    return client.loop_read() or client.loop_write() or client.loop_misc()
+
+
+class Broker:
+    def __init__(self, url: str, settings: dict[str, Any]) -> None:
+        self.address = Address.parse(url)
+        self._tls = tls_context(settings) if self.address.tls else None
+        self._protocol = MQTTv5 if settings["mqtt_version"] == "5" else MQTTv311
+
+    def connect(self, session: str = "", receive: Callable[[MQTTMessage], None] | None = None) -> Client:
+        """A connected client. With `session` as its id, the broker keeps its messages while it is away."""
+        address, protocol, answers = self.address, self._protocol, list[ReasonCode]()
+        client = Client(
+            CallbackAPIVersion.VERSION2,
+            session or f"tagmill{os.urandom(8).hex()}",
+            clean_session=None if protocol == MQTTv5 else not session,
+            protocol=protocol,
+            transport="websockets" if address.websocket else "tcp",
+            manual_ack=True,
+            reconnect_on_failure=not session,  # the collector reconnects by itself
+        )
+        client.on_connect = lambda _client, _data, _flags, reason, _properties: answers.append(reason)
+        if receive:
+            client.on_message = lambda _client, _data, message: receive(message)
+        client.username_pw_set(*credentials(address))
+        client.ws_set_options(address.path)
+        if self._tls:
+            client.tls_set_context(self._tls)
+        options: dict[str, Any] = {}
+        if protocol == MQTTv5 and session:
+            # Without both of these, an MQTT 5 session ends with its connection.
+            options = {"clean_start": False, "properties": Properties(PacketTypes.CONNECT)}
+            options["properties"].SessionExpiryInterval = SESSION_SECONDS
+            options["properties"].ReceiveMaximum = IN_FLIGHT
+        try:
+            client.connect(address.host, address.port, KEEPALIVE_SECONDS, **options)
+        except ssl.SSLCertVerificationError as error:
+            raise Unreachable(
+                f"{address}: its certificate is not trusted ({error.verify_message}). "
+                "Check the host name, or set `mqtt_ca_file` to your own CA."
+            ) from None
+        except OSError as error:
+            raise Unreachable(
+                f"{address} cannot be reached: {error.strerror or error}. Check the URL and the network."
+            ) from None
+        if isinstance(wire := client.socket(), socket.socket):
+            wire.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        deadline = time.monotonic() + ANSWER_SECONDS
+        while not answers and time.monotonic() < deadline and not exchange(client, 0.1):
+            pass
+        if answers and not answers[0].is_failure:
+            return client
+        client.disconnect()
+        raise self._failure(str(answers[0]) if answers else None)
+
+    def _failure(self, answer: str | None) -> Refusal:
+        if answer in LOGIN_REFUSALS:
+            return Refusal(
+                f"{self.address} refused the login ({answer}). Set TAGMILL_MQTT_USERNAME and TAGMILL_MQTT_PASSWORD."
+            )
+        return Unreachable(
+            f"{self.address} did not accept an MQTT connection ({answer or 'no answer'}). Check the URL's scheme and "
+            "port, `mqtt_version`, and whether it wants a login or a client certificate (`mqtt_cert_file`)."
+        )

@@ -1,0 +1,89 @@
+"""A capture's lines as the messages that would make it again, now."""
+
+import base64
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from scripts.plant.ingest.envelope import Rejected, blank, instant, parse
+from scripts.plant.model.birth import MAX_ACCELERATION
+
+COMPACT = re.compile(r'\{"receivedAt":"[^"]*","topic":"(?:[^"\\]|\\.)*","payload":(.*)\}\r?')
+# No epoch can shift a clock that runs exactly in real time, so such a playback runs this much faster.
+NEARLY_REAL_TIME = 1.01
+
+
+@dataclass(frozen=True)
+class Recorded:
+    received_at: datetime
+    topic: str
+    payload: bytes
+
+    @property
+    def retain(self) -> bool:
+        return self.topic.endswith("/birth")
+
+
+def recorded(line: str, folder: Path) -> Recorded | None:
+    """The message that a line holds, with its payload's bytes as sent. None for a damaged line."""
+    try:
+        content = json.loads(line.lstrip("\ufeff"))
+        compact = COMPACT.fullmatch(line) if len(content) == 3 else None
+        if "payloadBase64" in content:
+            payload = base64.b64decode(content["payloadBase64"])
+        elif "payloadFile" in content:
+            payload = (folder / Path(content["payloadFile"]).name).read_bytes()
+        else:
+            payload = (compact[1] if compact else json.dumps(content["payload"], separators=(",", ":"))).encode()
+        time, topic = instant(content["receivedAt"]), content["topic"]
+        return Recorded(time, topic, payload) if time and re.fullmatch(r"[^+#\0]+", topic) else None
+    except (ValueError, KeyError, TypeError, RecursionError, OSError):
+        return None
+
+
+class Playback:
+    """Messages with the wall time at which each is due.
+
+    They will arrive at another time and pace than they first did. So each birth is given the clock under which
+    the plant's unchanged stamps are right for their new arrival. Otherwise a build would quarantine them all.
+    """
+
+    def __init__(self, speed: float, start: datetime, folder: Path) -> None:
+        self.speed, self.start, self.folder = speed, start, folder
+        self.skipped = 0
+
+    def play(self, lines: Iterable[str], first_birth: str | None) -> Iterator[tuple[datetime, Recorded]]:
+        origin = None
+        self.speed = self._workable_speed(first_birth)
+        for line in lines:
+            if (message := recorded(line, self.folder)) is None:
+                self.skipped += not blank(line)
+                continue
+            if origin is None:
+                origin = message.received_at
+                if first_birth and first_birth != line and (birth := recorded(first_birth, self.folder)):
+                    yield self.start, self._reclocked(birth, first_birth, origin)
+            due = self.start + (message.received_at - origin) / self.speed
+            yield due, self._reclocked(message, line, origin) if message.retain else message
+
+    def _workable_speed(self, birth: str | None) -> float:
+        acceleration = parse(birth).birth().acceleration_factor if birth else 1
+        combined = min(acceleration * self.speed or MAX_ACCELERATION, MAX_ACCELERATION)
+        return (NEARLY_REAL_TIME if birth and abs(combined - 1) < NEARLY_REAL_TIME - 1 else combined) / acceleration
+
+    def _reclocked(self, message: Recorded, line: str, origin: datetime) -> Recorded:
+        try:
+            envelope = parse(line)
+            birth = envelope.birth()
+            epoch = birth.plant_epoch or origin
+            plant_start = epoch + (origin - epoch) * birth.acceleration_factor
+            acceleration = min(birth.acceleration_factor * self.speed, MAX_ACCELERATION)
+            epoch = self.start + (self.start - plant_start) / (acceleration - 1)
+        except (Rejected, ArithmeticError):
+            return message
+        clock = {"accelerationFactor": acceleration, "plantEpoch": epoch.isoformat().replace("+00:00", "Z")}
+        payload = json.dumps(envelope.payload | clock, separators=(",", ":")).encode()
+        return Recorded(message.received_at, message.topic, payload)

@@ -1,0 +1,1 @@
+"""When the plant was disturbed, and which tags moved."""

@@ -1,0 +1,163 @@
+"""Follow Sparkplug's edge nodes through their births, data and deaths."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from scripts.formats.sparkplug import NUMERIC, number, properties
+
+QUALITIES = {192: "Good", 0: "Bad", 500: "Uncertain_Stale"}
+PROTOCOL = re.compile(r"bdSeq$|(Node|Device) Control/")
+LATEST_MS = 253_402_300_799_000
+# A birth states current values. One stamped longer ago than this is dated at the birth.
+FRESH_MS = 60_000
+
+
+@dataclass
+class Scope:
+    """A node's own metrics, or one of its devices', since their last birth."""
+
+    types: dict[str, int] = field(default_factory=dict)
+    aliases: dict[int, str] = field(default_factory=dict)
+    since: int = 0
+
+
+@dataclass
+class Node:
+    scopes: dict[str, Scope] = field(default_factory=dict)
+    birth_number: float | None = None
+    seq: int | None = None
+    heard: int = 0  # on its own clock
+    clock_lead: int = 0
+    last: Any = None
+
+
+def text(data: bytes) -> str:
+    return data.decode(errors="backslashreplace")
+
+
+def members(metrics: Any, aliases: dict[int, str], prefix: str = "") -> Iterator[tuple[str | None, Any]]:
+    """Each metric with its name. A template instance stands for its members."""
+    for metric in metrics:
+        name = (
+            prefix + text(metric.name)
+            if metric.name
+            else aliases.get(metric.alias)
+            if metric.HasField("alias")
+            else None
+        )
+        if name and metric.template_value.metrics and not metric.template_value.is_definition:
+            yield from members(metric.template_value.metrics, aliases, f"{name}/")
+        else:
+            yield name, metric
+
+
+class Nodes:
+    """Times are milliseconds on the nodes' clocks. A session is a stretch in which a scope's every change was heard."""
+
+    def __init__(self) -> None:
+        self.nodes: dict[str, Node] = {}
+        self.tags: dict[str, dict[str, Any]] = {}
+        self.sessions: list[dict[str, Any]] = []
+        self._ended: dict[str, int] = {}
+
+    def _end(self, node: Node, names: list[str], time: int, why: str) -> None:
+        for name in names:
+            since = node.scopes[name].since
+            self._ended[name] = max(time, since)
+            self.sessions.append({"scope": name, "start_ms": since, "end_ms": self._ended[name], "ended_by": why})
+
+    def finish(self, arrival: int) -> None:
+        for node in self.nodes.values():
+            self._end(node, list(node.scopes), max(arrival + node.clock_lead, node.heard), "edge")
+            node.scopes.clear()
+
+    def receive(self, topic: re.Match[str], payload: Any, arrival: int) -> list[tuple[Any, ...]]:
+        """The message's readings: tag, value, status, time, text, fault, and whether it is historical."""
+        kind, owner = topic["kind"], f"{topic['group']}/{topic['node']}"
+        node, name = self.nodes.setdefault(owner, Node()), "/".join(filter(None, [owner, topic["device"]]))
+        sent = payload.timestamp if 0 < payload.timestamp < LATEST_MS else arrival + node.clock_lead
+        birth_number = next((number(metric, 0) for metric in payload.metrics if metric.name == b"bdSeq"), None)
+        if kind == "NDEATH":
+            # A will is written at connection, so its own stamp is no time of death. It may be an earlier connection's.
+            if None in (birth_number, node.birth_number) or birth_number == node.birth_number:
+                self._end(node, list(node.scopes), max(arrival + node.clock_lead, node.heard), "after a death")
+                node.scopes.clear()
+            return []
+        if payload != node.last:
+            self._follow(node, kind, payload, sent)
+            node.birth_number = birth_number if kind == "NBIRTH" else node.birth_number
+            if kind in ("DBIRTH", "DDEATH") and name in node.scopes:
+                self._end(node, [name], sent, "after a death")
+                del node.scopes[name]
+            if kind.endswith("BIRTH"):
+                node.scopes[name] = self._declare(name, payload, sent)
+        node.heard, node.clock_lead, node.last = sent, sent - arrival, payload
+        scope = node.scopes.get(name)
+        oldest = max(sent - FRESH_MS, self._ended.get(name, 0)) if kind.endswith("BIRTH") else 0
+        readings = [
+            self._reading(name, scope, *member, sent, oldest)
+            for member in members(payload.metrics, scope.aliases if scope else {})
+        ]
+        if scope and kind.endswith("BIRTH"):
+            scope.since = min(
+                [sent, *(time for _, _, _, time, _, _, historical in readings if time and not historical)]
+            )
+        return readings
+
+    def _follow(self, node: Node, kind: str, payload: Any, sent: int) -> None:
+        seq = payload.seq if payload.HasField("seq") else None
+        if kind == "NBIRTH" or (seq is not None and node.seq is not None and seq != (node.seq + 1) % 256):
+            # A rebirth that follows on without a gap cannot be told from one after losses.
+            self._end(node, list(node.scopes), node.heard, "lost message")
+            node.scopes = (
+                {}
+                if kind == "NBIRTH"
+                else {name: Scope(old.types, old.aliases, sent) for name, old in node.scopes.items()}
+            )
+        node.seq = seq
+
+    def _declare(self, scope_name: str, payload: Any, sent: int) -> Scope:
+        named = [*((text(metric.name), metric) for metric in payload.metrics), *members(payload.metrics, {})]
+        scope = Scope(
+            {name: metric.datatype for name, metric in named if name},
+            {metric.alias: name for name, metric in named if name and metric.HasField("alias")},
+            sent,
+        )
+        for name, metric in named:
+            if name and metric.datatype in NUMERIC and not PROTOCOL.match(name):
+                about = {key: text(value.string_value) for key, value in properties(metric).items()}
+                description = (
+                    about.get("Documentation") or about.get("description") or text(metric.metadata.description)
+                )
+                self.tags[f"{scope_name}/{name}"] = {
+                    "unit": about.get("engUnit", ""),
+                    "description": description,
+                    "reported_by": scope_name,
+                }
+        return scope
+
+    def _reading(
+        self, prefix: str, scope: Scope | None, name: str | None, metric: Any, sent: int, oldest: int
+    ) -> tuple[Any, ...]:
+        datatype = scope.types.get(name or "") if scope else None
+        fault = None
+        if scope is None:
+            fault = "no birth in force"
+        elif datatype is None:
+            fault = "undeclared tag"
+        elif datatype not in NUMERIC or PROTOCOL.match(name or ""):
+            fault = "not a measurement"
+        quality = properties(metric).get("Quality")
+        code = 192 if quality is None else quality.int_value or quality.long_value
+        time = metric.timestamp if metric.timestamp and (metric.is_historical or metric.timestamp >= oldest) else sent
+        return (
+            f"{prefix}/{name or f'alias {metric.alias}'}",
+            number(metric, datatype or metric.datatype),
+            QUALITIES.get(code, f"Quality_{code}"),
+            time if time < LATEST_MS else None,
+            text(metric.string_value) or None,
+            fault,
+            metric.is_historical,
+        )

@@ -1,0 +1,1 @@
+"""The words that the other rooms use: births, tags, regimes, readings and their limits."""

@@ -1,0 +1,29 @@
+"""What a status code and a unit say about a reading."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from scripts.plant.model.birth import Tag
+
+Ranges = Mapping[str, Sequence[float | None]]
+
+
+def severity(level: str) -> pl.Expr:
+    """Whether `status` is an OPC UA code of this severity: `Good`, `GOOD`, `Good_Clamped` or `GoodClamped`."""
+    return pl.col("status").str.contains(rf"^\s*(?:(?i:{level})(?:_.*)?|{level}[A-Z].*)\s*$").fill_null(False)
+
+
+def spelling(unit: str) -> str:
+    # Case counts in a leading m or M before another capital: mW is not MW.
+    return re.sub(r"^m(?=[A-Z])", "milli", "".join(unit.split())).casefold()
+
+
+def plausible_ranges(tags: Sequence[Tag], units: Ranges, overrides: Ranges) -> dict[str, Sequence[float | None]]:
+    """The (lowest, highest) of each tag that has a range."""
+    by_unit = {spelling(unit): bounds for unit, bounds in units.items()}
+    ranges = {
+        tag.name: overrides.get(tag.name) or tag.plausible_limits or by_unit.get(spelling(tag.unit)) for tag in tags
+    }
+    return {name: bounds for name, bounds in ranges.items() if bounds}

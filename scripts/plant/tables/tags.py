@@ -1,0 +1,96 @@
+"""Each sensor's health: how much of it was measured, its holes, stuck stretches and spikes, an analyser's schedule."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from scripts.formats.files import write_csv
+from scripts.plant.model.arrays import Floats, Ints, measured, microseconds
+from scripts.plant.model.contract import Column, Contract
+from scripts.plant.tables.spikes import spike_rows
+from scripts.workflow.job import Job, run
+
+STUCK_FACTOR = 10
+MINUTE = 60e6
+
+
+def stuck(values: Floats, time: Ints, segment: Ints) -> Floats:
+    """The minutes of each run of one value that is ten times as long as nine in ten of this tag's runs."""
+    first = np.flatnonzero(np.r_[True, (np.diff(values) != 0) | (np.diff(segment) != 0)])
+    last = np.r_[first[1:], len(values)] - 1
+    long = last - first + 1 >= STUCK_FACTOR * np.quantile(last - first + 1, 0.9, method="lower")
+    return np.asarray((time[last] - time[first])[long] / MINUTE)
+
+
+def longest_hole(known: Ints, segments: pl.DataFrame, segment: Ints) -> float:
+    """The most minutes of consecutive cells without a measurement, within one segment."""
+    starts, interval = segments["offset"].to_numpy(), segments["interval_us"].to_numpy()
+    marks = np.zeros(len(segment) + 1, bool)
+    marks[known] = marks[known + 1] = marks[starts] = marks[-1] = True
+    edges = np.flatnonzero(marks)
+    holes = ~np.isin(edges[:-1], known, kind="table")
+    return float((np.diff(edges) * interval[segment[edges[:-1]]])[holes].max(initial=0) / MINUTE)
+
+
+def schedule(stamps: Ints, segments: pl.DataFrame) -> dict[str, Any]:
+    """An analyser's interval and its missed analyses, from the times at which its stamp advanced."""
+    part = np.searchsorted(microseconds(segments["start"]), stamps, side="right")
+    steps = np.diff(stamps)[np.diff(part) == 0]
+    if not len(steps):
+        return {"analyses": len(stamps)}
+    usual = np.median(steps)
+    return {
+        "analyses": len(stamps),
+        "observed_interval_min": round(usual / MINUTE, 3),
+        "missed_analyses": int(np.maximum(np.round(steps / usual) - 1, 0).sum()),
+    }
+
+
+def health(tag: Column, grid: pl.DataFrame, segments: pl.DataFrame) -> dict[str, Any]:
+    cells, segment = measured(grid, [tag])[:, 0], grid["segment"].to_numpy()
+    known = np.flatnonzero(~np.isnan(cells))
+    values = cells[known]
+    stretches = stuck(values, microseconds(grid["event_time"])[known], segment[known]) if len(known) else values
+    return {
+        "measured_share": len(known) / len(grid),
+        "filled_share": float(grid.get_column(f"{tag.column}_filled").to_numpy().mean()),
+        "empty_share": grid.get_column(tag.column).null_count() / len(grid),
+        "longest_hole_min": longest_hole(known, segments, segment),
+        "constant": bool(len(known) > 1 and np.ptp(values) == 0),
+        "stuck_stretches": len(stretches),
+        "longest_stuck_min": float(stretches.max(initial=0)),
+        "spikes": len(spike_rows(values, segment[known])),
+    }
+
+
+def tags(
+    grid: pl.DataFrame, segments: pl.DataFrame, tidy: pl.LazyFrame, quarantine: pl.DataFrame, plant: Contract
+) -> pl.DataFrame:
+    kept, refused = (dict(table.group_by("tag").len().collect().iter_rows()) for table in (tidy, quarantine.lazy()))
+    analysers = [tag.name for tag in plant.tags if tag.analyser]
+    analyses = tidy.filter(pl.col("tag").is_in(analysers)).select("tag", "event_time").collect()
+    stamps = analyses.partition_by("tag", as_dict=True)
+    rows = []
+    for tag in plant.tags:
+        suspect = refused.get(tag.name, 0)
+        row = {"tag": tag.name, "description": tag.label, "unit": tag.unit, "analyser": tag.analyser}
+        row |= health(tag, grid, segments)
+        row |= {"quarantined": suspect, "quarantined_share": suspect / (suspect + kept.get(tag.name, 0) or 1)}
+        row |= dict.fromkeys(["declared_interval_min", "observed_interval_min", "analyses", "missed_analyses"])
+        if tag.analyser_interval_hours:
+            row["declared_interval_min"] = round(tag.analyser_interval_hours * 60, 3)
+            row |= schedule(microseconds(stamps.get((tag.name,), analyses.clear())["event_time"]), segments)
+        rows.append(row)
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def main(job: Job) -> None:
+    grid, segments = pl.read_parquet(job.input.grid), pl.read_parquet(job.input.segments)
+    tidy = pl.scan_parquet(job.input.tidy)
+    quarantine = pl.read_parquet(job.input.quarantine, columns=["tag"])
+    write_csv(tags(grid, segments, tidy, quarantine, Contract.read(job.input.contract)), job.output.tags)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,1 @@
+"""The targets that ask what would have been: sweep, replay and compare."""

@@ -1,0 +1,1 @@
+"""The page frame, charts and prose. It knows no pipeline."""

@@ -1,0 +1,50 @@
+"""Plotly charts on a page that is one file and needs no network."""
+
+import html
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from plotly.offline import get_plotlyjs
+
+from scripts.reporting.prose import render
+
+BLUE, ORANGE, RED, GREY = "#1f6fb2", "#e08a1e", "#c0262d", "#6b7580"
+
+
+def plain(text: str) -> str:
+    """Users' text for a chart, where Plotly would read tags and links."""
+    return html.escape(text, quote=False)
+
+
+def stamps(times: pl.Series) -> list[str]:
+    """Plotly would move a numeric time into the reader's zone. Text it leaves in UTC."""
+    return times.dt.to_string("%Y-%m-%d %H:%M:%S%.3f").str.strip_suffix(".000").to_list()
+
+
+def numbers(values: pl.Series) -> list[float | None]:
+    return values.cast(pl.Float64).fill_nan(None).round_sig_figs(7).to_list()
+
+
+def extremes(values: NDArray[np.float64], most: int) -> NDArray[np.int64]:
+    """About `most` row numbers that keep a curve's outline: the lowest and the highest of each run of rows."""
+    if len(values) <= most:
+        return np.arange(len(values))
+    width = -(-2 * len(values) // most)
+    runs = np.pad(values, (0, -len(values) % width), constant_values=np.nan).reshape(-1, width)
+    lowest, highest = (
+        np.where(np.isnan(runs), np.inf, runs).argmin(1),
+        np.where(np.isnan(runs), -np.inf, runs).argmax(1),
+    )
+    first = np.arange(len(runs)) * width
+    return np.union1d(first + lowest, first + highest)
+
+
+def chart(title: str, traces: list[dict[str, Any]], layout: dict[str, Any], note: str = "") -> dict[str, Any]:
+    return {"title": title, "note": note, "figure": {"data": traces, "layout": layout}}
+
+
+def write_page(template: str | Path, facts: dict[str, Any], path: str | Path) -> None:
+    Path(path).write_text(render(template, facts | {"plotly": get_plotlyjs()}), encoding="utf-8")

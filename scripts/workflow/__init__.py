@@ -1,0 +1,1 @@
+"""How a build runs: the settings, the Plan, the locks and the terminal. It knows no pipeline."""

@@ -1,0 +1,281 @@
+"""The settings' types and limits. Their defaults and meanings are in config.yaml."""
+
+import difflib
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+from zoneinfo import ZoneInfo
+
+import yaml
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    WrapValidator,
+    field_validator,
+)
+
+from scripts.errors import Refusal
+from scripts.workflow.broker_url import Address
+from scripts.workflow.guards import ROOT
+
+T = TypeVar("T")
+
+
+def _null(value: Any) -> Any:
+    """`--config` hands over `null` as text."""
+    return None if isinstance(value, str) and value.lower() in ("null", "none") else value
+
+
+def _auto(value: Any, validate: Callable[[Any], Any]) -> Any:
+    """One complaint, and not one for each side of the union."""
+    try:
+        return validate(value)
+    except ValidationError as invalid:
+        raise ValueError(f"{invalid.errors()[0]['msg']}, or `auto`") from None
+
+
+def _ordered(bounds: tuple[Any, Any]) -> tuple[Any, Any]:
+    if bounds[0] is not None and bounds[1] is not None and bounds[0] > bounds[1]:
+        raise ValueError("the lowest value comes first")
+    return bounds
+
+
+def _listed(value: Any) -> Any:
+    """Accept `30` and `0,30` as well as `[0, 30]`."""
+    return str(value).split(",") if isinstance(value, str | int | float) else value
+
+
+def _url(url: str) -> str:
+    Address.parse(url)
+    return url
+
+
+def _zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError("Name a zone of the tz database, such as Europe/Oslo") from None
+
+
+def _matches(file: str, pattern: str) -> bool:
+    name = file.removeprefix("battery/")
+    return name == pattern or fnmatchcase(name, pattern)
+
+
+def _topic(topic: str) -> str:
+    if not re.fullmatch(r"(([^/+#\0]*|\+)/)*([^/+#\0]*|\+|#)", topic) or not topic:
+        raise ValueError("In a topic filter, + and # each stand for a whole level, and # comes last")
+    return topic
+
+
+Url = Annotated[str, AfterValidator(_url)]
+Nullable = Annotated[T | None, BeforeValidator(_null)]
+Auto = Annotated[T | Literal["auto"], WrapValidator(_auto)]
+STREAM_DEFAULTS = {"window_minutes": 30.0, "max_gap_minutes": 240.0}  # what `auto` is for a JSON stream
+Minutes = Annotated[float, Field(ge=0, le=1e8)]
+Range = Annotated[tuple[Nullable[float], Nullable[float]], AfterValidator(_ordered)]
+Fill = Literal["interpolate", "hold", "nearest", "none"]
+Instant = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC))]
+Sweepable = Literal[
+    "completeness_target_pct",
+    "fill_continuous",
+    "fill_analyser",
+    "max_gap_minutes",
+    "segment_gap_minutes",
+    "window_minutes",
+    "detector",
+    "window_score_threshold",
+]
+MAX_COMBINATIONS = 200
+
+
+Zone = Annotated[str, AfterValidator(_zone)]
+DateOrder = Nullable[Annotated[Literal["DMY", "MDY", "YMD"], BeforeValidator(lambda order: str(order).upper())]]
+DecimalMark = Nullable[Literal["point", "comma"]]
+
+
+class BatteryFile(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    device_id: str | None = None
+    test_id: str | None = None
+    start: Annotated[str, BeforeValidator(str)] | None = None
+    units: dict[Literal["time", "voltage", "current", "capacity", "energy"], str] = {}
+    timezone: Zone | None = None
+    date_order: DateOrder = None
+    decimal_mark: DecimalMark = None
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    storage_url: Nullable[Annotated[str, Field(pattern=r"^s3://[^@?]+$")]]
+
+    plant: Nullable[str]
+    clock_slack_minutes: Minutes
+    backlog_hours: Annotated[float, Field(ge=0, le=1e6)]
+    tag_ranges: dict[str, Range]
+    unit_ranges: dict[str, Range]
+
+    watermark_allowances: Annotated[
+        list[Minutes], Field(min_length=1), BeforeValidator(_listed), AfterValidator(lambda given: sorted(set(given)))
+    ]
+    completeness_target_pct: Annotated[float, Field(gt=0, le=100)]
+
+    fill_continuous: Fill
+    fill_analyser: Fill
+    max_gap_minutes: Auto[Nullable[Minutes]]
+    segment_gap_minutes: Minutes
+
+    window_minutes: Auto[Annotated[float, Field(ge=0.001, le=1e6)]]
+    clocks_tag: Nullable[str]
+    detector: Literal["residual", "window_score"]
+    quiet_period: Nullable[Annotated[tuple[Instant, Instant], BeforeValidator(_listed), AfterValidator(_ordered)]]
+    window_score_threshold: Annotated[float, Field(gt=0)]
+
+    ai_disclosure: str
+
+    timezone: Zone
+    date_order: DateOrder
+    decimal_mark: DecimalMark
+
+    sample_interval_seconds: Nullable[Annotated[float, Field(ge=1e-3, le=1e9)]]
+    historian_sentinels: Annotated[list[float], BeforeValidator(_listed)]
+    historian_good_quality: Annotated[list[str], BeforeValidator(_listed)]
+    historian_ignore: Annotated[list[str], BeforeValidator(_listed)]
+
+    battery_files: dict[str, BatteryFile]
+    battery_skip_unreadable: bool
+
+    conditions_column: str
+    conditions_run_column: str
+    conditions_order_column: str
+    conditions_from_sample: Nullable[float | dict[str, float]]
+    conditions_max_missing: Annotated[float, Field(ge=0, le=1)]
+    conditions_fill: Literal["interpolate", "run_median", "column_median", "none"]
+    conditions_normal: str
+    conditions_names: Nullable[str]
+    conditions_engine: Literal["polars", "pandas"]
+    conditions_inject: bool
+
+    sweep: dict[Sweepable, Annotated[list[Any], Field(min_length=1), BeforeValidator(_listed)]]
+    replay_allowance_minutes: Nullable[Minutes]
+    replay_buffer_readings: Annotated[int, Field(gt=0)]
+    compare_with: Nullable[str]
+
+    mqtt_url: Url
+    mqtt_topic: Annotated[str, AfterValidator(_topic)]
+    mqtt_version: Annotated[Literal["3.1.1", "5"], BeforeValidator(str)]
+    mqtt_client_id: Nullable[str]
+    mqtt_ca_file: Nullable[str]
+    mqtt_cert_file: Nullable[str]
+    mqtt_key_file: Nullable[str]
+    collect_minutes: Minutes
+    sparkplug_rebirth: bool
+
+    publish_url: Nullable[Url]
+    publish_from: str
+    publish_speed: Annotated[float, Field(ge=0)]
+
+    simulate_to: Annotated[str, Field(min_length=1)]
+    simulate_hours: Annotated[float, Field(ge=1, le=24_000)]
+    simulate_seed: Annotated[int, Field(ge=0, lt=2**31)]
+    simulate_disturbances: bool
+    cycler_channels: Annotated[int, Field(ge=1, le=100_000)]
+    cycler_rate_hz: Annotated[float, Field(ge=1e-4, le=1000)]
+    cycler_minutes: Annotated[Minutes, Field(gt=0)]
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_switch_as_number(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
+            raise ValueError("It is not a switch")
+        return value
+
+    def combinations(self) -> list[dict[str, Any]]:
+        """Every distinct combination of the swept settings, each value checked and typed as that setting is."""
+        if (size := prod(map(len, self.sweep.values()))) > MAX_COMBINATIONS:
+            raise Refusal(f"the setting `sweep` has {size:,} combinations, and the limit is {MAX_COMBINATIONS}.")
+        given = (dict(zip(self.sweep, values, strict=True)) for values in product(*self.sweep.values()))
+        typed = (Settings.model_validate(dict(self) | changes).pick(*self.sweep) for changes in given)
+        return list({tuple(combination.values()): combination for combination in typed}.values())
+
+    def battery_options(self, file: str) -> dict[str, Any]:
+        """The general settings, overlaid by each entry of `battery_files` that matches this file."""
+        options = BatteryFile().model_dump() | self.pick("timezone", "date_order", "decimal_mark")
+        for pattern, entry in self.battery_files.items():
+            options |= entry.model_dump(exclude_defaults=True) if _matches(file, pattern) else {}
+        return options
+
+    def require_battery_matches(self, files: Collection[str]) -> None:
+        for pattern in self.battery_files:
+            if not any(_matches(file, pattern) for file in files):
+                raise Refusal(
+                    f"`{pattern}` in `battery_files` matches no file. Write a path from raw/battery/, "
+                    f"with * for any text."
+                )
+
+    def pick(self, *names: str) -> dict[str, Any]:
+        """A rule's settings as one dict: Snakemake compares separate parameters as an unordered set."""
+        return {name: getattr(self, name) for name in names}
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.safe_load(path.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        # The error's own text quotes the line, which may hold a secret.
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "it is not UTF-8 text")
+        raise Refusal(
+            f"{path.name}{f', line {mark.line + 1},' if mark else ''} is not valid YAML: {problem}. Mend it."
+        ) from None
+    if not isinstance(content, dict):
+        raise Refusal(f"{path.name} is not a list of settings. Write one `key: value` a line.")
+    return content
+
+
+def _explain(error: Mapping[str, Any]) -> str:
+    name = ".".join(map(str, error["loc"])).removesuffix(".[key]")
+    if error["type"] in ("extra_forbidden", "invalid_key"):
+        close = difflib.get_close_matches(name.lower(), list(Settings.model_fields), n=1)
+        return f"there is no setting `{name}`. " + (f"Did you mean `{close[0]}`?" if close else "See docs/settings.md.")
+    value = "this URL" if name.endswith("_url") else repr(error["input"])
+    return f"the setting `{name}` cannot be {value}. {error['msg'].removeprefix('Value error, ')}."
+
+
+@contextmanager
+def _by_name(on_command_line: Callable[[object], bool]) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as invalid:
+        problems = (
+            f"{'--config' if on_command_line(error['loc'][0]) else 'config.yaml'}: {_explain(error)}"
+            for error in invalid.errors()
+        )
+        raise Refusal("\n".join(problems)) from None
+
+
+def load(overrides: Mapping[str, Any], folder: Path = Path()) -> Settings:
+    """The packaged defaults, overlaid by the folder's config.yaml, then by the command line. Tables merge by row."""
+    merged = _read(ROOT / "config.yaml")
+    local = folder / "config.yaml"
+    for layer in (_read(local) if local.is_file() else {}, overrides):
+        for key, value in layer.items():
+            tables = key != "sweep" and isinstance(value, dict) and isinstance(merged.get(key), dict)
+            merged[key] = merged[key] | value if tables else value
+    with _by_name(lambda key: key in overrides):
+        settings = Settings.model_validate(merged)
+    with _by_name(lambda _: "sweep" in overrides):
+        settings.combinations()
+    return settings

@@ -1,0 +1,59 @@
+"""Where a sweep's combinations live, and which of their files they can share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from scripts.workflow.settings import Settings
+
+FOLDER = "results/sweep"
+
+
+def label(combination: dict[str, Any], keys: set[str]) -> str:
+    spelt = (f"{key}={'null' if value is None else value}" for key, value in combination.items() if key in keys)
+    return ",".join(setting.removesuffix(".0") for setting in spelt)
+
+
+class Variants:
+    """Gives the directives of a rule's sweep twin. Declare the twins in the order of the pipeline.
+
+    A twin's files go in a folder named for only those swept settings that reach it, so that combinations which
+    differ further downstream share them. A rule that no swept setting reaches is not built again.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.combinations = settings.combinations()
+        self._swept = set[str](settings.sweep)
+        self._reach: dict[str, set[str]] = {}  # a main output: the swept settings that affect it
+
+    def outputs(self, rule: Any) -> dict[str, str]:
+        reach = self._swept & set(rule.params.settings)
+        reach = reach.union(*(self._reach.get(path, ()) for path in rule.input if isinstance(path, str)))
+        self._reach |= dict.fromkeys(rule.output, reach)
+        return {name: f"{FOLDER}/{{variant}}/{Path(path).name}" for name, path in rule.output.items()}
+
+    def inputs(self, rule: Any) -> dict[str, Any]:
+        def moved(path: str) -> Callable[[Any], str]:
+            return lambda wildcards: self._place(path, self._combination(wildcards.variant))
+
+        return {name: moved(path) if isinstance(path, str) else path for name, path in rule.input.items()}
+
+    def settings(self, rule: Any, **fixed: Any) -> Callable[[Any], dict[str, Any]]:
+        def varied(wildcards: Any) -> dict[str, Any]:
+            combination = self._combination(wildcards.variant)
+            return {key: combination.get(key, value) for key, value in rule.params.settings.items()} | fixed
+
+        return varied
+
+    def each(self, path: str) -> list[str]:
+        """This main output's counterpart in every combination."""
+        return [self._place(path, combination) for combination in self.combinations]
+
+    def _place(self, path: str, combination: dict[str, Any]) -> str:
+        reach = self._reach.get(path)
+        return f"{FOLDER}/{label(combination, reach)}/{Path(path).name}" if reach else str(path)
+
+    def _combination(self, variant: str) -> dict[str, Any]:
+        """Any combination that agrees with the folder's name: they differ only in settings that don't reach it."""
+        keys = {setting.partition("=")[0] for setting in variant.split(",")}
+        return next(combination for combination in self.combinations if label(combination, keys) == variant)

@@ -1,0 +1,121 @@
+"""Numbers, durations and dates as people's programs write them."""
+
+from datetime import UTC, datetime
+
+import polars as pl
+import pytest
+
+from scripts.errors import Refusal
+from scripts.formats import dates
+from scripts.formats.files import read_csv, write_csv
+from scripts.formats.numerals import Numerals, clock_seconds
+from scripts.formats.sheets import sheets
+
+
+def numbers(cells, beside=(), separator="\t", stated=None):
+    column = pl.Series(cells)
+    return Numerals([column, pl.Series(beside, dtype=pl.String)], separator, stated).read(column).to_list()
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "expected"),
+    [
+        (["1.234", "2e3", "n/a", None], {}, [1.234, 2000, None, None]),
+        (["1,234", "0,5", "−1,5E-01"], {}, [1.234, 0.5, -0.15]),
+        (["1,234", "1,234.5", "1,234,567"], {}, [1234, 1234.5, 1234567]),
+        (["1.234", "1.234,5", "1 234,5", "1'234'567"], {}, [1234, 1234.5, 1234.5, 1234567]),
+        (["1.234"], {"beside": ["0,25"]}, [1234]),
+        (["1,234"], {"beside": ["0.25"]}, [1234]),
+        (["1,234"], {"separator": ";"}, [1.234]),
+        (["(1.5)", "2.5-"], {}, [-1.5, -2.5]),
+        (["1,234"], {"stated": "comma"}, [1.234]),
+    ],
+)
+def test_numbers(cells, options, expected):
+    assert numbers(cells, **options) == expected
+
+
+def test_a_comma_that_nothing_settles_is_refused():
+    with pytest.raises(Refusal, match=r"`1,234`.*decimal_mark"):
+        numbers(["1,234", "7"])
+
+
+@pytest.mark.parametrize(
+    "text", ["26:00:05.5", "1d 02:00:05,5", "1.02:00:05.50", "26.00.05.5", "26:0:5:500", "1900-01-01 02:00:05.500"]
+)
+def test_durations(text):
+    assert clock_seconds(pl.Series([text])).item() == 26 * 3600 + 5.5
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2026-03-14 15:04",
+        "2026-03-14T17:04:00.000+02:00",
+        "2026/3/14 15.04.00",
+        "14/03/2026 15:04",
+        "3/14/26 3:04:00 PM",
+        "14-Mar-26 3:04 p.m.",
+        "Saturday, March 14th, 2026 15:04 UTC",
+        "20260314150400",
+        "1773500640",
+        "1773500640000",
+        "46095.6277777778",
+    ],
+)
+def test_dates(text):
+    [way] = dates.readings(pl.Series([text, None, "never"]), None).values()
+    assert way.utc("UTC").to_list() == [datetime(2026, 3, 14, 15, 4, tzinfo=UTC), None, None]
+
+
+def test_day_and_month_are_open_only_where_they_differ_and_nothing_settles_them():
+    def orders(*cells):
+        return [(order, way.clock[0].month) for order, way in dates.readings(pl.Series(cells), None).items()]
+
+    assert orders("1/2/2026") == [("DMY", 2), ("MDY", 1)]
+    assert orders("1/2/2026", "1/13/2026") == orders("1/1/2026") == [("", 1)]
+    assert orders("1.2.2026") == [("", 2)]
+
+
+@pytest.mark.parametrize("newest_first", [False, True])
+@pytest.mark.parametrize(
+    ("times", "minutes"),
+    [(["01:30", "02:00", "02:30", "02:00", "02:30", "03:00"], 30), (["01:00", "02:00", "02:00", "03:00"], 60)],
+)
+def test_the_repeated_hour_loses_nothing(times, minutes, newest_first):
+    cells = pl.Series([f"2026-10-25 {time}" for time in times[:: -1 if newest_first else 1]])
+    steps = dates.readings(cells, None)[""].utc("Europe/Oslo").diff().dt.total_minutes().drop_nulls()
+    assert set(steps) == {-minutes if newest_first else minutes}
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "t,°C\n1,2\n\n3,4\n".encode(),
+        "t;°C;\r\n1;2;\r\n;;\r\n3;4;\r\n".encode("cp1252"),
+        't\t"°C"\r"1"\t2\r\r3\t 4'.encode("utf-16"),
+        "\ufefft  °C\n 1  2\nt  °C\n3 4\n".encode(),
+    ],
+)
+def test_text_files(data):
+    [sheet] = sheets(data)
+    assert sheet.head[0][:2] == ["t", "°C"]
+    assert sheet.body(0).rows() == [(2, "1", "2", None), (4, "3", "4", None)]
+
+
+def test_a_stray_quote_an_extra_cell_and_a_cut_line_cost_their_own_rows():
+    [sheet] = sheets(b'a,b,c\n1,"x,y",3\n"2,2,2\n3,3,3,3\n4,4,4\n4,4,4\n5,5')
+    assert sheet.body(0).select("1", "fault").rows() == [
+        ("x,y", None),
+        (None, None),
+        ("3", "more cells than the header"),
+        ("4", None),
+        ("4", None),
+        ("5", "the last line is cut short"),
+    ]
+
+
+def test_a_wide_table_comes_back_from_csv(tmp_path):
+    table = pl.DataFrame({f"={index}": ["-a", "'b"] for index in range(1500)})
+    write_csv(table, tmp_path / "wide.csv")
+    assert read_csv(tmp_path / "wide.csv").equals(table)

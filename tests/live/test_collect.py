@@ -1,0 +1,136 @@
+import json
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from scripts.live.embedded import free_port
+from tests.live.brokers import certificates, wait_for
+from tests.live.live import Collecting, landed, put, raw
+from tests.plant.made import birth, steady
+
+MESSAGES = [("plant/a/birth", b"{}"), ("plant/a/telemetry", b'{"a": 1}'), ("plant/a/blob", b"\xff\n\0")]
+
+
+def collects(folder, url, collector):
+    """Whether messages published now arrive, once the retained birth shows that the subscription stands."""
+    put(url, MESSAGES[0])
+    wait_for(lambda: landed(folder))
+    put(url, ("elsewhere/a", b"1"), *MESSAGES[1:])
+    wait_for(lambda: MESSAGES[-1] in landed(folder) or collector.process.poll() is not None)
+    return list(dict.fromkeys(landed(folder))) == MESSAGES
+
+
+@pytest.mark.parametrize("stop", ["Ctrl-C", "SIGTERM to all", "SIGTERM to Snakemake"])
+def test_it_collects_and_closes_cleanly(folder, embedded, stop):
+    with Collecting(folder, embedded) as collector:
+        assert collects(folder, embedded, collector)
+        if stop == "SIGTERM to Snakemake":
+            collector.process.terminate()
+        else:
+            collector.kill(signal.SIGINT if stop == "Ctrl-C" else signal.SIGTERM)
+        assert collector.process.wait(30) == 0, collector.said
+    assert f"{len(landed(folder))} messages in" in collector.said and "snakemake -c4" in collector.said
+
+
+def test_it_does_not_outlive_a_killed_snakemake(folder, embedded):
+    with Collecting(folder, embedded) as collector:
+        collector.process.kill()
+        wait_for(lambda: "was silent" in collector.said)
+    assert raw(folder) == b""
+
+
+@pytest.mark.parametrize("version", ["3.1.1", "5"])
+def test_the_session_outlives_a_timed_run_which_says_what_did_not_come(folder, mosquitto, version):
+    url = mosquitto().url
+    arguments = ("collect", "--config", f"mqtt_url={url}", "collect_minutes=0.01", f"mqtt_version={version}")
+    assert "the broker was silent on plant/#" in folder.build(*arguments)
+    put(url, MESSAGES[1])
+    assert "the broker sent no birth" in folder.build(*arguments)
+    assert landed(folder) == [MESSAGES[1]]
+
+
+def test_a_changed_topic_ends_the_old_subscription(folder, mosquitto):
+    url = mosquitto().url
+    arguments = ("collect", "--config", f"mqtt_url={url}", "collect_minutes=0.01")
+    folder.build(*arguments)
+    folder.build(*arguments, "mqtt_topic=new/+")
+    put(url, MESSAGES[1], ("new/a", b"1"))
+    folder.build(*arguments, "mqtt_topic=new/+")
+    assert landed(folder) == [("new/a", b"1")]
+
+
+@pytest.mark.parametrize(("scheme", "protocol"), [("wss", "websockets"), ("mqtts", "mqtt")])
+def test_tls_with_a_private_ca_and_a_client_certificate(folder, mosquitto, tmp_path, scheme, protocol):
+    broker = mosquitto(listener=f"protocol {protocol}\n{certificates(tmp_path)}")
+    url, ca = f"{scheme}://127.0.0.1:{broker.other_port}", f"mqtt_ca_file={tmp_path}/ca.pem"
+    assert "certificate is not trusted" in folder.refusal("collect", "--config", f"mqtt_url={url}")
+    client = (f"mqtt_cert_file={tmp_path}/client.pem", f"mqtt_key_file={tmp_path}/client.key")
+    with Collecting(folder, url, ca, *client) as collector:
+        assert collects(folder, broker.url, collector)
+
+
+def test_a_login_is_used_and_recorded_nowhere(folder, mosquitto, tmp_path, monkeypatch):
+    subprocess.run(["mosquitto_passwd", "-c", "-b", tmp_path / "users", "engineer7", "hunter2"], check=True)
+    url = mosquitto(f"password_file {tmp_path}/users").url
+    assert "refused the login" in folder.refusal("collect", "--config", f"mqtt_url={url}")
+    said = folder.run("collect", "--config", f"mqtt_url={url.replace('//', '//engineer7:hunter2@')}").stdout
+    monkeypatch.setenv("TAGMILL_MQTT_USERNAME", "engineer7")
+    monkeypatch.setenv("TAGMILL_MQTT_PASSWORD", "hunter2")
+    with Collecting(folder, url) as collector:
+        assert collects(folder, url, collector)
+    kept = b"".join(path.read_bytes() for path in folder.path.rglob("*") if path.is_file())
+    for secret in ("engineer7", "hunter2"):
+        assert secret not in said + collector.said + kept.decode(errors="replace")
+
+
+def test_a_refused_subscription(folder, mosquitto, tmp_path):
+    plugin = next(Path("/usr/lib").glob("*/mosquitto_dynamic_security.so"), None)
+    if not plugin:
+        pytest.skip("this Mosquitto has no dynamic security plugin")
+    (tmp_path / "rights.json").write_text(json.dumps({"defaultACLAccess": {"subscribe": False}}))
+    url = mosquitto(f"allow_anonymous true\nplugin {plugin}\nplugin_opt_config_file {tmp_path}/rights.json").url
+    assert "refused the subscription to plant/#" in folder.refusal("collect", "--config", f"mqtt_url={url}")
+
+
+def test_an_unreachable_host(folder):
+    assert "cannot be reached" in folder.refusal("collect", "--config", f"mqtt_url=mqtt://127.0.0.1:{free_port()}")
+
+
+def test_a_disk_that_fills_stops_it_and_loses_nothing(folder, mosquitto):
+    url = mosquitto().url
+    messages = [("plant/a", b'"%d%b"' % (index, b"x" * 9000)) for index in range(200)]
+    with Collecting(
+        folder, url, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6))
+    ) as collector:
+        put(url, MESSAGES[0])
+        wait_for(lambda: landed(folder))
+        put(url, *messages)
+        assert collector.process.wait(30) != 0
+    assert "cannot be written: File too large" in collector.said and "Traceback" not in collector.said
+    with Collecting(folder, url):
+        wait_for(lambda: messages[-1] in landed(folder))
+    assert set(messages) <= set(landed(folder))
+
+
+def test_a_build_runs_beside_it_and_nothing_touches_raw(folder, embedded):
+    lines = [json.loads(line) for line in [birth(), *steady(0, 40)]]
+    messages = [(line["topic"], json.dumps(line["payload"]).encode()) for line in lines]
+    # These readings are stamped long before today.
+    folder.write("config.yaml", "backlog_hours: 1000000\n")
+    with Collecting(folder, embedded):
+        put(embedded, messages[0])
+        wait_for(lambda: landed(folder))
+        assert "another collector is already running" in folder.refusal("collect", "--config", f"mqtt_url={embedded}")
+        for last, part in [(20, messages[1:21]), (40, messages[21:])]:
+            put(embedded, *part)
+            wait_for(lambda part=part: part[-1] in landed(folder))
+            folder.build()
+            assert folder.read("results/counts.json")["messages"] == last
+    before = {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in (folder / "raw").iterdir()}
+    folder.refusal("--forceall", "--config", "plant=nobody")
+    folder.refusal("collect", "--forceall", "--config", f"mqtt_url=mqtt://127.0.0.1:{free_port()}")
+    folder.build("all", "collect", "--delete-all-output", "--config", f"mqtt_url={embedded}")
+    assert before == {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in (folder / "raw").iterdir()}
