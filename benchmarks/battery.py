@@ -47,7 +47,7 @@ def export(records: int, seed: int) -> str:
 
 
 def disagreements(folder: Path, name: str) -> list[str]:
-    key = ["device_id", "test_id", "cycle_number", "step_number"][: 3 + (name == "steps")]
+    key = ["device_id", "test_id", "cycle_number", *(["step_number"] if name == "steps" else [])]
     theirs = pl.read_parquet(folder / f"their_{name}/*.parquet").sort(key)
     mine = pl.read_parquet(folder / f"our_{name}.parquet").sort(key)
     differing = []
@@ -59,7 +59,8 @@ def disagreements(folder: Path, name: str) -> list[str]:
             same = own.dt.epoch("us").equals(column.dt.epoch("us"))
         else:
             same = own.to_list() == column.to_list()
-        differing += [column.name] * (not same)
+        if not same:
+            differing.append(column.name)
     return differing
 
 

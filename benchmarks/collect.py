@@ -12,10 +12,10 @@ import time
 from pathlib import Path
 
 from benchmarks.measure import machine, tree_mb
+from scripts.formats.captures import recorded
 from scripts.formats.lines import blocks
 from scripts.live.embedded import free_port
-from scripts.live.playback import recorded
-from scripts.workflow.guards import ROOT
+from scripts.workflow.folders import ROOT
 from scripts.workflow.nested import snakemake_in
 
 TOPIC = "plant/tep/telemetry"

@@ -11,6 +11,8 @@ import polars as pl
 from benchmarks.measure import machine, measure
 from scripts.conditions.engines import engine
 from scripts.conditions.load import load
+from scripts.conditions.sources import Reading
+from scripts.workflow.job import typed
 from scripts.workflow.settings import load as load_settings
 
 SIZES = (500_000, 5_000_000)
@@ -28,8 +30,8 @@ def generate(rows: int, path: Path) -> None:
     order = np.lexsort([columns[name] for name in reversed(columns)])
     table = pl.DataFrame({name: values[order] for name, values in columns.items()})
     for index in range(SENSORS):
-        values = (50 + rng.normal(size=rows) * (index != 1)).round(3)
-        values[rng.random(rows) < (0.4 if index == 0 else 0.02 * (1 < index < 12))] = np.nan
+        values = (50 + rng.normal(size=rows) * (0 if index == 1 else 1)).round(3)
+        values[rng.random(rows) < (0.4 if index == 0 else 0.02 if 1 < index < 12 else 0)] = np.nan
         table = table.with_columns(pl.Series(f"sensor_{index}", values, nan_to_null=True))
     table.write_parquet(path)
 
@@ -37,7 +39,7 @@ def generate(rows: int, path: Path) -> None:
 def stages(name: str, folder: Path) -> None:
     """As the workflow runs them: each reads the file that the one before wrote."""
     tools = engine(name)
-    load([folder / "runs.parquet"], folder / "loaded", load_settings({"conditions_engine": name}).model_dump())
+    load([folder / "runs.parquet"], folder / "loaded", typed(Reading, dict(load_settings({"conditions_engine": name}))))
     tools.write(tools.drop(tools.read(folder / "loaded"), {0: 21}, 0.5)[0], folder / "kept")
     tools.write(tools.fill(tools.read(folder / "kept"), "interpolate"), folder / "filled")
     tools.write(tools.aggregate(tools.read(folder / "filled")), folder / name)

@@ -10,9 +10,12 @@ import numpy as np
 import polars as pl
 
 from scripts.plant.detect.base import Segment
-from scripts.plant.detect.disturbances import detect
+from scripts.plant.detect.detectors import Search, detect
 from scripts.plant.model.birth import Birth
-from scripts.workflow.settings import STREAM_DEFAULTS, load
+from scripts.units import SECOND
+from scripts.workflow.auto import JSON_STREAM
+from scripts.workflow.job import typed
+from scripts.workflow.settings import load
 
 
 def segment(run: pl.DataFrame, birth: Birth) -> Segment:
@@ -24,16 +27,16 @@ def segment(run: pl.DataFrame, birth: Birth) -> Segment:
             cells = run.get_column(tag.name).alias("cells").cast(pl.Float64).fill_nan(None)
             repeat = (cells == cells.forward_fill().shift()).fill_null(False).to_numpy() & tag.analyser
             values[rows, index] = np.where(repeat, np.nan, cells.to_numpy())
-    interval = round(birth.sample_interval_seconds * 1e6)
+    interval = round(birth.sample_interval_seconds * SECOND)
     return Segment(values, np.array([tag.analyser for tag in birth.tags]), np.arange(len(values)) * interval, interval)
 
 
 def main(runs: str, birth: str, detector: str = "") -> None:
     plant = Birth.model_validate_json(Path(birth).read_bytes())
-    settings = load({"detector": detector} if detector else {}).model_dump() | STREAM_DEFAULTS
+    settings = typed(Search, dict(load({"detector": detector} if detector else {})))
     print("run,start_row,end_row")
     for run in pl.read_parquet(runs).sort("run", "row").partition_by("run"):
-        found = detect(segment(run, plant), settings)
+        found = detect(segment(run, plant), settings, JSON_STREAM)
         for episode in found.episodes if found else []:
             print(f"{run['run'][0]},{episode.start},{episode.end}")
 

@@ -17,8 +17,8 @@ from pathlib import Path
 
 from benchmarks.measure import measure
 from scripts.live.embedded import free_port
-from scripts.tools.idempotence import checksum
-from scripts.workflow.guards import ROOT
+from scripts.tools.checksums import checksum
+from scripts.workflow.folders import ROOT
 from scripts.workflow.nested import snakemake_in
 
 SLURM = """ClusterName=trial

@@ -11,6 +11,7 @@ from scripts.plant.model.birth import Birth, Tag
 from scripts.simulator.link import Link, deliveries, stamp
 from scripts.simulator.process import tags
 from scripts.simulator.saving import EPOCH
+from scripts.units import SECOND
 
 DAY_ROWS = 480
 PLANT = Birth(sample_interval_seconds=180, acceleration_factor=144, plant_epoch=EPOCH, simulated=True, tags=tags())
@@ -26,8 +27,8 @@ ISO = "%Y-%m-%dT%H:%M:%S%.3fZ"
 def write(path: Path, first: int, rows: int, birth: Birth = PLANT) -> None:
     """A capture of the rows from `first` on. A row's values are the same in whichever file it stands."""
     link, rng, width = Link(), np.random.default_rng(first), len(birth.tags)
-    step, origin = round(birth.sample_interval_seconds * 1e6), round(EPOCH.timestamp() * 1e6)
-    periods = np.array([max(1, round((tag.analyser_interval_hours or 0) * 3600e6 / step)) for tag in birth.tags])
+    step, origin = round(birth.sample_interval_seconds * SECOND), round(EPOCH.timestamp() * SECOND)
+    periods = np.array([max(1, round(tag.own_interval_us / step)) for tag in birth.tags])
     names = pl.Series([tag.name for tag in birth.tags])
 
     def text(column: str, pace: float = 1) -> pl.Expr:

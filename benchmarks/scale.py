@@ -12,7 +12,7 @@ import polars as pl
 
 from benchmarks import plant_data
 from benchmarks.measure import Cost, machine, measure
-from scripts.tools.idempotence import checksum
+from scripts.tools.checksums import checksum
 from scripts.workflow.nested import snakemake_in
 
 FIVE = [

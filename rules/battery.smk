@@ -7,10 +7,9 @@
 rule battery_read:
     """One file, of any vendor, to records in SI units."""
     input:
-        file=lambda wildcards: battery_files()[wildcards.file],
+        file=needs.battery_file,
         provenance=provenance(),
         dialects=ROOT / "scripts/battery/dialects.yaml",
-        code=code("battery.read.file"),
     output:
         records="processed/battery/files/{file}/records.parquet",
         quarantine="processed/battery/files/{file}/quarantine.parquet",
@@ -23,8 +22,9 @@ rule battery_read:
     resources:
         mem_mb=memory(600, 25),
     params:
-        fingerprint=lambda wildcards: identity(battery_files()[wildcards.file]),
-        options=lambda wildcards: settings.battery_options(wildcards.file),
+        fingerprint=needs.battery_fingerprint,
+        options=needs.battery_options,
+        code=code("battery.read.file"),
     script:
         "../scripts/battery/read/file.py"
 
@@ -32,9 +32,8 @@ rule battery_read:
 checkpoint battery_index:
     """Which files make up which test. Only their contents can say, so the later jobs are planned after this one."""
     input:
-        headers=per_battery_file(rules.battery_read.output.header),
-        records=per_battery_file(rules.battery_read.output.records),
-        code=code("battery.tables.index"),
+        headers=needs.per_battery_file(rules.battery_read.output.header),
+        records=needs.per_battery_file(rules.battery_read.output.records),
     output:
         tests="processed/battery/tests.json",
     log:
@@ -46,6 +45,7 @@ checkpoint battery_index:
         mem_mb=500,
     params:
         settings=settings.pick("battery_skip_unreadable"),
+        code=code("battery.tables.index"),
     script:
         "../scripts/battery/tables/index.py"
 
@@ -53,10 +53,7 @@ checkpoint battery_index:
 rule battery_telemetry:
     """One test's records, each once and in order, with counters repaired and the differential columns."""
     input:
-        records=lambda wildcards: expand(
-            rules.battery_read.output.records, file=[part["file"] for part in battery_tests()[wildcards.test]["parts"]]
-        ),
-        code=code("battery.tables.telemetry"),
+        records=needs.per_file_of_test(rules.battery_read.output.records),
     output:
         telemetry="processed/battery/tests/{test}/telemetry.parquet",
         quarantine="processed/battery/tests/{test}/quarantine.parquet",
@@ -69,7 +66,8 @@ rule battery_telemetry:
     resources:
         mem_mb=memory(600, 40),
     params:
-        test=lambda wildcards: battery_tests()[wildcards.test],
+        test=needs.test,
+        code=code("battery.tables.telemetry"),
     script:
         "../scripts/battery/tables/telemetry.py"
 
@@ -78,7 +76,6 @@ rule battery_summarise:
     """One test's steps and cycles."""
     input:
         telemetry=rules.battery_telemetry.output.telemetry,
-        code=code("battery.tables.summarise"),
     output:
         steps="processed/battery/tests/{test}/steps.parquet",
         cycles="processed/battery/tests/{test}/cycles.parquet",
@@ -89,6 +86,8 @@ rule battery_summarise:
     threads: 1
     resources:
         mem_mb=memory(400, 10),
+    params:
+        code=code("battery.tables.summarise"),
     script:
         "../scripts/battery/tables/summarise.py"
 
@@ -97,7 +96,6 @@ rule battery_export:
     """One test's partitions, its Battery Data Format file, and its curves."""
     input:
         telemetry=rules.battery_telemetry.output.telemetry,
-        code=code("battery.tables.export"),
     output:
         files=directory("processed/battery/tests/{test}/export"),
         curves="processed/battery/tests/{test}/curves.parquet",
@@ -108,6 +106,8 @@ rule battery_export:
     threads: 1
     resources:
         mem_mb=memory(500, 20),
+    params:
+        code=code("battery.tables.export"),
     script:
         "../scripts/battery/tables/export.py"
 
@@ -115,14 +115,13 @@ rule battery_export:
 rule battery_merge:
     """All tests' tables as one, checked by pandera, and the account of every file."""
     input:
-        headers=per_battery_file(rules.battery_read.output.header),
-        summaries=per_test(rules.battery_telemetry.output.summary),
-        steps=per_test(rules.battery_summarise.output.steps),
-        cycles=per_test(rules.battery_summarise.output.cycles),
-        folders=per_test(rules.battery_export.output.files),
-        unread=per_battery_file(rules.battery_read.output.quarantine),
-        conflicts=per_test(rules.battery_telemetry.output.quarantine),
-        code=code("battery.tables.merge"),
+        headers=needs.per_battery_file(rules.battery_read.output.header),
+        summaries=needs.per_test(rules.battery_telemetry.output.summary),
+        steps=needs.per_test(rules.battery_summarise.output.steps),
+        cycles=needs.per_test(rules.battery_summarise.output.cycles),
+        folders=needs.per_test(rules.battery_export.output.files),
+        unread=needs.per_battery_file(rules.battery_read.output.quarantine),
+        conflicts=needs.per_test(rules.battery_telemetry.output.quarantine),
     output:
         telemetry=directory("processed/battery/telemetry"),
         quarantine="processed/battery/quarantine.parquet",
@@ -139,6 +138,8 @@ rule battery_merge:
     threads: 1
     resources:
         mem_mb=1000,
+    params:
+        code=code("battery.tables.merge"),
     script:
         "../scripts/battery/tables/merge.py"
 
@@ -150,10 +151,9 @@ rule battery_report:
         repairs=rules.battery_merge.output.repairs,
         files=rules.battery_merge.output.files,
         tests=rules.battery_merge.output.tests,
-        curves=per_test(rules.battery_export.output.curves),
+        curves=needs.per_test(rules.battery_export.output.curves),
         template=ROOT / "scripts/battery/templates/report.html.j2",
         frame=PAGE_FRAME,
-        code=code("battery.report"),
     output:
         page=report("results/battery/report.html", category="Battery"),
     log:
@@ -164,11 +164,13 @@ rule battery_report:
     resources:
         mem_mb=600,
     params:
-        settings={"example": EXAMPLE},
+        settings={"example": plan.example},
+        code=code("battery.report"),
     script:
         "../scripts/battery/report.py"
 
 
+BATTERY_FOLDERS = [rules.battery_merge.output.telemetry, rules.battery_merge.output.bdf]
 BATTERY_RESULTS = [*map(str, rules.battery_merge.output), *rules.battery_report.output]
 
 

@@ -1,46 +1,37 @@
-# What all the pipelines share: the settings, short errors, and the lock on a build.
+# What every rule file uses: the settings, the Plan that they and raw/ make, and its input functions, `needs`.
 
-from functools import cache
-from pathlib import Path
+from functools import partial
 
-from scripts.errors import Refusal
-from scripts.workflow.guards import ROOT, code, fingerprint, lock, provenance
-from scripts.workflow.settings import STREAM_DEFAULTS, load
-from scripts.workflow.terminal import Refusals, say, short_errors
-from scripts.live.stopping import pass_signals_on
+from scripts.plant.ingest.envelope import plant_born_in
+from scripts.workflow.folders import ROOT
+from scripts.workflow.inventory import survey
+from scripts.workflow.plan import Plan
+from scripts.workflow.rebuilds import code, provenance
+from scripts.workflow.session import Session
+from scripts.workflow.settings import load
+from scripts.workflow.terminal import short_errors
+from scripts.workflow.variants import Variants
+from scripts.workflow.wiring import Wiring, fingerprints, in_store, memory, paths
 
 ENVIRONMENT = str(ROOT / "envs/tagmill.yaml")
 SIMULATOR_ENVIRONMENT = str(ROOT / "envs/simulator.yaml")
 PAGE_FRAME = ROOT / "scripts/reporting/templates/page.html.j2"
 
-refusals = Refusals()
-logger.addFilter(refusals)
+session = Session.of(workflow)
 
 with short_errors():
-    settings = load(config)
+    given = load(config)
+
+if given.storage_url:
+
+    storage:
+        provider="s3",
 
 
-def required(setting, example):
-    """An input function that adds no file, and stops a target whose setting was not given."""
+stored = partial(in_store, storage, given.storage_url)
 
-    def check(wildcards):
-        with short_errors():
-            if not getattr(settings, setting):
-                raise Refusal(f"this target needs the setting `{setting}`. Add: --config {example}")
-        return []
+with short_errors():
+    plan = Plan(survey(given, plant_born_in, stored), given)
 
-    return check
-
-
-def memory(base, per_input_mb=0):
-    """A rule's `mem_mb`: so much, and so much more for each MB of its input."""
-    return lambda wildcards, input: base + int(per_input_mb * input.size_mb)
-
-
-def start(dag):
-    """One build at a time in a folder. A target that makes no file can run beside it."""
-    if any(job.name in ("collect", "publish") for job in dag.needrun_jobs()):
-        pass_signals_on()
-    if any(job.output for job in dag.needrun_jobs()):
-        with short_errors():
-            lock("build", "another build")
+settings = plan.settings
+needs = Wiring(plan, checkpoints)

@@ -3,15 +3,14 @@
 # Needs Parquet, CSV or RData files under raw/conditions/. Makes results/conditions/ (docs/conditions.md).
 # Each stage reads one table and writes one, with a small file of notes beside it.
 
-ENGINE_CODE = code(f"conditions.with_{settings.conditions_engine}")
+ENGINE = f"conditions.with_{settings.conditions_engine}"
 
 
 rule conditions_load:
     """All files as one table, each run's rows together and in order."""
     input:
-        files=condition_files,
+        files=needs.condition_files,
         provenance=provenance(),
-        code=code("conditions.load") + ENGINE_CODE,
     output:
         table="processed/conditions/loaded.parquet",
         notes="processed/conditions/loaded.json",
@@ -24,7 +23,7 @@ rule conditions_load:
     resources:
         mem_mb=memory(800, 10),
     params:
-        fingerprints={name: identity(path) for name, path in CONDITION_FILES.items()},
+        fingerprints=needs.condition_fingerprints(),
         settings=settings.pick(
             "conditions_engine",
             "conditions_column",
@@ -34,6 +33,7 @@ rule conditions_load:
             "date_order",
             "timezone",
         ),
+        code=code("conditions.load", ENGINE),
     script:
         "../scripts/conditions/load.py"
 
@@ -42,7 +42,6 @@ rule conditions_inject:
     """Only with `conditions_inject`: damage the data on purpose."""
     input:
         table=rules.conditions_load.output.table,
-        code=code("conditions.inject"),
     output:
         table="processed/conditions/injected.parquet",
         notes="processed/conditions/injected.json",
@@ -55,6 +54,7 @@ rule conditions_inject:
         mem_mb=memory(800, 10),
     params:
         settings=settings.pick("simulate_seed"),
+        code=code("conditions.inject"),
     script:
         "../scripts/conditions/inject.py"
 
@@ -63,7 +63,6 @@ rule conditions_drop:
     """Leave out the rows before the fault, and the sensors that are constant or mostly missing."""
     input:
         table=(rules.conditions_inject if settings.conditions_inject else rules.conditions_load).output.table,
-        code=code("conditions.drop") + ENGINE_CODE,
     output:
         table="processed/conditions/kept.parquet",
         notes="processed/conditions/kept.json",
@@ -75,8 +74,9 @@ rule conditions_drop:
     resources:
         mem_mb=memory(800, 10),
     params:
-        files=list(CONDITION_FILES),
+        files=list(needs.condition_fingerprints()),
         settings=settings.pick("conditions_engine", "conditions_from_sample", "conditions_max_missing"),
+        code=code("conditions.drop", ENGINE),
     script:
         "../scripts/conditions/drop.py"
 
@@ -85,7 +85,6 @@ rule conditions_fill:
     """Fill the missing cells, and mark them."""
     input:
         table=rules.conditions_drop.output.table,
-        code=code("conditions.fill") + ENGINE_CODE,
     output:
         table="processed/conditions/filled.parquet",
         notes="processed/conditions/filled.json",
@@ -98,6 +97,7 @@ rule conditions_fill:
         mem_mb=memory(800, 10),
     params:
         settings=settings.pick("conditions_engine", "conditions_fill"),
+        code=code("conditions.fill", ENGINE),
     script:
         "../scripts/conditions/fill.py"
 
@@ -106,7 +106,6 @@ rule conditions_aggregate:
     """What each sensor read on average under each condition."""
     input:
         table=rules.conditions_fill.output.table,
-        code=code("conditions.aggregate") + ENGINE_CODE,
     output:
         table="processed/conditions/aggregated.parquet",
         notes="processed/conditions/aggregated.json",
@@ -119,6 +118,7 @@ rule conditions_aggregate:
         mem_mb=memory(800, 10),
     params:
         settings=settings.pick("conditions_engine"),
+        code=code("conditions.aggregate", ENGINE),
     script:
         "../scripts/conditions/aggregate.py"
 
@@ -131,11 +131,10 @@ rule conditions_report:
         drop=rules.conditions_drop.output.notes,
         fill=rules.conditions_fill.output.notes,
         aggregate=rules.conditions_aggregate.output.notes,
-        inject=[rules.conditions_inject.output.notes] * settings.conditions_inject,
-        names=names_table,
+        inject=[rules.conditions_inject.output.notes] if settings.conditions_inject else [],
+        names=needs.condition_names(ROOT / "scripts/conditions/names.csv"),
         template=ROOT / "scripts/conditions/templates/report.html.j2",
         frame=PAGE_FRAME,
-        code=code("conditions.report"),
     output:
         means=report("results/conditions/means.csv", category="Labelled runs"),
         filled="results/conditions/filled_share.csv",
@@ -153,7 +152,8 @@ rule conditions_report:
         mem_mb=memory(800, 10),
     params:
         settings=settings.pick("conditions_column", "conditions_normal", "conditions_from_sample", "conditions_fill")
-        | {"example": EXAMPLE},
+        | {"example": plan.example},
+        code=code("conditions.report"),
     script:
         "../scripts/conditions/report.py"
 

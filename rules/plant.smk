@@ -15,9 +15,8 @@ REPORTED = VALIDATION | settings.pick(
 rule decode:
     """A capture, or a batch of small ones, to its messages, its readings, its births and its rejected lines."""
     input:
-        captures=lambda wildcards: list(capture_files(wildcards).values()),
+        captures=needs.captures,
         provenance=provenance(),
-        code=code("plant.ingest.decode"),
     output:
         **DECODED,
     log:
@@ -26,22 +25,22 @@ rule decode:
         capture="(compared/.*|[^/]*[.][^/]*)",
     conda:
         ENVIRONMENT
-    threads: decode_threads
+    threads: needs.decode_threads
     resources:
         mem_mb=800,
     params:
-        files=lambda wildcards: {name: identity(path) for name, path in capture_files(wildcards).items()},
+        files=needs.capture_fingerprints,
+        code=code("plant.ingest.stream"),
     script:
-        "../scripts/plant/ingest/decode.py"
+        "../scripts/plant/ingest/stream.py"
 
 
 rule decode_export:
     """A historian's or logger's export to the same four files."""
     input:
-        export=lambda wildcards: EXPORTS[wildcards.capture],
-        tags=list(TAG_TABLES.values()),
+        exports=needs.captures,
+        tags=paths(plan.tag_tables),
         provenance=provenance(),
-        code=code("plant.ingest.export"),
     output:
         **DECODED,
     log:
@@ -54,7 +53,8 @@ rule decode_export:
     resources:
         mem_mb=memory(600, 40),
     params:
-        files=lambda wildcards: [identity(path) for path in (EXPORTS[wildcards.capture], *TAG_TABLES.values())],
+        files=needs.capture_fingerprints,
+        tags=fingerprints(plan.tag_tables),
         settings=settings.pick(
             "timezone",
             "date_order",
@@ -63,6 +63,7 @@ rule decode_export:
             "historian_good_quality",
             "historian_ignore",
         ),
+        code=code("plant.ingest.export"),
     script:
         "../scripts/plant/ingest/export.py"
 
@@ -70,9 +71,8 @@ rule decode_export:
 rule decode_sparkplug:
     """All Sparkplug B captures to the same four files."""
     input:
-        captures=lambda wildcards: list(capture_files(wildcards).values()),
+        captures=needs.captures,
         provenance=provenance(),
-        code=code("plant.ingest.sparkplug"),
     output:
         **DECODED,
     log:
@@ -85,8 +85,9 @@ rule decode_sparkplug:
     resources:
         mem_mb=800,
     params:
-        files=lambda wildcards: {name: identity(path) for name, path in capture_files(wildcards).items()},
-        shared=lambda wildcards: [name for name in capture_files(wildcards) if name in plant_captures()],
+        files=needs.capture_fingerprints,
+        shared=[file.name for file in plan.sparkplug_captures if file in plan.json_captures],
+        code=code("plant.ingest.sparkplug"),
     script:
         "../scripts/plant/ingest/sparkplug.py"
 
@@ -94,8 +95,7 @@ rule decode_sparkplug:
 rule contract:
     """The tags, units, analysers, sample interval and clock that the births declare."""
     input:
-        headers=per_capture(DECODED["header"]),
-        code=code("plant.model.contract"),
+        headers=needs.per_capture(DECODED["header"]),
     output:
         contract="processed/contract.json",
     log:
@@ -107,8 +107,9 @@ rule contract:
         mem_mb=400,
     params:
         settings=settings.pick("plant", "sample_interval_seconds"),
+        code=code("plant.tables.contract"),
     script:
-        "../scripts/plant/model/contract.py"
+        "../scripts/plant/tables/contract.py"
 
 
 rule validate:
@@ -116,8 +117,7 @@ rule validate:
     input:
         messages=DECODED["messages"],
         readings=DECODED["readings"],
-        headers=governing(DECODED["header"]),
-        code=code("plant.tables.validate"),
+        headers=needs.governing(DECODED["header"]),
     output:
         messages="processed/captures/{capture}/checked.parquet",
         sound="processed/captures/{capture}/sound.parquet",
@@ -126,25 +126,25 @@ rule validate:
         "processed/logs/validate/{capture}.log",
     conda:
         ENVIRONMENT
-    threads: decode_threads
+    threads: needs.decode_threads
     resources:
         mem_mb=800,
     params:
         settings=VALIDATION,
+        code=code("plant.tables.check_capture"),
     script:
-        "../scripts/plant/tables/validate.py"
+        "../scripts/plant/tables/check_capture.py"
 
 
 rule deduplicate:
     """Every reading becomes tidy, quarantined, or a counted duplicate."""
     input:
         contract=rules.contract.output.contract,
-        headers=per_capture(DECODED["header"]),
-        messages=per_capture(rules.validate.output.messages),
-        sound=per_capture(rules.validate.output.sound),
-        refused=per_capture(rules.validate.output.refused),
-        rejected=per_capture(DECODED["rejected"]),
-        code=code("plant.tables.deduplicate"),
+        headers=needs.per_capture(DECODED["header"]),
+        messages=needs.per_capture(rules.validate.output.messages),
+        sound=needs.per_capture(rules.validate.output.sound),
+        refused=needs.per_capture(rules.validate.output.refused),
+        rejected=needs.per_capture(DECODED["rejected"]),
     output:
         tidy="processed/tidy.parquet",
         arrivals="processed/arrivals.parquet",
@@ -155,11 +155,12 @@ rule deduplicate:
         "processed/logs/deduplicate.log",
     conda:
         ENVIRONMENT
-    threads: whole_plant_threads
+    threads: plan.whole_plant_threads
     resources:
         mem_mb=memory(800, 2),
     params:
         settings=settings.pick("tag_ranges"),
+        code=code("plant.tables.deduplicate"),
     script:
         "../scripts/plant/tables/deduplicate.py"
 
@@ -167,11 +168,10 @@ rule deduplicate:
 rule gate:
     """Show validation catching five readings broken on purpose, once some are known to be clean."""
     input:
-        headers=per_capture(DECODED["header"]),
-        messages=per_capture(rules.validate.output.messages),
-        sound=per_capture(rules.validate.output.sound),
+        headers=needs.per_capture(DECODED["header"]),
+        messages=needs.per_capture(rules.validate.output.messages),
+        sound=needs.per_capture(rules.validate.output.sound),
         counts=rules.deduplicate.output.counts,
-        code=code("plant.tables.gate"),
     output:
         gate=report("results/gate.csv", category="Plant"),
     log:
@@ -183,6 +183,7 @@ rule gate:
         mem_mb=600,
     params:
         settings=VALIDATION,
+        code=code("plant.tables.gate"),
     script:
         "../scripts/plant/tables/gate.py"
 
@@ -192,7 +193,6 @@ rule watermark:
     input:
         contract=rules.contract.output.contract,
         arrivals=rules.deduplicate.output.arrivals,
-        code=code("plant.tables.watermark"),
     output:
         table=report("results/watermark.csv", category="Plant"),
         summary="results/watermark.json",
@@ -205,6 +205,7 @@ rule watermark:
         mem_mb=memory(400, 20),
     params:
         settings=settings.pick("watermark_allowances", "completeness_target_pct"),
+        code=code("plant.tables.watermark"),
     script:
         "../scripts/plant/tables/watermark.py"
 
@@ -215,8 +216,7 @@ rule clocks:
         contract=rules.contract.output.contract,
         tidy=rules.deduplicate.output.tidy,
         arrivals=rules.deduplicate.output.arrivals,
-        messages=per_capture(rules.validate.output.messages),
-        code=code("plant.tables.clocks"),
+        messages=needs.per_capture(rules.validate.output.messages),
     output:
         table="results/clocks.csv",
         summary="results/clocks.json",
@@ -229,6 +229,7 @@ rule clocks:
         mem_mb=memory(600, 4),
     params:
         settings=settings.pick("window_minutes", "clocks_tag"),
+        code=code("plant.tables.clocks"),
     script:
         "../scripts/plant/tables/clocks.py"
 
@@ -240,7 +241,6 @@ rule grid:
         tidy=rules.deduplicate.output.tidy,
         arrivals=rules.deduplicate.output.arrivals,
         quarantine=rules.deduplicate.output.quarantine,
-        code=code("plant.tables.grid"),
     output:
         grid="processed/grid.parquet",
         segments="processed/segments.parquet",
@@ -251,11 +251,12 @@ rule grid:
         "processed/logs/grid.log",
     conda:
         ENVIRONMENT
-    threads: whole_plant_threads
+    threads: plan.whole_plant_threads
     resources:
         mem_mb=memory(600, 4),
     params:
         settings=settings.pick("fill_continuous", "fill_analyser", "max_gap_minutes", "segment_gap_minutes"),
+        code=code("plant.tables.grid"),
     script:
         "../scripts/plant/tables/grid.py"
 
@@ -266,18 +267,18 @@ rule windows:
         contract=rules.contract.output.contract,
         grid=rules.grid.output.grid,
         segments=rules.grid.output.segments,
-        code=code("plant.tables.windows"),
     output:
         windows="results/windows.csv",
     log:
         "processed/logs/windows.log",
     conda:
         ENVIRONMENT
-    threads: whole_plant_threads
+    threads: plan.whole_plant_threads
     resources:
         mem_mb=memory(500, 4),
     params:
         settings=settings.pick("window_minutes"),
+        code=code("plant.tables.windows"),
     script:
         "../scripts/plant/tables/windows.py"
 
@@ -288,7 +289,6 @@ rule disturbances:
         contract=rules.contract.output.contract,
         grid=rules.grid.output.grid,
         segments=rules.grid.output.segments,
-        code=code("plant.detect.disturbances"),
     output:
         episodes=report("results/disturbances.csv", category="Plant"),
         tags="results/disturbance_tags.csv",
@@ -303,6 +303,7 @@ rule disturbances:
         mem_mb=memory(600, 6),
     params:
         settings=DETECTION,
+        code=code("plant.detect.disturbances"),
     script:
         "../scripts/plant/detect/disturbances.py"
 
@@ -315,7 +316,6 @@ rule tags:
         segments=rules.grid.output.segments,
         tidy=rules.deduplicate.output.tidy,
         quarantine=rules.deduplicate.output.quarantine,
-        code=code("plant.tables.tags"),
     output:
         tags=report("results/tags.csv", category="Plant"),
     log:
@@ -325,6 +325,8 @@ rule tags:
     threads: 1
     resources:
         mem_mb=memory(600, 4),
+    params:
+        code=code("plant.tables.tags"),
     script:
         "../scripts/plant/tables/tags.py"
 
@@ -333,7 +335,6 @@ rule explain:
     """The decode query's plan, as written and as Polars ran it."""
     input:
         provenance=provenance(),
-        code=code("plant.ingest.explain"),
     output:
         plan="results/explain.txt",
     log:
@@ -343,6 +344,8 @@ rule explain:
     threads: 1
     resources:
         mem_mb=400,
+    params:
+        code=code("plant.ingest.explain"),
     script:
         "../scripts/plant/ingest/explain.py"
 
@@ -364,7 +367,6 @@ rule report:
         detection=rules.disturbances.output.summary,
         plan=rules.explain.output.plan,
         template=ROOT / "scripts/plant/report/templates/report.md.j2",
-        code=code("plant.report.report"),
     output:
         report=report("REPORT.md", category="Plant"),
     log:
@@ -375,7 +377,8 @@ rule report:
     resources:
         mem_mb=memory(400, 4),
     params:
-        settings=REPORTED | {"example": EXAMPLE, "page": True},
+        settings=REPORTED | {"example": plan.example, "page": True},
+        code=code("plant.report.report"),
     script:
         "../scripts/plant/report/report.py"
 
@@ -398,7 +401,6 @@ rule page:
         scores=rules.disturbances.output.scores,
         template=ROOT / "scripts/plant/report/templates/report.html.j2",
         parts=[PAGE_FRAME, ROOT / "scripts/plant/report/templates/report.js"],
-        code=code("plant.report.page"),
     output:
         page=report("results/report.html", category="Plant"),
     log:
@@ -409,7 +411,8 @@ rule page:
     resources:
         mem_mb=memory(600, 6),
     params:
-        settings=settings.pick("window_minutes") | {"example": EXAMPLE},
+        settings=settings.pick("window_minutes") | {"example": plan.example},
+        code=code("plant.report.page"),
     script:
         "../scripts/plant/report/page.py"
 

@@ -28,10 +28,9 @@ rule simulate_battery:
 rule idempotence:
     """Build again from nothing, and compare every result's checksum."""
     input:
-        built=all_results,
-        code=code("tools.idempotence"),
+        built=ALL_RESULTS,
     output:
-        checksums="results/idempotence.csv",
+        checksums=CHECKSUMS,
     log:
         "processed/logs/idempotence.log",
     conda:
@@ -39,5 +38,6 @@ rule idempotence:
     threads: 4
     params:
         settings=settings.model_dump(mode="json"),
+        code=code("tools.idempotence"),
     script:
         "../scripts/tools/idempotence.py"

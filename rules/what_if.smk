@@ -2,8 +2,6 @@
 #
 # They need the plant pipeline's tables, and write beside its results without changing them.
 
-from scripts.workflow.variants import Variants
-
 variants = Variants(settings)
 
 
@@ -80,7 +78,7 @@ use rule report as sweep_report with:
 rule sweep:
     """Build each combination of the swept settings with the rules above, and compare them."""
     input:
-        required("sweep", "'sweep={window_minutes: [15, 30, 60]}'"),
+        needs.setting("sweep", "'sweep={window_minutes: [15, 30, 60]}'"),
         grid=variants.each(rules.grid.output.summary),
         windows=variants.each(rules.windows.output.windows),
         episodes=variants.each(rules.disturbances.output.episodes),
@@ -89,7 +87,6 @@ rule sweep:
         reports=variants.each(rules.report.output.report),
         template=ROOT / "scripts/plant/what_if/templates/sweep.html.j2",
         frame=PAGE_FRAME,
-        code=code("plant.what_if.sweep"),
     output:
         table="results/sweep.csv",
         page="results/sweep.html",
@@ -99,6 +96,7 @@ rule sweep:
         ENVIRONMENT
     params:
         combinations=variants.combinations,
+        code=code("plant.what_if.sweep"),
     script:
         "../scripts/plant/what_if/sweep.py"
 
@@ -110,7 +108,6 @@ rule replay:
         tidy=rules.deduplicate.output.tidy,
         arrivals=rules.deduplicate.output.arrivals,
         lateness=rules.watermark.output.summary,
-        code=code("plant.what_if.replay"),
     output:
         windows="results/replay.csv",
         means="results/replay_means.parquet",
@@ -122,6 +119,7 @@ rule replay:
         ENVIRONMENT
     params:
         settings=settings.pick("window_minutes", "replay_allowance_minutes", "replay_buffer_readings"),
+        code=code("plant.what_if.replay"),
     script:
         "../scripts/plant/what_if/replay.py"
 
@@ -129,14 +127,13 @@ rule replay:
 rule compare:
     """What raw/ and another collector's capture each lost, and what their union recovers."""
     input:
-        required("compare_with", "compare_with=PATH"),
-        ours=per_capture(rules.validate.output.sound, "ours"),
-        theirs=per_capture(rules.validate.output.sound, "theirs"),
-        ours_messages=per_capture(rules.validate.output.messages, "ours"),
-        theirs_messages=per_capture(rules.validate.output.messages, "theirs"),
-        ours_headers=per_capture(DECODED["header"], "ours"),
-        theirs_headers=per_capture(DECODED["header"], "theirs"),
-        code=code("plant.what_if.compare"),
+        needs.setting("compare_with", "compare_with=PATH"),
+        ours=needs.per_capture(rules.validate.output.sound),
+        theirs=needs.per_compared_capture(rules.validate.output.sound),
+        ours_messages=needs.per_capture(rules.validate.output.messages),
+        theirs_messages=needs.per_compared_capture(rules.validate.output.messages),
+        ours_headers=needs.per_capture(DECODED["header"]),
+        theirs_headers=needs.per_compared_capture(DECODED["header"]),
     output:
         totals="results/compare.csv",
         losses="results/compare_losses.csv",
@@ -146,5 +143,6 @@ rule compare:
         ENVIRONMENT
     params:
         settings=settings.pick("plant"),
+        code=code("plant.what_if.compare"),
     script:
         "../scripts/plant/what_if/compare.py"

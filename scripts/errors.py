@@ -1,9 +1,44 @@
-"""The one error that users are meant to see."""
+"""The one error that users are meant to see, and how to know a failure for lack of room."""
 
-# The exit status of a job that refused its input (EX_DATAERR), and the first word of what it logs.
-REFUSED = 65
-PREFIX = "tagmill: "
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+NO_ROOM = {
+    errno.ENOSPC: "the disk is full. Free some space",
+    errno.EDQUOT: "the disk quota is used up. Free some space",
+    errno.EFBIG: "a file reached the cap on its size. Raise the cap (`ulimit -f`), or use another file system",
+}
 
 
 class Refusal(Exception):
     """Input or a setting that cannot be used. The message names the file, the cause and the remedy."""
+
+
+@contextmanager
+def about(file: object) -> Iterator[None]:
+    """Put a file's name before the refusals of a reader, which speaks of the file as "it"."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise Refusal(f"{file}: {refusal}") from None
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """An error, then the one that it was raised from, and so on."""
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def lack_of_room(error: BaseException | None) -> str | None:
+    """The cause and the remedy, if a write failed because there was no room for it.
+
+    A reader that turns any error into a refusal asks this first, so that a full disk is not blamed on the file.
+    """
+    for cause in causes(error):
+        for number, advice in NO_ROOM.items():
+            # Polars passes the number on only in its text, as Rust spells it.
+            if getattr(cause, "errno", None) == number or f"(os error {number})" in str(cause):
+                return f"{advice}, and run the command again."
+    return None

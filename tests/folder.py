@@ -49,7 +49,8 @@ class Folder:
         result = self.run(*arguments)
         assert result.returncode != 0, result.stdout
         assert not re.search("Traceback|RuleException|CalledProcessError", result.stdout), result.stdout
-        return re.findall(r"^tagmill: (.*)", result.stdout, re.MULTILINE)[-1]
+        assert "tagmill: " in result.stdout and "WorkflowError" not in result.stdout, result.stdout
+        return ("\n" + result.stdout).rpartition("\ntagmill: ")[2].strip()
 
     def planned(self, *arguments, root=ROOT):
         """The jobs that a dry run lists, as `rule` or `rule:wildcard`."""
@@ -57,8 +58,15 @@ class Folder:
 
     @staticmethod
     def jobs(output):
-        jobs = re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):\n((?:    .*\n)*)", output, re.MULTILINE)
-        return {":".join([rule, *re.findall(r"wildcards: \w+=(.*)", body)]) for rule, body in jobs} - {"all"}
+        """Those that a dry run lists, or that a build starts."""
+        listed = re.findall(r"^rule (\w+):\n(?:    wildcards: \w+=(.*)\n)?", output, re.MULTILINE)
+        started = re.findall(r"^\[ *\d+/\d+\] (\w+) ?(.*)", output, re.MULTILINE)
+        return {f"{rule}:{wildcard}" if wildcard else rule for rule, wildcard in listed + started}
+
+    def reasons(self, *arguments, root=ROOT):
+        """Why a dry run would run each rule."""
+        listed = r"^rule (\w+):\n(?:    wildcards: .*\n)?    reason: (.*)"
+        return dict(re.findall(listed, self.build("-n", *arguments, root=root), re.MULTILINE))
 
     def read(self, name):
         readers = {".parquet": pl.read_parquet, ".csv": read_csv, ".json": lambda path: json.loads(path.read_bytes())}

@@ -1,15 +1,21 @@
 """A record as it is read, in SI units with hours for capacity and energy, and the notes made on the way."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import polars as pl
 
+from scripts.battery.accounts import Repair
 from scripts.formats.files import UTC_TIME
+from scripts.units import SECONDS_PER_DAY, SECONDS_PER_HOUR, SECONDS_PER_MINUTE
 
 _PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "n": 1e-9, "k": 1e3}
-_SECONDS = {"ms": 1e-3, "s": 1, "sec": 1, "secs": 1, "seconds": 1, "m": 60, "min": 60, "minutes": 60}
-_SECONDS |= {"h": 3600, "hr": 3600, "hrs": 3600, "hours": 3600, "d": 86400, "days": 86400}
+_SECONDS: dict[str, float] = {
+    "ms": 1e-3,
+    **dict.fromkeys(["s", "sec", "secs", "seconds"], 1),
+    **dict.fromkeys(["m", "min", "minutes"], SECONDS_PER_MINUTE),
+    **dict.fromkeys(["h", "hr", "hrs", "hours"], SECONDS_PER_HOUR),
+    **dict.fromkeys(["d", "days"], SECONDS_PER_DAY),
+}
 
 
 def _prefixed(*units: str) -> dict[str, float]:
@@ -38,10 +44,6 @@ RECORDS = pl.Schema(
     | dict.fromkeys(UNITS, pl.Float64())
     | {"wall": UTC_TIME, "update_ts": UTC_TIME, "auxiliary": AUXILIARY, "numbered": pl.Boolean()}
 )
-QUARANTINE = pl.Schema({"file": pl.String(), "line": pl.Int64(), "reason": pl.String(), "text": pl.String()})
-REPAIRS = pl.Schema(
-    {"file": pl.String(), "repair": pl.String(), "records": pl.Int64(), "first_line": pl.Int64(), "detail": pl.String()}
-)
 
 
 def conform(table: pl.DataFrame) -> pl.DataFrame:
@@ -61,10 +63,10 @@ def has(records: pl.DataFrame, name: str) -> bool:
 class Repairs:
     """Everything that was changed, assumed or doubted."""
 
-    rows: list[dict[str, Any]] = field(default_factory=list)
+    rows: list[Repair] = field(default_factory=list)
 
     def note(self, affected: pl.DataFrame, repair: str, detail: str) -> None:
         for file, records, line in (
             affected.group_by("file").agg(pl.len(), pl.col("line").min()).sort("file").iter_rows()
         ):
-            self.rows.append({"file": file, "repair": repair, "records": records, "first_line": line, "detail": detail})
+            self.rows.append(Repair(file, repair, records, line, detail))

@@ -1,12 +1,10 @@
 """Gather what the battery report shows. Its wording is in templates/report.html.j2."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 
 from scripts.formats.files import read_csv
-from scripts.reporting.charts import BLUE, ORANGE, chart, extremes, numbers, write_page
+from scripts.reporting.charts import BLUE, ORANGE, Chart, Spec, extremes, numbers, write_page
 from scripts.workflow.job import Job, run
 
 CHARTED_TESTS = 200
@@ -16,7 +14,7 @@ COLOURS = ["#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#d9b600"]
 CHARGE, DISCHARGE = pl.col("charge_capacity__Ah"), pl.col("discharge_capacity__Ah")
 
 
-def by_cycle(cycles: pl.DataFrame, value: pl.Expr, name: str, colour: str) -> dict[str, Any]:
+def by_cycle(cycles: pl.DataFrame, value: pl.Expr, name: str, colour: str) -> Spec:
     table = cycles.select("cycle_number", value=value)
     table = table[extremes(table["value"].to_numpy(), POINTS)]
     return {
@@ -28,7 +26,7 @@ def by_cycle(cycles: pl.DataFrame, value: pl.Expr, name: str, colour: str) -> di
     }
 
 
-def lines(curves: pl.DataFrame, kind: str, scale: tuple[float, float]) -> list[dict[str, Any]]:
+def lines(curves: pl.DataFrame, kind: str, scale: tuple[float, float]) -> list[Spec]:
     cycles, traces, named = curves["cycle"].unique().sort().to_list(), [], set()
     for cycle, way, _, x, y in curves.filter(curve=kind).iter_rows():
         points = {
@@ -37,20 +35,20 @@ def lines(curves: pl.DataFrame, kind: str, scale: tuple[float, float]) -> list[d
         }
         style = {"color": COLOURS[cycles.index(cycle)], "width": 1.5, "dash": "dot" if way == "charge" else "solid"}
         legend = {"name": f"cycle {cycle}", "legendgroup": str(cycle), "showlegend": cycle not in named}
-        traces.append(points | legend | {"mode": "lines", "line": style})
+        traces.append({**points, **legend, "mode": "lines", "line": style})
         named.add(cycle)
     return traces
 
 
-def figures(cycles: pl.DataFrame, curves: pl.DataFrame) -> list[dict[str, Any]]:
+def figures(cycles: pl.DataFrame, curves: pl.DataFrame) -> list[Spec]:
     unit, scale = (
         ("mAh", 1e3) if cycles.select(pl.max_horizontal(CHARGE, DISCHARGE).max() < 0.1).item() else ("Ah", 1.0)
     )
     whole = {"dtick": 1} if len(cycles) < 15 else {}
 
-    def figure(traces: list[dict[str, Any]], x: str, y: str, **xaxis: Any) -> dict[str, Any]:
-        axes = {"xaxis": {"title": {"text": x}} | xaxis, "yaxis": {"title": {"text": y}}}
-        return {"data": traces, "layout": axes | {"height": 320, "showlegend": True}}
+    def figure(traces: list[Spec], x: str, y: str, **xaxis: object) -> Spec:
+        axes = {"xaxis": {"title": {"text": x}, **xaxis}, "yaxis": {"title": {"text": y}}}
+        return {"data": traces, "layout": {**axes, "height": 320, "showlegend": True}}
 
     capacity = [
         by_cycle(cycles, CHARGE * scale, "charge", ORANGE),
@@ -67,8 +65,8 @@ def figures(cycles: pl.DataFrame, curves: pl.DataFrame) -> list[dict[str, Any]]:
     ]
 
 
-def facts(inputs: Any) -> dict[str, Any]:
-    ids = ["device_id", "test_id"]
+def main(job: Job) -> None:
+    inputs, ids = job.input, ["device_id", "test_id"]
     cycles = pl.read_parquet(
         inputs.cycles, columns=[*ids, "cycle_number", "charge_capacity__Ah", "discharge_capacity__Ah"]
     )
@@ -85,11 +83,12 @@ def facts(inputs: Any) -> dict[str, Any]:
     note = "Dotted on charge and solid on discharge, for up to six cycles spread over the test."
     titles = {
         "Capacity by cycle": "The first and the last cycle may be partial.",
-        "Coulombic efficiency by cycle": ("Only cycles that have both directions."),
+        "Coulombic efficiency by cycle": "Only cycles that have both directions.",
         "Voltage against capacity": note,
         "dQ/dV": f"{note} Capacity is summed in bins of voltage.",
     }
-    return {
+    facts = {
+        "example": job.params.settings["example"],
         "test_count": len(tests),
         "tests": tests.head(LISTED_ROWS).to_dicts(),
         "records": tests["records"].sum(),
@@ -98,13 +97,10 @@ def facts(inputs: Any) -> dict[str, Any]:
         "unread": files.drop_nulls("problem").to_dicts(),
         "repair_count": len(repairs),
         "repairs": repairs.head(LISTED_ROWS).to_dicts(),
-        "charts": [chart(title, [], {}, note) for title, note in titles.items()],
+        "charts": [Chart(title, [], {}, note) for title, note in titles.items()],
         "charted": charted,
     }
-
-
-def main(job: Job) -> None:
-    write_page(job.input.template, facts(job.input) | job.params.settings, job.output.page)
+    write_page(inputs.template, facts, job.output.page)
 
 
 if __name__ == "__main__":

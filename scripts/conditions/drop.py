@@ -4,13 +4,16 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from scripts.conditions.engines import engine, sensors
+from scripts.conditions.notes import Stage
 from scripts.errors import Refusal
-from scripts.formats.files import write_json
+from scripts.formats.records import write_json
 from scripts.workflow.job import Job, run
 
 
 def first_samples(setting: float | dict[str, float] | None, files: list[str]) -> dict[int, float]:
-    patterns = setting if isinstance(setting, dict) else {} if setting is None else {"*": setting}
+    if setting is None:
+        return {}
+    patterns = setting if isinstance(setting, dict) else {"*": setting}
     for pattern in patterns:
         if not any(fnmatchcase(file, pattern) for file in files):
             raise Refusal(
@@ -35,7 +38,7 @@ def main(job: Job) -> None:
             "Check `conditions_from_sample` and `conditions_max_missing`."
         )
     stages.write(table, job.output.table)
-    write_json({"dropped": dropped, "plan": stages.explain(table)}, job.output.notes)
+    write_json(Stage(stages.explain(table), dropped), job.output.notes)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """Fill the missing cells, and mark them."""
 
 from scripts.conditions.engines import engine
-from scripts.formats.files import write_json
+from scripts.conditions.notes import Stage
+from scripts.formats.records import write_json
 from scripts.workflow.job import Job, run
 
 
@@ -9,7 +10,7 @@ def main(job: Job) -> None:
     stages = engine(job.params.settings["conditions_engine"])
     table = stages.fill(stages.read(job.input.table), job.params.settings["conditions_fill"])
     stages.write(table, job.output.table)
-    write_json({"plan": stages.explain(table)}, job.output.notes)
+    write_json(Stage(stages.explain(table)), job.output.notes)
 
 
 if __name__ == "__main__":

@@ -2,28 +2,33 @@
 
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from scripts.conditions.engines import FILE, KEYS, engine
-from scripts.conditions.sources import source
-from scripts.errors import Refusal
-from scripts.formats.files import write_json, write_parquet
-from scripts.workflow.job import Job, run
+from scripts.conditions.notes import Loaded
+from scripts.conditions.sources import Reading, Source, source
+from scripts.errors import Refusal, about, lack_of_room
+from scripts.formats.files import write_parquet
+from scripts.formats.records import write_json
+from scripts.workflow.job import Job, run, typed
 
 
-def load(paths: list[Path], target: Path, settings: dict[str, Any]) -> tuple[pl.DataFrame, dict[str, Any]]:
+def converted(path: Path, scratch: str, settings: Reading) -> Source:
+    with about(path):
+        try:
+            return source(path, Path(tempfile.mkdtemp(dir=scratch)), settings)
+        except pl.exceptions.PolarsError as error:
+            if lack_of_room(error):
+                raise
+            raise Refusal(f"it cannot be read ({str(error).splitlines()[0]}). Export it again.") from None
+
+
+def load(paths: list[Path], target: Path, settings: Reading) -> tuple[pl.DataFrame, Loaded]:
     """Write the table. Gives the quarantine, and notes on what was read."""
-    stages, found, names = engine(settings["conditions_engine"]), [], [path.name for path in paths]
+    stages, names = engine(settings.conditions_engine), [path.name for path in paths]
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-        for path in paths:
-            try:
-                found.append(source(path, Path(tempfile.mkdtemp(dir=scratch)), settings))
-            except Refusal as refusal:
-                raise Refusal(f"{path}: {refusal}") from None
-            except pl.exceptions.PolarsError as error:
-                raise Refusal(f"{path}: it cannot be read ({str(error).splitlines()[0]}). Export it again.") from None
+        found = [converted(path, scratch, settings) for path in paths]
         kinds = {
             tuple(pl.read_parquet_schema(each.path)[old].is_numeric() for old in list(each.names)[:3]) for each in found
         }
@@ -47,14 +52,16 @@ def load(paths: list[Path], target: Path, settings: dict[str, Any]) -> tuple[pl.
         text=pl.struct(pl.exclude(KEYS[0], "reason")).struct.json_encode(),
     )
     dropped = {name: why for each in found for name, why in each.dropped.items()}
-    notes = {"files": names, "rows": kept, "duplicates": len(rows) - len(quarantined), "dropped": dropped}
-    return pl.concat([*(table for each in found for table in each.aside), quarantined]), notes
+    quarantine = pl.concat([*(table for each in found for table in each.aside), quarantined])
+    return quarantine, Loaded(names, kept, len(rows) - len(quarantined), len(quarantine), dropped)
 
 
 def main(job: Job) -> None:
-    quarantine, notes = load([Path(path) for path in job.input.files], Path(job.output.table), job.params.settings)
+    quarantine, notes = load(
+        [Path(path) for path in job.input.files], Path(job.output.table), typed(Reading, job.params.settings)
+    )
     write_parquet(quarantine, job.output.quarantine)
-    write_json(notes | {"quarantined": len(quarantine)}, job.output.notes)
+    write_json(notes, job.output.notes)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,17 @@
 """The means by condition with their names, how far each sensor moved from normal, and a page to compare them on."""
 
+from dataclasses import astuple
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from scripts.conditions.engines import CONDITION
+from scripts.conditions.notes import Defect, Loaded, Stage
 from scripts.errors import Refusal
-from scripts.formats.files import read_json, write_csv
+from scripts.formats.files import write_csv
+from scripts.formats.records import read_json, write_text
 from scripts.formats.sheets import content, sheets
-from scripts.reporting.charts import chart, numbers, plain, write_page
+from scripts.reporting.charts import Chart, Spec, numbers, plain, write_page
 from scripts.workflow.job import Job, run
 
 MAX_CELLS = 1_000_000
@@ -26,7 +28,7 @@ def read_names(path: Path) -> dict[str, str]:
     for row, cells in enumerate(head):
         header = [cell.strip().lower() for cell in cells]
         if "name" in header and len(header) > 1:
-            label = header.index("condition") if "condition" in header else int(header[0] == "name")
+            label = header.index("condition") if "condition" in header else (1 if header[0] == "name" else 0)
             name = header.index("name")
             return {
                 cells[label].strip().removesuffix(".0"): cells[name].strip()
@@ -78,14 +80,15 @@ def ranking(table: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def page(table: pl.DataFrame) -> dict[str, Any]:
+def page(table: pl.DataFrame) -> dict[str, object]:
+    """The template's variables that come from the means."""
     parts, names = (
         table.partition_by("condition", maintain_order=True),
         table["sensor"].unique(maintain_order=True).to_list(),
     )
     labels = [": ".join(filter(None, part.select("condition", "name").row(0))) for part in parts]
     shifts = [numbers(part["shift_in_normal_sd"]) for part in parts]
-    heat = {
+    heat: Spec = {
         "type": "heatmap",
         "x": list(map(plain, names)),
         "y": list(map(plain, labels)),
@@ -96,7 +99,7 @@ def page(table: pl.DataFrame) -> dict[str, Any]:
         **{"zmin": -COLOUR_LIMIT, "zmax": COLOUR_LIMIT, "xgap": 1, "ygap": 1},
     }
     small = {"type": "category", "tickfont": {"size": 10}, "showgrid": False}
-    layout = {
+    layout: Spec = {
         "height": 150 + 20 * min(len(parts), 60),
         "xaxis": small | {"tickangle": -90},
         "yaxis": small | {"autorange": "reversed"},
@@ -109,7 +112,7 @@ def page(table: pl.DataFrame) -> dict[str, Any]:
     return {
         "labels": labels,
         "has_normal": table["is_normal"].any(),
-        "heat": chart("How far each mean moved from normal", [heat], layout, note),
+        "heat": Chart("How far each mean moved from normal", [heat], layout, note),
         "leading": [part.to_dicts() for part in leading.partition_by("condition", maintain_order=True)],
         "figures": {
             "sensors": names,
@@ -126,9 +129,10 @@ def main(job: Job) -> None:
         raise Refusal(
             f"{table[CONDITION].n_unique():,} conditions make over {MAX_CELLS:,} means. Check `conditions_column`."
         )
-    notes = {stage: read_json(job.input[stage]) for stage in ("load", "drop", "fill", "aggregate")}
-    injected = [defect for path in job.input.inject for defect in read_json(path)]
-    dropped = notes["load"]["dropped"] | notes["drop"]["dropped"]
+    loaded = read_json(job.input.load, Loaded)
+    stages = {name: read_json(job.input[name], Stage) for name in ("drop", "fill", "aggregate")}
+    injected = [defect for path in job.input.inject for defect in read_json(path, list[Defect])]
+    dropped = loaded.dropped | stages["drop"].dropped
     names = {label: name for path in job.input.names for label, name in read_names(Path(path)).items()}
     table = described(table, names, settings["conditions_normal"])
     write_csv(wide(table, "mean", settings["conditions_column"], bool(injected)), job.output.means)
@@ -139,11 +143,14 @@ def main(job: Job) -> None:
         job.output.dropped,
     )
     write_csv(
-        pl.DataFrame(injected, {"sensor": pl.String, "defect": pl.String, "cells": pl.Int64}), job.output.injected
+        pl.DataFrame(
+            map(astuple, injected), {"sensor": pl.String, "defect": pl.String, "cells": pl.Int64}, orient="row"
+        ),
+        job.output.injected,
     )
-    plans = (f"STAGE {stage}\n\n{notes[stage]['plan']}" for stage in ("drop", "fill", "aggregate"))
-    Path(job.output.plan).write_text("\n".join(plans), encoding="utf-8")
-    facts = {"settings": settings, "loaded": notes["load"], "dropped": dropped, "injected": injected}
+    plans = (f"STAGE {name}\n\n{stage.plan}" for name, stage in stages.items())
+    write_text("\n".join(plans), job.output.plan)
+    facts = {"settings": settings, "loaded": loaded, "dropped": dropped, "injected": injected}
     write_page(job.input.template, page(table) | facts, job.output.page)
 
 

@@ -4,21 +4,41 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from scripts.conditions.engines import KEYS
-from scripts.errors import Refusal
+from scripts.errors import Refusal, lack_of_room
 from scripts.formats import dates
+from scripts.formats.files import SET_ASIDE
 from scripts.formats.numerals import Numerals
 from scripts.formats.sheets import Sheet, content, from_text, name_key, sheets
 
-SETTINGS = ("conditions_column", "conditions_run_column", "conditions_order_column")
 MISSING = ["NA", "N/A", "n/a", "NaN", "nan", "null", "NULL"]
 HEAD_BYTES = 2**20
 ROW_NUMBER = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
-ASIDE = pl.Schema({"file": pl.String(), "line": pl.Int64(), "reason": pl.String(), "text": pl.String()})
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The settings that say how the files are read."""
+
+    conditions_engine: str
+    conditions_column: str
+    conditions_run_column: str
+    conditions_order_column: str
+    decimal_mark: str | None
+    date_order: str | None
+    timezone: str
+
+    @property
+    def keys(self) -> dict[str, str]:
+        """The columns of condition, run and order, by the setting that names each."""
+        return {
+            "conditions_column": self.conditions_column,
+            "conditions_run_column": self.conditions_run_column,
+            "conditions_order_column": self.conditions_order_column,
+        }
 
 
 @dataclass
@@ -26,27 +46,23 @@ class Source:
     path: Path  # of Parquet
     names: dict[str, str] = field(default_factory=dict)
     dropped: dict[str, str] = field(default_factory=dict)
-    aside: list[pl.DataFrame] = field(default_factory=lambda: [ASIDE.to_frame()])
+    aside: list[pl.DataFrame] = field(default_factory=lambda: [SET_ASIDE.to_frame()])
 
 
-def key_columns(names: list[str], settings: dict[str, Any]) -> list[str]:
+def key_columns(names: list[str], settings: Reading) -> list[str]:
     found = []
-    for setting in SETTINGS:
-        matches = [name for name in names if name == settings[setting]] or [
-            name for name in names if name_key(name) == name_key(settings[setting])
-        ]
+    for setting, wanted in settings.keys.items():
+        matches = [wanted] if wanted in names else [name for name in names if name_key(name) == name_key(wanted)]
         if not matches:
-            raise Refusal(
-                f"it has no column `{settings[setting]}`. Set `{setting}` to one of {', '.join(names[:8])[:200]}, …"
-            )
+            raise Refusal(f"it has no column `{wanted}`. Set `{setting}` to one of {', '.join(names[:8])[:200]}, …")
         found.append(matches[0])
     if len(set(found)) < len(found):
-        raise Refusal(f"{', '.join(SETTINGS)} must name three different columns.")
+        raise Refusal(f"{', '.join(settings.keys)} must name three different columns.")
     return found
 
 
-def _header(sheet: Sheet, settings: dict[str, Any]) -> int:
-    wanted, head = {name_key(settings[setting]) for setting in SETTINGS}, sheet.head
+def _header(sheet: Sheet, settings: Reading) -> int:
+    wanted, head = set(map(name_key, settings.keys.values())), sheet.head
     if not head:
         raise Refusal("it is empty. Export it again, or take it out of raw/.")
     row = max(range(len(head)), key=lambda index: (len(wanted & set(map(name_key, head[index]))), len(head[index])))
@@ -56,7 +72,7 @@ def _header(sheet: Sheet, settings: dict[str, Any]) -> int:
     return row
 
 
-def _plain_numbers(path: Path, target: Path, settings: dict[str, Any]) -> bool:
+def _plain_numbers(path: Path, target: Path, settings: Reading) -> bool:
     """Convert a file that holds nothing but plain numbers under its header, at Polars' speed and in little memory."""
     with path.open("rb") as file:
         head = file.read(HEAD_BYTES)
@@ -78,12 +94,14 @@ def _plain_numbers(path: Path, target: Path, settings: dict[str, Any]) -> bool:
             glob=False,
         )
         table.filter(pl.any_horizontal(pl.all().is_not_null())).sink_parquet(target, compression="lz4")
-    except pl.exceptions.PolarsError:
+    except pl.exceptions.PolarsError as error:
+        if lack_of_room(error):
+            raise
         return False
     return True
 
 
-def _from_cells(path: Path, source: Source, settings: dict[str, Any]) -> pl.DataFrame:
+def _from_cells(path: Path, source: Source, settings: Reading) -> pl.DataFrame:
     sheet = max(sheets(content(path)), key=lambda sheet: len(sheet.rows))
     row = _header(sheet, settings)
     body, names = sheet.body(row), sheet.head[row]
@@ -93,7 +111,7 @@ def _from_cells(path: Path, source: Source, settings: dict[str, Any]) -> pl.Data
     )
     cells = {name: body[str(index)].replace(MISSING, None) for index, name in enumerate(names) if name}
     numerals, keys, columns = (
-        Numerals(list(cells.values()), sheet.separator, settings["decimal_mark"]),
+        Numerals(list(cells.values()), sheet.separator, settings.decimal_mark),
         key_columns(names, settings),
         {},
     )
@@ -128,11 +146,11 @@ def _from_r(path: Path) -> pl.DataFrame:
     return pl.DataFrame(frames[0].rename(columns=str))
 
 
-def _comparable(column: pl.Series, is_order: bool, settings: dict[str, Any]) -> pl.Series:
+def _comparable(column: pl.Series, is_order: bool, settings: Reading) -> pl.Series:
     """A key as whole numbers where it can be, so that 4.0 from R and 4 from a CSV are one condition."""
     if is_order and column.dtype == pl.String:
-        ways = dates.readings(column, settings["date_order"])
-        column = next(iter(ways.values())).utc(settings["timezone"])
+        ways = dates.readings(column, settings.date_order)
+        column = next(iter(ways.values())).utc(settings.timezone)
         if len(ways) > 1 or not column.count():
             raise Refusal(
                 "its order column holds neither numbers nor plain dates. "
@@ -147,7 +165,7 @@ def _comparable(column: pl.Series, is_order: bool, settings: dict[str, Any]) -> 
     return whole if whole.eq_missing(column).all() else column.cast(pl.Float64)
 
 
-def source(path: Path, scratch: Path, settings: dict[str, Any]) -> Source:
+def source(path: Path, scratch: Path, settings: Reading) -> Source:
     found = Source(scratch / "converted.parquet")
     with path.open("rb") as file:
         magic = file.read(4)

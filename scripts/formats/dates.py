@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from scripts.formats.files import UTC_TIME
+from scripts.units import DAY, MILLISECOND, MINUTES_PER_DAY, MINUTES_PER_HOUR, SECOND
 
 MONTHS = {name.lower(): str(number) for number, name in enumerate(calendar.month_abbr) if name}
 STAMP = (
@@ -16,9 +17,27 @@ STAMP = (
     r"\s*(?<utc>Z|UTC|GMT)?(?:(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?)?)?$"
 )
 COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)(?:[T_ ]?(\d\d):?(\d\d):?(\d\d))"
-# (lowest, highest, microseconds per unit, value at 1970): Unix time at five scales, and a spreadsheet's day count.
-COUNTS = [(1e8, 1e10, 1e6, 0), (1e11, 1e13, 1e3, 0), (1e14, 5e15, 1, 0), (5e15, 1e17, 0.1, 0), (1e17, 1e19, 1e-3, 0)]
-SPREADSHEET_DAYS = (25_569, 80_000, 86_400e6, 25_569)
+
+
+@dataclass(frozen=True)
+class Count:
+    """A way to write a time as one number, known by the range that today's dates fall in."""
+
+    lowest: float
+    highest: float
+    unit_us: float
+    at_1970: int = 0
+
+
+SPREADSHEET_DAYS = Count(25_569, 80_000, DAY, at_1970=25_569)
+# Unix time at five scales.
+COUNTS = [
+    Count(1e8, 1e10, SECOND),
+    Count(1e11, 1e13, MILLISECOND),
+    Count(1e14, 5e15, 1),
+    Count(5e15, 1e17, 0.1),
+    Count(1e17, 1e19, 1e-3),
+]
 
 
 @dataclass(frozen=True)
@@ -57,14 +76,15 @@ class Stamps:
 def from_numbers(values: pl.Series) -> Stamps:
     """A count since 1970, which is UTC, or a spreadsheet's days, which have no zone."""
     middle = values.median()
-    for scale in (*COUNTS, SPREADSHEET_DAYS):
-        lowest, highest, unit, zero = scale
-        if isinstance(middle, float) and lowest <= middle < highest:
-            value: pl.Expr = pl.when(pl.col("n").is_between(lowest, highest)).then((pl.col("n") - zero) * unit)
+    for count in (*COUNTS, SPREADSHEET_DAYS):
+        if isinstance(middle, float) and count.lowest <= middle < count.highest:
+            number, in_days = pl.col("n"), count is SPREADSHEET_DAYS
+            elapsed = (number - count.at_1970) * count.unit_us
             # A float holds a day count to about a microsecond, and files keep fewer digits than that.
-            value = (value / 1e3).round() * 1e3 if zero else value.round()
-            clock = values.to_frame("n").select(value.cast(pl.Int64).cast(pl.Datetime("us"))).to_series()
-            return Stamps(clock, pl.repeat(None if zero else 0, len(values), dtype=pl.Int64, eager=True))
+            elapsed = (elapsed / MILLISECOND).round() * MILLISECOND if in_days else elapsed.round()
+            time = pl.when(number.is_between(count.lowest, count.highest)).then(elapsed)
+            clock = values.to_frame("n").select(time.cast(pl.Int64).cast(pl.Datetime("us"))).to_series()
+            return Stamps(clock, pl.repeat(None if in_days else 0, len(values), dtype=pl.Int64, eager=True))
     nothing = pl.repeat(None, len(values), dtype=pl.Int64, eager=True)
     return Stamps(nothing.cast(pl.Datetime("us")), nothing)
 
@@ -84,18 +104,19 @@ def _assemble(parts: pl.DataFrame, order: str) -> Stamps:
     hour = (
         pl.when(pl.col("half").is_null())
         .then(whole("hour"))
-        .otherwise(whole("hour") % 12 + 12 * afternoon)
+        .otherwise(whole("hour") % 12 + pl.when(afternoon).then(12).otherwise(0))
         .fill_null(0)
     )
     minute, second = whole("minute").fill_null(0), whole("second").fill_null(0)
     fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
     since_midnight = pl.duration(hours=hour, minutes=minute, seconds=second, microseconds=fraction)
     clock = date.str.to_datetime("%Y-%m-%d", time_unit="us", strict=False) + since_midnight
-    offset = (whole("hours") * 60 + whole("minutes").fill_null(0)) * pl.when(pl.col("sign") == "-").then(-1).otherwise(
-        1
-    )
+    sign = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    offset = sign * (whole("hours") * MINUTES_PER_HOUR + whole("minutes").fill_null(0))
     table = parts.select(
-        clock=pl.when((hour * 60 + minute <= 1440) & (minute < 60) & (second <= 60)).then(clock),
+        clock=pl.when((hour * MINUTES_PER_HOUR + minute <= MINUTES_PER_DAY) & (minute < 60) & (second <= 60)).then(
+            clock
+        ),
         offset=offset.fill_null(pl.when(pl.col("utc").is_not_null()).then(0)),
     )
     return Stamps(table["clock"], table["offset"])

@@ -1,13 +1,13 @@
 """Write and read the workflow's own tables, the same bytes every time."""
 
-import json
 import re
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 UTC_TIME = pl.Datetime("us", "UTC")
+# A line or row that was set aside, as it stands in its file.
+SET_ASIDE = pl.Schema({"file": pl.String(), "line": pl.Int64(), "reason": pl.String(), "text": pl.String()})
 # What a spreadsheet would run as a formula, and the apostrophe that we put before it.
 FORMULA = r"^([=+\-@\t\r'])"
 
@@ -37,12 +37,3 @@ def read_csv(path: str | Path, text: tuple[str, ...] = ()) -> pl.DataFrame:
     return pl.DataFrame(
         [column.alias(name.removeprefix("'")) for column, name in zip(columns, table.columns, strict=True)]
     )
-
-
-def write_json(content: Any, path: str | Path) -> None:
-    text = json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False, default=lambda time: time.isoformat())
-    Path(path).write_text(text + "\n", encoding="utf-8")
-
-
-def read_json(path: str | Path) -> Any:
-    return json.loads(Path(path).read_bytes())

@@ -2,8 +2,9 @@
 
 import gzip
 import io
+import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from scripts.errors import Refusal
@@ -18,10 +19,14 @@ def opened(path: Path) -> io.BufferedIOBase:
     return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
-def chunks(path: Path, size: int = BLOCK_BYTES) -> Iterator[bytes]:
-    """Whole lines of valid UTF-8, about `size` bytes at a time. Any other byte is spelt `\\xff`, which is not JSON."""
+def chunks(path: Path, size: int = BLOCK_BYTES, progress: Callable[[float], None] | None = None) -> Iterator[bytes]:
+    """Whole lines of valid UTF-8, about `size` bytes at a time. Any other byte is spelt `\\xff`, which is not JSON.
+
+    `progress` is told what share of the file has been read.
+    """
     try:
         with opened(path) as file:
+            stored_bytes = path.stat().st_size
             while block := file.read(size):
                 rest = file.readline(MAX_LINE_BYTES)
                 if len(rest) == MAX_LINE_BYTES:
@@ -31,6 +36,8 @@ def chunks(path: Path, size: int = BLOCK_BYTES) -> Iterator[bytes]:
                     )
                 block += rest
                 yield block if block.isascii() else block.decode(errors="backslashreplace").encode()
+                if progress:
+                    progress(os.lseek(file.fileno(), 0, os.SEEK_CUR) / max(stored_bytes, 1))
                 if not block.endswith(b"\n"):  # the end, even if a collector has appended since
                     return
     except UNREADABLE as error:
@@ -39,8 +46,8 @@ def chunks(path: Path, size: int = BLOCK_BYTES) -> Iterator[bytes]:
         ) from None
 
 
-def blocks(path: Path, size: int = BLOCK_BYTES) -> Iterator[list[str]]:
-    return (chunk.decode().removesuffix("\n").split("\n") for chunk in chunks(path, size))
+def blocks(path: Path, size: int = BLOCK_BYTES, progress: Callable[[float], None] | None = None) -> Iterator[list[str]]:
+    return (chunk.decode().removesuffix("\n").split("\n") for chunk in chunks(path, size, progress))
 
 
 def first_line(path: Path) -> str:

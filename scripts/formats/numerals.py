@@ -3,6 +3,7 @@
 import polars as pl
 
 from scripts.errors import Refusal
+from scripts.units import SECONDS_PER_DAY, SECONDS_PER_HOUR, SECONDS_PER_MINUTE
 
 _EXPONENT = r"(?:[eE][+-]?\d+)?$"
 # A decimal mark, perhaps after groups of thousands. UNSURE matches too: there the one mark could be either.
@@ -82,4 +83,5 @@ def clock_seconds(cells: pl.Series) -> pl.Series:
     parts = cells.str.replace(r"^(\d+)\.(\d\d)\.(\d\d)", "$1:$2:$3").str.extract_groups(CLOCK).struct.unnest()
     day, hour, minute, second = (pl.col(name).cast(pl.Float64) for name in "dhms")
     fraction = ("0." + pl.col("f")).cast(pl.Float64).fill_null(0)
-    return parts.select(day.fill_null(0) * 86400 + hour * 3600 + minute * 60 + second + fraction).to_series()
+    whole = day.fill_null(0) * SECONDS_PER_DAY + hour * SECONDS_PER_HOUR + minute * SECONDS_PER_MINUTE + second
+    return parts.select(whole + fraction).to_series()

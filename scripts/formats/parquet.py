@@ -39,7 +39,9 @@ def parts_to(path: str | Path, schema: pl.Schema) -> Iterator[Callable[[pl.DataF
             writing.result()
 
 
-def parts_of(path: str | Path, columns: list[str] | None = None) -> Iterator[pl.DataFrame]:
+def parts_of(
+    path: str | Path, columns: list[str] | None = None, progress: Callable[[float], None] | None = None
+) -> Iterator[pl.DataFrame]:
     """The file's row groups, a few small ones at a time, with text as categoricals."""
     text = [field.name for field in pq.read_schema(path) if "string" in str(field.type)]
     with pq.ParquetFile(path, read_dictionary=text) as file:
@@ -49,4 +51,6 @@ def parts_of(path: str | Path, columns: list[str] | None = None) -> Iterator[pl.
             rows += file.metadata.row_group(group).num_rows
             if rows >= PART_ROWS or group == file.num_row_groups - 1:
                 yield pl.DataFrame(file.read_row_groups(groups, columns, use_threads=False))
+                if progress:
+                    progress((group + 1) / file.num_row_groups)
                 groups, rows = [], 0

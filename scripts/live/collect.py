@@ -3,24 +3,37 @@
 import hashlib
 import socket
 import time
+from contextlib import closing
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.reasoncodes import ReasonCode
 
 from scripts.errors import Refusal
 from scripts.formats import sparkplug
-from scripts.live.connection import IN_FLIGHT, Broker, Unreachable, exchange
+from scripts.live.connection import IN_FLIGHT, Broker, Connection, Unreachable, exchange
 from scripts.live.landing import Landing
 from scripts.live.progress import Progress
-from scripts.live.stopping import Stop
-from scripts.workflow.guards import STATE, lock
-from scripts.workflow.job import Job, run
+from scripts.units import SECONDS_PER_MINUTE
+from scripts.workflow.folders import STATE
+from scripts.workflow.job import Job, run, typed
+from scripts.workflow.locks import hold
+from scripts.workflow.signals import Stop
+from scripts.workflow.terminal import say
 
 BATCH_BYTES = 8 * 2**20
 RETRY_SECONDS = (0.2, 5.0)  # the first wait, which doubles up to the longest
+
+
+@dataclass(frozen=True, kw_only=True)
+class Collecting(Connection):
+    mqtt_url: str
+    mqtt_topic: str
+    mqtt_client_id: str | None
+    collect_minutes: float
+    sparkplug_rebirth: bool
 
 
 def client_id(folder: Path) -> str:
@@ -30,12 +43,12 @@ def client_id(folder: Path) -> str:
 
 
 class Collector:
-    def __init__(self, settings: dict[str, Any], stop: Stop) -> None:
-        self.broker, self.topic = Broker(settings["mqtt_url"], settings), settings["mqtt_topic"]
-        self.session = settings["mqtt_client_id"] or client_id(Path())
+    def __init__(self, settings: Collecting, stop: Stop) -> None:
+        self.broker, self.topic = Broker(settings.mqtt_url, settings), settings.mqtt_topic
+        self.session = settings.mqtt_client_id or client_id(Path())
         self.landing = Landing(Path("raw"))
-        self.progress = Progress(self.topic, settings["collect_minutes"] * 60)
-        self.stop, self.ask_rebirth = stop, settings["sparkplug_rebirth"]
+        self.progress = Progress(self.topic, settings.collect_minutes * SECONDS_PER_MINUTE)
+        self.stop, self.ask_rebirth = stop, settings.sparkplug_rebirth
         self.greeted: set[tuple[str, str]] = set()  # the nodes that have sent, or been asked for, a birth
         self.batch: list[MQTTMessage] = []
         self.batch_bytes = 0
@@ -47,10 +60,10 @@ class Collector:
 
     def run(self) -> None:
         client: Client | None = self.connect()
-        self.progress.note(f"connected to {self.broker.address}, collecting {self.topic}")
+        say(f"connected to {self.broker.address}, collecting {self.topic}")
         while client and not self.serve(client):
             self.progress.state = "reconnecting"
-            self.progress.note("the connection was lost. Reconnecting.")
+            say("the connection was lost. Reconnecting.")
             client = self.reconnect()
 
     def connect(self) -> Client:
@@ -79,12 +92,12 @@ class Collector:
                 try:
                     client = self.connect()
                 except Unreachable as failure:
-                    self.progress.note(f"{failure} Still trying.", once=str(failure))
+                    self.progress.say_once(str(failure), f"{failure} Still trying.")
                     wait = min(2 * wait, longest)
                     retry_at = time.monotonic() + wait
                 else:
                     self.progress.reconnections += 1
-                    self.progress.note("reconnected.")
+                    say("reconnected.")
                     return client
         return None
 
@@ -140,17 +153,18 @@ class Collector:
             )
 
 
-def collect(settings: dict[str, Any]) -> None:
+def collect(settings: Collecting) -> None:
     stop = Stop()
     Path("raw").mkdir(exist_ok=True)
-    lock("collect", "another collector")
+    hold("collect", "another collector")
     collector = Collector(settings, stop)
-    collector.run()
+    with closing(collector.progress):
+        collector.run()
     collector.progress.summary([str(path) for path in collector.landing.files])
 
 
 def main(job: Job) -> None:
-    collect(job.params.settings)
+    collect(typed(Collecting, job.params.settings))
 
 
 if __name__ == "__main__":

@@ -6,23 +6,40 @@ import socket
 import ssl
 import time
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
 
-from paho.mqtt.client import MQTT_ERR_NO_CONN, Client, MQTTMessage, MQTTv5, MQTTv311
+from paho.mqtt.client import (
+    MQTT_CLEAN_START_FIRST_ONLY,
+    MQTT_ERR_NO_CONN,
+    CleanStartOption,
+    Client,
+    MQTTMessage,
+    MQTTv5,
+    MQTTv311,
+)
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from scripts.errors import Refusal
+from scripts.units import SECONDS_PER_DAY
 from scripts.workflow.broker_url import Address
 
 KEEPALIVE_SECONDS = 20
 ANSWER_SECONDS = 10
-SESSION_SECONDS = 30 * 86400
+SESSION_SECONDS = 30 * SECONDS_PER_DAY
 # How many unacknowledged messages an MQTT 5 broker may send, and so how many can share one fsync.
 IN_FLIGHT = 1000
 LOGIN_REFUSALS = ("Bad user name or password", "Not authorized", "Banned")
+
+
+@dataclass(frozen=True)
+class Connection:
+    mqtt_version: str = "3.1.1"
+    mqtt_ca_file: str | None = None
+    mqtt_cert_file: str | None = None
+    mqtt_key_file: str | None = None
 
 
 class Unreachable(Refusal):
@@ -36,16 +53,16 @@ def credentials(address: Address) -> tuple[str | None, str | None]:
     return os.environ.get("TAGMILL_MQTT_USERNAME") or None, os.environ.get("TAGMILL_MQTT_PASSWORD")
 
 
-def tls_context(settings: dict[str, Any]) -> ssl.SSLContext:
-    name = "mqtt_ca_file"
+def tls_context(settings: Connection) -> ssl.SSLContext:
+    name, path = "mqtt_ca_file", settings.mqtt_ca_file
     try:
-        context = ssl.create_default_context(cafile=settings[name])
-        if settings[name := "mqtt_cert_file"]:
-            password = os.environ.get("TAGMILL_MQTT_KEY_PASSWORD", "")
-            context.load_cert_chain(settings[name], settings["mqtt_key_file"], password)
+        context = ssl.create_default_context(cafile=path)
+        if settings.mqtt_cert_file:
+            name, path = "mqtt_cert_file", settings.mqtt_cert_file
+            context.load_cert_chain(path, settings.mqtt_key_file, os.environ.get("TAGMILL_MQTT_KEY_PASSWORD", ""))
     except OSError as error:
         raise Refusal(
-            f"`{name}` ({settings[name]}) cannot be used: {error.strerror}. Name PEM files. A client certificate needs "
+            f"`{name}` ({path}) cannot be used: {error.strerror}. Name PEM files. A client certificate needs "
             "its key in `mqtt_key_file`, and a locked key its password in TAGMILL_MQTT_KEY_PASSWORD."
         ) from None
     return context
@@ -64,10 +81,10 @@ def exchange(client: Client, seconds: float) -> int:
 
 
 class Broker:
-    def __init__(self, url: str, settings: dict[str, Any]) -> None:
+    def __init__(self, url: str, settings: Connection) -> None:
         self.address = Address.parse(url)
         self._tls = tls_context(settings) if self.address.tls else None
-        self._protocol = MQTTv5 if settings["mqtt_version"] == "5" else MQTTv311
+        self._protocol = MQTTv5 if settings.mqtt_version == "5" else MQTTv311
 
     def connect(self, session: str = "", receive: Callable[[MQTTMessage], None] | None = None) -> Client:
         """A connected client. With `session` as its id, the broker keeps its messages while it is away."""
@@ -88,14 +105,17 @@ class Broker:
         client.ws_set_options(address.path)
         if self._tls:
             client.tls_set_context(self._tls)
-        options: dict[str, Any] = {}
+        clean_start: CleanStartOption = MQTT_CLEAN_START_FIRST_ONLY
+        properties = None
         if protocol == MQTTv5 and session:
             # Without both of these, an MQTT 5 session ends with its connection.
-            options = {"clean_start": False, "properties": Properties(PacketTypes.CONNECT)}
-            options["properties"].SessionExpiryInterval = SESSION_SECONDS
-            options["properties"].ReceiveMaximum = IN_FLIGHT
+            clean_start, properties = False, Properties(PacketTypes.CONNECT)
+            properties.SessionExpiryInterval = SESSION_SECONDS
+            properties.ReceiveMaximum = IN_FLIGHT
         try:
-            client.connect(address.host, address.port, KEEPALIVE_SECONDS, **options)
+            client.connect(
+                address.host, address.port, KEEPALIVE_SECONDS, clean_start=clean_start, properties=properties
+            )
         except ssl.SSLCertVerificationError as error:
             raise Unreachable(
                 f"{address}: its certificate is not trusted ({error.verify_message}). "

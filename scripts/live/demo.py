@@ -5,12 +5,13 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-from scripts.errors import PREFIX, Refusal
+from scripts.errors import Refusal
+from scripts.live.connection import Broker, Connection
 from scripts.live.embedded import embedded_broker
-from scripts.live.publish import publish
+from scripts.live.sending import EXAMPLE, capture_at, play
 from scripts.workflow.job import Job, run
-from scripts.workflow.nested import snakemake_in
-from scripts.workflow.terminal import say
+from scripts.workflow.nested import build_in, snakemake_in
+from scripts.workflow.terminal import PREFIX, say
 
 PLANT_DAY_IN_FIVE_SECONDS = 120
 PATIENCE_SECONDS = 60
@@ -32,17 +33,16 @@ def main(job: Job) -> None:
                 if not (first := next(said, "")).startswith("connected"):
                     raise Refusal(f"the demo's collector did not start. {first}")
                 say(f"the collector is {first}")
-                playing = {"publish_url": url, "publish_from": "example", "publish_speed": PLANT_DAY_IN_FIVE_SECONDS}
-                sent, deadline = publish(playing | {"mqtt_version": "3.1.1"}), time.monotonic() + PATIENCE_SECONDS
+                sent = play(capture_at(EXAMPLE), Broker(url, Connection()), PLANT_DAY_IN_FIVE_SECONDS)
+                deadline = time.monotonic() + PATIENCE_SECONDS
                 while landed(folder) < sent and time.monotonic() < deadline:
                     time.sleep(0.1)
             finally:
+                # On Windows this ends Snakemake at once. Its job then sees that it is gone, and stops too.
                 collector.terminate()
                 collector.communicate()
     say(f"the collector landed {landed(folder):,} messages in {folder}/raw. Building.")
-    build = subprocess.run(snakemake_in(folder, job.threads), capture_output=True, text=True)
-    if build.returncode:
-        raise Refusal(f"the demo's build failed:\n{build.stderr[-2000:]}")
+    build_in(folder, job.threads, "the demo's build")
     say(f"read {folder}/REPORT.md")
 
 

@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import re
+import sys
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import groupby
@@ -40,6 +41,9 @@ def payload_fields(payload: bytes) -> bytes:
 
 
 def _sync_folder(folder: Path) -> None:
+    """So that a new file's name outlives a power cut. Windows cannot open a folder, and journals the name itself."""
+    if sys.platform == "win32":
+        return
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -101,7 +105,8 @@ class Landing:
         # Opened each time, so that a capture that is moved or compressed meanwhile takes no later message with it.
         with path.open("a+b") as file:
             size = file.seek(0, os.SEEK_END)
-            if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
+            file.seek(max(size - 1, 0))
+            if file.read(1) not in (b"", b"\n"):
                 file.write(b"\n")
             file.write(content)
             file.flush()

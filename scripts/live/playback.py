@@ -1,47 +1,16 @@
 """A capture's lines as the messages that would make it again, now."""
 
-import base64
 import json
-import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from scripts.plant.ingest.envelope import Rejected, blank, instant, parse
+from scripts.formats.captures import Recorded, blank, recorded
+from scripts.plant.ingest.envelope import Rejected, parse
 from scripts.plant.model.birth import MAX_ACCELERATION
 
-COMPACT = re.compile(r'\{"receivedAt":"[^"]*","topic":"(?:[^"\\]|\\.)*","payload":(.*)\}\r?')
 # No epoch can shift a clock that runs exactly in real time, so such a playback runs this much faster.
 NEARLY_REAL_TIME = 1.01
-
-
-@dataclass(frozen=True)
-class Recorded:
-    received_at: datetime
-    topic: str
-    payload: bytes
-
-    @property
-    def retain(self) -> bool:
-        return self.topic.endswith("/birth")
-
-
-def recorded(line: str, folder: Path) -> Recorded | None:
-    """The message that a line holds, with its payload's bytes as sent. None for a damaged line."""
-    try:
-        content = json.loads(line.lstrip("\ufeff"))
-        compact = COMPACT.fullmatch(line) if len(content) == 3 else None
-        if "payloadBase64" in content:
-            payload = base64.b64decode(content["payloadBase64"])
-        elif "payloadFile" in content:
-            payload = (folder / Path(content["payloadFile"]).name).read_bytes()
-        else:
-            payload = (compact[1] if compact else json.dumps(content["payload"], separators=(",", ":"))).encode()
-        time, topic = instant(content["receivedAt"]), content["topic"]
-        return Recorded(time, topic, payload) if time and re.fullmatch(r"[^+#\0]+", topic) else None
-    except (ValueError, KeyError, TypeError, RecursionError, OSError):
-        return None
 
 
 class Playback:
@@ -60,7 +29,8 @@ class Playback:
         self.speed = self._workable_speed(first_birth)
         for line in lines:
             if (message := recorded(line, self.folder)) is None:
-                self.skipped += not blank(line)
+                if not blank(line):
+                    self.skipped += 1
                 continue
             if origin is None:
                 origin = message.received_at

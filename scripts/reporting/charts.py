@@ -1,17 +1,33 @@
 """Plotly charts on a page that is one file and needs no network."""
 
 import html
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from plotly.offline import get_plotlyjs
 
+from scripts.formats.records import write_text
 from scripts.reporting.prose import render
 
 BLUE, ORANGE, RED, GREY = "#1f6fb2", "#e08a1e", "#c0262d", "#6b7580"
+# A trace, a layout or a part of one, in Plotly's own JSON.
+Spec = dict[str, object]
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    traces: list[Spec]
+    layout: Spec
+    note: str = ""
+
+    @property
+    def figure(self) -> Spec:
+        return {"data": self.traces, "layout": self.layout}
 
 
 def plain(text: str) -> str:
@@ -42,9 +58,6 @@ def extremes(values: NDArray[np.float64], most: int) -> NDArray[np.int64]:
     return np.union1d(first + lowest, first + highest)
 
 
-def chart(title: str, traces: list[dict[str, Any]], layout: dict[str, Any], note: str = "") -> dict[str, Any]:
-    return {"title": title, "note": note, "figure": {"data": traces, "layout": layout}}
-
-
-def write_page(template: str | Path, facts: dict[str, Any], path: str | Path) -> None:
-    Path(path).write_text(render(template, facts | {"plotly": get_plotlyjs()}), encoding="utf-8")
+def write_page(template: str | Path, facts: Mapping[str, object], path: str | Path) -> None:
+    """`facts` are the template's variables."""
+    write_text(render(template, {**facts, "plotly": get_plotlyjs()}), path)

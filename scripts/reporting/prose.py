@@ -1,12 +1,13 @@
 """Numbers, times and users' text as they should read in a report."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from scripts.units import MINUTES_PER_DAY, MINUTES_PER_HOUR, SECONDS_PER_MINUTE
 
 MAX_TEXT = 80
 
@@ -40,10 +41,12 @@ def share(part: float, whole: float = 1) -> str:
 def duration(minutes: float) -> str:
     size = abs(minutes)
     if 0 < size < 1.5:
-        return f"{number(size * 60)} s"
-    if size < 240:
+        return f"{number(size * SECONDS_PER_MINUTE)} s"
+    if size < 4 * MINUTES_PER_HOUR:
         return f"{number(size)} min"
-    return f"{number(size / 60)} h" if size < 72 * 60 else f"{number(size / 1440)} days"
+    if size < 3 * MINUTES_PER_DAY:
+        return f"{number(size / MINUTES_PER_HOUR)} h"
+    return f"{number(size / MINUTES_PER_DAY)} days"
 
 
 def moment(time: datetime | str, seconds: bool = False) -> str:
@@ -59,7 +62,7 @@ def listed(items: Sequence[str], most: int = 0) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
-def render(template: str | Path, facts: dict[str, Any]) -> str:
+def render(template: str | Path, facts: Mapping[str, object]) -> str:
     path = Path(template)
     environment = Environment(
         loader=FileSystemLoader([path.parent, Path(__file__).with_name("templates")]),

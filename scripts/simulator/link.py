@@ -2,13 +2,13 @@
 
 import json
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
 
 import numpy as np
 
+from scripts.plant.ingest.envelope import Metric
 from scripts.plant.model.arrays import Floats
 from scripts.plant.model.birth import Birth
 
@@ -41,8 +41,9 @@ def deliveries(rows: int, link: Link, rng: np.random.Generator) -> Iterator[tupl
             down -= 1
             backlog.append(row)
             continue
-        copies = 0 if rng.random() < link.lost else 1 + (rng.random() < link.duplicated)
-        yield from [(row, row, False)] * copies
+        if rng.random() >= link.lost:
+            copies = 2 if rng.random() < link.duplicated else 1
+            yield from [(row, row, False)] * copies
         for _ in range(min(link.replays_per_sample, len(backlog))):
             yield row, backlog.popleft(), True
 
@@ -57,12 +58,12 @@ def transmit(
     # An analyser repeats its last result, under that result's stamp.
     periods = [max(1, round(timedelta(hours=tag.analyser_interval_hours or 0) / step)) for tag in birth.tags]
 
-    def line(row: int, kind: str, payload: dict[str, Any]) -> str:
+    def line(row: int, kind: str, payload: Mapping[str, object]) -> str:
         received = epoch + (start + row * step - epoch) / birth.acceleration_factor + timedelta(milliseconds=20)
         envelope = {"receivedAt": stamp(received), "topic": f"plant/{plant}/{kind}", "payload": payload}
         return json.dumps(envelope, separators=(",", ":"), ensure_ascii=False) + "\n"
 
-    def metrics(row: int) -> Iterator[dict[str, Any]]:
+    def metrics(row: int) -> Iterator[Metric]:
         for index, luck in enumerate(rng.random(len(birth.tags)).tolist()):
             source = row - row % periods[index]
             value, status = round(values.item(source, index), 6), "Good"

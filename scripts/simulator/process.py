@@ -9,10 +9,11 @@ import polars as pl
 from scripts.errors import Refusal
 from scripts.plant.model.arrays import Floats
 from scripts.plant.model.birth import Tag
+from scripts.units import SECONDS_PER_HOUR
 
 TAG_TABLE = Path(__file__).with_name("tags.csv")
 SAMPLE_SECONDS = 180
-ROWS_PER_HOUR = 3600 // SAMPLE_SECONDS
+ROWS_PER_HOUR = SECONDS_PER_HOUR // SAMPLE_SECONDS
 CONTROL_STEPS_PER_SAMPLE = 100
 WARM_UP_HOURS = 24
 BLOCK_HOURS = 12

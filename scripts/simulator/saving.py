@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from scripts.errors import Refusal
-from scripts.workflow.inputs import find_captures
+from scripts.workflow.inventory import captures_in
 
 EPOCH = datetime(2026, 1, 1, tzinfo=UTC)
 
 
 def require_unused(capture: Path, *companions: Path) -> None:
-    for existing in (capture, *companions, *find_captures(capture.parent).values()):
+    for existing in (capture, *companions, *captures_in(capture.parent)):
         if existing.exists():
             raise Refusal(
                 f"{existing} exists, and a simulation never replaces a capture or joins one. "

@@ -1,20 +1,29 @@
 """Run a script's `main` as a Snakemake job."""
 
 import gc
-import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NoReturn, Protocol, TypeVar
 
-from scripts.errors import PREFIX, REFUSED, Refusal
+import msgspec
+
+from scripts.errors import Refusal, lack_of_room
+from scripts.workflow import journal, locks
 from scripts.workflow.terminal import say
+
+T = TypeVar("T")
+# Exit statuses, as in sysexits.h. The second is for a refusal that there was no room to log.
+REFUSED, UNLOGGED = 65, 74
+INTERRUPTED = 130
 
 
 class Job(Protocol):
-    """What a rule declares, as its script sees it."""
+    """What a rule declares, as its script sees it. Snakemake names the parts of each as the rule does."""
 
+    rule: str
     input: Any
     output: Any
     params: Any
@@ -23,22 +32,52 @@ class Job(Protocol):
     threads: int
 
 
+def typed(record: type[T], params: Mapping[str, object]) -> T:
+    """A dataclass with those of a rule's settings that it has fields for.
+
+    Settings travel as a dict, because Snakemake notices a change only in built-in types.
+    """
+    return msgspec.convert(params, record)
+
+
 def run(main: Callable[[Job], None]) -> None:
     """Call `main`, and leave a refusal's message, or a bug's traceback, in the rule's log."""
     job: Job = sys.modules["__main__"].snakemake
-    # Polars starts its pool at first use. Two jobs that each took every core would only get in each other's way.
-    os.environ.setdefault("POLARS_MAX_THREADS", str(job.threads))
     gc.freeze()  # what the imports made is never garbage, and searching it again at exit takes a fifth of a second
-    log = Path(job.log[0])
-    log.write_text("")
-    try:
-        main(job)
-    except Refusal as refusal:
+    with ExitStack() as held:
         try:
-            log.write_text(f"{PREFIX}{refusal}\n", encoding="utf-8")
-        except OSError:  # the disk that is full may be the log's too
-            say(str(refusal))
+            if job.output:
+                held.enter_context(locks.job_lock())
+                if locks.superseded():
+                    sys.exit(REFUSED)
+            journal.begin(Path(job.log[0]))
+            main(job)
+        except Refusal as refusal:
+            _refuse(job, str(refusal))
+        except KeyboardInterrupt:
+            sys.exit(INTERRUPTED)
+        except Exception as error:
+            if advice := lack_of_room(error):
+                _refuse(job, f"{_unfinished(job)} cannot be written: {advice}")
+            journal.write(traceback.format_exc())
+            raise
+
+
+def _unfinished(job: Job) -> str:
+    """The output that was being written, as far as can be told."""
+    begun = [Path(path) for path in job.output if Path(path).exists()]
+    if begun:
+        return max(begun, key=lambda path: path.stat().st_mtime_ns).as_posix()
+    return f"the output of `{job.rule}`"
+
+
+def _refuse(job: Job, message: str) -> NoReturn:
+    with suppress(OSError):
+        for path in map(Path, job.output):
+            if path.is_file():
+                path.unlink()  # Snakemake would too, but the log may need the room first
+        journal.write(message, journal.REFUSED)
+    if journal.Journal.read(Path(job.log[0])).refusal:
         sys.exit(REFUSED)
-    except Exception:
-        log.write_text(traceback.format_exc(), encoding="utf-8")
-        raise
+    say(message)
+    sys.exit(UNLOGGED)

@@ -24,12 +24,15 @@ from pydantic import (
     WrapValidator,
     field_validator,
 )
+from pydantic_core import ErrorDetails
 
 from scripts.errors import Refusal
 from scripts.workflow.broker_url import Address
-from scripts.workflow.guards import ROOT
+from scripts.workflow.folders import ROOT
 
 T = TypeVar("T")
+# Some settings by name: as config.yaml gives them, and as a rule declares them.
+Values = dict[str, object]
 
 
 def _null(value: Any) -> Any:
@@ -82,7 +85,6 @@ def _topic(topic: str) -> str:
 Url = Annotated[str, AfterValidator(_url)]
 Nullable = Annotated[T | None, BeforeValidator(_null)]
 Auto = Annotated[T | Literal["auto"], WrapValidator(_auto)]
-STREAM_DEFAULTS = {"window_minutes": 30.0, "max_gap_minutes": 240.0}  # what `auto` is for a JSON stream
 Minutes = Annotated[float, Field(ge=0, le=1e8)]
 Range = Annotated[tuple[Nullable[float], Nullable[float]], AfterValidator(_ordered)]
 Fill = Literal["interpolate", "hold", "nearest", "none"]
@@ -203,7 +205,7 @@ class Settings(BaseModel):
             raise ValueError("It is not a switch")
         return value
 
-    def combinations(self) -> list[dict[str, Any]]:
+    def combinations(self) -> list[Values]:
         """Every distinct combination of the swept settings, each value checked and typed as that setting is."""
         if (size := prod(map(len, self.sweep.values()))) > MAX_COMBINATIONS:
             raise Refusal(f"the setting `sweep` has {size:,} combinations, and the limit is {MAX_COMBINATIONS}.")
@@ -211,11 +213,12 @@ class Settings(BaseModel):
         typed = (Settings.model_validate(dict(self) | changes).pick(*self.sweep) for changes in given)
         return list({tuple(combination.values()): combination for combination in typed}.values())
 
-    def battery_options(self, file: str) -> dict[str, Any]:
+    def battery_options(self, file: str) -> Values:
         """The general settings, overlaid by each entry of `battery_files` that matches this file."""
         options = BatteryFile().model_dump() | self.pick("timezone", "date_order", "decimal_mark")
         for pattern, entry in self.battery_files.items():
-            options |= entry.model_dump(exclude_defaults=True) if _matches(file, pattern) else {}
+            if _matches(file, pattern):
+                options |= entry.model_dump(exclude_defaults=True)
         return options
 
     def require_battery_matches(self, files: Collection[str]) -> None:
@@ -226,12 +229,12 @@ class Settings(BaseModel):
                     f"with * for any text."
                 )
 
-    def pick(self, *names: str) -> dict[str, Any]:
+    def pick(self, *names: str) -> Values:
         """A rule's settings as one dict: Snakemake compares separate parameters as an unordered set."""
         return {name: getattr(self, name) for name in names}
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> Values:
     try:
         content = yaml.safe_load(path.read_bytes()) or {}
     except yaml.YAMLError as error:
@@ -245,7 +248,7 @@ def _read(path: Path) -> dict[str, Any]:
     return content
 
 
-def _explain(error: Mapping[str, Any]) -> str:
+def _explain(error: ErrorDetails) -> str:
     name = ".".join(map(str, error["loc"])).removesuffix(".[key]")
     if error["type"] in ("extra_forbidden", "invalid_key"):
         close = difflib.get_close_matches(name.lower(), list(Settings.model_fields), n=1)
@@ -266,14 +269,16 @@ def _by_name(on_command_line: Callable[[object], bool]) -> Iterator[None]:
         raise Refusal("\n".join(problems)) from None
 
 
-def load(overrides: Mapping[str, Any], folder: Path = Path()) -> Settings:
+def load(overrides: Mapping[str, object], folder: Path = Path()) -> Settings:
     """The packaged defaults, overlaid by the folder's config.yaml, then by the command line. Tables merge by row."""
     merged = _read(ROOT / "config.yaml")
     local = folder / "config.yaml"
     for layer in (_read(local) if local.is_file() else {}, overrides):
         for key, value in layer.items():
-            tables = key != "sweep" and isinstance(value, dict) and isinstance(merged.get(key), dict)
-            merged[key] = merged[key] | value if tables else value
+            earlier = merged.get(key)
+            if key != "sweep" and isinstance(value, dict) and isinstance(earlier, dict):
+                value = earlier | value
+            merged[key] = value
     with _by_name(lambda key: key in overrides):
         settings = Settings.model_validate(merged)
     with _by_name(lambda _: "sweep" in overrides):

@@ -1,59 +1,33 @@
-"""Show a refusal as one short message, in place of Snakemake's account of a crashed job."""
+"""Speak to the person at the terminal."""
 
-import logging
+import re
 import sys
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TypeVar
 
-from scripts.errors import PREFIX, REFUSED, Refusal
+from scripts.errors import Refusal
 
-T = TypeVar("T")
-PROGRESS_SECONDS = 10
+PREFIX = "tagmill: "
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """With control characters spelt out, so that a file's name or a cell cannot steer the terminal."""
+    return CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
 def say(message: str) -> None:
-    print(PREFIX + message, file=sys.stderr, flush=True)
-
-
-def progress(parts: Iterable[T], name: str) -> Iterator[T]:
-    """Pass the parts on, and say how far a long job has got."""
-    started = shown = time.monotonic()
-    for done, part in enumerate(parts):
-        if time.monotonic() - shown > PROGRESS_SECONDS:
-            shown = time.monotonic()
-            say(f"{name}: {done:,} blocks done after {shown - started:.0f} s")
-        yield part
+    """At once. A job that is part of a build leaves a `journal.remark` for the end instead."""
+    print(PREFIX + printable(message), file=sys.stderr, flush=True)
 
 
 @contextmanager
 def short_errors() -> Iterator[None]:
-    """End Snakemake with a refusal's message. For code that runs in Snakemake's own process."""
+    """End Snakemake with a refusal's message. For code that runs in Snakemake's own process.
+
+    Snakemake would take any other error in an input function as a hint to try another rule, or to keep an old file.
+    """
     try:
         yield
     except Refusal as refusal:
-        sys.exit(f"{PREFIX}{refusal}")
-
-
-class Refusals(logging.Filter):
-    """Holds back the log records of jobs that refused their input, and keeps each distinct message."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.messages: list[str] = []
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        if getattr(record, "event", None) != "job_error":
-            return f"returned non-zero exit status {REFUSED}." not in str(record.msg)
-        logs = [Path(name) for name in getattr(record, "log", [])]
-        text = logs[0].read_text(encoding="utf-8").strip() if logs and logs[0].is_file() else ""
-        if not text.startswith(PREFIX):
-            return True
-        self.messages.append(text.removeprefix(PREFIX))
-        return False
-
-    def show(self) -> None:
-        for message in dict.fromkeys(self.messages):
-            say(message)
+        sys.exit(PREFIX + printable(str(refusal)))

@@ -4,12 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from scripts.workflow.settings import Settings
-
-FOLDER = "results/sweep"
+from scripts.workflow.settings import Settings, Values
 
 
-def label(combination: dict[str, Any], keys: set[str]) -> str:
+def label(combination: Values, keys: set[str]) -> str:
     spelt = (f"{key}={'null' if value is None else value}" for key, value in combination.items() if key in keys)
     return ",".join(setting.removesuffix(".0") for setting in spelt)
 
@@ -21,6 +19,8 @@ class Variants:
     differ further downstream share them. A rule that no swept setting reaches is not built again.
     """
 
+    folder = "results/sweep"
+
     def __init__(self, settings: Settings) -> None:
         self.combinations = settings.combinations()
         self._swept = set[str](settings.sweep)
@@ -30,16 +30,16 @@ class Variants:
         reach = self._swept & set(rule.params.settings)
         reach = reach.union(*(self._reach.get(path, ()) for path in rule.input if isinstance(path, str)))
         self._reach |= dict.fromkeys(rule.output, reach)
-        return {name: f"{FOLDER}/{{variant}}/{Path(path).name}" for name, path in rule.output.items()}
+        return {name: f"{self.folder}/{{variant}}/{Path(path).name}" for name, path in rule.output.items()}
 
-    def inputs(self, rule: Any) -> dict[str, Any]:
+    def inputs(self, rule: Any) -> dict[str, object]:
         def moved(path: str) -> Callable[[Any], str]:
             return lambda wildcards: self._place(path, self._combination(wildcards.variant))
 
         return {name: moved(path) if isinstance(path, str) else path for name, path in rule.input.items()}
 
-    def settings(self, rule: Any, **fixed: Any) -> Callable[[Any], dict[str, Any]]:
-        def varied(wildcards: Any) -> dict[str, Any]:
+    def settings(self, rule: Any, **fixed: object) -> Callable[[Any], Values]:
+        def varied(wildcards: Any) -> Values:
             combination = self._combination(wildcards.variant)
             return {key: combination.get(key, value) for key, value in rule.params.settings.items()} | fixed
 
@@ -49,11 +49,11 @@ class Variants:
         """This main output's counterpart in every combination."""
         return [self._place(path, combination) for combination in self.combinations]
 
-    def _place(self, path: str, combination: dict[str, Any]) -> str:
+    def _place(self, path: str, combination: Values) -> str:
         reach = self._reach.get(path)
-        return f"{FOLDER}/{label(combination, reach)}/{Path(path).name}" if reach else str(path)
+        return f"{self.folder}/{label(combination, reach)}/{Path(path).name}" if reach else str(path)
 
-    def _combination(self, variant: str) -> dict[str, Any]:
+    def _combination(self, variant: str) -> Values:
         """Any combination that agrees with the folder's name: they differ only in settings that don't reach it."""
         keys = {setting.partition("=")[0] for setting in variant.split(",")}
         return next(combination for combination in self.combinations if label(combination, keys) == variant)

@@ -6,11 +6,10 @@ from types import SimpleNamespace
 import polars as pl
 
 from scripts.battery.read import file as read
+from scripts.battery.read.options import Options
 from scripts.battery.schemas import checked
 from scripts.battery.tables import summarise, telemetry
-from scripts.workflow.settings import load
 
-OPTIONS = load({}).battery_options("")
 START = datetime(2026, 3, 14, 9)
 
 
@@ -59,7 +58,7 @@ BDF = {"Test Time / s": "time", "Voltage / V": "volts", "Current / A": "amps"}
 
 def process(folder, *contents, **options):
     """Each content is one file of the same test."""
-    reading, parts = read.Reading("", OPTIONS | options), []
+    reading, parts = read.Reading("", Options(**options)), []
     for index, content in enumerate(contents):
         path = folder / f"{index}.dat"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
@@ -74,6 +73,6 @@ def process(folder, *contents, **options):
         steps=checked(steps, "steps"),
         cycles=checked(cycles, "cycles"),
         quarantine=pl.concat([*reading.quarantine, conflicts]),
-        repairs={row["repair"]: row for row in reading.repairs.rows},
+        repairs={row.repair: row for row in reading.repairs.rows},
         totals=(steps["charge_capacity__Ah"].sum(), steps["discharge_capacity__Ah"].sum()),
     )

@@ -1,19 +1,20 @@
 import json
 import random
+from dataclasses import replace
 
 import pytest
 
-from scripts.simulator.cycler import capture
+from scripts.simulator.cycler import Cycler, capture
 from scripts.simulator.saving import EPOCH
 from tests.battery.made import process
 
-SETTINGS = {"cycler_channels": 1, "cycler_rate_hz": 0.01, "cycler_minutes": 200, "simulate_seed": 1}
+SETTINGS = Cycler(cycler_channels=1, cycler_rate_hz=0.01, cycler_minutes=200, simulate_seed=1)
 LINES = list(capture(SETTINGS, EPOCH))
 
 
 def test_the_generator_is_seeded_and_makes_any_number_of_channels():
-    assert list(capture(SETTINGS, EPOCH)) == LINES != list(capture(SETTINGS | {"simulate_seed": 2}, EPOCH))
-    assert len({json.loads(line)["topic"] for line in capture(SETTINGS | {"cycler_channels": 7}, EPOCH)}) == 7
+    assert list(capture(SETTINGS, EPOCH)) == LINES != list(capture(replace(SETTINGS, simulate_seed=2), EPOCH))
+    assert len({json.loads(line)["topic"] for line in capture(replace(SETTINGS, cycler_channels=7), EPOCH)}) == 7
 
 
 def test_late_and_repeated_messages_give_the_clean_tables(tmp_path):

@@ -64,7 +64,7 @@ def test_a_broken_file_is_named_and_one_setting_goes_on_without_it(folder):
     folder.write(
         "config.yaml", "battery_skip_unreadable: true\nbattery_files:\n  '*.csv': {device_id: rig, test_id: 7}\n"
     )
-    assert "left out raw/battery/notes.txt" in folder.build()
+    assert "Left out raw/battery/notes.txt" in folder.build()
     assert folder.read("results/battery/tests.csv").rows() == [("rig", 7, 98, 10, 0, "battery/1.csv; battery/2.csv")]
     assert folder.read("results/battery/files.csv")["problem"].is_null().to_list() == [True, True, False]
 

@@ -12,6 +12,7 @@ from scripts.conditions.engines import engine
 from scripts.conditions.inject import inject
 from scripts.conditions.load import load
 from scripts.errors import Refusal
+from scripts.workflow.job import typed
 from tests.plant.made import settings
 
 KEYS = ["faultNumber", "simulationRun", "sample"]
@@ -25,7 +26,7 @@ def process(folder, files, name="polars", fill="interpolate", first=None, damage
         paths.append(folder / f"{index}.parquet" if isinstance(file, pl.DataFrame) else file)
         if isinstance(file, pl.DataFrame):
             file.write_parquet(paths[-1])
-    quarantine, notes = load(paths, folder / "loaded", settings(conditions_engine=name))
+    quarantine, notes = load(paths, folder / "loaded", typed(sources.Reading, settings(conditions_engine=name)))
     if damage:
         inject(pl.read_parquet(folder / "loaded").lazy(), 1)[0].collect().write_parquet(folder / "loaded")
     kept, dropped = stages.drop(stages.read(folder / "loaded"), first or {}, 0.5)
@@ -68,7 +69,7 @@ def test_every_row_and_column_is_accounted_for(tmp_path, name):
     rows = table((0, 1, 1, 1), (0, 1, 2, 2), (0, 1, 2, 2), (0, 1, 2, 9), (None, 1, 3, 3), (0, 1, 3, 6))
     rows = rows.with_columns(stuck=5, sparse=pl.when(pl.col("sample") == 1).then(1), note=pl.lit("x"))
     result = process(tmp_path, [rows], name)
-    assert (result.notes["rows"], result.notes["duplicates"], result.notes["dropped"]) == (
+    assert (result.notes.rows, result.notes.duplicates, result.notes.dropped) == (
         3,
         1,
         {"note": "not numeric"},

@@ -7,11 +7,10 @@ import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 
-from scripts.live.connection import Broker
-from scripts.live.playback import Recorded, recorded
-from scripts.live.publish import send
+from scripts.formats.captures import Recorded, recorded
+from scripts.live.connection import Broker, Connection
+from scripts.live.sending import send
 from tests.live.brokers import wait_for
-from tests.plant.made import settings
 
 
 class Collecting:
@@ -43,7 +42,7 @@ class Collecting:
 def put(url, *messages):
     """Publish (topic, payload) pairs."""
     now = datetime.now(UTC)
-    assert send(Broker(url, settings()), [(now, Recorded(now, *message)) for message in messages], False) == len(
+    assert send(Broker(url, Connection()), [(now, Recorded(now, *message)) for message in messages], False) == len(
         messages
     )
 

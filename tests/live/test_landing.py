@@ -6,10 +6,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from scripts.errors import Refusal
+from scripts.formats.captures import recorded
 from scripts.live.collect import client_id
 from scripts.live.connection import credentials
 from scripts.live.landing import MAX_PAYLOAD_BYTES, Landing
-from scripts.live.playback import recorded
 from scripts.workflow.broker_url import Address
 from scripts.workflow.settings import load
 

@@ -4,13 +4,13 @@ import threading
 import time
 from datetime import UTC, datetime, timedelta
 
-from scripts.live.connection import Broker
+from scripts.live.connection import Broker, Connection
 from scripts.live.playback import Playback
-from scripts.live.publish import send
+from scripts.live.sending import send
 from tests.folder import Folder
 from tests.live.brokers import Link, wait_for
 from tests.live.live import Collecting, landed, raw
-from tests.plant.made import birth, process, settings, steady
+from tests.plant.made import birth, process, steady
 
 TOTAL = 10_000
 
@@ -25,7 +25,7 @@ def test_none_is_lost_across_kills_a_broker_restart_and_a_dropped_link(folder, m
         """A thousand a second, so that a fault strikes while messages flow."""
         now = datetime.now(UTC)
         due = [(now + timedelta(milliseconds=index), message) for index, message in enumerate(messages[first:last])]
-        thread = threading.Thread(target=send, args=(Broker(broker.url, settings()), due, False))
+        thread = threading.Thread(target=send, args=(Broker(broker.url, Connection()), due, False))
         thread.start()
         return thread
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from scripts.errors import Refusal
+from scripts.live.connection import Connection
 from scripts.live.landing import Landing
 from scripts.live.playback import Playback
 from scripts.live.publish import destination
@@ -12,7 +13,7 @@ from scripts.workflow.settings import load
 from tests.folder import ROOT
 from tests.live.brokers import wait_for
 from tests.live.live import Collecting, landed
-from tests.plant.made import birth, process, settings, steady
+from tests.plant.made import birth, process, steady
 
 
 @pytest.mark.parametrize("speed", [0, 0.5, 1, 600])
@@ -31,9 +32,9 @@ def test_a_capture_played_years_later_builds_to_the_same_grid(tmp_path, speed):
 
 def test_it_needs_a_broker_of_the_users_own():
     with pytest.raises(Refusal, match="name a broker"):
-        destination(settings())
+        destination(None, Connection())
     with pytest.raises(Refusal, match="the live plant's host"):
-        destination(settings(publish_url=load({}).mqtt_url.upper()))
+        destination(load({}).mqtt_url.upper(), Connection())
 
 
 def test_the_birth_is_retained(folder, mosquitto):

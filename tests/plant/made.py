@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
@@ -10,13 +11,14 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 
-from scripts.formats.files import read_csv, read_json
-from scripts.plant.ingest import decode
+from scripts.formats.files import read_csv
 from scripts.plant.ingest import export as decode_export
 from scripts.plant.ingest import sparkplug as decode_sparkplug
-from scripts.plant.model import contract
-from scripts.plant.tables import deduplicate, grid, validate
-from scripts.workflow.settings import STREAM_DEFAULTS, load
+from scripts.plant.ingest import stream
+from scripts.plant.model.contract import Contract
+from scripts.plant.tables import check_capture, contract, deduplicate, grid
+from scripts.workflow.auto import JSON_STREAM
+from scripts.workflow.settings import load
 from tests.folder import ROOT
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
@@ -25,6 +27,10 @@ TAGS = [
     {"name": "flow", "description": "Feed flow", "unit": "L/min"},
     {"name": "purity", "description": "Purity", "unit": "Mole %", "analyserIntervalHours": 0.05},
 ]
+
+
+def read_json(path):
+    return json.loads(Path(path).read_bytes())
 
 
 def at(minute):
@@ -75,7 +81,7 @@ def steady(first=0, last=360):
 
 @cache
 def _defaults():
-    return load({}, ROOT).model_dump() | STREAM_DEFAULTS
+    return load({}, ROOT).model_dump() | asdict(JSON_STREAM)
 
 
 def settings(**changes):
@@ -111,7 +117,7 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, **changes):
     decoded = []
     for index, lines in enumerate(files):
         (path := Path(scratch.name, f"stream-{index}.ndjson")).write_bytes("".join(lines).encode())
-        decoded.append(run(decode, {"captures": [path]}, files=[path.name]))
+        decoded.append(run(stream, {"captures": [path]}, files=[path.name]))
     streams = [each.header for each in decoded]
 
     def saved(name, content):
@@ -124,12 +130,12 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, **changes):
         decoded.append(run(decode_sparkplug, {"captures": [saved("s", sparkplug)]}, files=["s"], shared=[]))
     for index, content in enumerate(exports):
         tags = [saved("tags", tag_table)] if tag_table else []
-        decoded.append(run(decode_export, {"export": saved("export", content), "tags": tags}, f"historian/{index}"))
+        decoded.append(run(decode_export, {"exports": [saved("export", content)], "tags": tags}, f"historian/{index}"))
     inputs = {"headers": [each.header for each in decoded], "rejected": [each.rejected for each in decoded]}
     inputs["contract"] = run(contract, inputs).contract
     checked = [
         run(
-            validate,
+            check_capture,
             inputs
             | {
                 "messages": each.messages,
@@ -148,7 +154,7 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, **changes):
         scratch=scratch,
         run=lambda script: run(script, inputs),
         settings=chosen,
-        plant=contract.Contract.read(inputs["contract"]),
+        plant=Contract.read(inputs["contract"]),
         tidy=pl.read_parquet(merged.tidy).hstack(
             how.select("file", "line", "collector", "regime", "received_plant", "lateness_min")
         ),

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from scripts.errors import Refusal
 from scripts.formats import lines
-from scripts.workflow import batches as captures
 from tests.plant.made import at, birth, line, message, metric, process, sample, stamp, steady
 
 GOOD = [birth(), sample(0, level=1.0)]
@@ -129,16 +128,3 @@ def test_a_cut_archive_and_an_endless_line_are_refused(tmp_path):
         list(lines.blocks(tmp_path / "a.gz"))
     with pytest.raises(Refusal, match="a line is longer than 32 MB"):
         list(lines.blocks(tmp_path / "b", 1))
-
-
-def test_validation_looks_back_only_to_the_nearest_opening_birth():
-    needed = captures.context(list("abcdef"), lambda name: name in "bd")
-    assert ["".join(names) for names in needed.values()] == ["ab", "ab", "abc", "acd", "ade", "adef"]
-
-
-def test_many_small_files_share_jobs_and_a_new_one_has_its_own():
-    sizes = {f"{day:02}": 1 for day in range(40)} | {"20": 10**9}
-    jobs = captures.batches(sizes)
-    assert [len(files) for files in jobs.values()] == [16, 1, 1, 1, 1, 1, 16, 1, 1, 1]
-    assert [name for files in jobs.values() for name in files] == list(sizes)
-    assert captures.batches(sizes | {"40": 1}) == jobs | {"40": ["40"]}

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scripts.plant.model.lateness import Spread
 from scripts.plant.tables import watermark
 from scripts.plant.what_if import replay
-from tests.plant.made import at, birth, process, sample, settings
+from tests.plant.made import at, birth, process, sample
 
 
 def test_what_each_window_emits_and_when():
@@ -16,7 +16,7 @@ def test_what_each_window_emits_and_when():
         sample(40, level=1),
         sample(6, 41, level=60),
     ]
-    readings, emissions, [consumer] = replay.feed(process([birth(), *lines]).tidy, settings(), 10)
+    readings, emissions, [consumer] = replay.feed(process([birth(), *lines]).tidy, 30, 10, 1000)
     table = replay.windows(replay.values(readings), emissions, 30).drop("error_in_sd")
     assert table.rows() == [
         (at(0), at(40), "watermark", 10, 2, 1, "level", 15, 30, -15),
@@ -29,7 +29,7 @@ def test_what_each_window_emits_and_when():
 def test_it_agrees_with_the_watermark_and_keeps_its_bound(minutes, allowance, capacity):
     result = process([birth(), *(sample(minute, 200 + index, level=1) for index, minute in enumerate(minutes))])
     tidy = result.tidy
-    readings, _, [consumer] = replay.feed(tidy, settings(replay_buffer_readings=capacity), allowance)
+    readings, _, [consumer] = replay.feed(tidy, 30, allowance, capacity)
     sweep = watermark.sweep(
         Spread.of_lateness(result.arrivals), watermark.ages(result.arrivals, result.plant), [allowance]
     )

@@ -8,9 +8,10 @@ import pytest
 from scripts.errors import Refusal
 from scripts.plant.detect import residual
 from scripts.plant.detect.base import Segment
+from scripts.plant.detect.detectors import Search
 from scripts.plant.detect.disturbances import search
 from tests.folder import ROOT
-from tests.plant.made import at, birth, process, sample, settings
+from tests.plant.made import at, birth, process, sample
 
 
 def plant(rows=480, tags=8, seed=0):
@@ -83,10 +84,11 @@ def test_a_named_quiet_period_shows_a_segment_that_is_disturbed_throughout(detec
     result = process([birth(), *lines])
 
     def searched(period):
-        return search(result.grid, result.segments, result.plant, settings(detector=detector, quiet_period=period))
+        return search(result.grid, result.segments, result.plant, Search(detector, period, 30, 1.5))
 
-    assert searched(None)[0].is_empty()
-    episodes, movers, _ = searched((at(0), at(420)))
+    assert searched(None).episodes.is_empty()
+    with_reference = searched((at(0), at(420)))
+    episodes, movers = with_reference.episodes, with_reference.movers
     assert episodes.select("segment", "start", "end", "ended_by").rows() == [(1, at(1200), at(1500), "end of data")]
     assert movers.select("description", "change", "direction", "size", "unit").rows() == [
         ("Tank level", "shifted", "up", pytest.approx(20, abs=0.3), "%")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from scripts.errors import Refusal
-from scripts.formats.sparkplug import Payload
+from scripts.formats.sparkplug_payload_pb2 import Payload
 from tests.live.brokers import wait_for
 from tests.live.live import Collecting, landed, put
 from tests.plant.made import at, process, stamp

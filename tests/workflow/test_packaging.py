@@ -15,7 +15,7 @@ def test_the_wheels_launcher_builds_the_example(folder, tmp_path):
     [wheel] = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     zipfile.ZipFile(wheel).extractall(tmp_path / "site")
     result = subprocess.run(
-        [sys.executable, "-c", "import tagmill; tagmill.main()", "-c2"],
+        [sys.executable, "-c", "import tagmill; tagmill.main()", "-c2", "--verbose"],
         cwd=folder.path,
         env=os.environ | {"PYTHONPATH": str(tmp_path / "site")},
         capture_output=True,

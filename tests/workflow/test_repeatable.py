@@ -17,10 +17,16 @@ def test_idempotence_compares_two_builds(built):
 def test_a_build_killed_again_and_again_ends_in_the_same_bytes(built):
     expected = built.results()
     built.build("--delete-all-output")
-    for rule in ("decode", "validate", "deduplicate", "grid", "report"):
+    first_outputs = {
+        "decode stream-a": "processed/captures/stream-a.ndjson/readings.parquet",
+        "validate stream-a": "processed/captures/stream-a.ndjson/sound.parquet",
+        "deduplicate": "processed/tidy.parquet",
+        "grid": "processed/grid.parquet",
+        "report": "REPORT.md",
+    }
+    for rule, output in first_outputs.items():
         with subprocess.Popen(built.command(), stderr=subprocess.PIPE, text=True, start_new_session=True) as build:
-            assert any(line.startswith(f"localrule {rule}:") for line in build.stderr)
-            output = next(line for line in build.stderr if "output:" in line).split()[1].rstrip(",")
+            assert any(f"] {rule}" in line for line in build.stderr)
             while not (built / output).exists() and build.poll() is None:
                 pass
             os.killpg(build.pid, signal.SIGKILL)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from scripts.errors import Refusal
+from scripts.errors import Refusal, lack_of_room
 from scripts.formats.sheets import Sheet, from_parquet, from_table
 
 
@@ -51,5 +51,7 @@ def read_binary(data: bytes) -> Sheet | None:
     except Refusal:
         raise
     except Exception as error:  # these libraries raise whatever their parsing happens to hit
+        if lack_of_room(error):
+            raise
         cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0][:200]}"
         raise Refusal(f"it is damaged, or of a version that cannot be read ({cause}). Export it as text.") from None

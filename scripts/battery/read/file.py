@@ -3,30 +3,34 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import polars as pl
 import pyarrow.parquet as pq
 
-from scripts.battery.fields import QUARANTINE, RECORDS, Repairs, has
+from scripts.battery.accounts import FileHeader, Part
+from scripts.battery.fields import RECORDS, Repairs, has
 from scripts.battery.read import messages
 from scripts.battery.read.binary import read_binary
 from scripts.battery.read.exports import from_preamble, parse, started
+from scripts.battery.read.options import Options
 from scripts.battery.read.recognise import Match, dialects, flatten, recognise
 from scripts.battery.repair.normalise import normalise
 from scripts.errors import Refusal
-from scripts.formats.files import write_json, write_parquet
+from scripts.formats.files import SET_ASIDE, write_parquet
 from scripts.formats.lines import blocks, first_line
+from scripts.formats.records import write_json
 from scripts.formats.sheets import Sheet, content, sheets
-from scripts.workflow.job import Job, run
+from scripts.units import SECOND
+from scripts.workflow import journal
+from scripts.workflow.job import Job, run, typed
 
 
 @dataclass
 class Reading:
     file: str
-    options: dict[str, Any]
+    options: Options
     vendor: str | None = None
-    quarantine: list[pl.DataFrame] = field(default_factory=lambda: [QUARANTINE.to_frame()])
+    quarantine: list[pl.DataFrame] = field(default_factory=lambda: [SET_ASIDE.to_frame()])
     repairs: Repairs = field(default_factory=Repairs)
 
 
@@ -42,12 +46,12 @@ def data_sheets(data: bytes) -> list[tuple[Sheet, Match]]:
     ]
 
 
-def identity(file: str, vendor: str, channel: str | None, options: dict[str, Any]) -> tuple[str, str]:
+def identity(file: str, vendor: str, channel: str | None, options: Options) -> tuple[str, str]:
     """The device is the first folder, or else the file's channel. The test is the rest of the path."""
     *folders, name = PurePosixPath(file.removesuffix(".gz")).parts[1:]
     stem = PurePosixPath(name).stem.removesuffix(".bdf")
     device = folders[0] if folders else " ".join(filter(None, [vendor, channel]))
-    return options["device_id"] or device, options["test_id"] or "/".join([*folders[1:], stem])
+    return options.device_id or device, options.test_id or "/".join([*folders[1:], stem])
 
 
 def export(data: bytes, reading: Reading) -> Iterator[pl.DataFrame]:
@@ -56,21 +60,22 @@ def export(data: bytes, reading: Reading) -> Iterator[pl.DataFrame]:
         reading.vendor = match.vendor
         records, quarantine, units = parse(*flatten(sheet, match), reading.file, options, repairs)
         reading.quarantine.append(quarantine)
-        records = normalise(records, units, options["units"], repairs)
+        records = normalise(records, units, options.units, repairs)
         if not has(records, "wall") and (start := started(sheet, match, records, options, repairs)):
-            records = records.with_columns(wall=start + pl.duration(microseconds=(pl.col("time") * 1e6).round()))
+            records = records.with_columns(wall=start + pl.duration(microseconds=(pl.col("time") * SECOND).round()))
         # A sheet that goes on in time continues the one before. One that starts again is another channel.
         suffix = f" {sheet.name}" if records["time"][0] < reached else suffix
         reached = records["time"][-1]
-        device, test = identity(reading.file, match.vendor, from_preamble(sheet, match, "channel"), options)
+        device, test = identity(reading.file, match.vendor, from_preamble(sheet, match, match.dialect.channel), options)
         yield records.with_columns(device_id=pl.lit(device), test_id=pl.lit(test + suffix))
 
 
 def stream(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
     reading.vendor, next_line = "JSON", 1
-    renamed = {name: pl.lit(value) for name in ("device_id", "test_id") if (value := reading.options[name])}
-    for lines in blocks(path):
-        records, quarantine = messages.decode(lines, next_line, reading.file, reading.options["timezone"])
+    given = {"device_id": reading.options.device_id, "test_id": reading.options.test_id}
+    renamed = {name: pl.lit(value) for name, value in given.items() if value}
+    for lines in blocks(path, progress=journal.progress):
+        records, quarantine = messages.decode(lines, next_line, reading.file, reading.options.timezone)
         reading.quarantine.append(quarantine)
         next_line += len(lines)
         yield records.with_columns(**renamed).sort("device_id", "test_id", "line")
@@ -81,32 +86,33 @@ def read(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
     return stream(path, reading) if is_stream else export(content(path), reading)
 
 
+def write_records(path: Path, reading: Reading, target: str) -> list[Part]:
+    """A row group holds one test's records, so that a test's job can skip the others."""
+    parts: dict[tuple[str, str], Part] = {}
+    with pq.ParquetWriter(target, RECORDS.to_frame().to_arrow().schema) as writer:
+        for records in read(path, reading):
+            for (device, test), own in records.partition_by("device_id", "test_id", as_dict=True).items():
+                writer.write_table(own.to_arrow())
+                opening = repr(own.select("wall", "time", "voltage").row(0))
+                parts.setdefault((device, test), Part(reading.file, device, test, 0, opening)).records += len(own)
+    if not parts:
+        first = pl.concat(reading.quarantine).head(1).select("line", "reason").rows()
+        example = "".join(f" (line {line}: {why})" for line, why in first)
+        raise Refusal(f"it holds no usable record{example}. See docs/battery.md.")
+    return list(parts.values())
+
+
 def main(job: Job) -> None:
-    reading, problem = Reading(job.wildcards.file, job.params.options), None
-    tests: dict[tuple[str, str], dict[str, Any]] = {}
-    with pq.ParquetWriter(job.output.records, RECORDS.to_frame().to_arrow().schema) as writer:
-        try:
-            for records in read(Path(job.input.file), reading):
-                for (device, test), part in records.partition_by("device_id", "test_id", as_dict=True).items():
-                    writer.write_table(part.to_arrow())
-                    opening = repr(part.select("wall", "time", "voltage").row(0))
-                    entry = {"device_id": device, "test_id": test, "records": 0, "opening": opening}
-                    tests.setdefault((device, test), entry)["records"] += len(part)
-            if not tests:
-                first = pl.concat(reading.quarantine).head(1).select("line", "reason").rows()
-                raise Refusal(
-                    f"it holds no usable record{''.join(f' (line {line}: {why})' for line, why in first)}. "
-                    f"See docs/battery.md."
-                )
-        except Refusal as refusal:
-            problem, tests = str(refusal), {}
+    reading, header = Reading(job.wildcards.file, typed(Options, job.params.options)), FileHeader(job.wildcards.file)
+    try:
+        header.parts = write_records(Path(job.input.file), reading, job.output.records)
+    except Refusal as refusal:
+        header.problem = str(refusal)
     quarantine = pl.concat(reading.quarantine)
+    header.vendor, header.quarantined, header.repairs = reading.vendor, len(quarantine), reading.repairs.rows
+    header.named = bool(reading.options.test_id) or reading.vendor == "JSON"
     write_parquet(quarantine, job.output.quarantine)
-    header = {"file": reading.file, "vendor": reading.vendor, "problem": problem, "quarantined": len(quarantine)}
-    named = bool(reading.options["test_id"]) or reading.vendor == "JSON"
-    write_json(
-        header | {"named": named, "tests": list(tests.values()), "repairs": reading.repairs.rows}, job.output.header
-    )
+    write_json(header, job.output.header)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,11 @@ from typing import Annotated, Any
 import msgspec
 import polars as pl
 
-from scripts.battery.fields import AUXILIARY, QUARANTINE, conform
+from scripts.battery.fields import AUXILIARY, conform
 from scripts.formats import dates
+from scripts.formats.captures import Kind, kind_of
+from scripts.formats.files import SET_ASIDE
+from scripts.units import SECOND
 
 Index = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
@@ -26,8 +29,6 @@ FIELDS = {
     "step_energy_charged__Wh": "charge_energy",
     "step_energy_discharged__Wh": "discharge_energy",
 }
-# Lines of a shared capture that are the plant pipeline's to account for.
-PLANT_MARKS = ('"metrics"', '/birth"', '"spBv1.0/', '"plant/')
 
 
 class Record(msgspec.Struct, rename={short: long for long, short in FIELDS.items()}):
@@ -59,10 +60,9 @@ class Envelope(msgspec.Struct):
 
 
 ENVELOPE, BARE = msgspec.json.Decoder(Envelope, strict=False), msgspec.json.Decoder(Record, strict=False)
-TYPES: dict[str, Any] = dict.fromkeys(["cycle", "step_count", "record", "step_id"], pl.Int64)
-TYPES |= dict.fromkeys(["device_id", "test_id", "timestamp", "update_ts", "state", "metadata"], pl.String) | {
-    "auxiliary": AUXILIARY
-}
+TYPES: dict[str, pl.DataType] = dict.fromkeys(["cycle", "step_count", "record", "step_id"], pl.Int64())
+TYPES |= dict.fromkeys(["device_id", "test_id", "timestamp", "update_ts", "state", "metadata"], pl.String())
+TYPES["auxiliary"] = AUXILIARY
 
 
 def decode(lines: list[str], first_line: int, file: str, zone: str) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -70,7 +70,7 @@ def decode(lines: list[str], first_line: int, file: str, zone: str) -> tuple[pl.
     found, numbers, refused = [], [], []
     for number, line in enumerate(lines, first_line):
         text = line.lstrip("\ufeff").strip()
-        if not text or ("record_number" not in text and any(mark in text for mark in PLANT_MARKS)):
+        if not text or kind_of(text) not in (Kind.BATTERY, Kind.UNKNOWN):
             continue
         try:
             record = ENVELOPE.decode(text).payload if '"payload"' in text else BARE.decode(text)
@@ -94,5 +94,5 @@ def decode(lines: list[str], first_line: int, file: str, zone: str) -> tuple[pl.
         (file, number, "no usable timestamp, voltage or current", lines[number - first_line])
         for number in table.filter(~sound)["line"]
     ]
-    records = table.filter(sound).with_columns(numbered=True, time=pl.col("wall").dt.epoch("us") / 1e6)
-    return conform(records), pl.DataFrame(refused, QUARANTINE, orient="row").sort("line")
+    records = table.filter(sound).with_columns(numbered=True, time=pl.col("wall").dt.epoch("us") / SECOND)
+    return conform(records), pl.DataFrame(refused, SET_ASIDE, orient="row").sort("line")

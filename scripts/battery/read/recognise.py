@@ -5,8 +5,8 @@ import unicodedata
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
+import msgspec
 import polars as pl
 import yaml
 
@@ -20,6 +20,18 @@ INHERITED = ("cycle", "step_id", "state")
 
 
 @dataclass(frozen=True)
+class Dialect:
+    """An entry of dialects.yaml, which says what each field means."""
+
+    least: int
+    dates: str
+    columns: dict[str, list[str]]
+    start: str | None = None
+    channel: str | None = None
+    derived: str = "^$"
+
+
+@dataclass(frozen=True)
 class Match:
     vendor: str
     row: int
@@ -27,13 +39,13 @@ class Match:
     columns: dict[str, tuple[int, str]]  # field: its column, and its unit where the header gives one
 
     @property
-    def dialect(self) -> dict[str, Any]:
+    def dialect(self) -> Dialect:
         return dialects()[self.vendor]
 
 
 @cache
-def dialects() -> dict[str, dict[str, Any]]:
-    return dict(yaml.safe_load(DIALECTS.read_bytes()))
+def dialects() -> dict[str, Dialect]:
+    return msgspec.convert(yaml.safe_load(DIALECTS.read_bytes()), dict[str, Dialect])
 
 
 @cache
@@ -43,23 +55,25 @@ def _spellings(name: str) -> list[tuple[str, str]]:
     if not split:
         return [(name_key(name), "")]
     unit = re.sub(r"[ .·*-]", "", next(filter(None, split.groups()[1:]), "")).lower()
-    return [(name_key(split[1]), unit), *[(name_key(name), "")] * ("/" in name)]
+    if "/" in name:
+        return [(name_key(split[1]), unit), (name_key(name), "")]
+    return [(name_key(split[1]), unit)]
 
 
-def columns(names: list[str], dialect: dict[str, Any]) -> dict[str, tuple[int, str]]:
+def columns(names: list[str], dialect: Dialect) -> dict[str, tuple[int, str]]:
     offered: dict[str, list[tuple[int, str]]] = {}
     for index, name in enumerate(names):
         for key, unit in _spellings(name):
             offered.setdefault(key, []).append((index, unit))
     found = {}
-    for field, aliases in dialect["columns"].items():
+    for field, aliases in dialect.columns.items():
         for alias, _, implied in (alias.partition("=") for alias in aliases):
             candidates = offered.get(name_key(alias), [])
             # `Step` is an index and `Step (Sec)` a time; `Ah[Ah]` is a capacity and `Ah[Ah/kg]` is not.
             fitting = [
                 (index, unit)
                 for index, unit in candidates
-                if unit in UNITS.get(field, ["", "1", "s"][: 2 + (field == "wall")])
+                if unit in UNITS.get(field, ["", "1", "s"] if field == "wall" else ["", "1"])
             ]
             unitless = [
                 (index, unit)
@@ -96,7 +110,7 @@ def recognise(sheet: Sheet) -> Match | None:
         usable = [
             match
             for match in matches
-            if len(fields := match.columns.keys()) >= match.dialect["least"]
+            if len(fields := match.columns.keys()) >= match.dialect.least
             and "voltage" in fields
             and fields & {"time", "step_time", "wall"}
             and fields & {"current", "power", "net_capacity"}

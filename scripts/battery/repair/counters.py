@@ -3,6 +3,7 @@
 import polars as pl
 
 from scripts.battery.fields import COUNTERS, Repairs, has
+from scripts.units import SECONDS_PER_HOUR
 
 # An interval is a gap if it is this many times its step's usual one, and at least this many seconds.
 GAP_FACTOR, GAP_SECONDS = 20, 600
@@ -16,7 +17,8 @@ def integrated(rate: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
     seconds = pl.when(pl.col("gap")).then(0).otherwise("running")
     own = pl.when(FIRST).then(pl.min_horizontal(seconds, pl.col("step_time").clip(0))).otherwise(seconds / 2)
     inward, outward = (
-        ((side.clip(0) * own + side.clip(0).shift() * (seconds - own)) / 3600).fill_null(0) for side in (rate, -rate)
+        ((side.clip(0) * own + side.clip(0).shift() * (seconds - own)) / SECONDS_PER_HOUR).fill_null(0)
+        for side in (rate, -rate)
     )
     return inward, outward
 
@@ -65,7 +67,8 @@ def counted(records: pl.DataFrame, quantity: str) -> tuple[pl.Expr, pl.Expr, pl.
         direction.forward_fill().backward_fill().over("step_number").fill_null(direction.forward_fill()).fill_null(1)
         < 0
     )
-    return change.abs() * ~discharging, change.abs() * discharging, reset
+    size = change.abs()
+    return pl.when(discharging).then(0.0).otherwise(size), pl.when(discharging).then(size).otherwise(0.0), reset
 
 
 def with_throughput(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
@@ -78,7 +81,7 @@ def with_throughput(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
         .fill_null(running.quantile(0.9, "lower"))
     )
     # Before a step's first record, the step time vouches for its share of a long interval.
-    unexplained = running - (pl.col("step_time") * FIRST).fill_null(0)
+    unexplained = running - pl.when(FIRST).then("step_time").fill_null(0)
     records = records.with_columns(gap=(unexplained > GAP_SECONDS) & (unexplained > GAP_FACTOR * usual))
     for quantity, rate in {"capacity": pl.col("current"), "energy": pl.col("power")}.items():
         inward, outward = integrated(rate)

@@ -6,9 +6,10 @@ import polars as pl
 
 from scripts.battery.fields import COUNTERS, Repairs, has
 from scripts.errors import Refusal
+from scripts.units import SECOND, SECONDS_PER_DAY, SECONDS_PER_HOUR, SECONDS_PER_MINUTE
 
 MAX_VOLTS = 1500  # above any pack on a cycler
-TIME_UNITS = {1e-3: "milliseconds", 60: "minutes", 3600: "hours", 86400: "days"}
+TIME_UNITS = {1e-3: "milliseconds", SECONDS_PER_MINUTE: "minutes", SECONDS_PER_HOUR: "hours", SECONDS_PER_DAY: "days"}
 TIME, CURRENT, VOLTAGE = pl.col("time"), pl.col("current"), pl.col("voltage")
 OVERRIDE = "State the true unit under `units` in `battery_files`."
 
@@ -51,16 +52,16 @@ def with_time(records: pl.DataFrame, units: dict[str, str], repairs: Repairs) ->
         step, wall = pl.col("step_time"), pl.col("wall")
         restarts = (step.diff() < 0) | (pl.col("step_id").diff() != 0).fill_null(False)
         by_step = pl.when(restarts).then(step).otherwise(step.diff()).fill_null(step).cum_sum()
-        by_wall = (wall - wall.min()).dt.total_microseconds() / 1e6
+        by_wall = (wall - wall.min()).dt.total_microseconds() / SECOND
         return records.with_columns(time=by_step if has(records, "step_time") else by_wall)
-    ratio, witness = typical(records, pl.col("wall").diff().dt.total_microseconds() / 1e6, TIME.diff()), "wall clock"
+    ratio, witness = typical(records, pl.col("wall").diff().dt.total_microseconds() / SECOND, TIME.diff()), "wall clock"
     if ratio is None and "time" not in units:
         ratio, witness = (
-            typical(records, moved(records, "capacity"), CURRENT.abs() * TIME.diff() / 3600),
+            typical(records, moved(records, "capacity"), CURRENT.abs() * TIME.diff() / SECONDS_PER_HOUR),
             "capacity counter",
         )
         ratio = None if about(ratio, 1e-3) else ratio
-    for factor in (*TIME_UNITS, 1 / 60, 1 / 3600):
+    for factor in (*TIME_UNITS, 1 / SECONDS_PER_MINUTE, 1 / SECONDS_PER_HOUR):
         if about(ratio, factor):
             said = (
                 f"is in {TIME_UNITS[factor]}"
@@ -76,7 +77,7 @@ def with_current(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     if has(records, "current"):
         return records
     power = has(records, "power")
-    derived = pl.col("power") / VOLTAGE if power else pl.col("net_capacity").diff() * 3600 / TIME.diff()
+    derived = pl.col("power") / VOLTAGE if power else pl.col("net_capacity").diff() * SECONDS_PER_HOUR / TIME.diff()
     repairs.note(
         records,
         "current derived",
@@ -109,12 +110,12 @@ def in_true_units(
         and records.select(VOLTAGE.abs().median() > 50).item()
     ):
         records = mend("voltage", "a cell could show")
-    charge = typical(records, moved(records, "capacity"), CURRENT.abs() * TIME.diff() / 3600)
+    charge = typical(records, moved(records, "capacity"), CURRENT.abs() * TIME.diff() / SECONDS_PER_HOUR)
     if about(charge, 1e-3):
         records = mend("current", "the capacity counter allows")
     elif about(charge, 1e3):
         records = mend("capacity", "the current allows")
-    energy = typical(records, moved(records, "energy"), (CURRENT * VOLTAGE).abs() * TIME.diff() / 3600)
+    energy = typical(records, moved(records, "energy"), (CURRENT * VOLTAGE).abs() * TIME.diff() / SECONDS_PER_HOUR)
     if about(energy, 1e-3):
         records = mend("voltage", "the energy counter allows")
     elif about(energy, 1e3):
@@ -173,7 +174,7 @@ def without_zero_times(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     before, after = TIME.shift(), TIME.shift(-1).fill_null(TIME.shift())
     lapse = (
         (TIME == 0)
-        & (before + pl.col("step_time").fill_null(0) * (after > 0) > 0)
+        & (before + pl.when(after > 0).then("step_time").fill_null(0) > 0)
         & (after >= before)
         & (before >= TIME.shift(2).fill_null(0))
         & (pl.col("record").diff() > 0).fill_null(True)

@@ -14,7 +14,8 @@ def with_steps(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     if records["numbered"].any():
         records = records.with_columns(step_number="step_count", record_number="record")
         return records.with_columns(opens_step=(pl.struct("cycle", "step_count").rle_id().diff() != 0).fill_null(True))
-    direction = (CURRENT.sign() * (CURRENT.abs() > 10 * RESTING * CURRENT.abs().max())).cast(pl.Int8)
+    flowing = CURRENT.abs() > 10 * RESTING * CURRENT.abs().max()
+    direction = pl.when(flowing).then(CURRENT.sign()).otherwise(0).cast(pl.Int8)
     marks = [pl.col(name).forward_fill().backward_fill() for name in ("step_id", "step_count") if has(records, name)]
     if not marks:
         repairs.note(

@@ -4,14 +4,16 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from scripts.battery.fields import QUARANTINE, Repairs, has
+from scripts.battery.fields import Repairs, has
 from scripts.errors import Refusal
+from scripts.formats.files import SET_ASIDE
+from scripts.units import SECOND, SECONDS_PER_HOUR, SECONDS_PER_MINUTE
 
 # The wall clock may differ from the test time by this much from one record to the next without meaning anything.
 CLOCK_JITTER = 90
-SUMMER_TIME = (1800, 3600)
+SUMMER_TIME = (30 * SECONDS_PER_MINUTE, SECONDS_PER_HOUR)
 TIME = pl.col("time")
-WALL = pl.col("wall").dt.epoch("us") / 1e6
+WALL = pl.col("wall").dt.epoch("us") / SECOND
 
 
 def once(records: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -27,9 +29,12 @@ def once(records: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     else:
         records = records.with_columns(size=pl.len().over("file"), opens=pl.col("wall").min().over("file"))
         # Without a wall clock, the starts of a test and of its resumption differ only in their values.
-        key = ["time", "wall", "record", "step_id"] + ["voltage", "current"] * (not has(records, "wall"))
+        key = ["time", "wall", "record", "step_id"]
+        if not has(records, "wall"):
+            key += ["voltage", "current"]
         # Instruments log two records at one instant. Only a record number shows that the second is a repeat.
-        twin = pl.int_range(pl.len()).over(pl.struct("file", *key).rle_id()) * pl.col("record").is_null()
+        twin = pl.int_range(pl.len()).over(pl.struct("file", *key).rle_id())
+        twin = pl.when(pl.col("record").is_null()).then(twin).otherwise(0)
         records, key = records.with_columns(twin=twin), [*key, "twin"]
         ranked = (
             records.sort("opens", maintain_order=True)
@@ -38,7 +43,7 @@ def once(records: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         )
     first = pl.struct(key).is_first_distinct()
     if ranked.select(first.all()).item():
-        return ranked.sort("order"), QUARANTINE.to_frame()
+        return ranked.sort("order"), SET_ASIDE.to_frame()
     ranked = ranked.with_columns(first=first, place=pl.col("order").min().over(key))
     differs = pl.any_horizontal(pl.col(name) != pl.col(name).first().over(key) for name in ("voltage", "current"))
     text = pl.format("time {} s, {} V, {} A", "time", "voltage", "current")
@@ -65,12 +70,12 @@ def with_timestamps(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     """
     if records["numbered"].any():
         return records.with_columns(
-            timestamp="wall", running=(pl.col("wall").diff().dt.total_microseconds() / 1e6).clip(0).fill_null(0)
+            timestamp="wall", running=(pl.col("wall").diff().dt.total_microseconds() / SECOND).clip(0).fill_null(0)
         )
-    records = records.with_columns(micros=(TIME * 1e6).round().cast(pl.Int64))
+    records = records.with_columns(micros=(TIME * SECOND).round().cast(pl.Int64))
     repairs.note(records.filter(TIME.diff() < -2), "test time restarts", "The time carries on from the record before.")
     records = records.with_columns(step=pl.col("micros").diff().clip(0).fill_null(0))
-    records = records.with_columns(running=pl.col("step") / 1e6, elapsed=pl.col("step").cum_sum())
+    records = records.with_columns(running=pl.col("step") / SECOND, elapsed=pl.col("step").cum_sum())
     if not has(records, "wall"):
         repairs.note(
             records, "no start date", "Times count from 1970-01-01. Give the file a `start` in `battery_files`."
@@ -86,7 +91,7 @@ def with_timestamps(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
         pl.min_horizontal(before, origin), pl.min_horizontal(pl.max_horizontal(before, origin), after)
     )
     records = records.with_columns(origin=steady).with_columns(jump=pl.col("origin").diff().fill_null(0))
-    jump, resumed = pl.col("jump") / 1e6, (TIME.diff() < -2).fill_null(False)
+    jump, resumed = pl.col("jump") / SECOND, (TIME.diff() < -2).fill_null(False)
     summer = pl.any_horizontal((jump - shift).abs() < 5 for shift in SUMMER_TIME) & ~resumed
     pause = ((jump > CLOCK_JITTER) & ~summer) | (resumed & (jump > 0))
     repairs.note(
@@ -97,5 +102,5 @@ def with_timestamps(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     repairs.note(
         records.filter(pause), "pause", "The wall clock ran on while the test time stood still, and was followed."
     )
-    since_1970 = pl.col("origin").first() + pl.col("elapsed") + (pl.col("jump") * pause).cum_sum()
+    since_1970 = pl.col("origin").first() + pl.col("elapsed") + pl.when(pause).then("jump").otherwise(0).cum_sum()
     return records.with_columns(timestamp=since_1970.cast(records["wall"].dtype))

@@ -9,6 +9,7 @@ import polars as pl
 
 from scripts.errors import Refusal
 from scripts.formats.files import write_csv, write_parquet
+from scripts.units import SECOND
 from scripts.workflow.job import Job, run
 
 MAX_NAME = 230
@@ -41,10 +42,10 @@ def bdf(telemetry: pl.DataFrame) -> pl.DataFrame:
     }
     entries = telemetry["auxiliary"].map.keys().explode().drop_nulls().unique(maintain_order=True)
     table = telemetry.select(
-        ((time - time.first()) / 1e6).alias("Test Time / s"),
+        ((time - time.first()) / SECOND).alias("Test Time / s"),
         pl.col("voltage__V").alias("Voltage / V"),
         pl.col("current__A").alias("Current / A"),
-        (time / 1e6).alias("Unix Time / s"),
+        (time / SECOND).alias("Unix Time / s"),
         pl.col("cycle_number").alias("Cycle Count / 1"),
         pl.col("step_number").alias("Step Count / 1"),
         pl.col("step_id").alias("Step ID"),

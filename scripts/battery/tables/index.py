@@ -3,76 +3,86 @@
 import hashlib
 import json
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any
 
 import polars as pl
 
+from scripts.battery.accounts import FileHeader, Part, Test
 from scripts.errors import Refusal
-from scripts.formats.files import read_json, write_json
+from scripts.formats.records import read_json, write_json
 from scripts.workflow.job import Job, run
 
 SHOWN_PROBLEMS = 10
 
 
-def begins(longer: dict[str, Any], shorter: dict[str, Any]) -> bool:
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    part: Part
+    named: bool
+    records_file: str
+
+    def first_records(self, count: int) -> pl.DataFrame:
+        own = pl.scan_parquet(self.records_file, glob=False).filter(test_id=self.part.test_id)
+        return own.select("wall", "time", "voltage", "current").head(count).collect()
+
+
+def begins(longer: Candidate, shorter: Candidate) -> bool:
     """Whether one export is the other's start. Its last record may have been cut while the test ran."""
-    if (
-        shorter["records"] >= longer["records"]
-        or PurePosixPath(shorter["file"]).parent != PurePosixPath(longer["file"]).parent
-    ):
+    same_folder = PurePosixPath(shorter.part.file).parent == PurePosixPath(longer.part.file).parent
+    if not same_folder or shorter.part.records >= longer.part.records:
         return False
-    one, other = (
-        pl.scan_parquet(part["path"], glob=False)
-        .filter(test_id=part["test_id"])
-        .select("wall", "time", "voltage", "current")
-        .head(max(shorter["records"] - 1, 1))
-        .collect()
-        for part in (longer, shorter)
-    )
-    return one.equals(other)
+    count = max(shorter.part.records - 1, 1)
+    return longer.first_records(count).equals(shorter.first_records(count))
 
 
-def index(headers: list[dict[str, Any]], paths: list[str]) -> dict[str, dict[str, Any]]:
+def leaders_of(candidates: Sequence[Candidate]) -> dict[Candidate, Candidate]:
+    """For each, the longest export that it is the start of, or else itself."""
+    leaders, by_opening = {}, dict[str, list[Candidate]]()
+    for candidate in sorted(candidates, key=lambda candidate: -candidate.part.records):
+        alike = by_opening.setdefault(candidate.part.opening, [])
+        longer = None if candidate.named else next((other for other in alike if begins(other, candidate)), None)
+        leaders[candidate] = longer or candidate
+        if longer is None:
+            alike.append(candidate)
+    return leaders
+
+
+def extension(file: str) -> str:
+    return "".join(PurePosixPath(file).suffixes[-2 if file.endswith(".gz") else -1 :])
+
+
+def index(headers: Sequence[FileHeader], records_files: Sequence[str]) -> dict[str, Test]:
     """Files share a test only if their records or the settings say so, or if one is a longer export of another."""
-    parts = [
-        test | {"file": header["file"], "named": header["named"], "path": path}
-        for header, path in zip(headers, paths, strict=True)
-        for test in header["tests"]
+    candidates = [
+        Candidate(part, header.named, path)
+        for header, path in zip(headers, records_files, strict=True)
+        for part in header.parts
     ]
-    leaders: dict[str, list[dict[str, Any]]] = {}
-    for part in sorted(parts, key=lambda part: -part["records"]):
-        alike = leaders.setdefault(part["opening"], [])
-        part["leader"] = next((other for other in alike if not part["named"] and begins(other, part)), part)
-        alike += [part] * (part["leader"] is part)
-    claims = Counter(
-        (part["device_id"], part["test_id"]) for part in parts if part["leader"] is part and not part["named"]
-    )
-    tests: dict[str, dict[str, Any]] = {}
-    for part in parts:
-        leader = part["leader"]
-        device, test = leader["device_id"], leader["test_id"]
-        if claims[device, test] > 1 and not leader["named"]:  # cell.078 and cell.079
-            test += "".join(PurePosixPath(leader["file"]).suffixes[-2 if leader["file"].endswith(".gz") else -1 :])
+    leaders = leaders_of(candidates)
+    claims = Counter((each.part.device_id, each.part.test_id) for each in set(leaders.values()) if not each.named)
+    tests: dict[str, Test] = {}
+    for candidate in candidates:
+        leader = leaders[candidate]
+        device, test = leader.part.device_id, leader.part.test_id
+        if claims[device, test] > 1 and not leader.named:  # cell.078 and cell.079
+            test += extension(leader.part.file)
         key = hashlib.sha256(json.dumps([device, test]).encode()).hexdigest()[:16]
-        entry = tests.setdefault(key, {"device_id": device, "test_id": test, "parts": []})
-        entry["parts"].append({name: part[name] for name in ("file", "device_id", "test_id", "records")})
-    return dict(sorted(tests.items(), key=lambda item: (item[1]["device_id"], item[1]["test_id"])))
+        tests.setdefault(key, Test(device, test, [])).parts.append(candidate.part)
+    return dict(sorted(tests.items(), key=lambda item: (item[1].device_id, item[1].test_id)))
 
 
 def main(job: Job) -> None:
-    headers = [read_json(path) for path in job.input.headers]
-    problems = [f"raw/{header['file']}: {header['problem']}" for header in headers if header["problem"]]
+    headers = [read_json(path, FileHeader) for path in job.input.headers]
+    problems = [f"raw/{header.file}: {header.problem}" for header in headers if header.problem]
+    shown = "\n".join(problems[:SHOWN_PROBLEMS])
     if len(problems) == len(headers):
-        raise Refusal("\n".join(problems[:SHOWN_PROBLEMS]))
+        raise Refusal(shown)
     if problems and not job.params.settings["battery_skip_unreadable"]:
-        more = f" ({len(problems):,} files)" * (len(problems) > 1)
-        raise Refusal(
-            "\n".join(
-                [*problems[:SHOWN_PROBLEMS], f"To go on without{more}, add --config battery_skip_unreadable=true"]
-            )
-        )
-    write_json(index(headers, list(job.input.records)), job.output.tests)
+        more = f" ({len(problems):,} files)" if len(problems) > 1 else ""
+        raise Refusal(f"{shown}\nTo go on without{more}, add --config battery_skip_unreadable=true")
+    write_json(index(headers, job.input.records), job.output.tests)
 
 
 if __name__ == "__main__":

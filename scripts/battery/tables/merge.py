@@ -2,49 +2,58 @@
 
 import os
 import shutil
+from collections.abc import Sequence
+from dataclasses import astuple
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from scripts.battery.fields import REPAIRS
+from scripts.battery.accounts import FileHeader, TestSummary
 from scripts.battery.schemas import checked
-from scripts.formats.files import read_json, write_csv, write_parquet
+from scripts.formats.files import write_csv, write_parquet
+from scripts.formats.records import read_json
 from scripts.workflow.job import Job, run
-from scripts.workflow.terminal import say
 
 IDS = {"device_id": pl.String(), "test_id": pl.String()}
+REPAIRS = pl.Schema(
+    IDS
+    | {
+        "file": pl.String(),
+        "repair": pl.String(),
+        "records": pl.Int64(),
+        "first_line": pl.Int64(),
+        "detail": pl.String(),
+    }
+)
 
 
-def repairs(headers: list[dict[str, Any]], tests: list[dict[str, Any]]) -> pl.DataFrame:
-    of_file = {header["file"]: header["repairs"] for header in headers}
-    rows = []
-    for test in tests:
-        files = list(dict.fromkeys(part["file"] for part in test["parts"]))
-        rows += [
-            {name: test[name] for name in IDS} | row
-            for row in [*(row for file in files for row in of_file[file]), *test["repairs"]]
-        ]
-    return pl.DataFrame(rows, IDS | dict(REPAIRS))
+def repairs(headers: Sequence[FileHeader], summaries: Sequence[TestSummary]) -> pl.DataFrame:
+    """For each test: those made while its files were read, and then its own."""
+    of_file, rows = {header.file: header.repairs for header in headers}, []
+    for summary in summaries:
+        files = dict.fromkeys(part.file for part in summary.test.parts)
+        for repair in [*(repair for file in files for repair in of_file[file]), *summary.repairs]:
+            rows.append((summary.test.device_id, summary.test.test_id, *astuple(repair)))
+    return pl.DataFrame(rows, REPAIRS, orient="row")
 
 
-def accounts(headers: list[dict[str, Any]], tests: list[dict[str, Any]]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """A row for each file, and a row for each test. The files' records are the tests' records, duplicates and
-    conflicts.
-    """
-    files = [
-        {name: header[name] for name in ("file", "vendor", "quarantined", "problem")}
-        | {"records": sum(test["records"] for test in header["tests"])}
+def files_table(headers: Sequence[FileHeader]) -> pl.DataFrame:
+    """The files' records are the tests' records, duplicates and conflicts."""
+    rows = [
+        (header.file, header.vendor, sum(part.records for part in header.parts), header.quarantined, header.problem)
         for header in headers
     ]
-    rows = [
-        {name: test[name] for name in (*IDS, "records", "duplicates", "conflicts")}
-        | {"files": "; ".join(part["file"] for part in test["parts"])}
-        for test in tests
-    ]
-    return pl.DataFrame(files, infer_schema_length=None).select(
-        "file", "vendor", "records", "quarantined", "problem"
-    ), pl.DataFrame(rows)
+    return pl.DataFrame(
+        rows, ["file", "vendor", "records", "quarantined", "problem"], orient="row", infer_schema_length=None
+    )
+
+
+def tests_table(summaries: Sequence[TestSummary]) -> pl.DataFrame:
+    rows = []
+    for summary in summaries:
+        test, files = summary.test, "; ".join(part.file for part in summary.test.parts)
+        rows.append((test.device_id, test.test_id, summary.records, summary.duplicates, summary.conflicts, files))
+    return pl.DataFrame(rows, [*IDS, "records", "duplicates", "conflicts", "files"], orient="row")
 
 
 def link(source: str, target: str) -> None:
@@ -55,7 +64,8 @@ def link(source: str, target: str) -> None:
 
 
 def main(job: Job) -> None:
-    headers, tests = ([read_json(path) for path in job.input[name]] for name in ("headers", "summaries"))
+    headers = [read_json(path, FileHeader) for path in job.input.headers]
+    tests = [read_json(path, TestSummary) for path in job.input.summaries]
     for name in ("steps", "cycles"):
         write_parquet(pl.concat(checked(pl.read_parquet(path), name) for path in job.input[name]), job.output[name])
     write_parquet(
@@ -63,15 +73,12 @@ def main(job: Job) -> None:
         job.output.quarantine,
     )
     write_csv(repairs(headers, tests), job.output.repairs)
-    for table, path in zip(accounts(headers, tests), (job.output.files, job.output.tests), strict=True):
-        write_csv(table, path)
+    write_csv(files_table(headers), job.output.files)
+    write_csv(tests_table(tests), job.output.tests)
     # Linked afresh each time, so that a test that is gone leaves nothing behind.
     for folder in job.input.folders:
         for name in ("telemetry", "bdf"):
             shutil.copytree(Path(folder, name), job.output[name], copy_function=link, dirs_exist_ok=True)
-    for header in headers:
-        if header["problem"]:
-            say(f"left out raw/{header['file']}: {header['problem']}")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import polars as pl
 
 from scripts.formats.files import write_parquet
+from scripts.units import SECOND
 from scripts.workflow.job import Job, run
 
 CYCLE = ["device_id", "test_id", "cycle_number"]
@@ -14,7 +15,7 @@ TOTALS = {
     "discharge_energy__Wh": "step_energy_discharged__Wh",
 }
 LARGEST = ["voltage_delta__V", "current_delta__A", "power_delta__W", "duration__s"]
-SPAN = (pl.col("end_time") - pl.col("start_time")).dt.total_microseconds() / 1e6
+SPAN = (pl.col("end_time") - pl.col("start_time")).dt.total_microseconds() / SECOND
 
 
 def _averages() -> list[pl.Expr]:

@@ -1,16 +1,17 @@
 """One test's telemetry table. It is made whole each time, so a late record leaves no differential column wrong."""
 
-from typing import Any
-
 import polars as pl
 
+from scripts.battery.accounts import Test, TestSummary
 from scripts.battery.fields import Repairs
 from scripts.battery.repair.counters import with_throughput
 from scripts.battery.repair.numbering import with_cycles, with_steps
 from scripts.battery.repair.timeline import in_order, once, with_timestamps
 from scripts.battery.schemas import checked
-from scripts.formats.files import write_json, write_parquet
-from scripts.workflow.job import Job, run
+from scripts.formats.files import write_parquet
+from scripts.formats.records import write_json
+from scripts.units import SECOND
+from scripts.workflow.job import Job, run, typed
 
 
 def columns(records: pl.DataFrame) -> pl.DataFrame:
@@ -21,7 +22,7 @@ def columns(records: pl.DataFrame) -> pl.DataFrame:
         return values.cum_sum().over("cycle_number", "step_number")
 
     rise = change("voltage").replace(0, None)
-    seconds = (pl.col("timestamp").diff().dt.total_microseconds() / 1e6).clip(0).fill_null(0)
+    seconds = (pl.col("timestamp").diff().dt.total_microseconds() / SECOND).clip(0).fill_null(0)
     return records.with_columns(duration__s=seconds).with_columns(
         voltage__V="voltage",
         current__A="current",
@@ -51,23 +52,19 @@ def telemetry(records: pl.DataFrame, repairs: Repairs) -> tuple[pl.DataFrame, pl
 
 
 def main(job: Job) -> None:
-    test: dict[str, Any] = job.params.test
+    test = typed(Test, job.params.test)
     records = pl.concat(
-        pl.scan_parquet(path, glob=False).filter(device_id=part["device_id"], test_id=part["test_id"]).collect()
-        for path, part in zip(job.input.records, test["parts"], strict=True)
+        pl.scan_parquet(path, glob=False).filter(device_id=part.device_id, test_id=part.test_id).collect()
+        for path, part in zip(job.input.records, test.parts, strict=True)
     )
     repairs = Repairs()
     table, conflicts = telemetry(
-        records.with_columns(device_id=pl.lit(test["device_id"]), test_id=pl.lit(test["test_id"])), repairs
+        records.with_columns(device_id=pl.lit(test.device_id), test_id=pl.lit(test.test_id)), repairs
     )
     write_parquet(table, job.output.telemetry)
     write_parquet(conflicts, job.output.quarantine)
-    counts = {
-        "records": len(table),
-        "duplicates": len(records) - len(table) - len(conflicts),
-        "conflicts": len(conflicts),
-    }
-    write_json(test | counts | {"repairs": repairs.rows}, job.output.summary)
+    duplicates = len(records) - len(table) - len(conflicts)
+    write_json(TestSummary(test, len(table), duplicates, len(conflicts), repairs.rows), job.output.summary)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Weigh standardised residuals: where they are too large, and where they suddenly grow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -34,6 +34,18 @@ def together(z: Floats, quiet: Mask) -> Floats:
 
 
 @dataclass(frozen=True)
+class Excess:
+    """Two states that a channel can be in, by its spread in each, and the evidence that entering the second takes."""
+
+    usual: float
+    disturbed: float
+    cost: float
+
+    def costlier(self, by: float) -> Self:
+        return replace(self, cost=self.cost + by)
+
+
+@dataclass(frozen=True)
 class Channels:
     z: Floats  # rows by channels, in quiet standard deviations; NaN where not measured
     memory: Floats  # for each channel, how many rows carry one row's worth of news
@@ -64,11 +76,12 @@ class Channels:
         squares, reach = np.nan_to_num(self.z**2, nan=1), (-(rows // 2), rows // 2 + 1)
         return np.asarray(np.sqrt(window_sum(squares, *reach).max(axis=1) / window_sum(np.ones(len(squares)), *reach)))
 
-    def excited(self, usual: float, disturbed: float, cost: float) -> Mask:
-        """The rows in which some channel is better explained by a spread of `disturbed` than of `usual`.
+    def excited(self, excess: Excess) -> Mask:
+        """The rows in which some channel is better explained by the disturbed spread than by the usual one.
 
-        Each channel takes its most likely path through the two states, paying `cost` to enter the disturbed one.
+        Each channel takes its most likely path through the two states, paying the cost to enter the disturbed one.
         """
+        usual, disturbed, cost = excess.usual, excess.disturbed, excess.cost
         ratio = (usual**-2 - disturbed**-2) / 2 * self.z**2 - np.log(disturbed / usual)
         evidence = np.nan_to_num(np.minimum(ratio / self.memory, EVIDENCE_CAP))
         total = evidence.cumsum(axis=0)

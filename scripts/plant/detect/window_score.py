@@ -67,7 +67,7 @@ def detect(segment: Segment, window_minutes: float, threshold: float) -> Detecti
                 int(spans.first_row[start]),
                 int(spans.first_row[end] + spans.rows[end]),
                 recovered=last < len(judged),
-                confidence=["low", "medium", "high"][int(strong) + long],
+                confidence="high" if strong and long else "medium" if strong or long else "low",
             )
         )
     return Detection(episodes, np.repeat(score, spans.rows), float(threshold), np.repeat(quiet, spans.rows))

@@ -3,15 +3,17 @@
 import json
 import math
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import Any
+from datetime import datetime
+from typing import NamedTuple, TypedDict
 
 from pydantic import ValidationError
 
+from scripts.formats.captures import BYTE_ORDER_MARK, instant
 from scripts.plant.model.birth import Birth
 
-SPARKPLUG_MARK = '"spBv1.0/'
 TOPIC = re.compile(r"^(?:plant/)?(.*)/(birth|telemetry)$")
 
 _TEXT = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-cA-Ce-fE-F][0-9a-fA-F]{3})*"'
@@ -43,16 +45,32 @@ class DamagedBirth(Rejected):
     """A birth that declares no usable contract."""
 
 
+class Metric(TypedDict):
+    name: str | None
+    value: float | None
+    statusCode: str | None
+    sourceTimestamp: str | None
+
+
+class Loss(NamedTuple):
+    """What stood in a metric whose value or time could not be read."""
+
+    position: int
+    value_text: str | None
+    time_text: str | None
+
+
 @dataclass(frozen=True)
 class Envelope:
     received_at: datetime
     topic: str
-    payload: dict[str, Any]
+    payload: dict[str, object]  # as it was sent
 
     @property
-    def kind(self) -> str:
+    def subject(self) -> str | None:
+        """`birth` or `telemetry`, as the topic says."""
         match = TOPIC.match(self.topic)
-        return match[2] if match and "record_number" not in self.payload else "other"  # the latter is a battery's
+        return match[2] if match else None
 
     @property
     def plant(self) -> str:
@@ -66,30 +84,31 @@ class Envelope:
             cause = ": ".join(filter(None, [".".join(map(str, error["loc"])), error["msg"]]))
             raise DamagedBirth(f"the birth is unusable ({cause})") from None
 
-    def regular(self) -> tuple[str, list[tuple[int, str | None, str | None]]]:
-        """This telemetry as JSON of the declared types, and the position, value and time of what became null."""
+    def regular(self) -> tuple[str, list[Loss]]:
+        """This telemetry as JSON of the declared types, and what became null on the way."""
         seq, historical, metrics = (self.payload.get(key) for key in ("seq", "isHistorical", "metrics"))
         if not isinstance(metrics, list):
             raise Rejected("telemetry without a list of metrics")
-        sent = [metric if isinstance(metric, dict) else {"value": [metric]} for metric in metrics]
-        typed = list(map(_metric, sent))
-        texts = [
-            (position, _lost(old, new, "value"), _lost(old, new, "sourceTimestamp"))
-            for position, (old, new) in enumerate(zip(sent, typed, strict=True))
-            if new["value"] is None or new["sourceTimestamp"] is None
-        ]
+        typed, losses = [], []
+        for position, metric in enumerate(metrics):
+            sent = metric if isinstance(metric, dict) else {"value": [metric]}
+            typed.append(kept := _metric(sent))
+            if kept["value"] is None or kept["sourceTimestamp"] is None:
+                value_text = _text(sent.get("value")) if kept["value"] is None else None
+                time_text = _text(sent.get("sourceTimestamp")) if kept["sourceTimestamp"] is None else None
+                losses.append(Loss(position, value_text, time_text))
         payload = {
             "seq": seq if type(seq) is int and abs(seq) < 2**63 else None,
             "timestamp": _stamp(instant(self.payload.get("timestamp"))),
             "isHistorical": historical if isinstance(historical, bool) else None,
             "metrics": typed,
         }
-        return json.dumps({"receivedAt": _stamp(self.received_at), "topic": self.topic, "payload": payload}), texts
+        return json.dumps({"receivedAt": _stamp(self.received_at), "topic": self.topic, "payload": payload}), losses
 
 
 def parse(line: str) -> Envelope:
     try:
-        content = json.loads(line.lstrip("\ufeff"))
+        content = json.loads(line.lstrip(BYTE_ORDER_MARK))
     except (ValueError, RecursionError):
         raise Rejected("not JSON in UTF-8") from None
     if not isinstance(content, dict) or not isinstance(content.get("topic"), str):
@@ -102,58 +121,41 @@ def parse(line: str) -> Envelope:
     return Envelope(received_at, _text(content["topic"]) or "", content["payload"])
 
 
-def is_birth(line: str, plant: str | None = None) -> bool:
-    """Whether the line is a usable birth, of this plant if one is named."""
-    try:
+def plant_born_in(line: str) -> str | None:
+    """The plant's name, if the line is a usable birth."""
+    with suppress(Rejected):
         envelope = parse(line)
-        return envelope.kind == "birth" and plant in (None, envelope.plant) and bool(envelope.birth())
-    except Rejected:
-        return False
-
-
-def blank(line: str) -> bool:
-    return not line.lstrip("\ufeff").strip()
-
-
-def instant(text: Any) -> datetime | None:
-    """An ISO 8601 date and time, in UTC unless it names a zone."""
-    if not isinstance(text, str) or len(text.strip()) <= len("2000-01-01"):
-        return None
-    try:
-        time = datetime.fromisoformat(text.strip().upper())
-        return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
-    except (ValueError, OverflowError):
-        return None
+        if envelope.subject == "birth" and envelope.birth():
+            return envelope.plant
+    return None
 
 
 def _stamp(time: datetime | None) -> str | None:
     return time.isoformat().replace("+00:00", "Z") if time else None
 
 
-def _text(value: Any) -> str | None:
+def _text(value: object) -> str | None:
     """Text that Polars can hold: JSON allows half of a surrogate pair, and UTF-8 does not."""
     if value is None:
         return None
     return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else json.dumps(value)
 
 
-def _number(value: Any) -> float | None:
+def _number(value: object) -> float | None:
     spelt = isinstance(value, str) and re.fullmatch(_NUMBER, value.strip())
+    if isinstance(value, bool) or not (isinstance(value, int | float) or spelt):
+        return None
     try:
-        number = float(value) if spelt or type(value) in (int, float) else math.nan
+        number = float(value)  # type: ignore[arg-type]
     except OverflowError:
         return None
     return number if math.isfinite(number) else None
 
 
-def _lost(sent: dict[str, Any], typed: dict[str, Any], key: str) -> str | None:
-    return _text(sent.get(key)) if typed[key] is None else None
-
-
-def _metric(metric: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "name": _text(metric.get("name")),
-        "value": _number(metric.get("value")),
-        "statusCode": _text(metric.get("statusCode")),
-        "sourceTimestamp": _stamp(instant(metric.get("sourceTimestamp"))),
-    }
+def _metric(sent: Mapping[str, object]) -> Metric:
+    return Metric(
+        name=_text(sent.get("name")),
+        value=_number(sent.get("value")),
+        statusCode=_text(sent.get("statusCode")),
+        sourceTimestamp=_stamp(instant(sent.get("sourceTimestamp"))),
+    )

@@ -1,15 +1,14 @@
 """The decode query's plan, as written and as Polars runs it."""
 
-from pathlib import Path
-
-from scripts.plant.ingest.decode import readings
+from scripts.formats.records import write_text
+from scripts.plant.ingest.decode import query
 from scripts.workflow.job import Job, run
 
 
 def main(job: Job) -> None:
-    query = readings(b"")
-    plans = f"AS WRITTEN\n{query.explain(optimized=False)}\n\nAS RUN\n{query.explain()}\n"
-    Path(job.output.plan).write_text(plans, encoding="utf-8")
+    decoding = query(b"")
+    plans = f"AS WRITTEN\n{decoding.explain(optimized=False)}\n\nAS RUN\n{decoding.explain()}\n"
+    write_text(plans, job.output.plan)
 
 
 if __name__ == "__main__":

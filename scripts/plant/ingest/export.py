@@ -1,95 +1,92 @@
 """A historian's or logger's export, wide or long, to readings and the birth that it lacks."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from scripts.errors import Refusal
+from scripts.errors import Refusal, about
+from scripts.formats.files import SET_ASIDE
 from scripts.formats.numerals import Numerals
 from scripts.formats.sheets import Sheet, content, from_parquet, sheets
+from scripts.plant.ingest.blocks import Block, save
 from scripts.plant.ingest.layout import Layout, instants, layout, time_columns
+from scripts.plant.ingest.quality import statuses
 from scripts.plant.ingest.signals import signals
-from scripts.plant.ingest.tag_table import read_tag_table
+from scripts.plant.ingest.tag_table import Described, read_tag_table
 from scripts.plant.model.birth import MAX_TAGS, Birth, Tag
+from scripts.plant.model.headers import BirthAt, Header
 from scripts.plant.model.pace import usual_interval
-from scripts.plant.model.readings import MESSAGES, READINGS, REJECTED, Block, Header, save
-from scripts.workflow.job import Job, run
+from scripts.plant.model.readings import MESSAGES, READINGS
+from scripts.units import SECONDS_PER_HOUR
+from scripts.workflow.job import Job, run, typed
 
 SWITCH = {"true": 1.0, "false": 0.0}
-GOOD_WORDS = ("ok", "valid", "true", "g")
+LONG_ROLES = ("tag", "unit", "description")
+Declared = dict[str, Described]
 
 
-def statuses(cells: pl.Series, stated: list[str]) -> pl.Series:
-    """A quality column as OPC UA severities. With no 192 among its codes, the commonest of 0, 1 and 100 is good."""
-    codes = cells.cast(pl.Float64, strict=False)
-    classic = codes.is_between(192, 219).any()
-    usual = None if classic else next(iter(codes.filter(codes.is_in([0.0, 1.0, 100.0])).mode().sort()), None)
-    text, code = pl.lit(cells).str.to_lowercase(), pl.lit(codes)
-    good = (
-        text.str.starts_with("good")
-        | text.is_in(GOOD_WORDS)
-        | code.is_between(192, 219)
-        | (code == pl.lit(usual, pl.Float64))
-    )
-    good = text.is_in([word.lower() for word in stated]) if stated else good
-    doubtful = text.str.contains("^(uncertain|questionable|suspect|doubtful)") | code.is_between(64, 127) & classic
-    severity = (
-        pl.when(good | text.is_null())
-        .then(pl.lit("Good"))
-        .when(doubtful)
-        .then("Uncertain_" + pl.lit(cells))
-        .otherwise("Bad_" + pl.lit(cells))
-    )
-    return pl.select(severity).to_series()
+@dataclass(frozen=True)
+class ExportSettings:
+    timezone: str
+    date_order: str | None
+    decimal_mark: str | None
+    historian_sentinels: list[float]
+    historian_good_quality: list[str]
+    historian_ignore: list[str]
 
 
-def values(cells: pl.Series, numerals: Numerals, settings: dict[str, Any]) -> pl.DataFrame:
+def values(cells: pl.Series, numerals: Numerals, sentinels: list[float]) -> pl.DataFrame:
     number = numerals.read(cells)
     if number.null_count() > cells.null_count():
-        number = number.fill_null(
-            cells.alias("cell").str.to_lowercase().replace_strict(SWITCH, default=None, return_dtype=pl.Float64)
-        )
+        words = cells.alias("cell").str.to_lowercase()
+        number = number.fill_null(words.replace_strict(SWITCH, default=None, return_dtype=pl.Float64))
     value = pl.when(pl.col("value").is_finite()).then("value")
     return pl.DataFrame({"value": number, "text": cells}).select(
         value,
         value_text=pl.when(value.is_null()).then("text").cast(READINGS["value_text"]),
-        fault=pl.when(value.is_in(settings["historian_sentinels"])).then(pl.lit("sentinel")).cast(READINGS["fault"]),
+        fault=pl.when(value.is_in(sentinels)).then(pl.lit("sentinel")).cast(READINGS["fault"]),
         empty=pl.col("text").is_null(),
     )
 
 
-def long_tags(body: pl.DataFrame, found: Layout) -> dict[str, dict[str, Any]]:
-    columns = {
-        role: pl.col(str(found.role(role))) for role in ("tag", "unit", "description") if found.role(role) is not None
+def long_tags(body: pl.DataFrame, found: Layout) -> Declared:
+    columns = {role: pl.col(str(found.role(role))) for role in LONG_ROLES if found.role(role) is not None}
+    named = body.select(**columns).drop_nulls("tag")
+    table = named.group_by("tag", maintain_order=True).agg(pl.all().first(ignore_nulls=True))
+    return {
+        row["tag"]: Described(row.get("description") or "", row.get("unit") or "")
+        for row in table.iter_rows(named=True)
     }
-    table = (
-        body.select(**columns)
-        .drop_nulls("tag")
-        .group_by("tag", maintain_order=True)
-        .agg(pl.all().first(ignore_nulls=True))
-    )
-    return {entry.pop("tag"): entry for entry in table.to_dicts()}
+
+
+def rows_as_messages(body: pl.DataFrame, file: str) -> pl.DataFrame:
+    """A row stands for a message, of which nothing is known but where it is."""
+    unknown = (pl.lit(None, kind).alias(name) for name, kind in MESSAGES.items() if name not in ("file", "line"))
+    return body.select("line", file=pl.lit(file)).with_columns(unknown)
 
 
 def read_sheet(
-    sheet: Sheet, found: Layout, header: Header, declared: dict[str, dict[str, Any]], settings: dict[str, Any]
+    sheet: Sheet, found: Layout, header: Header, declared: Declared, settings: ExportSettings
 ) -> Block | None:
     """None for a sheet without times. Its tags' units and descriptions are added to `declared`."""
     body = sheet.body(found.header, found.first)
     faulty, body = body.drop_nulls("fault"), body.filter(pl.col("fault").is_null())
     if not (clocks := time_columns(body, found.names)):
         return None
-    left_out = (*found.bookkeeping, *settings["historian_ignore"])
+    left_out = (*found.bookkeeping, *settings.historian_ignore)
     chosen = signals(body, found, clocks, left_out)
     series = next((body[str(signal.tag)] for signal in chosen if signal.tag is not None), None)
-    times = {index: instants(clocks[index], series, settings) for index in {signal.time for signal in chosen}}
+    times = {
+        index: instants(clocks[index], series, settings.date_order, settings.timezone)
+        for index in {signal.time for signal in chosen}
+    }
     qualities = {signal.quality for signal in chosen if signal.quality is not None}
-    status = {index: statuses(body[str(index)], settings["historian_good_quality"]) for index in qualities}
-    numerals = Numerals([body[str(signal.value)] for signal in chosen], sheet.separator, settings["decimal_mark"])
+    status = {index: statuses(body[str(index)], settings.historian_good_quality) for index in qualities}
+    numerals = Numerals([body[str(signal.value)] for signal in chosen], sheet.separator, settings.decimal_mark)
     parts, used = [READINGS.to_frame()], {*times, *qualities, *(index for index in clocks if clocks[index].is_empty())}
     for signal in chosen:
-        part = values(body[str(signal.value)], numerals, settings).with_columns(
+        part = values(body[str(signal.value)], numerals, settings.historian_sentinels).with_columns(
             message=pl.int_range(pl.len()),
             tag=pl.lit(signal.name) if series is None else series,
             status=pl.lit("Good") if signal.quality is None else status[signal.quality],
@@ -97,28 +94,24 @@ def read_sheet(
             time_text=pl.when(times[signal.time].is_null()).then(clocks[signal.time]),
         )
         part = part.filter(~pl.col("tag").is_in(left_out).fill_null(False))
-        header.messages["empty_cells"] += int(part["empty"].sum())
+        header.empty_cells += int(part["empty"].sum())
         parts.append(part.filter(~pl.col("empty")).select(READINGS.names()).cast(READINGS))
         used.add(signal.value)
         if series is None:
-            declared.setdefault(
-                signal.name, {"unit": found.units[signal.value], "description": found.descriptions[signal.value]}
-            )
+            declared.setdefault(signal.name, Described(found.descriptions[signal.value], found.units[signal.value]))
         else:
             tags = long_tags(body, found)
             declared |= {name: about for name, about in tags.items() if name not in left_out}
             header.ignored_columns += [name for name in tags if name in left_out]
-            used |= {index for index in map(found.role, ("tag", "unit", "description")) if index is not None}
+            used |= {index for index in map(found.role, LONG_ROLES) if index is not None}
     header.ignored_columns += [name for index, name in enumerate(found.names) if name and index not in used]
-    header.messages["rows"] += len(body)
-    messages = body.select("line", file=pl.lit(header.file)).with_columns(
-        pl.lit(None, kind).alias(name) for name, kind in MESSAGES.items() if name not in ("file", "line")
-    )
+    header.rows += len(body)
     rejected = faulty.select("line", file=pl.lit(header.file), reason="fault", text=sheet.text(faulty["line"]))
-    return Block(messages, pl.concat(parts).sort("message", maintain_order=True), rejected.select(REJECTED.names()))
+    readings = pl.concat(parts).sort("message", maintain_order=True)
+    return Block(rows_as_messages(body, header.file), readings, rejected.select(SET_ASIDE.names()))
 
 
-def birth(readings: pl.DataFrame, declared: dict[str, dict[str, Any]], table: dict[str, dict[str, Any]]) -> Birth:
+def birth(readings: pl.DataFrame, declared: Declared, tag_table: Declared) -> Birth:
     if len(declared) > MAX_TAGS:
         raise Refusal(f"it has {len(declared):,} tags, and the limit is {MAX_TAGS:,}. Check which column names them.")
     by_tag = readings.group_by("tag").agg("event_time")
@@ -126,20 +119,18 @@ def birth(readings: pl.DataFrame, declared: dict[str, dict[str, Any]], table: di
     if not (known := sorted(filter(None, paces.values()))):
         raise Refusal("no tag has values at two different times. Export a longer period.")
     tags = []
-    for name, about in declared.items():
-        about = about | table.get(name, {})
-        own = paces.get(name) or known[0]
-        tags.append(
-            Tag(
-                name=name,
-                description=about.get("description") or "",
-                unit=about.get("unit") or "",
-                analyser_interval_hours=own / 3600 if about.get("analyser") else None,
-                usual_interval_seconds=own,
-                is_stepped=about.get("stepped", False),
-                plausible_limits=about.get("limits"),
-            )
+    for name, in_file in declared.items():
+        in_table, seconds = tag_table.get(name, Described()), paces.get(name) or known[0]
+        tag = Tag(
+            name=name,
+            description=in_table.description or in_file.description,
+            unit=in_table.unit or in_file.unit,
+            analyser_interval_hours=seconds / SECONDS_PER_HOUR if in_table.analyser else None,
+            usual_interval_seconds=seconds,
+            is_stepped=in_table.stepped,
+            plausible_limits=in_table.limits,
         )
+        tags.append(tag)
     return Birth(
         sample_interval_seconds=known[(len(known) - 1) // 2],
         tags=tuple(tags),
@@ -148,30 +139,27 @@ def birth(readings: pl.DataFrame, declared: dict[str, dict[str, Any]], table: di
     )
 
 
-def decode(path: Path, header: Header, table: dict[str, dict[str, Any]], settings: dict[str, Any]) -> list[Block]:
-    data, declared = content(path), dict[str, dict[str, Any]]()
-    laid_out = [
-        (sheet, layout(sheet)) for sheet in ([from_parquet(data)] if data.startswith(b"PAR1") else sheets(data))
-    ]
-    blocks = [
-        block for sheet, found in laid_out if found and (block := read_sheet(sheet, found, header, declared, settings))
-    ]
+def read(path: Path, header: Header, tag_table: Declared, settings: ExportSettings) -> list[Block]:
+    data, declared, blocks = content(path), Declared(), []
+    for sheet in [from_parquet(data)] if data.startswith(b"PAR1") else sheets(data):
+        found = layout(sheet)
+        if found and (block := read_sheet(sheet, found, header, declared, settings)):
+            blocks.append(block)
     if not blocks:
         raise Refusal("no rows have a date and time, with values beside them. See docs/historian.md.")
-    declaration = birth(pl.concat(block.readings for block in blocks), declared, table)
-    header.births.append({"line": 0, "plant": None, "birth": declaration.model_dump()})
+    readings = pl.concat(block.readings for block in blocks)
+    header.births.append(BirthAt(file=header.file, birth=birth(readings, declared, tag_table)))
     return blocks
 
 
 def main(job: Job) -> None:
-    settings, header, table = job.params.settings, Header(job.wildcards.capture), dict[str, dict[str, Any]]()
-    try:
-        for name in job.input.tags:
-            table |= read_tag_table(Path(name), settings["decimal_mark"])
-        name = f"raw/{header.file}"
-        blocks = decode(Path(job.input.export), header, table, settings)
-    except Refusal as refusal:
-        raise Refusal(f"{name}: {refusal}") from None
+    settings, header = typed(ExportSettings, job.params.settings), Header(file=job.wildcards.capture)
+    tag_table = Declared()
+    for path in job.input.tags:
+        with about(path):
+            tag_table |= read_tag_table(Path(path), settings.decimal_mark)
+    with about(f"raw/{header.file}"):
+        blocks = read(Path(job.input.exports[0]), header, tag_table, settings)
     save(blocks, [header], job.output)
 
 

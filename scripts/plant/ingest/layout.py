@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
 from scripts.errors import Refusal
 from scripts.formats import dates
 from scripts.formats.sheets import Sheet, name_key
+from scripts.units import SECONDS_PER_DAY
 
 NUMBER = re.compile(r"[-+−(]?[\d.,' ]*\d[\d.,]*([eE][-+]?\d+)?\)?")
 DATE = re.compile(dates.STAMP.replace("(?<", "(?P<"))
@@ -96,9 +96,9 @@ def time_columns(body: pl.DataFrame, names: list[str]) -> dict[int, pl.Series]:
     return found
 
 
-def instants(cells: pl.Series, series: pl.Series | None, settings: dict[str, Any]) -> pl.Series:
+def instants(cells: pl.Series, series: pl.Series | None, date_order: str | None, timezone: str) -> pl.Series:
     distinct = cells.unique(maintain_order=True)
-    ways = dates.readings(distinct, settings["date_order"])
+    ways = dates.readings(distinct, date_order)
     if len(ways) > 1:
         # Samples within a day run on over midnight in only one of the two readings.
         steps = {
@@ -107,17 +107,15 @@ def instants(cells: pl.Series, series: pl.Series | None, settings: dict[str, Any
         crossing = [
             order
             for order, way in ways.items()
-            if (steps[order] < 43200).sum() > len(steps[order]) - way.clock.dt.date().drop_nulls().n_unique() + 1
+            if (steps[order] < SECONDS_PER_DAY / 2).sum()
+            > len(steps[order]) - way.clock.dt.date().drop_nulls().n_unique() + 1
         ]
         if len(crossing) != 1:
             raise Refusal(
                 f"`{distinct.drop_nulls()[0]}` could be day first or month first. Set `date_order` to DMY or MDY."
             )
         ways = {crossing[0]: ways[crossing[0]]}
-    [way], rows = (
-        ways.values(),
-        cells.to_frame("cell").join(
-            distinct.to_frame("cell").with_row_index(), on="cell", how="left", maintain_order="left"
-        )["index"],
-    )
-    return dates.Stamps(way.clock.gather(rows), way.offset.gather(rows)).utc(settings["timezone"], series)
+    [way] = ways.values()
+    numbered = distinct.to_frame("cell").with_row_index()
+    rows = cells.to_frame("cell").join(numbered, on="cell", how="left", maintain_order="left")["index"]
+    return dates.Stamps(way.clock.gather(rows), way.offset.gather(rows)).utc(timezone, series)

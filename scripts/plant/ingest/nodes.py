@@ -1,17 +1,30 @@
 """Follow Sparkplug's edge nodes through their births, data and deaths."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 from scripts.formats.sparkplug import NUMERIC, number, properties
+from scripts.formats.sparkplug_payload_pb2 import Metric, Payload
+from scripts.plant.model.birth import Tag
+from scripts.plant.model.contract import AFTER_A_DEATH, END_OF_CAPTURE, LOST_MESSAGE, Session
 
 QUALITIES = {192: "Good", 0: "Bad", 500: "Uncertain_Stale"}
 PROTOCOL = re.compile(r"bdSeq$|(Node|Device) Control/")
 LATEST_MS = 253_402_300_799_000
 # A birth states current values. One stamped longer ago than this is dated at the birth.
 FRESH_MS = 60_000
+
+
+class Reading(NamedTuple):
+    tag: str
+    value: float | None
+    status: str
+    time_ms: int | None
+    value_text: str | None
+    fault: str | None
+    is_historical: bool
 
 
 @dataclass
@@ -30,23 +43,27 @@ class Node:
     seq: int | None = None
     heard: int = 0  # on its own clock
     clock_lead: int = 0
-    last: Any = None
+    last: Payload | None = None
 
 
 def text(data: bytes) -> str:
     return data.decode(errors="backslashreplace")
 
 
-def members(metrics: Any, aliases: dict[int, str], prefix: str = "") -> Iterator[tuple[str | None, Any]]:
+def sent_ms(payload: Payload) -> int | None:
+    return payload.timestamp if 0 < payload.timestamp < LATEST_MS else None
+
+
+def members(
+    metrics: Iterable[Metric], aliases: dict[int, str], prefix: str = ""
+) -> Iterator[tuple[str | None, Metric]]:
     """Each metric with its name. A template instance stands for its members."""
     for metric in metrics:
-        name = (
-            prefix + text(metric.name)
-            if metric.name
-            else aliases.get(metric.alias)
-            if metric.HasField("alias")
-            else None
-        )
+        name = None
+        if metric.name:
+            name = prefix + text(metric.name)
+        elif metric.HasField("alias"):
+            name = aliases.get(metric.alias)
         if name and metric.template_value.metrics and not metric.template_value.is_definition:
             yield from members(metric.template_value.metrics, aliases, f"{name}/")
         else:
@@ -58,38 +75,37 @@ class Nodes:
 
     def __init__(self) -> None:
         self.nodes: dict[str, Node] = {}
-        self.tags: dict[str, dict[str, Any]] = {}
-        self.sessions: list[dict[str, Any]] = []
+        self.tags: dict[str, Tag] = {}
+        self.sessions: list[Session] = []
         self._ended: dict[str, int] = {}
 
     def _end(self, node: Node, names: list[str], time: int, why: str) -> None:
         for name in names:
             since = node.scopes[name].since
             self._ended[name] = max(time, since)
-            self.sessions.append({"scope": name, "start_ms": since, "end_ms": self._ended[name], "ended_by": why})
+            self.sessions.append(Session(scope=name, start_ms=since, end_ms=self._ended[name], ended_by=why))
 
     def finish(self, arrival: int) -> None:
         for node in self.nodes.values():
-            self._end(node, list(node.scopes), max(arrival + node.clock_lead, node.heard), "edge")
+            self._end(node, list(node.scopes), max(arrival + node.clock_lead, node.heard), END_OF_CAPTURE)
             node.scopes.clear()
 
-    def receive(self, topic: re.Match[str], payload: Any, arrival: int) -> list[tuple[Any, ...]]:
-        """The message's readings: tag, value, status, time, text, fault, and whether it is historical."""
+    def receive(self, topic: re.Match[str], payload: Payload, arrival: int) -> list[Reading]:
         kind, owner = topic["kind"], f"{topic['group']}/{topic['node']}"
         node, name = self.nodes.setdefault(owner, Node()), "/".join(filter(None, [owner, topic["device"]]))
-        sent = payload.timestamp if 0 < payload.timestamp < LATEST_MS else arrival + node.clock_lead
+        sent = sent_ms(payload) or arrival + node.clock_lead
         birth_number = next((number(metric, 0) for metric in payload.metrics if metric.name == b"bdSeq"), None)
         if kind == "NDEATH":
             # A will is written at connection, so its own stamp is no time of death. It may be an earlier connection's.
             if None in (birth_number, node.birth_number) or birth_number == node.birth_number:
-                self._end(node, list(node.scopes), max(arrival + node.clock_lead, node.heard), "after a death")
+                self._end(node, list(node.scopes), max(arrival + node.clock_lead, node.heard), AFTER_A_DEATH)
                 node.scopes.clear()
             return []
         if payload != node.last:
             self._follow(node, kind, payload, sent)
             node.birth_number = birth_number if kind == "NBIRTH" else node.birth_number
             if kind in ("DBIRTH", "DDEATH") and name in node.scopes:
-                self._end(node, [name], sent, "after a death")
+                self._end(node, [name], sent, AFTER_A_DEATH)
                 del node.scopes[name]
             if kind.endswith("BIRTH"):
                 node.scopes[name] = self._declare(name, payload, sent)
@@ -101,24 +117,21 @@ class Nodes:
             for member in members(payload.metrics, scope.aliases if scope else {})
         ]
         if scope and kind.endswith("BIRTH"):
-            scope.since = min(
-                [sent, *(time for _, _, _, time, _, _, historical in readings if time and not historical)]
-            )
+            scope.since = min([sent, *(each.time_ms for each in readings if each.time_ms and not each.is_historical)])
         return readings
 
-    def _follow(self, node: Node, kind: str, payload: Any, sent: int) -> None:
+    def _follow(self, node: Node, kind: str, payload: Payload, sent: int) -> None:
         seq = payload.seq if payload.HasField("seq") else None
         if kind == "NBIRTH" or (seq is not None and node.seq is not None and seq != (node.seq + 1) % 256):
             # A rebirth that follows on without a gap cannot be told from one after losses.
-            self._end(node, list(node.scopes), node.heard, "lost message")
-            node.scopes = (
-                {}
-                if kind == "NBIRTH"
-                else {name: Scope(old.types, old.aliases, sent) for name, old in node.scopes.items()}
-            )
+            self._end(node, list(node.scopes), node.heard, LOST_MESSAGE)
+            if kind == "NBIRTH":
+                node.scopes = {}
+            else:
+                node.scopes = {name: Scope(old.types, old.aliases, sent) for name, old in node.scopes.items()}
         node.seq = seq
 
-    def _declare(self, scope_name: str, payload: Any, sent: int) -> Scope:
+    def _declare(self, scope_name: str, payload: Payload, sent: int) -> Scope:
         named = [*((text(metric.name), metric) for metric in payload.metrics), *members(payload.metrics, {})]
         scope = Scope(
             {name: metric.datatype for name, metric in named if name},
@@ -131,16 +144,19 @@ class Nodes:
                 description = (
                     about.get("Documentation") or about.get("description") or text(metric.metadata.description)
                 )
-                self.tags[f"{scope_name}/{name}"] = {
-                    "unit": about.get("engUnit", ""),
-                    "description": description,
-                    "reported_by": scope_name,
-                }
+                tag = Tag(
+                    name=f"{scope_name}/{name}",
+                    unit=about.get("engUnit", ""),
+                    description=description,
+                    is_stepped=True,
+                    reported_by=scope_name,
+                )
+                self.tags[tag.name] = tag
         return scope
 
     def _reading(
-        self, prefix: str, scope: Scope | None, name: str | None, metric: Any, sent: int, oldest: int
-    ) -> tuple[Any, ...]:
+        self, prefix: str, scope: Scope | None, name: str | None, metric: Metric, sent: int, oldest: int
+    ) -> Reading:
         datatype = scope.types.get(name or "") if scope else None
         fault = None
         if scope is None:
@@ -152,7 +168,7 @@ class Nodes:
         quality = properties(metric).get("Quality")
         code = 192 if quality is None else quality.int_value or quality.long_value
         time = metric.timestamp if metric.timestamp and (metric.is_historical or metric.timestamp >= oldest) else sent
-        return (
+        return Reading(
             f"{prefix}/{name or f'alias {metric.alias}'}",
             number(metric, datatype or metric.datatype),
             QUALITIES.get(code, f"Quality_{code}"),

@@ -55,6 +55,6 @@ def signals(body: pl.DataFrame, found: Layout, clocks: dict[int, pl.Series], lef
         if not (nameless or name in left_out or index in (*clocks, quality, *own.values())):
             name = name or f"column {index + 1}"
             seen[name] += 1
-            distinct = name + f" ({seen[name]})" * (seen[name] > 1)
+            distinct = f"{name} ({seen[name]})" if seen[name] > 1 else name
             result.append(Signal(distinct, index, index - 1 if paired else finest, own.get(name, quality)))
     return result

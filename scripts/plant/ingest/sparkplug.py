@@ -3,83 +3,132 @@
 All the captures go through one job, because a birth's aliases hold across files.
 """
 
+import re
 import statistics
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import polars as pl
 
 from scripts.errors import Refusal
 from scripts.formats import sparkplug
+from scripts.formats.captures import Kind, blank, kind_of, recorded
+from scripts.formats.files import SET_ASIDE
 from scripts.formats.lines import blocks
-from scripts.live.playback import recorded
-from scripts.plant.ingest.envelope import SPARKPLUG_MARK, blank
-from scripts.plant.ingest.nodes import LATEST_MS, Nodes
-from scripts.plant.model.birth import MAX_TAGS, Birth, Tag
+from scripts.formats.sparkplug_payload_pb2 import Payload
+from scripts.plant.ingest.blocks import Block, save
+from scripts.plant.ingest.nodes import Nodes, Reading, sent_ms
+from scripts.plant.model.birth import MAX_TAGS, Birth
+from scripts.plant.model.headers import BirthAt, Header
 from scripts.plant.model.pace import usual_interval
-from scripts.plant.model.readings import MESSAGES, READINGS, REJECTED, Block, Header, save
+from scripts.plant.model.readings import MESSAGES, READINGS
+from scripts.units import MILLISECOND
+from scripts.workflow import journal
 from scripts.workflow.job import Job, run
-from scripts.workflow.terminal import progress
 
-FIELDS = ["message", "tag", "value", "status", "event_time", "value_text", "fault"]
+SEQ_WRAPS_AT = 256
+RECEIVED = pl.Schema(
+    {name: READINGS[name] for name in ("message", "tag", "value", "status")}
+    | {"time_ms": pl.Int64(), "value_text": READINGS["value_text"], "fault": READINGS["fault"]}
+    | {"is_historical": pl.Boolean()}
+)
+
+
+class Message(NamedTuple):
+    file: str
+    line: int
+    plant: None
+    server_time: int | None  # microseconds
+    received_at: datetime
+    seq: int
+    is_historical: bool
+
+
+@dataclass
+class Gathered:
+    """The rows of one block."""
+
+    messages: list[Message] = field(default_factory=list)
+    readings: list[tuple[object, ...]] = field(default_factory=list)
+    rejected: list[tuple[str, int, str, str]] = field(default_factory=list)
+
+    def add(self, found: list[Reading], payload: Payload, file: str, line: int, arrived: datetime) -> None:
+        """A payload's historical readings and its live ones count as a message each."""
+        sent = sent_ms(payload)
+        sent_us = None if sent is None else sent * MILLISECOND
+        for historical in (True, False):
+            if own := [reading for reading in found if reading.is_historical == historical]:
+                self.readings += [(len(self.messages), *reading) for reading in own]
+                self.messages.append(
+                    Message(file, line, None, sent_us, arrived, payload.seq % SEQ_WRAPS_AT, historical)
+                )
+
+    def block(self) -> Block:
+        messages = pl.DataFrame(self.messages, dict(MESSAGES) | {"server_time": pl.Int64()}, orient="row")
+        readings = pl.DataFrame(self.readings, RECEIVED, orient="row")
+        readings = readings.with_columns(event_time=pl.col("time_ms") * MILLISECOND, time_text=None)
+        rejected = pl.DataFrame(self.rejected, SET_ASIDE, orient="row")
+        return Block(messages.cast(MESSAGES), readings.select(READINGS.names()).cast(READINGS), rejected)
+
+
+def quickest_pace(readings: pl.DataFrame) -> float | None:
+    """The usual seconds between the readings of the metric that reports most often."""
+    measurements = readings.filter(pl.col("fault").is_null())
+    by_tag = measurements.group_by("tag").agg("event_time")["event_time"]
+    return min(filter(None, map(usual_interval, by_tag)), default=usual_interval(measurements["event_time"]))
 
 
 class Decoder:
     def __init__(self) -> None:
-        self.nodes, self.paces, self.rows = Nodes(), list[float](), 0
+        self.nodes, self.paces, self.instants = Nodes(), list[float](), 0
         self.last_arrival: datetime | None = None
 
-    def decode(self, path: Path, header: Header, shared: bool) -> Iterator[Block]:
+    def read(self, path: Path, header: Header, shared: bool) -> Iterator[Block]:
         """In a file that is `shared` with JSON telemetry, other lines are that decoder's to account for."""
         first_line = 1
-        for lines in progress(blocks(path), header.file):
-            messages: list[tuple[Any, ...]] = []
-            readings: list[tuple[Any, ...]] = []
-            rejected = []
+        for lines in blocks(path, progress=journal.progress):
+            gathered = Gathered()
             for number, line in enumerate(lines, first_line):
-                if blank(line) or (shared and SPARKPLUG_MARK not in line):
-                    continue
-                message = recorded(line, path.parent)
-                if message and not (topic := sparkplug.TOPIC.fullmatch(message.topic)):
-                    header.messages["other"] += 1
-                elif not message or not topic or (payload := sparkplug.parse(message.payload)) is None:
-                    rejected.append(
-                        (header.file, number, "not a Sparkplug B payload" if message else "not JSON in UTF-8", line)
-                    )
-                else:
-                    arrived = message.received_at
-                    # Another collector's file goes back in time, and knows nothing of this one's sessions.
-                    if self.last_arrival and header.first_arrival is None and arrived < self.last_arrival:
-                        self.finish()
-                    header.first_arrival, self.last_arrival = header.first_arrival or arrived, arrived
-                    found = self.nodes.receive(topic, payload, round(arrived.timestamp() * 1000))
-                    header.messages["telemetry" if found else "other"] += 1
-                    sent = payload.timestamp * 1000 if 0 < payload.timestamp < LATEST_MS else None
-                    for historical in sorted({reading[-1] for reading in found}, reverse=True):
-                        readings += [(len(messages), *reading[:-1]) for reading in found if reading[-1] == historical]
-                        messages.append((header.file, number, None, sent, arrived, payload.seq % 256, historical))
+                if not blank(line) and (not shared or kind_of(line) is Kind.SPARKPLUG):
+                    self._read_line(line, number, path.parent, header, gathered)
             first_line += len(lines)
-            types = {name: pl.Int64() if name == "event_time" else READINGS[name] for name in FIELDS}
-            table = pl.DataFrame(readings, types, orient="row").with_columns(
-                pl.col("event_time") * 1000, time_text=None
-            )
-            table = table.select(READINGS.names()).cast(READINGS)
-            if pace := usual_interval(table.filter(pl.col("fault").is_null())["event_time"]):
-                own = table.filter(pl.col("fault").is_null()).group_by("tag").agg("event_time")["event_time"]
-                self.paces.append(min(filter(None, map(usual_interval, own)), default=pace))
-            self.rows += table["event_time"].n_unique()
-            sent_table = pl.DataFrame(messages, dict(MESSAGES) | {"server_time": pl.Int64()}, orient="row").cast(
-                MESSAGES
-            )
-            yield Block(sent_table, table, pl.DataFrame(rejected, REJECTED, orient="row"))
+            block = gathered.block()
+            if pace := quickest_pace(block.readings):
+                self.paces.append(pace)
+            self.instants += block.readings["event_time"].n_unique()
+            yield block
 
-    def finish(self) -> None:
-        self.nodes.finish(round(self.last_arrival.timestamp() * 1000) if self.last_arrival else 0)
+    def _read_line(self, line: str, number: int, folder: Path, header: Header, gathered: Gathered) -> None:
+        if (message := recorded(line, folder)) is None:
+            gathered.rejected.append((header.file, number, "not JSON in UTF-8", line))
+        elif (topic := sparkplug.TOPIC.fullmatch(message.topic)) is None:
+            header.other_messages += 1
+        elif (payload := sparkplug.parse(message.payload)) is None:
+            gathered.rejected.append((header.file, number, "not a Sparkplug B payload", line))
+        else:
+            found = self._receive(topic, payload, message.received_at, header)
+            gathered.add(found, payload, header.file, number, message.received_at)
+
+    def _receive(self, topic: re.Match[str], payload: Payload, arrived: datetime, header: Header) -> list[Reading]:
+        # Another collector's file goes back in time, and knows nothing of this one's sessions.
+        if self.last_arrival and header.first_arrival is None and arrived < self.last_arrival:
+            self._end_sessions()
+        header.first_arrival, self.last_arrival = header.first_arrival or arrived, arrived
+        found = self.nodes.receive(topic, payload, _ms(arrived))
+        if found:
+            header.telemetry_messages += 1
+        else:
+            header.other_messages += 1
+        return found
+
+    def _end_sessions(self) -> None:
+        self.nodes.finish(_ms(self.last_arrival) if self.last_arrival else 0)
 
     def declare(self, header: Header) -> None:
-        self.finish()
+        self._end_sessions()
         if not self.nodes.tags:
             raise Refusal(
                 f"{header.file}: no NBIRTH or DBIRTH declares a numeric metric, so its data cannot be named. "
@@ -87,22 +136,25 @@ class Decoder:
             )
         if len(self.nodes.tags) > MAX_TAGS:
             raise Refusal(f"{header.file}: it has over {MAX_TAGS:,} metrics. Collect a narrower `mqtt_topic`.")
-        interval = statistics.median_low(self.paces or [1.0])
-        tags = tuple(
-            Tag(name=name, is_stepped=True, usual_interval_seconds=interval, **about)
-            for name, about in self.nodes.tags.items()
+        interval = float(statistics.median_low(self.paces or [1.0]))
+        tags = tuple(tag.model_copy(update={"usual_interval_seconds": interval}) for tag in self.nodes.tags.values())
+        birth = Birth(
+            sample_interval_seconds=interval, tags=tags, inferred_from="sparkplug", inferred_rows=self.instants
         )
-        birth = Birth(sample_interval_seconds=interval, tags=tags, inferred_from="sparkplug", inferred_rows=self.rows)
-        header.births.append({"line": 0, "plant": None, "birth": birth.model_dump()})
+        header.births.append(BirthAt(file=header.file, birth=birth))
         header.sessions = self.nodes.sessions
 
 
+def _ms(time: datetime) -> int:
+    return round(time.timestamp() * 1000)
+
+
 def main(job: Job) -> None:
-    decoder, headers = Decoder(), [Header(name) for name in job.params.files]
+    decoder, headers = Decoder(), [Header(file=name) for name in job.params.files]
 
     def decoded() -> Iterator[Block]:
         for path, header in zip(job.input.captures, headers, strict=True):
-            yield from decoder.decode(Path(path), header, header.file in job.params.shared)
+            yield from decoder.read(Path(path), header, header.file in job.params.shared)
         decoder.declare(headers[0])
 
     save(decoded(), headers, job.output)

@@ -48,7 +48,7 @@ def measured(grid: pl.DataFrame, tags: Sequence[Column]) -> Floats:
     """Rows by tags, NaN wherever a cell is filled or empty. `pl.col` would read a tag named `^…$` as a pattern."""
     values = np.empty((len(grid), len(tags)), order="F")
     for index, tag in enumerate(tags):
-        filled = grid.get_column(f"{tag.column}_filled").to_numpy()
+        filled = grid.get_column(tag.filled_column).to_numpy()
         values[:, index] = np.where(filled, np.nan, grid.get_column(tag.column).to_numpy())
     return values
 

@@ -2,12 +2,12 @@
 
 import hashlib
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from scripts.errors import Refusal
+from scripts.units import HOUR, SECOND
 
 MAX_TAGS = 50_000
 MAX_ACCELERATION = 1e6
@@ -37,6 +37,15 @@ class Tag(Declared):
     def analyser(self) -> bool:
         return bool(self.analyser_interval_hours)
 
+    @property
+    def own_interval_us(self) -> float:
+        """Between an analyser's results, or an exported tag's samples. Zero for a tag that has no pace of its own."""
+        if self.analyser_interval_hours:
+            return self.analyser_interval_hours * HOUR
+        if self.usual_interval_seconds and not self.reported_by:
+            return self.usual_interval_seconds * SECOND
+        return 0
+
 
 class Birth(Declared):
     sample_interval_seconds: Annotated[float, Field(ge=1e-6, le=1e9)]
@@ -59,44 +68,3 @@ class Birth(Declared):
     def id(self) -> str:
         """The same for every repeat of this birth."""
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
-
-
-def births_of_one_plant(headers: list[dict[str, Any]], plant: str | None) -> tuple[str, list[tuple[str, int, Birth]]]:
-    """The plant's name and its births, as (file, line, birth) in reading order, from the captures' headers."""
-    found = [(header["file"], entry) for header in headers for entry in header["births"]]
-    if not found:
-        raise Refusal(_why_no_birth(headers))
-    plants = {entry["plant"]: file for file, entry in found if entry["plant"] is not None}
-    listed = ", ".join(f"`{name}` in {file}" for name, file in plants.items())
-    if plant is None and len(plants) > 1:
-        raise Refusal(
-            f"the captures hold several plants: {listed}. "
-            "Give each its own folder, or choose one with `--config plant=NAME`."
-        )
-    plant = next(iter(plants), "") if plant is None else plant
-    if plants and plant not in plants:
-        raise Refusal(f"the setting `plant` is `{plant}`, but the captures hold {listed}. Choose one of those.")
-    return plant, [
-        (file, entry["line"], Birth.model_validate(entry["birth"]))
-        for file, entry in found
-        if entry["plant"] in (plant, None)
-    ]
-
-
-def _why_no_birth(headers: list[dict[str, Any]]) -> str:
-    files = headers[0]["file"] + (f" and {len(headers) - 1} more" if len(headers) > 1 else "")
-    for header in headers:
-        if header["damaged_birth"]:
-            return f"{header['file']}, {header['damaged_birth']}. Add a capture that has a whole birth."
-    if any(header["first_arrival"] for header in headers):
-        return (
-            f"{files}: no birth message, so the tags, the sample interval and the clock are unknown. "
-            "Add a capture of the same plant that includes its plant/<name>/birth topic."
-        )
-    for header in headers:
-        if header["first_rejection"]:
-            return (
-                f"{header['file']}: no line is a message ({header['first_rejection']}). "
-                'A capture is UTF-8 text with one {"receivedAt":…,"topic":…,"payload":{…}} a line.'
-            )
-    return f"{files}: the capture is empty. Collect again, or take it out of raw/."

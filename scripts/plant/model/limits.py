@@ -1,13 +1,14 @@
 """What a status code and a unit say about a reading."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
 from scripts.plant.model.birth import Tag
 
-Ranges = Mapping[str, Sequence[float | None]]
+Range = tuple[float | None, float | None]
+Ranges = dict[str, Range]
 
 
 def severity(level: str) -> pl.Expr:
@@ -20,7 +21,7 @@ def spelling(unit: str) -> str:
     return re.sub(r"^m(?=[A-Z])", "milli", "".join(unit.split())).casefold()
 
 
-def plausible_ranges(tags: Sequence[Tag], units: Ranges, overrides: Ranges) -> dict[str, Sequence[float | None]]:
+def plausible_ranges(tags: Sequence[Tag], units: Ranges, overrides: Ranges) -> Ranges:
     """The (lowest, highest) of each tag that has a range."""
     by_unit = {spelling(unit): bounds for unit, bounds in units.items()}
     ranges = {

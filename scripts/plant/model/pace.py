@@ -4,10 +4,11 @@ import math
 
 import polars as pl
 
+from scripts.units import SECOND, SECONDS_PER_MINUTE
+
 ROUND_SECONDS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5, 1, 2, 5, 10, 15, 20, 30]
-ROUND_SECONDS += [
-    60 * minutes for minutes in (1, 2, 3, 5, 10, 15, 20, 30, 60, 120, 180, 240, 360, 480, 720, 1440, 10080)
-]
+ROUND_MINUTES = [1, 2, 3, 5, 10, 15, 20, 30, 60, 120, 180, 240, 360, 480, 720, 1440, 10080]
+ROUND_SECONDS += [minutes * SECONDS_PER_MINUTE for minutes in ROUND_MINUTES]
 
 
 def usual_interval(times: pl.Series) -> float | None:
@@ -16,10 +17,10 @@ def usual_interval(times: pl.Series) -> float | None:
     if steps.is_empty():
         return None
     median = int(steps.sort()[(len(steps) - 1) // 2])
-    nearest = min(ROUND_SECONDS, key=lambda seconds: abs(math.log(seconds * 1e6 / median)))
-    if abs(nearest * 1e6 / median - 1) < 0.02:
+    nearest = min(ROUND_SECONDS, key=lambda seconds: abs(math.log(seconds * SECOND / median)))
+    if abs(nearest * SECOND / median - 1) < 0.02:
         return nearest
-    return median / 1e6 if (steps == median).sum() > len(steps) / 2 else nearest
+    return median / SECOND if (steps == median).sum() > len(steps) / 2 else nearest
 
 
 def at_least(seconds: float) -> float:

@@ -1,15 +1,8 @@
-"""What every decoder hands to validation: a header for each file, its messages, and their readings."""
-
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Any
+"""The tables that every decoder hands to validation, and those that validation hands on."""
 
 import polars as pl
 
-from scripts.formats.files import UTC_TIME, read_json, write_json, write_parquet
-from scripts.formats.parquet import parts_to
+from scripts.formats.files import UTC_TIME
 
 TEXT = pl.Categorical()
 MESSAGES = pl.Schema(
@@ -21,44 +14,5 @@ READINGS = pl.Schema(
     {"message": pl.Int64(), "tag": TEXT, "value": pl.Float64(), "status": TEXT, "event_time": UTC_TIME}
     | dict.fromkeys(["value_text", "time_text", "fault"], TEXT)
 )
-REJECTED = pl.Schema({"file": pl.String(), "line": pl.Int64(), "reason": pl.String(), "text": pl.String()})
-
-
-@dataclass
-class Header:
-    """What a file holds besides its readings."""
-
-    file: str
-    births: list[dict[str, Any]] = field(default_factory=list)
-    messages: Counter[str] = field(default_factory=Counter)
-    first_arrival: datetime | None = None
-    first_rejection: str | None = None
-    damaged_birth: str | None = None
-    ignored_columns: list[str] = field(default_factory=list)
-    sessions: list[dict[str, Any]] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Block:
-    """Some whole messages. The readings' `message` counts from this block's first."""
-
-    messages: pl.DataFrame
-    readings: pl.DataFrame
-    rejected: pl.DataFrame
-
-
-def save(blocks: Iterable[Block], headers: list[Header], outputs: Any) -> None:
-    """The headers are written last, once reading the blocks has filled them in."""
-    rejected, count = [REJECTED.to_frame()], 0
-    with parts_to(outputs.messages, MESSAGES) as add_messages, parts_to(outputs.readings, READINGS) as add_readings:
-        for block in blocks:
-            add_messages(block.messages)
-            add_readings(block.readings.with_columns(pl.col("message") + count))
-            rejected.append(block.rejected)
-            count += len(block.messages)
-    write_parquet(pl.concat(rejected), outputs.rejected)
-    write_json([vars(header) for header in headers], outputs.header)
-
-
-def read_headers(paths: Iterable[str]) -> list[dict[str, Any]]:
-    return [header for path in paths for header in read_json(path)]
+SOUND = pl.Schema({name: READINGS[name] for name in ("message", "tag", "value", "status", "event_time")})
+REFUSED = pl.Schema(dict(SOUND) | dict.fromkeys(["value_text", "time_text", "reason"], TEXT))

@@ -1,32 +1,32 @@
 """The charts of report.html, each cut down to a size that a browser draws at once."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 
 from scripts.plant.model.arrays import Ints, microseconds, times
 from scripts.plant.model.contract import Column
 from scripts.plant.model.lateness import Spread, percent
-from scripts.reporting.charts import BLUE, GREY, ORANGE, RED, chart, extremes, numbers, plain, stamps
+from scripts.plant.model.summaries import Allowance
+from scripts.reporting.charts import BLUE, GREY, ORANGE, RED, Chart, Spec, extremes, numbers, plain, stamps
+from scripts.units import MINUTE
 
 POINTS = 4000
 MAP_COLUMNS = 600
 MAP_TAGS = 120
-Chart = dict[str, Any]
 
 
-def over_time(unit: str, **layout: Any) -> dict[str, Any]:
+def over_time(unit: str, yaxis: Spec | None = None, **layout: object) -> Spec:
     """One left margin for all, so that the charts line up."""
     margin = {"l": 250, "r": 20, "t": 28, "b": 40}
-    return {
+    common: Spec = {
         "xaxis": {"type": "date"},
-        "yaxis": {"title": {"text": unit}, "fixedrange": True},
+        "yaxis": {"title": {"text": unit}, "fixedrange": True, **(yaxis or {})},
         "margin": margin,
-    } | layout
+    }
+    return common | layout
 
 
-def curve(table: pl.DataFrame, time: str, value: str, name: str, colour: str, **line: Any) -> dict[str, Any]:
+def curve(table: pl.DataFrame, time: str, value: str, name: str, colour: str, **line: object) -> Spec:
     """A line that breaks wherever `segment` changes."""
     kept = table[extremes(table[value].cast(pl.Float64).to_numpy(), POINTS)].select(time, value, "segment")
     ends = kept.unique("segment", keep="last").with_columns(pl.lit(None, kept[value].dtype).alias(value))
@@ -49,14 +49,14 @@ def score(scores: pl.DataFrame, episodes: pl.DataFrame) -> Chart | None:
             "name": "onset, at its peak score",
         }
         traces.append(onsets | {"mode": "markers", "marker": {"color": ORANGE, "symbol": "triangle-down", "size": 8}})
-    layout = over_time("score", height=240)
-    layout["yaxis"] |= {"type": "log", "dtick": "D2" if scores["score"].drop_nulls().sort()[-1] < 10 else 1}
-    return chart("Disturbance score", traces, layout, "Episodes are shaded, while 80 or fewer are in view.")
+    ticks = "D2" if scores["score"].drop_nulls().sort()[-1] < 10 else 1
+    layout = over_time("score", {"type": "log", "dtick": ticks}, height=240)
+    return Chart("Disturbance score", traces, layout, "Episodes are shaded, while 80 or fewer are in view.")
 
 
 def trend(thinned: bool) -> Chart:
     """Its points come from the page's script."""
-    traces = [
+    traces: list[Spec] = [
         {
             "x": [],
             "y": [],
@@ -77,9 +77,9 @@ def trend(thinned: bool) -> Chart:
     if thinned:
         note += (
             " This record is long, so a trend keeps the lowest and highest cell of each stretch, and every cell only"
+            " for the leading tags of the listed episodes. grid.parquet has them all."
         )
-        note += " for the leading tags of the listed episodes. grid.parquet has them all."
-    return chart("Trend", traces, over_time("", height=320, showlegend=True), note)
+    return Chart("Trend", traces, over_time("", height=320, showlegend=True), note)
 
 
 def coverage(grid: pl.DataFrame, segments: pl.DataFrame, quarantined: dict[str, Ints], tags: list[Column]) -> Chart:
@@ -92,7 +92,7 @@ def coverage(grid: pl.DataFrame, segments: pl.DataFrame, quarantined: dict[str, 
     edges = np.union1d(bins, bins + 1)
     places = np.searchsorted(edges, bins)
 
-    def layer(name: str, colour: str, rows: list[Ints]) -> dict[str, Any]:
+    def layer(name: str, colour: str, rows: list[Ints]) -> Spec:
         shares = np.full((len(shown), len(edges) - 1), np.nan)
         for index, chosen in enumerate(rows):
             shares[index, places] = 100 * np.bincount(column[chosen], minlength=len(bins)) / cells
@@ -106,7 +106,7 @@ def coverage(grid: pl.DataFrame, segments: pl.DataFrame, quarantined: dict[str, 
             **{"zmin": 0, "zmax": 100, "showscale": False, "hoverongaps": False},
         }
 
-    filled = [grid.get_column(f"{tag.column}_filled").to_numpy() for tag in shown]
+    filled = [grid.get_column(tag.filled_column).to_numpy() for tag in shown]
     empty = [np.isnan(grid.get_column(tag.column).to_numpy()) for tag in shown]
     states = {
         "measured": (
@@ -117,7 +117,7 @@ def coverage(grid: pl.DataFrame, segments: pl.DataFrame, quarantined: dict[str, 
         "left empty": ("70,78,88", [np.flatnonzero(mask) for mask in empty]),
         "quarantined": ("192,38,45", [quarantined.get(tag.name, places[:0]) for tag in shown]),
     }
-    legend = [
+    legend: list[Spec] = [
         {
             "x": [None],
             "y": [None],
@@ -131,13 +131,14 @@ def coverage(grid: pl.DataFrame, segments: pl.DataFrame, quarantined: dict[str, 
     axis = {"tickvals": list(range(len(shown))), "ticktext": labels, "tickfont": {"size": 10}, "showgrid": False}
     layout = over_time(
         "",
+        {**axis, "range": [len(shown) - 0.5, -0.5]},
         height=90 + 14 * max(len(shown), 5),
         legend={"orientation": "h", "y": 1, "yanchor": "bottom", "itemclick": False},
     )
-    layout["yaxis"] |= axis | {"range": [len(shown) - 0.5, -0.5]}
-    note = "An analyser is filled between its analyses." * any(tag.analyser for tag in shown)
-    note += f" These are the first {MAP_TAGS} of {len(tags):,} tags; tags.csv has all." * (len(tags) > MAP_TAGS)
-    return chart(
+    note = "An analyser is filled between its analyses." if any(tag.analyser for tag in shown) else ""
+    if len(tags) > MAP_TAGS:
+        note += f" These are the first {MAP_TAGS} of {len(tags):,} tags; tags.csv has all."
+    return Chart(
         "Measured, filled and quarantined",
         [layer(name, *state) for name, state in states.items()] + legend,
         layout,
@@ -146,23 +147,24 @@ def coverage(grid: pl.DataFrame, segments: pl.DataFrame, quarantined: dict[str, 
 
 
 def arrival(messages: pl.DataFrame) -> Chart:
-    delay = (pl.col("received_plant") - pl.col("event_time")).dt.total_microseconds() / 60e6
-    traces = []
+    delay = (pl.col("received_plant") - pl.col("event_time")).dt.total_microseconds() / MINUTE
+    traces: list[Spec] = []
     for name, replayed, colour in [("live", False, BLUE), ("replayed", True, ORANGE)]:
         part = messages.filter(pl.col("is_historical").fill_null(False) == replayed).with_columns(delay=delay)
         part = part[extremes(part["delay"].to_numpy(), POINTS // 2)]
         points = {"x": stamps(part["event_time"]), "y": numbers(part["delay"].round(3))}
-        traces.append(points | {"name": name, "mode": "markers", "marker": {"color": colour, "size": 4}})
+        traces.append({**points, "name": name, "mode": "markers", "marker": {"color": colour, "size": 4}})
     note = "How long after its event time each message arrived, with the collector's clock put on the plant's."
-    note += " Only the quickest and the slowest of each stretch are drawn." * (len(messages) > POINTS // 2)
-    return chart("Arrival against event time", traces, over_time("minutes after event time", showlegend=True), note)
+    if len(messages) > POINTS // 2:
+        note += " Only the quickest and the slowest of each stretch are drawn."
+    return Chart("Arrival against event time", traces, over_time("minutes after event time", showlegend=True), note)
 
 
-def completeness(lateness: Spread, sweep: pl.DataFrame, recommended: dict[str, Any]) -> Chart:
+def completeness(lateness: Spread, sweep: pl.DataFrame, recommended: Allowance) -> Chart:
     steps = lateness.values[extremes(lateness.values, POINTS)].tolist()
-    tried, pick = numbers(sweep["allowance_plant_min"]), recommended["allowance_plant_min"]
+    tried, pick = numbers(sweep["allowance_plant_min"]), recommended.allowance_plant_min
     allowances = [*steps, max(steps[-1], sweep["allowance_plant_min"][-1])]
-    traces = [
+    traces: list[Spec] = [
         {
             "x": allowances,
             "y": [percent(lateness.at_most(limit), lateness.total) for limit in allowances],
@@ -179,27 +181,27 @@ def completeness(lateness: Spread, sweep: pl.DataFrame, recommended: dict[str, A
         },
         {
             "x": [pick],
-            "y": [recommended["completeness_pct"]],
+            "y": [recommended.completeness_pct],
             "name": f"recommended: {pick} min",
             "mode": "markers",
             "marker": {"color": ORANGE, "size": 12},
         },
     ]
     layout = over_time("% of readings admitted", xaxis={"title": {"text": "allowance, plant minutes"}})
-    return chart("Completeness against allowance", traces, layout)
+    return Chart("Completeness against allowance", traces, layout)
 
 
 def clocks(table: pl.DataFrame, tag: Column, minutes: float) -> list[Chart]:
-    gap = pl.col("window_start").diff().dt.total_microseconds() > 1.5 * minutes * 60e6
+    gap = pl.col("window_start").diff().dt.total_microseconds() > 1.5 * minutes * MINUTE
     table = table.with_columns(segment=gap.fill_null(False).cum_sum())
 
-    def both(measure: str) -> list[dict[str, Any]]:
+    def both(measure: str) -> list[Spec]:
         return [
             curve(table, "window_start", f"{clock}_{measure}", f"on {clock} time", colour, shape="hv")
             for clock, colour in [("processing", ORANGE), ("event", BLUE)]
         ]
 
     return [
-        chart("The two clocks: readings in each window", both("readings"), over_time("readings", height=240)),
-        chart(f"The two clocks: mean of {tag.label}", both("mean"), over_time(plain(tag.unit), height=240)),
+        Chart("The two clocks: readings in each window", both("readings"), over_time("readings", height=240)),
+        Chart(f"The two clocks: mean of {tag.label}", both("mean"), over_time(plain(tag.unit), height=240)),
     ]

@@ -1,11 +1,15 @@
-"""All validated messages in reading order, each with its collector and the frontier that it met."""
+"""How readings arrived: each message's collector, the frontier that it met, and so how late it was."""
 
 from collections.abc import Sequence
 from datetime import datetime
 
+import numpy as np
 import polars as pl
 
 from scripts.plant.model.contract import Contract
+from scripts.units import MINUTE
+
+OF_MESSAGE = ["file", "line", "collector", "regime", "server_time", "received_at", "received_plant", "is_historical"]
 
 
 def collectors(messages: pl.DataFrame) -> dict[str, int]:
@@ -49,3 +53,19 @@ def read_messages(paths: Sequence[str], plant: Contract) -> pl.DataFrame:
         .drop("epoch", "era")
         .rechunk()
     )
+
+
+def runs(tidy: pl.DataFrame) -> pl.DataFrame:
+    """A row for each run of tidy rows that share a message and an event time, with its length as `readings`."""
+    changes = (pl.col("message").diff() != 0) | (pl.col("event_time").to_physical().diff() != 0)
+    firsts = tidy.select(changes.fill_null(True)).to_series().arg_true()
+    lengths = pl.Series(np.diff(firsts, append=len(tidy)), dtype=pl.Int64)
+    return tidy.select("message", "event_time")[firsts].with_columns(readings=lengths)
+
+
+def arrivals(runs: pl.DataFrame, messages: pl.DataFrame) -> pl.DataFrame:
+    """The runs with what is known of their messages. An export has no collector, and so no lateness."""
+    behind = (pl.col("frontier") - pl.col("event_time")).dt.total_microseconds().clip(0).fill_null(0) / MINUTE
+    lateness = pl.when(pl.col("collector").is_not_null()).then(behind)
+    table = runs.hstack(messages.select(*OF_MESSAGE, "frontier")[runs["message"]])
+    return table.select("event_time", "readings", *OF_MESSAGE, lateness_min=lateness)

@@ -1,28 +1,36 @@
 """The same aggregate on event time and on arrival time, and how far the three clocks stand apart."""
 
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from scripts.formats.files import write_csv, write_json
+from scripts.formats.files import write_csv
+from scripts.formats.records import write_json
 from scripts.plant.model.arrays import Floats, Part, tidy_parts
-from scripts.plant.model.contract import Contract, require_tags
+from scripts.plant.model.contract import Contract
 from scripts.plant.model.lateness import Spread
+from scripts.plant.model.summaries import ClockGap, Clocks, ClockWindow
+from scripts.units import MINUTE
 from scripts.workflow.job import Job, run
 
 CLOCKS = {"event": "event_time", "processing": "received_plant"}
 
 
+@dataclass(frozen=True)
+class Totals:
+    windows: pl.DataFrame
+    count: Floats  # clocks by windows by tags
+    total: Floats  # likewise
+    spread: Floats  # each tag's standard deviation
+
+
 def window(clock: str, minutes: float) -> pl.Expr:
-    return pl.col(clock).dt.truncate(f"{round(minutes * 60e6)}us").alias("window_start")
+    return pl.col(clock).dt.truncate(f"{round(minutes * MINUTE)}us").alias("window_start")
 
 
-def totals(
-    parts: Iterable[Part], arrivals: pl.DataFrame, tags: int, minutes: float
-) -> tuple[pl.DataFrame, Floats, Floats, Floats]:
-    """The windows; the count and the sum of each tag in each, on both clocks; and each tag's standard deviation."""
+def totals(parts: Iterable[Part], arrivals: pl.DataFrame, tags: int, minutes: float) -> Totals:
     arrived = pl.col("received_plant").is_not_null()
     keys = [arrivals.select("regime", pl.when(arrived).then(window(clock, minutes))) for clock in CLOCKS.values()]
     windows = pl.concat(keys).drop_nulls().unique().sort("window_start", "regime").with_row_index()
@@ -45,15 +53,16 @@ def totals(
         sums += [np.bincount(part.tag, weights, tags) for weights in (None, offset, offset**2)]
     seen = np.maximum(sums[0], 1)
     spread = np.sqrt(np.maximum(sums[2] / seen - (sums[1] / seen) ** 2, 0))
-    return windows, count.reshape(2, -1, tags)[:, :-1], total.reshape(2, -1, tags)[:, :-1], spread
+    return Totals(windows, count.reshape(2, -1, tags)[:, :-1], total.reshape(2, -1, tags)[:, :-1], spread)
 
 
 def compare(
     parts: Iterable[Part], arrivals: pl.DataFrame, plant: Contract, minutes: float, tag: str | None
 ) -> pl.DataFrame:
     """All tags' readings counted, and one tag's averaged: by default the continuous one whose mean moves furthest."""
-    windows, count, total, spread = totals(parts, arrivals, len(plant.tags), minutes)
-    mean, names = total / np.where(count > 0, count, np.nan), [each.name for each in plant.tags]
+    found = totals(parts, arrivals, len(plant.tags), minutes)
+    windows, count, spread = found.windows, found.count, found.spread
+    mean, names = found.total / np.where(count > 0, count, np.nan), [each.name for each in plant.tags]
     shift = np.nan_to_num(abs(mean[1] - mean[0])).max(axis=0, initial=0) / np.where(spread > 0, spread, np.inf)
     rank = list(
         zip(count.sum(axis=(0, 1)) > 0, [not each.analyser for each in plant.tags], shift.round(6), strict=True)
@@ -72,41 +81,41 @@ def compare(
 
 
 def minutes_between(later: str, earlier: str) -> pl.Expr:
-    return (pl.col(later) - pl.col(earlier)).dt.total_microseconds() / 60e6
+    return (pl.col(later) - pl.col(earlier)).dt.total_microseconds() / MINUTE
 
 
-def largest_gap(messages: pl.LazyFrame, replayed: bool) -> dict[str, Any] | None:
+def largest_gap(messages: pl.LazyFrame, replayed: bool) -> ClockGap | None:
     """The sound reading that was oldest when it was sent. Repeats count: they are what an analyser's gap is made of."""
     gaps = messages.filter(pl.col("is_historical").fill_null(False) == replayed)
     gaps = gaps.select(tag="oldest_tag", minutes=minutes_between("server_time", "oldest")).drop_nulls()
     largest = gaps.top_k(1, by=["minutes", "tag"], reverse=[False, True]).collect()
-    return largest.row(0, named=True) if len(largest) else None
+    return ClockGap(*largest.row(0)) if len(largest) else None
 
 
-def summary(arrivals: pl.DataFrame, messages: pl.LazyFrame, table: pl.DataFrame, minutes: float) -> dict[str, Any]:
-    def worst(column: str) -> dict[str, Any] | None:
+def summary(arrivals: pl.DataFrame, messages: pl.LazyFrame, table: pl.DataFrame, minutes: float) -> Clocks:
+    def worst(column: str) -> ClockWindow | None:
         rows = table.filter(pl.col(column) != 0)
-        return rows.row(rows[column].abs().arg_max() or 0, named=True) if len(rows) else None
+        return ClockWindow(**rows.row(rows[column].abs().arg_max() or 0, named=True)) if len(rows) else None
 
     moved = arrivals.filter(window("event_time", minutes) != window("received_plant", minutes))
     transit = Spread(*arrivals.select(minutes_between("received_plant", "server_time"), "readings"))
-    return {
-        "live_gap": largest_gap(messages, replayed=False),
-        "replayed_gap": largest_gap(messages, replayed=True),
-        "median_transit_plant_min": transit.quantile(0.5),
-        "windows": len(table),
-        "windows_with_other_count": (table["readings_difference"] != 0).sum(),
-        "readings_in_another_window": moved["readings"].sum(),
-        "replayed_in_another_window": moved.filter("is_historical")["readings"].sum(),
-        "largest_count_difference": worst("readings_difference"),
-        "largest_mean_difference": worst("mean_difference"),
-    }
+    return Clocks(
+        live_gap=largest_gap(messages, replayed=False),
+        replayed_gap=largest_gap(messages, replayed=True),
+        median_transit_plant_min=transit.quantile(0.5),
+        windows=len(table),
+        windows_with_other_count=int((table["readings_difference"] != 0).sum()),
+        readings_in_another_window=int(moved["readings"].sum()),
+        replayed_in_another_window=int(moved.filter("is_historical")["readings"].sum()),
+        largest_count_difference=worst("readings_difference"),
+        largest_mean_difference=worst("mean_difference"),
+    )
 
 
 def main(job: Job) -> None:
     plant, arrivals = Contract.read(job.input.contract), pl.read_parquet(job.input.arrivals)
-    minutes, tag = plant.resolve(job.params.settings)["window_minutes"], job.params.settings["clocks_tag"]
-    require_tags(plant, "clocks_tag", [tag] if tag else [])
+    minutes, tag = plant.suited.window(job.params.settings["window_minutes"]), job.params.settings["clocks_tag"]
+    plant.require_tags("clocks_tag", [tag] if tag else [])
     table = compare(tidy_parts(job.input.tidy, arrivals, plant), arrivals, plant, minutes, tag)
     write_csv(table, job.output.table)
     write_json(summary(arrivals, pl.scan_parquet(job.input.messages, glob=False), table, minutes), job.output.summary)

@@ -1,29 +1,31 @@
 """Show the validation gate at work: clean readings from the capture, five of them broken on purpose."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 import polars as pl
 
 from scripts.formats.files import write_csv
 from scripts.plant.model.birth import Birth
+from scripts.plant.model.headers import read_headers
 from scripts.plant.model.limits import plausible_ranges
-from scripts.plant.model.readings import TEXT, read_headers
-from scripts.plant.tables.validate import validate
-from scripts.workflow.job import Job, run
+from scripts.plant.model.readings import TEXT
+from scripts.plant.tables.validate import Validation, validate
+from scripts.units import SECOND
+from scripts.workflow.job import Job, run, typed
 
 CLEAN_ROWS = 300
 LATEST = datetime(9000, 1, 1, tzinfo=UTC)
 
 
-def break_five(clean: pl.DataFrame, birth: Birth, settings: dict[str, Any]) -> pl.DataFrame:
+def break_five(clean: pl.DataFrame, birth: Birth, settings: Validation) -> pl.DataFrame:
     """Copies of clean rows, each with one fault. Where no range or window applies, the fault is a grosser one."""
-    ranges = plausible_ranges(birth.tags, settings["unit_ranges"], settings["tag_ranges"])
+    ranges = plausible_ranges(birth.tags, settings.unit_ranges, settings.tag_ranges)
     capped = [(name, high) for name, (_, high) in ranges.items() if high is not None]
     excess = {"tag": capped[0][0], "value": capped[0][1] + abs(capped[0][1]) + 1} if capped else {"value": float("inf")}
     closes = clean["closes"].sort()[-1]
-    later = closes and datetime.fromtimestamp(min(closes / 1e6, LATEST.timestamp()), UTC) + timedelta(days=366)
-    faults: dict[str, dict[str, Any]] = {
+    later = closes and datetime.fromtimestamp(min(closes / SECOND, LATEST.timestamp()), UTC) + timedelta(days=366)
+    faults: dict[str, Mapping[str, object]] = {
         "undeclared tag": {"tag": "undeclared_" + max((tag.name for tag in birth.tags), key=len)},
         "out of range": excess,
         "missing value": {"value": None},
@@ -31,13 +33,13 @@ def break_five(clean: pl.DataFrame, birth: Birth, settings: dict[str, Any]) -> p
         "another year" if later else "no event time": {"event_time": later},
     }
     rows = [
-        clean.row(index % len(clean), named=True) | change | {"broken_on_purpose": fault}
+        clean.row(index % len(clean), named=True) | dict(change) | {"broken_on_purpose": fault}
         for index, (fault, change) in enumerate(faults.items())
     ]
     return pl.DataFrame(rows, schema=clean.schema)
 
 
-def gate(sound: pl.DataFrame, messages: pl.DataFrame, births: list[Birth], settings: dict[str, Any]) -> pl.DataFrame:
+def gate(sound: pl.DataFrame, messages: pl.DataFrame, births: list[Birth], settings: Validation) -> pl.DataFrame:
     sound = sound.hstack(messages.select("ours", "opens", "closes", "birth")[sound["message"]])
     birth = next(birth for birth in births if birth.id == sound["birth"][0])
     nothing = dict.fromkeys(["broken_on_purpose", "value_text", "fault"], pl.lit(None, TEXT))
@@ -52,12 +54,11 @@ def gate(sound: pl.DataFrame, messages: pl.DataFrame, births: list[Birth], setti
 
 
 def main(job: Job) -> None:
-    births = [
-        Birth.model_validate(entry["birth"]) for header in read_headers(job.input.headers) for entry in header["births"]
-    ]
+    settings = typed(Validation, job.params.settings)
+    births = [entry.birth for header in read_headers(job.input.headers) for entry in header.births]
     for path, messages in zip(job.input.sound, job.input.messages, strict=True):
         if len(sound := pl.read_parquet(path, n_rows=CLEAN_ROWS, glob=False)):
-            write_csv(gate(sound, pl.read_parquet(messages, glob=False), births, job.params.settings), job.output.gate)
+            write_csv(gate(sound, pl.read_parquet(messages, glob=False), births, settings), job.output.gate)
             return
 
 

@@ -1,12 +1,14 @@
 """The grid's rows: segments of evenly spaced instants, and the row that a moment belongs to."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Self
 
 import polars as pl
 
 from scripts.errors import Refusal
-from scripts.plant.model.arrays import Ints
+from scripts.plant.model.arrays import Ints, microseconds
 from scripts.plant.model.contract import Contract
+from scripts.units import MILLISECOND, MINUTE, SECOND
 
 MAX_CELLS = 200_000_000
 # More cells than this for each reading, in a large grid, is a wrong sample interval and not a sparse plant.
@@ -14,47 +16,50 @@ MAX_CELLS_PER_READING = 10_000
 SMALL_GRID = 1_000_000
 
 
-def segments(arrivals: pl.DataFrame, plant: Contract, settings: dict[str, Any]) -> pl.DataFrame:
-    """A row for each segment and regime in it: `start`, `interval_us`, `rows`, and `offset`, its first grid row."""
-    intervals = {index: round(regime.interval_seconds * 1e6) for index, regime in enumerate(plant.regimes)}
-    time = pl.col("event_time")
-    moments = arrivals.select("regime", "event_time").sort("regime", "event_time")
-    moments = moments.with_columns(interval_us=pl.col("regime").replace_strict(intervals, return_dtype=pl.Int64))
-    unbroken = settings["max_gap_minutes"] is None
-    longest = max(settings["segment_gap_minutes"], settings["max_gap_minutes"] or 0) * 60e6
-    silence = time.diff().dt.total_microseconds() > pl.max_horizontal(longest, 1.5 * pl.col("interval_us"))
-    for start, end in _long_sessions(plant, longest):
-        silence &= (time.shift().dt.epoch("us") < start) | (time.dt.epoch("us") > end)
-    stretches = (
-        moments.group_by("regime", "interval_us", stretch=(silence & (not unbroken)).fill_null(False).cum_sum())
-        .agg(start=time.min(), end=time.max())
-        .sort("start", "regime")
-    )
-    if unbroken:
-        _require_one_timeline(stretches, plant)
-        stretches = stretches.with_columns(pl.col("start", "interval_us").min(), pl.col("end").max())
-    span = (pl.col("end") - pl.col("start")).dt.total_microseconds()
-    table = stretches.with_columns(
-        segment=pl.int_range(pl.len()) * (not unbroken), rows=_nearest(span, pl.col("interval_us")) + 1
-    ).with_columns(offset=(pl.col("rows").cum_sum() - pl.col("rows")) * (not unbroken))
-    _require_sane_size(sum(table.unique("segment")["rows"]), int(arrivals["readings"].sum()), plant, unbroken)
-    return table.select("segment", "regime", "start", "end", "interval_us", "rows", "offset")
+@dataclass(frozen=True)
+class Rows:
+    """The grid's rows. Each array has an entry for each row."""
 
+    table: pl.DataFrame  # `event_time` and `segment`
+    time_us: Ints
+    interval_us: Ints
+    segment_first: Ints  # the first row of its segment
+    segment_last: Ints
 
-def spine(table: pl.DataFrame) -> pl.DataFrame:
-    """A row for each instant, with its segment's interval and its first and last row."""
-    return (
-        table.unique("segment", keep="first", maintain_order=True)
-        .with_columns(step=pl.int_ranges("rows"))
-        .explode("step")
-        .select(
-            (pl.col("start") + pl.duration(microseconds=pl.col("step") * pl.col("interval_us"))).alias("event_time"),
-            "segment",
-            "interval_us",
-            first_row="offset",
-            last_row=pl.col("offset") + pl.col("rows") - 1,
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @classmethod
+    def of(cls, segments: pl.DataFrame) -> Self:
+        rows = segments.unique("segment", keep="first", maintain_order=True).with_columns(step=pl.int_ranges("rows"))
+        time = pl.col("start") + pl.duration(microseconds=pl.col("step") * pl.col("interval_us"))
+        rows = rows.explode("step").with_columns(event_time=time).rechunk()
+        return cls(
+            table=rows.select("event_time", "segment"),
+            time_us=microseconds(rows["event_time"]),
+            interval_us=rows["interval_us"].to_numpy(),
+            segment_first=rows["offset"].to_numpy(),
+            segment_last=(rows["offset"] + rows["rows"] - 1).to_numpy(),
         )
-    )
+
+
+def find_segments(
+    arrivals: pl.DataFrame, plant: Contract, max_gap_minutes: float | None, segment_gap_minutes: float
+) -> pl.DataFrame:
+    """A row for each segment and regime in it: `start`, `interval_us`, `rows`, and `offset`, its first grid row."""
+    if max_gap_minutes is None:
+        stretches = _stretches(arrivals, plant, breaks=pl.repeat(False, pl.len()))
+        _require_one_timeline(stretches, plant)
+        whole = stretches.with_columns(pl.col("start", "interval_us").min(), pl.col("end").max())
+        table = whole.with_columns(segment=pl.lit(0, pl.Int64), rows=_length(), offset=pl.lit(0, pl.Int64))
+    else:
+        longest_us = max(segment_gap_minutes, max_gap_minutes) * MINUTE
+        stretches = _stretches(arrivals, plant, breaks=_after_a_silence(plant, longest_us))
+        table = stretches.with_columns(segment=pl.int_range(pl.len()), rows=_length())
+        table = table.with_columns(offset=pl.col("rows").cum_sum() - pl.col("rows"))
+    rows, readings = sum(table.unique("segment")["rows"]), int(arrivals["readings"].sum())
+    _require_sane_size(rows, readings, plant, unbroken=max_gap_minutes is None)
+    return table.select("segment", "regime", "start", "end", "interval_us", "rows", "offset")
 
 
 def place(readings: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
@@ -81,10 +86,27 @@ def quarantined_rows(path: str, table: pl.DataFrame) -> dict[str, Ints]:
     return {tag: rows.to_numpy() for tag, rows in zip(by_tag["tag"], by_tag["row"], strict=True)}
 
 
-def _long_sessions(plant: Contract, longest_us: float) -> set[tuple[int, int]]:
+def _stretches(arrivals: pl.DataFrame, plant: Contract, breaks: pl.Expr) -> pl.DataFrame:
+    """Each regime's event times, cut before each that `breaks` marks."""
+    intervals = {index: round(regime.interval_seconds * SECOND) for index, regime in enumerate(plant.regimes)}
+    moments = arrivals.select("regime", "event_time").sort("regime", "event_time")
+    moments = moments.with_columns(interval_us=pl.col("regime").replace_strict(intervals, return_dtype=pl.Int64))
+    by_stretch = moments.group_by("regime", "interval_us", stretch=breaks.fill_null(False).cum_sum())
+    return by_stretch.agg(start=pl.col("event_time").min(), end=pl.col("event_time").max()).sort("start", "regime")
+
+
+def _after_a_silence(plant: Contract, longest_us: float) -> pl.Expr:
     """A live Sparkplug node's silence is no break, however long."""
-    spans = {(session.start_ms * 1000, session.end_ms * 1000) for session in plant.sessions}
-    return {(start, end) for start, end in spans if end - start > longest_us}
+    time = pl.col("event_time").dt.epoch("us")
+    silence = time.diff() > pl.max_horizontal(longest_us, 1.5 * pl.col("interval_us"))
+    for start, end in {(each.start_ms * MILLISECOND, each.end_ms * MILLISECOND) for each in plant.sessions}:
+        if end - start > longest_us:
+            silence &= (time.shift() < start) | (time > end)
+    return silence
+
+
+def _length() -> pl.Expr:
+    return _nearest((pl.col("end") - pl.col("start")).dt.total_microseconds(), pl.col("interval_us")) + 1
 
 
 def _nearest(elapsed: pl.Expr, interval: pl.Expr) -> pl.Expr:

@@ -1,6 +1,6 @@
 """Each sensor's health: how much of it was measured, its holes, stuck stretches and spikes, an analyser's schedule."""
 
-from typing import Any
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import polars as pl
@@ -9,10 +9,32 @@ from scripts.formats.files import write_csv
 from scripts.plant.model.arrays import Floats, Ints, measured, microseconds
 from scripts.plant.model.contract import Column, Contract
 from scripts.plant.tables.spikes import spike_rows
+from scripts.units import MINUTE, MINUTES_PER_HOUR
 from scripts.workflow.job import Job, run
 
 STUCK_FACTOR = 10
-MINUTE = 60e6
+
+
+@dataclass(frozen=True)
+class Health:
+    measured_share: float
+    filled_share: float
+    empty_share: float
+    longest_hole_min: float
+    constant: bool
+    stuck_stretches: int
+    longest_stuck_min: float
+    spikes: int
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """An analyser's. For any other tag it is empty."""
+
+    declared_interval_min: float | None = None
+    observed_interval_min: float | None = None
+    analyses: int | None = None
+    missed_analyses: int | None = None
 
 
 def stuck(values: Floats, time: Ints, segment: Ints) -> Floats:
@@ -33,35 +55,33 @@ def longest_hole(known: Ints, segments: pl.DataFrame, segment: Ints) -> float:
     return float((np.diff(edges) * interval[segment[edges[:-1]]])[holes].max(initial=0) / MINUTE)
 
 
-def schedule(stamps: Ints, segments: pl.DataFrame) -> dict[str, Any]:
+def schedule(declared_hours: float, stamps: Ints, segments: pl.DataFrame) -> Schedule:
     """An analyser's interval and its missed analyses, from the times at which its stamp advanced."""
+    declared = round(declared_hours * MINUTES_PER_HOUR, 3)
     part = np.searchsorted(microseconds(segments["start"]), stamps, side="right")
     steps = np.diff(stamps)[np.diff(part) == 0]
     if not len(steps):
-        return {"analyses": len(stamps)}
+        return Schedule(declared, analyses=len(stamps))
     usual = np.median(steps)
-    return {
-        "analyses": len(stamps),
-        "observed_interval_min": round(usual / MINUTE, 3),
-        "missed_analyses": int(np.maximum(np.round(steps / usual) - 1, 0).sum()),
-    }
+    missed = int(np.maximum(np.round(steps / usual) - 1, 0).sum())
+    return Schedule(declared, round(usual / MINUTE, 3), len(stamps), missed)
 
 
-def health(tag: Column, grid: pl.DataFrame, segments: pl.DataFrame) -> dict[str, Any]:
+def health(tag: Column, grid: pl.DataFrame, segments: pl.DataFrame) -> Health:
     cells, segment = measured(grid, [tag])[:, 0], grid["segment"].to_numpy()
     known = np.flatnonzero(~np.isnan(cells))
     values = cells[known]
     stretches = stuck(values, microseconds(grid["event_time"])[known], segment[known]) if len(known) else values
-    return {
-        "measured_share": len(known) / len(grid),
-        "filled_share": float(grid.get_column(f"{tag.column}_filled").to_numpy().mean()),
-        "empty_share": grid.get_column(tag.column).null_count() / len(grid),
-        "longest_hole_min": longest_hole(known, segments, segment),
-        "constant": bool(len(known) > 1 and np.ptp(values) == 0),
-        "stuck_stretches": len(stretches),
-        "longest_stuck_min": float(stretches.max(initial=0)),
-        "spikes": len(spike_rows(values, segment[known])),
-    }
+    return Health(
+        measured_share=len(known) / len(grid),
+        filled_share=float(grid.get_column(tag.filled_column).to_numpy().mean()),
+        empty_share=grid.get_column(tag.column).null_count() / len(grid),
+        longest_hole_min=longest_hole(known, segments, segment),
+        constant=bool(len(known) > 1 and np.ptp(values) == 0),
+        stuck_stretches=len(stretches),
+        longest_stuck_min=float(stretches.max(initial=0)),
+        spikes=len(spike_rows(values, segment[known])),
+    )
 
 
 def tags(
@@ -73,15 +93,13 @@ def tags(
     stamps = analyses.partition_by("tag", as_dict=True)
     rows = []
     for tag in plant.tags:
-        suspect = refused.get(tag.name, 0)
-        row = {"tag": tag.name, "description": tag.label, "unit": tag.unit, "analyser": tag.analyser}
-        row |= health(tag, grid, segments)
-        row |= {"quarantined": suspect, "quarantined_share": suspect / (suspect + kept.get(tag.name, 0) or 1)}
-        row |= dict.fromkeys(["declared_interval_min", "observed_interval_min", "analyses", "missed_analyses"])
+        timing, suspect = Schedule(), refused.get(tag.name, 0)
         if tag.analyser_interval_hours:
-            row["declared_interval_min"] = round(tag.analyser_interval_hours * 60, 3)
-            row |= schedule(microseconds(stamps.get((tag.name,), analyses.clear())["event_time"]), segments)
-        rows.append(row)
+            own = stamps.get((tag.name,), analyses.clear())["event_time"]
+            timing = schedule(tag.analyser_interval_hours, microseconds(own), segments)
+        named = {"tag": tag.name, "description": tag.label, "unit": tag.unit, "analyser": tag.analyser}
+        set_aside = {"quarantined": suspect, "quarantined_share": suspect / (suspect + kept.get(tag.name, 0) or 1)}
+        rows.append({**named, **asdict(health(tag, grid, segments)), **set_aside, **asdict(timing)})
     return pl.DataFrame(rows, infer_schema_length=None)
 
 

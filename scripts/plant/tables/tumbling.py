@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scripts.plant.model.arrays import Floats, Ints, Mask
+from scripts.units import MINUTE
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Windows:
 
 def tumble(time_us: Ints, segment: Ints, interval_us: Ints, minutes: float) -> Windows:
     """The arguments give each row's time, segment and sample interval. No window spans two segments."""
-    length = round(minutes * 60e6)
+    length = round(minutes * MINUTE)
     start = time_us - time_us % length
     first = np.flatnonzero(np.r_[True, (np.diff(start) != 0) | (np.diff(segment) != 0)])
     last = np.r_[first[1:], len(time_us)] - 1

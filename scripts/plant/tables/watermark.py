@@ -1,12 +1,13 @@
 """What each allowance for lateness would let in, and what it would keep waiting."""
 
-from typing import Any
-
 import polars as pl
 
-from scripts.formats.files import write_csv, write_json
+from scripts.formats.files import write_csv
+from scripts.formats.records import write_json
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.lateness import Spread, percent, recommend
+from scripts.plant.model.summaries import Allowance, Watermark
+from scripts.units import MINUTE
 from scripts.workflow.job import Job, run
 
 QUANTILES = {"p50": 0.5, "p90": 0.9, "p95": 0.95, "p99": 0.99, "max": 1.0}
@@ -16,7 +17,7 @@ def ages(arrivals: pl.DataFrame, plant: Contract) -> Spread:
     """Minutes behind the newest event time. Only the clock now running counts: an earlier epoch waits for nothing."""
     clock = plant.regimes[arrivals["regime"][arrivals["received_at"].arg_max() or 0]].clock
     running = [index for index, regime in enumerate(plant.regimes) if regime.clock == clock]
-    age = (pl.col("event_time").max() - pl.col("event_time")).dt.total_microseconds() / 60e6
+    age = (pl.col("event_time").max() - pl.col("event_time")).dt.total_microseconds() / MINUTE
     return Spread(*arrivals.drop_nulls("received_at").filter(pl.col("regime").is_in(running)).select(age, "readings"))
 
 
@@ -31,19 +32,19 @@ def sweep(lateness: Spread, age: Spread, allowances: list[float]) -> pl.DataFram
     )
 
 
-def summary(lateness: Spread, age: Spread, target_pct: float) -> dict[str, Any]:
+def summary(lateness: Spread, age: Spread, target_pct: float) -> Watermark:
     punctual, allowance = lateness.at_most(0), recommend(lateness, target_pct)
-    return {
-        "readings_with_an_arrival": lateness.total,
-        "late_readings": lateness.total - punctual,
-        "late_pct": percent(lateness.total - punctual, lateness.total),
-        "lateness_of_late_plant_min": {name: lateness.quantile(share, punctual) for name, share in QUANTILES.items()},
-        "completeness_target_pct": target_pct,
-        "recommended": sweep(lateness, age, [allowance]).row(0, named=True) if lateness.total else None,
-        "missed_at_recommended": lateness.total - lateness.at_most(allowance),
-        "missed_at_half": lateness.total - lateness.at_most(allowance / 2),
-        "waiting_at_double": age.below(2 * allowance),
-    }
+    return Watermark(
+        readings_with_an_arrival=lateness.total,
+        late_readings=lateness.total - punctual,
+        late_pct=percent(lateness.total - punctual, lateness.total),
+        lateness_of_late_plant_min={name: lateness.quantile(share, punctual) for name, share in QUANTILES.items()},
+        completeness_target_pct=target_pct,
+        recommended=Allowance(*sweep(lateness, age, [allowance]).row(0)) if lateness.total else None,
+        missed_at_recommended=lateness.total - lateness.at_most(allowance),
+        missed_at_half=lateness.total - lateness.at_most(allowance / 2),
+        waiting_at_double=age.below(2 * allowance),
+    )
 
 
 def main(job: Job) -> None:
@@ -52,7 +53,8 @@ def main(job: Job) -> None:
         job.input.arrivals, columns=["event_time", "readings", "regime", "received_at", "lateness_min"]
     )
     lateness, age = Spread.of_lateness(arrivals), ages(arrivals, Contract.read(job.input.contract))
-    write_csv(sweep(lateness, age, settings["watermark_allowances"] * bool(lateness.total)), job.output.table)
+    allowances = settings["watermark_allowances"] if lateness.total else []
+    write_csv(sweep(lateness, age, allowances), job.output.table)
     write_json(summary(lateness, age, settings["completeness_target_pct"]), job.output.summary)
 
 

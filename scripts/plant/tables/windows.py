@@ -29,7 +29,7 @@ def windows(grid: pl.DataFrame, segments: pl.DataFrame, plant: Contract, minutes
 def main(job: Job) -> None:
     grid, segments = pl.read_parquet(job.input.grid), pl.read_parquet(job.input.segments)
     plant = Contract.read(job.input.contract)
-    table = windows(grid, segments, plant, plant.resolve(job.params.settings)["window_minutes"])
+    table = windows(grid, segments, plant, plant.suited.window(job.params.settings["window_minutes"]))
     write_csv(table, job.output.windows)
 
 

@@ -4,15 +4,14 @@ import polars as pl
 
 from scripts.errors import Refusal
 from scripts.formats.files import write_csv
-from scripts.plant.model.birth import births_of_one_plant
-from scripts.plant.model.contract import contract
+from scripts.plant.model.headers import births_of_one_plant, read_headers
 from scripts.plant.model.lateness import Spread, percent
-from scripts.plant.model.readings import read_headers
-from scripts.plant.tables.arrival import read_messages
-from scripts.plant.tables.deduplicate import arrivals, runs, sort_out
+from scripts.plant.model.merging import merge
+from scripts.plant.tables.arrival import arrivals, read_messages, runs
+from scripts.plant.tables.repeats import sort_out
 from scripts.reporting.prose import count
 from scripts.workflow.job import Job, run
-from scripts.workflow.terminal import say
+from scripts.workflow.journal import remark
 
 KEY = ["tag", "event_time"]
 SIDES = ("ours", "theirs")
@@ -68,19 +67,19 @@ def losses(both: pl.DataFrame) -> pl.DataFrame:
 
 def main(job: Job) -> None:
     headers = {side: read_headers(job.input[f"{side}_headers"]) for side in SIDES}
-    name, births = births_of_one_plant([*headers["ours"], *headers["theirs"]], job.params.settings["plant"])
-    plant, tidy, lateness = contract(name, [birth for _, _, birth in births], [], None), {}, {}
+    found = births_of_one_plant([*headers["ours"], *headers["theirs"]], job.params.settings["plant"])
+    plant, tidy, lateness = merge(found.plant, [entry.birth for entry in found.births]), {}, {}
     for side in SIDES:
         messages = read_messages(job.input[f"{side}_messages"], plant)
         if not messages["sound"].sum():
-            raise Refusal(f"{headers[side][0]['file']} has no good reading to compare. Build it alone to see why.")
+            raise Refusal(f"{headers[side][0].file} has no good reading to compare. Build it alone to see why.")
         tidy[side] = pl.concat(result.tidy for result in sort_out(job.input[side], messages, plant))
         lateness[side] = Spread.of_lateness(arrivals(runs(tidy[side]), messages))
     both = union(*tidy.values())
     table = totals(both, lateness)
     write_csv(table, job.output.totals)
     write_csv(losses(both), job.output.losses)
-    say(
+    remark(
         f"while both ran, raw/ lost {count(table['lost'][0], 'reading')} that the other capture has, and the other "
         f"lost {table['lost'][1]:,}. Put both in raw/ to build from all {len(both):,}: {job.output.totals}"
     )

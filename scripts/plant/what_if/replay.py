@@ -1,20 +1,46 @@
 """What a live consumer with a watermark and a bounded buffer would have emitted, and when."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import polars as pl
 
 from scripts.errors import Refusal
-from scripts.formats.files import UTC_TIME, read_json, write_csv, write_json, write_parquet
+from scripts.formats.files import UTC_TIME, write_csv, write_parquet
+from scripts.formats.records import read_json, write_json
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.lateness import Spread, percent, recommend
+from scripts.plant.model.summaries import Watermark
 from scripts.reporting.prose import count, number
-from scripts.workflow.job import Job, run
-from scripts.workflow.terminal import say
+from scripts.units import DAY, MINUTE
+from scripts.workflow.auto import Auto
+from scripts.workflow.job import Job, run, typed
+from scripts.workflow.journal import remark
 
 WINDOW = ["regime", "window_start"]
-DAY = 86_400_000_000
+
+
+@dataclass(frozen=True)
+class ReplaySettings:
+    window_minutes: float | Auto
+    replay_allowance_minutes: float | None
+    replay_buffer_readings: int
+
+
+@dataclass(frozen=True)
+class Summary:
+    """replay.json"""
+
+    allowance_plant_min: float
+    readings: int
+    behind_watermark: int
+    completeness_pct: float | None
+    too_late: int
+    windows: int
+    windows_missing_readings: int
+    largest_error_in_sd: float | None
+    peak_buffer_readings: int
+    later_days: int
+    later_days_on_which_it_holds: int
 
 
 @dataclass
@@ -60,8 +86,6 @@ class Consumer:
 def read_tidy(tidy: str, arrivals: str) -> pl.DataFrame:
     """The readings of the first collector, beside how each arrived. A live consumer sits behind one collector."""
     how = pl.read_parquet(arrivals).with_columns(pl.col("file").rank("dense"))
-    if how["collector"].is_null().all():
-        raise Refusal("replay needs a capture: an export does not say when its readings arrived.")
     rows = pl.int_range(len(how), eager=True).repeat_by(how["readings"]).explode()
     how = how.select("regime", "file", "line", "event_time", "received_plant", "lateness_min", "collector")
     return (
@@ -72,10 +96,10 @@ def read_tidy(tidy: str, arrivals: str) -> pl.DataFrame:
 
 
 def feed(
-    tidy: pl.DataFrame, settings: dict[str, Any], allowance: float
+    tidy: pl.DataFrame, window_minutes: float, allowance: float, capacity: int
 ) -> tuple[pl.DataFrame, pl.DataFrame, list[Consumer]]:
     """The readings with `in_time`, the emissions, and the consumer that each plant clock had."""
-    length, key = round(settings["window_minutes"] * 60e6), ["regime", "file", "line", "event_time"]
+    length, key = round(window_minutes * MINUTE), ["regime", "file", "line", "event_time"]
     parts = tidy.group_by(*key).agg(pl.len(), pl.col("received_plant").first()).sort(key)
     messages = parts.group_by(key[:3], maintain_order=True).agg(
         pl.col("received_plant").first().dt.epoch("us"), pl.col("event_time").dt.epoch("us"), "len"
@@ -84,7 +108,7 @@ def feed(
     in_time: list[bool] = []
     for regime, _, _, arrival, times, counts in messages.iter_rows():
         if regime not in consumers:
-            consumers[regime] = Consumer(length, round(allowance * 60e6), settings["replay_buffer_readings"])
+            consumers[regime] = Consumer(length, round(allowance * MINUTE), capacity)
         in_time += consumers[regime].receive(arrival, times, counts)
     for consumer in consumers.values():
         consumer.close(float("inf"), None, "end of capture")
@@ -121,7 +145,7 @@ def windows(means: pl.DataFrame, emissions: pl.DataFrame, minutes: float) -> pl.
     table = means.group_by(WINDOW, maintain_order=True).agg(
         pl.col("readings_emitted", "too_late").sum(), worst.get(pl.col("error_in_sd").abs().fill_null(-1).arg_max())
     )
-    wait = (pl.col("emitted_at") - pl.col("window_start")).dt.total_microseconds() / 60e6 - minutes
+    wait = (pl.col("emitted_at") - pl.col("window_start")).dt.total_microseconds() / MINUTE - minutes
     return table.join(emissions, on=WINDOW, how="left", maintain_order="left").select(
         "window_start",
         "emitted_at",
@@ -150,42 +174,52 @@ def days(tidy: pl.DataFrame, target_pct: float) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=columns, orient="row")
 
 
-def main(job: Job) -> None:
-    settings, advice = Contract.read(job.input.contract).resolve(job.params.settings), read_json(job.input.lateness)
-    tidy, allowance = read_tidy(job.input.tidy, job.input.arrivals), settings["replay_allowance_minutes"]
-    allowance = advice["recommended"]["allowance_plant_min"] if allowance is None else allowance
-    readings, emissions, consumers = feed(tidy, settings, allowance)
-    means, by_day = values(readings), days(tidy, advice["completeness_target_pct"])
-    table, behind = (
-        windows(means, emissions, settings["window_minutes"]),
-        sum(each.behind_watermark for each in consumers),
+def summarise(
+    allowance: float, readings: int, consumers: list[Consumer], table: pl.DataFrame, by_day: pl.DataFrame
+) -> Summary:
+    behind = sum(consumer.behind_watermark for consumer in consumers)
+    return Summary(
+        allowance_plant_min=allowance,
+        readings=readings,
+        behind_watermark=behind,
+        completeness_pct=percent(readings - behind, readings),
+        too_late=int(table["too_late"].sum()),
+        windows=len(table),
+        windows_missing_readings=int((table["too_late"] > 0).sum()),
+        largest_error_in_sd=table.select(pl.col("error_in_sd").abs().max()).item(),
+        peak_buffer_readings=max(consumer.peak for consumer in consumers),
+        later_days=len(by_day) - 1,
+        later_days_on_which_it_holds=int(by_day["holds"][1:].sum()),
     )
-    summary: dict[str, Any] = {
-        "allowance_plant_min": allowance,
-        "readings": len(tidy),
-        "behind_watermark": behind,
-        "completeness_pct": percent(len(tidy) - behind, len(tidy)),
-        "too_late": table["too_late"].sum(),
-        "windows": len(table),
-        "windows_missing_readings": (table["too_late"] > 0).sum(),
-        "largest_error_in_sd": table["error_in_sd"].abs().max(),
-        "peak_buffer_readings": max(consumer.peak for consumer in consumers),
-        "later_days": len(by_day) - 1,
-        "later_days_on_which_it_holds": by_day["holds"][1:].sum(),
-    }
+
+
+def main(job: Job) -> None:
+    settings, advice = typed(ReplaySettings, job.params.settings), read_json(job.input.lateness, Watermark)
+    if advice.recommended is None:
+        raise Refusal("replay needs a capture: an export does not say when its readings arrived.")
+    minutes = Contract.read(job.input.contract).suited.window(settings.window_minutes)
+    chosen = settings.replay_allowance_minutes
+    allowance = advice.recommended.allowance_plant_min if chosen is None else chosen
+
+    tidy = read_tidy(job.input.tidy, job.input.arrivals)
+    readings, emissions, consumers = feed(tidy, minutes, allowance, settings.replay_buffer_readings)
+    means, by_day = values(readings), days(tidy, advice.completeness_target_pct)
+    table = windows(means, emissions, minutes)
+    summary = summarise(allowance, len(tidy), consumers, table, by_day)
+
     write_csv(table, job.output.windows)
     write_parquet(means.drop("regime"), job.output.means)
     write_csv(by_day, job.output.days)
     write_json(summary, job.output.summary)
-    say(
-        f"with {number(allowance)} min allowed, {count(summary['too_late'], 'reading')} came too late for "
-        f"{summary['windows_missing_readings']:,} of {count(len(table), 'window')}, and the buffer peaked at "
-        f"{summary['peak_buffer_readings']:,}: {job.output.windows}"
+    remark(
+        f"with {number(allowance)} min allowed, {count(summary.too_late, 'reading')} came too late for "
+        f"{summary.windows_missing_readings:,} of {count(summary.windows, 'window')}, and the buffer peaked at "
+        f"{summary.peak_buffer_readings:,}: {job.output.windows}"
     )
-    if len(by_day) > 1:
-        say(
+    if summary.later_days:
+        remark(
             f"the first day's allowance, {by_day['first_days_allowance_min'][0]} min, holds on "
-            f"{summary['later_days_on_which_it_holds']} of {count(len(by_day) - 1, 'later day')}: {job.output.days}"
+            f"{summary.later_days_on_which_it_holds} of {count(summary.later_days, 'later day')}: {job.output.days}"
         )
 
 

@@ -1,16 +1,20 @@
 """Compare a sweep's combinations, in a table and a plot."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from scripts.formats.files import read_csv, read_json, write_csv
+from scripts.formats.files import read_csv, write_csv
+from scripts.formats.records import read_json
 from scripts.plant.model.contract import RESERVED
-from scripts.reporting.charts import BLUE, ORANGE, chart, plain, stamps, write_page
+from scripts.plant.model.summaries import Findings, GridSummary, Watermark
+from scripts.reporting.charts import BLUE, ORANGE, Chart, Spec, plain, stamps, write_page
+from scripts.units import SECONDS_PER_MINUTE
 from scripts.workflow.job import Job, run
-from scripts.workflow.terminal import say
+from scripts.workflow.journal import remark
 
 BARS = {
     "episodes": "Disturbances found",
@@ -20,6 +24,23 @@ BARS = {
     "windows": "Windows",
     "recommended_allowance_min": "Recommended allowance, plant minutes",
 }
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The columns of sweep.csv that follow the swept settings."""
+
+    segments: int
+    filled_cells: int
+    empty_cells: int
+    windows: int
+    complete_windows: int
+    mean_shift_in_sd: float
+    verdict: str
+    episodes: int
+    disturbed_min: float
+    recommended_allowance_min: int | None
+    folder: str
 
 
 def largest_shift(windows: pl.DataFrame, base: pl.DataFrame) -> float:
@@ -34,71 +55,63 @@ def largest_shift(windows: pl.DataFrame, base: pl.DataFrame) -> float:
     return largest
 
 
-def compare(inputs: Any, combinations: list[dict[str, Any]]) -> pl.DataFrame:
-    rows, bases = [], dict[Any, pl.DataFrame]()
+def compare(job: Job, episodes: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    combinations: Sequence[Mapping[str, object]] = job.params.combinations
+    rows, first_with_these_windows = [], dict[object, pl.DataFrame]()
     for index, combination in enumerate(combinations):
-        grid, detection = read_json(inputs.grid[index]), read_json(inputs.detection[index])
-        windows, episodes = read_csv(inputs.windows[index]), read_csv(inputs.episodes[index])
-        spans = episodes.select("start", "end").iter_rows()
-        figures = {
-            "segments": grid["segments"],
-            "filled_cells": sum(grid["empty_before_fill"].values()) - grid["left_empty"],
-            "empty_cells": grid["left_empty"],
-            "windows": len(windows),
-            "complete_windows": windows["complete"].sum(),
-            "mean_shift_in_sd": largest_shift(windows, bases.setdefault(combination.get("window_minutes"), windows)),
-            "verdict": detection["verdict"],
-            "episodes": len(episodes),
-            "disturbed_min": sum((end - start).total_seconds() for start, end in spans) / 60,
-            "recommended_allowance_min": (read_json(inputs.lateness[index])["recommended"] or {}).get(
-                "allowance_plant_min"
-            ),
-            "folder": str(Path(inputs.reports[index]).parent),
-        }
-        rows.append(combination | figures)
+        grid, windows = read_json(job.input.grid[index], GridSummary), read_csv(job.input.windows[index])
+        base = first_with_these_windows.setdefault(combination.get("window_minutes"), windows)
+        recommended = read_json(job.input.lateness[index], Watermark).recommended
+        spans = episodes[index].select("start", "end").iter_rows()
+        outcome = Outcome(
+            segments=grid.segments,
+            filled_cells=grid.filled,
+            empty_cells=grid.left_empty,
+            windows=len(windows),
+            complete_windows=int(windows["complete"].sum()),
+            mean_shift_in_sd=largest_shift(windows, base),
+            verdict=read_json(job.input.detection[index], Findings).verdict,
+            episodes=len(episodes[index]),
+            disturbed_min=sum((end - start).total_seconds() for start, end in spans) / SECONDS_PER_MINUTE,
+            recommended_allowance_min=recommended.allowance_plant_min if recommended else None,
+            folder=Path(job.input.reports[index]).parent.as_posix(),
+        )
+        rows.append({**combination, **asdict(outcome)})
     return pl.DataFrame(rows, infer_schema_length=None)
 
 
-def charts(table: pl.DataFrame, episodes: list[pl.DataFrame]) -> list[dict[str, Any]]:
+def spans_of(name: str, episodes: pl.DataFrame) -> Spec:
+    """A thick line for each episode, with a break after it."""
+    edges = zip(stamps(episodes["start"]), stamps(episodes["end"]), strict=True)
+    times = [time for start, end in edges for time in (start, end, None)]
+    line = {"width": 14, "color": ORANGE}
+    return {"x": times, "y": [name] * len(times), "mode": "lines", "line": line, "hoverinfo": "x"}
+
+
+def charts(table: pl.DataFrame, episodes: Sequence[pl.DataFrame]) -> list[Chart]:
     names = [plain(Path(folder).name.replace(",", ", ")) for folder in table["folder"]]
-    layout = {
+    layout: Spec = {
         "height": 90 + 26 * len(names),
         "showlegend": False,
         "yaxis": {"type": "category", "categoryarray": names, "range": [len(names) - 0.5, -0.5]},
     }
-    spans = [
-        {
-            "x": [
-                time
-                for pair in zip(stamps(found["start"]), stamps(found["end"]), strict=True)
-                for time in (*pair, None)
-            ],
-            "y": [name] * 3 * len(found),
-            "mode": "lines",
-            "line": {"width": 14, "color": ORANGE},
-            "hoverinfo": "x",
-        }
-        for name, found in zip(names, episodes, strict=True)
-        if len(found)
-    ]
-    bars = [
-        chart(
-            title,
-            [{"type": "bar", "orientation": "h", "x": values, "y": names, "text": values, "marker": {"color": BLUE}}],
-            layout,
-        )
-        for column, title in BARS.items()
-        if len(set(values := table[column].to_list())) > 1 or column == "episodes"
-    ]
-    return [chart("When each combination finds the plant disturbed", spans, layout)] * bool(spans) + bars
+    found = []
+    if spans := [spans_of(name, own) for name, own in zip(names, episodes, strict=True) if len(own)]:
+        found.append(Chart("When each combination finds the plant disturbed", spans, layout))
+    for column, title in BARS.items():
+        values = table[column].to_list()
+        if len(set(values)) > 1 or column == "episodes":
+            bars: Spec = {"type": "bar", "orientation": "h", "x": values, "y": names, "text": values}
+            found.append(Chart(title, [bars | {"marker": {"color": BLUE}}], layout))
+    return found
 
 
 def main(job: Job) -> None:
-    table = compare(job.input, job.params.combinations)
-    write_csv(table, job.output.table)
     episodes = [read_csv(path) for path in job.input.episodes]
+    table = compare(job, episodes)
+    write_csv(table, job.output.table)
     write_page(job.input.template, {"charts": charts(table, episodes), "combinations": len(table)}, job.output.page)
-    say(f"{len(table)} combinations are compared in {job.output.table} and {job.output.page}")
+    remark(f"{len(table)} combinations are compared in {job.output.table} and {job.output.page}")
 
 
 if __name__ == "__main__":

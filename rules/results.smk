@@ -1,0 +1,52 @@
+# What `all` builds, what goes when its input does, and which files the last lines of a build speak of.
+
+from scripts.battery import ending as battery_ending
+from scripts.conditions import ending as conditions_ending
+from scripts.plant.report import ending as plant_ending
+from scripts.workflow.ending import Ending, report_at
+from scripts.workflow.leftovers import Products
+from scripts.workflow.plan import Pipeline
+from scripts.workflow.session import Declared
+
+CHECKSUMS = "results/idempotence.csv"
+WHAT_IF_RESULTS = [variants.folder, *rules.sweep.output, *rules.replay.output, *rules.compare.output]
+PRODUCTS = {
+    Pipeline.PLANT: Products(PLANT_RESULTS, [CHECKSUMS, *WHAT_IF_RESULTS], working="processed/captures"),
+    Pipeline.BATTERY: Products(BATTERY_RESULTS, [CHECKSUMS], working="processed/battery"),
+    Pipeline.CONDITIONS: Products(CONDITIONS_RESULTS, [CHECKSUMS], working="processed/conditions"),
+}
+ALL_RESULTS = [str(path) for pipeline in plan.pipelines for path in PRODUCTS[pipeline].results]
+
+ENDINGS = [
+    Ending(
+        "Plant",
+        {
+            rules.disturbances.output.summary: plant_ending.verdict,
+            rules.deduplicate.output.counts: plant_ending.set_aside,
+            rules.grid.output.summary: plant_ending.invented,
+            rules.report.output.report: report_at("Report"),
+            rules.page.output.page: report_at("Charts"),
+        },
+    ),
+    Ending(
+        "Battery",
+        {
+            rules.battery_merge.output.tests: battery_ending.verdict,
+            rules.battery_merge.output.files: battery_ending.set_aside,
+            rules.battery_merge.output.repairs: battery_ending.repairs,
+            rules.battery_report.output.page: report_at("Report"),
+        },
+    ),
+    Ending(
+        "Labelled runs",
+        {
+            rules.conditions_report.output.means: conditions_ending.verdict,
+            rules.conditions_load.output.notes: conditions_ending.set_aside,
+            rules.conditions_report.output.dropped: conditions_ending.dropped,
+            rules.conditions_report.output.injected: conditions_ending.injected,
+            rules.conditions_report.output.page: report_at("Report"),
+        },
+    ),
+]
+
+session.declared = Declared(plan, PRODUCTS, ENDINGS, run_until_stopped=[rules.collect.rule, rules.publish.rule])

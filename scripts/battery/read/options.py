@@ -1,0 +1,14 @@
+"""How the user says that one file is to be read: the general settings, overlaid by `battery_files`."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Options:
+    timezone: str = "UTC"
+    date_order: str | None = None
+    decimal_mark: str | None = None
+    device_id: str | None = None
+    test_id: str | None = None
+    start: str | None = None
+    units: dict[str, str] = field(default_factory=dict)

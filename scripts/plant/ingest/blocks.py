@@ -1,0 +1,41 @@
+"""Save what a decoder found as the four files that validation reads."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Protocol
+
+import polars as pl
+
+from scripts.formats.files import SET_ASIDE, write_parquet
+from scripts.formats.parquet import parts_to
+from scripts.plant.model.headers import Header, write_headers
+from scripts.plant.model.readings import MESSAGES, READINGS
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some whole messages. The readings' `message` counts from this block's first."""
+
+    messages: pl.DataFrame
+    readings: pl.DataFrame
+    rejected: pl.DataFrame
+
+
+class Outputs(Protocol):
+    messages: str
+    readings: str
+    rejected: str
+    header: str
+
+
+def save(blocks: Iterable[Block], headers: list[Header], outputs: Outputs) -> None:
+    """The headers are written last, once reading the blocks has filled them in."""
+    rejected, count = [SET_ASIDE.to_frame()], 0
+    with parts_to(outputs.messages, MESSAGES) as add_messages, parts_to(outputs.readings, READINGS) as add_readings:
+        for block in blocks:
+            add_messages(block.messages)
+            add_readings(block.readings.with_columns(pl.col("message") + count))
+            rejected.append(block.rejected)
+            count += len(block.messages)
+    write_parquet(pl.concat(rejected), outputs.rejected)
+    write_headers(headers, outputs.header)

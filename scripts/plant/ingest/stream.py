@@ -1,0 +1,114 @@
+"""JSON captures to a row per reading. A damaged line costs that line, and a damaged reading that reading."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from scripts.formats.captures import Kind, blank, kind_of
+from scripts.formats.files import SET_ASIDE
+from scripts.formats.lines import chunks
+from scripts.plant.ingest.blocks import Block, save
+from scripts.plant.ingest.decode import decode
+from scripts.plant.ingest.envelope import REGULAR, DamagedBirth, Envelope, Rejected, parse
+from scripts.plant.model.headers import BirthAt, Header
+from scripts.plant.model.readings import MESSAGES, READINGS, TEXT
+from scripts.workflow import journal
+from scripts.workflow.job import Job, run
+
+UNREADABLE = pl.Schema({"line": pl.Int64(), "position": pl.Int64(), "value_text": TEXT, "time_text": TEXT})
+
+
+@dataclass(frozen=True)
+class Screened:
+    telemetry: pl.DataFrame  # the `text` and `line` of each message, in the regular form
+    unreadable: pl.DataFrame  # what stood in the fields that became null on the way to that form
+    rejected: pl.DataFrame
+
+
+def screen(lines: pl.DataFrame, header: Header) -> Screened:
+    """Sort out a block of lines. Births and messages that carry no readings go in `header`.
+
+    `scan_ndjson` fails whole on one bad line and has no line numbers, so it sees only what has passed here.
+    """
+    regular = lines["text"].str.contains(REGULAR)
+    rewritten, unreadable, rejected = [], [], []
+    for text, line in lines.filter(~regular).iter_rows():
+        kind = kind_of(text)
+        if blank(text) or kind is Kind.SPARKPLUG:
+            continue
+        try:
+            envelope = parse(text)
+            if envelope.subject == "telemetry" and kind is not Kind.BATTERY:
+                regular_text, losses = envelope.regular()
+                rewritten.append((regular_text, line))
+                unreadable += [(line, *loss) for loss in losses]
+            else:
+                note_message(envelope, line, header)
+        except Rejected as reason:
+            rejected.append((header.file, line, str(reason), text))
+            header.first_rejection = header.first_rejection or f"line {line}: {reason}"
+            if isinstance(reason, DamagedBirth):
+                header.damaged_birth = f"line {line}: {reason}"
+    telemetry = lines.filter(regular).vstack(pl.DataFrame(rewritten, schema=lines.schema, orient="row")).sort("line")
+    header.telemetry_messages += len(telemetry)
+    return Screened(
+        telemetry, pl.DataFrame(unreadable, UNREADABLE, orient="row"), pl.DataFrame(rejected, SET_ASIDE, orient="row")
+    )
+
+
+def note_message(envelope: Envelope, line: int, header: Header) -> None:
+    if envelope.subject == "birth":
+        header.births.append(BirthAt(file=header.file, line=line, plant=envelope.plant, birth=envelope.birth()))
+        header.birth_messages += 1
+    else:
+        header.other_messages += 1
+    header.note_arrival(envelope.received_at)
+
+
+def as_ndjson(telemetry: pl.DataFrame) -> bytes:
+    telemetry.select("text").write_csv(file := io.BytesIO(), include_header=False, quote_style="never")
+    return file.getvalue()
+
+
+def block_of(decoded: pl.DataFrame, screened: Screened, file: str) -> Block:
+    """Part the query's rows into messages and readings, and give each reading the text that it lost."""
+    first_readings = (decoded["row"].diff().fill_null(1) != 0).arg_true()
+    messages = decoded[first_readings]
+    messages = messages.with_columns(file=pl.lit(file), line=screened.telemetry["line"].gather(messages["row"]))
+    unreadable = screened.unreadable
+    places = first_readings.gather(messages["line"].search_sorted(unreadable["line"])) + unreadable["position"]
+    nothing = pl.repeat(None, len(decoded), dtype=TEXT, eager=True)
+    readings = decoded.with_columns(
+        message=pl.col("row").rle_id().cast(pl.Int64),
+        value_text=nothing.clone().scatter(places, unreadable["value_text"]),
+        time_text=nothing.clone().scatter(places, unreadable["time_text"]),
+        fault=nothing,
+    )
+    return Block(messages.select(MESSAGES.names()).cast(MESSAGES), readings.select(READINGS.names()), screened.rejected)
+
+
+def read(path: Path, header: Header) -> Iterator[Block]:
+    first_line = 1
+    for chunk in chunks(path, progress=journal.progress):
+        lines = pl.scan_lines(chunk, name="text").collect()
+        lines = lines.with_columns(line=pl.int_range(first_line, first_line + pl.len()))
+        first_line += len(lines)
+        screened = screen(lines, header)
+        ndjson = chunk if screened.telemetry.equals(lines) else as_ndjson(screened.telemetry)
+        block = block_of(decode(ndjson), screened, header.file)
+        if len(block.messages):
+            header.note_arrival(block.messages["received_at"][0])
+        yield block
+
+
+def main(job: Job) -> None:
+    headers = [Header(file=name) for name in job.params.files]
+    files = zip(job.input.captures, headers, strict=True)
+    save((block for path, header in files for block in read(Path(path), header)), headers, job.output)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,118 @@
+"""The JSON files under results/, which docs/outputs.md describes. The order of the fields is the order in the file."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Counts:
+    """counts.json. Of the readings, each is tidy, a duplicate or quarantined."""
+
+    files: int
+    collectors: int
+    messages: int
+    replayed_messages: int
+    births: int
+    export_rows: int
+    export_empty_cells: int
+    ignored_columns: list[str]
+    other_messages: int
+    readings: int
+    uncertain: int
+    bad: int
+    quarantined: int
+    duplicates: int
+    tidy: int
+    rejected_lines: int
+    quarantined_by_reason: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Allowance:
+    allowance_plant_min: int
+    completeness_pct: float
+    still_waiting: int
+
+
+@dataclass(frozen=True)
+class Watermark:
+    """watermark.json"""
+
+    readings_with_an_arrival: int
+    late_readings: int
+    late_pct: float | None
+    lateness_of_late_plant_min: dict[str, float | None]
+    completeness_target_pct: float
+    recommended: Allowance | None
+    missed_at_recommended: int
+    missed_at_half: int
+    waiting_at_double: int
+
+
+@dataclass(frozen=True)
+class ClockGap:
+    tag: str
+    minutes: float
+
+
+@dataclass(frozen=True)
+class ClockWindow:
+    """A row of clocks.csv."""
+
+    window_start: datetime
+    event_readings: int
+    processing_readings: int
+    readings_difference: int
+    tag: str
+    event_mean: float | None
+    processing_mean: float | None
+    mean_difference: float | None
+
+
+@dataclass(frozen=True)
+class Clocks:
+    """clocks.json"""
+
+    live_gap: ClockGap | None
+    replayed_gap: ClockGap | None
+    median_transit_plant_min: float | None
+    windows: int
+    windows_with_other_count: int
+    readings_in_another_window: int
+    replayed_in_another_window: int
+    largest_count_difference: ClockWindow | None
+    largest_mean_difference: ClockWindow | None
+
+
+@dataclass(frozen=True)
+class GridSummary:
+    """grid.json. The dicts are by kind of tag: continuous or analyser."""
+
+    segments: int
+    grid_rows: int
+    cells: dict[str, int]
+    empty_before_fill: dict[str, int]
+    filled_by_cause: dict[str, dict[str, int]]
+    left_empty: int
+    readings_sharing_an_instant: int
+    readings_resampled_away: int
+
+    @property
+    def filled(self) -> int:
+        return sum(self.empty_before_fill.values()) - self.left_empty
+
+
+Verdict = Literal["found", "none found", "too short to tell"]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """disturbances.json"""
+
+    verdict: Verdict
+    episodes: int
+    segments_too_short: int
+    quiet_share: float | None
+    threshold: float | None
+    highest_quiet_score: float | None

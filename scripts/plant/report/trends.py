@@ -1,0 +1,65 @@
+"""Each tag's trend, packed small enough for the page to carry them all."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from scripts.plant.detect.episodes import Shown
+from scripts.plant.model.arrays import Ints
+from scripts.plant.model.contract import Column
+from scripts.plant.model.segments import SegmentRow
+from scripts.reporting.charts import extremes
+
+# Cells for all trends together, at 12 bytes each, and as many again for episodes at full detail.
+TREND_CELLS = 600_000
+LEAST_CELLS = 100
+
+
+@dataclass(frozen=True)
+class Trend:
+    """As report.js unpacks it. The arrays are little-endian, in base64."""
+
+    label: str
+    unit: str
+    centre: float  # one of its values, so that a large counter keeps its small steps in 32 bits
+    rows: str
+    values: str  # less the centre
+    filled: str
+
+
+def cells_for_each(tags: int) -> int:
+    return max(TREND_CELLS // tags, LEAST_CELLS)
+
+
+def detailed_rows(episodes: Sequence[Shown], segments: Sequence[SegmentRow]) -> dict[str, list[Ints]]:
+    """For each tag, the rows of the episodes that it leads, and as many again on each side."""
+    rows: dict[str, list[Ints]] = {}
+    for episode in episodes:
+        part = segments[episode.segment]
+        step = timedelta(microseconds=part.interval_us)
+        start, end = (episode.start - part.start) // step, (episode.end - part.start) // step
+        around = np.arange(max(2 * start - end, 0), min(2 * end - start, part.rows), dtype=np.int64) + part.offset
+        if len(around) * len(episodes) * len(episode.movers) <= 2 * TREND_CELLS:
+            for mover in episode.movers:
+                rows.setdefault(mover.tag, []).append(around)
+    return rows
+
+
+def trend(grid: pl.DataFrame, tag: Column, most: int, detailed: list[Ints]) -> Trend:
+    values = grid.get_column(tag.column).to_numpy()
+    rows = np.unique(np.concatenate([extremes(values, most), *detailed]))
+    centre = float(next(iter(values[~np.isnan(values)]), 0))
+    filled = grid.get_column(tag.filled_column).to_numpy()[rows]
+    return Trend(
+        tag.label, tag.unit, centre, _packed(rows, "<u4"), _packed(values[rows] - centre, "<f4"), _packed(filled, "u1")
+    )
+
+
+def _packed(values: NDArray[Any], dtype: str) -> str:
+    return base64.b64encode(values.astype(dtype).tobytes()).decode()

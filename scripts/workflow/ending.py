@@ -1,0 +1,35 @@
+"""The last lines of a build: each pipeline's verdict, what it set aside or doubted, and where its reports are."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    path: str | None = None  # where to read more
+
+
+@dataclass(frozen=True)
+class Ending:
+    """`parts` gives, for each of some outputs, a function from that file to its lines."""
+
+    title: str
+    parts: Mapping[str, Callable[[str], list[Line]]]
+
+    def lines(self, current: Collection[str], launched_in: Path) -> list[str]:
+        """Only outputs that this build has made or found up to date have a say."""
+        found = [line for path, read in self.parts.items() if path in current for line in read(path)]
+        texts = [f"{line.text}: {_as_seen_from(launched_in, line.path)}" if line.path else line.text for line in found]
+        return ["", self.title, *(f"  {text}" for text in texts)] if texts else []
+
+
+def report_at(label: str) -> Callable[[str], list[Line]]:
+    return lambda path: [Line(label, path)]
+
+
+def _as_seen_from(folder: Path, path: str) -> Path:
+    """Under `-d`, the working folder is not the one that the user is in."""
+    whole = Path(path).absolute()
+    return whole.relative_to(folder) if whole.is_relative_to(folder) else whole

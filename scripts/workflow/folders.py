@@ -1,0 +1,9 @@
+"""Where the workflow is installed, and where it keeps its own state in a working folder."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+EXAMPLES = ROOT / "examples"
+STATE = Path(".snakemake")
+# An environment variable through which a second build, in a scratch folder, reads the first one's raw/.
+RAW_VARIABLE = "TAGMILL_RAW"

@@ -1,0 +1,170 @@
+"""What lies under raw/, here or in an object store. This module looks at the disk, so that the Plan need not."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from enum import Enum
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from scripts.errors import Refusal
+from scripts.formats.captures import Kind, kinds_in
+from scripts.formats.lines import chunks, first_line
+from scripts.workflow.folders import EXAMPLES, RAW_VARIABLE, STATE
+from scripts.workflow.rebuilds import code
+from scripts.workflow.settings import Settings
+
+CAPTURE = re.compile(r"stream-[^/]*\.ndjson(\.gz)?", re.IGNORECASE)
+LOOKALIKE = re.compile(r"[^./][^/]*\.(ndjson|jsonl|json)(\.[^/]*)?", re.IGNORECASE)
+CLUTTER = re.compile(r"\..*|~\$.*|__MACOSX|thumbs\.db|desktop\.ini|readme(\..*)?", re.IGNORECASE)
+KINDS_CACHE = STATE / "kinds.json"
+SEARCH_BYTES = 2**20
+# An object cannot be looked at before its job fetches it, so it is taken as large. Snakemake watches its date.
+STORED_BYTES = 2**30
+# Given a line: the plant whose usable birth it is, if it is one.
+BirthOf = Callable[[str], str | None]
+
+
+class Role(Enum):
+    CAPTURE = "capture"
+    EXPORT = "historian"
+    TAG_TABLE = "tag table"
+    BATTERY = "battery"
+    CONDITIONS = "conditions"
+    LOOKALIKE = "lookalike"  # probably meant as a capture, but its name keeps it out
+
+
+@dataclass(frozen=True)
+class RawFile:
+    name: str  # its path from raw/
+    path: str  # what a rule declares as its input
+    size: int
+    modified_ns: int = 0
+    kinds: frozenset[Kind] = frozenset()  # of a capture's lines
+    opening_birth: str | None = None  # the plant whose birth is a capture's first line
+
+    @property
+    def role(self) -> Role | None:
+        return role_of(self.name)
+
+
+@dataclass(frozen=True)
+class Inventory:
+    files: tuple[RawFile, ...]  # in name order
+    example: bool = False  # raw/ holds no input, and the packaged examples stand in
+    compared: tuple[RawFile, ...] = ()  # the captures that `compare_with` names
+    compared_is_ours: bool = False
+    names_table_exists: bool = False  # the file that `conditions_names` names
+
+
+def role_of(name: str) -> Role | None:
+    if CAPTURE.fullmatch(name):
+        return Role.CAPTURE
+    if LOOKALIKE.fullmatch(name):
+        return Role.LOOKALIKE
+    folder, *inside = name.lower().split("/")
+    if not inside or any(map(CLUTTER.fullmatch, inside)):
+        return None
+    if folder == Role.EXPORT.value and Path(inside[-1]).stem == "tags":
+        return Role.TAG_TABLE
+    return next((role for role in (Role.EXPORT, Role.BATTERY, Role.CONDITIONS) if role.value == folder), None)
+
+
+def survey(settings: Settings, birth_of: BirthOf, stored: Callable[[str], Any]) -> Inventory:
+    """`stored` turns a path in the working folder into the object of that name under `storage_url`."""
+    if settings.storage_url:
+        files, example = _in_store(settings.storage_url, stored), False
+    else:
+        files = _listing(Path(os.environ.get(RAW_VARIABLE, "raw")))
+        example = not _has_input(files)
+        if example:
+            files += _listing(EXAMPLES)
+        files = [_with_opening(file, birth_of) for file in _with_kinds(files)]
+    compared = [_with_opening(file, birth_of) for file in _compared(settings.compare_with)]
+    ours = {Path(file.path).resolve() for file in files} if compared else set()
+    return Inventory(
+        files=tuple(sorted(files, key=lambda file: file.name)),
+        example=example,
+        compared=tuple(compared),
+        compared_is_ours=any(Path(file.path).resolve() in ours for file in compared),
+        names_table_exists=Path(settings.conditions_names or "").is_file(),
+    )
+
+
+def captures_in(folder: Path) -> list[Path]:
+    """In the order in which they are read."""
+    return [path for path in sorted(folder.glob("*")) if CAPTURE.fullmatch(path.name) and not path.is_dir()]
+
+
+def _has_input(files: list[RawFile]) -> bool:
+    return any(file.role is not Role.LOOKALIKE for file in files)
+
+
+def _local(name: str, path: Path) -> RawFile:
+    status = path.stat()
+    return RawFile(name, path.as_posix(), status.st_size, status.st_mtime_ns)
+
+
+def _listing(raw: Path) -> list[RawFile]:
+    """Every file below a folder that has a role. A linked folder counts."""
+    paths = (Path(folder, name) for folder, _, names in os.walk(raw, followlinks=True) for name in names)
+    named = {path.relative_to(raw).as_posix(): path for path in paths}
+    return [_local(name, path) for name, path in named.items() if role_of(name) and path.is_file()]
+
+
+def _in_store(url: str, stored: Callable[[str], Any]) -> list[RawFile]:
+    """The S3 plugin's own listing, for `glob_wildcards`, fails on any prefix."""
+    raw = stored("raw").flags["storage_object"]
+    try:
+        keys = [item.key for item in raw.s3bucket().objects.filter(Prefix=f"{raw.key}/")]
+    except Exception as error:  # botocore's errors share no base class
+        raise Refusal(
+            f"{raw.query} cannot be listed: {error}. Check `storage_url`, the endpoint and the keys."
+        ) from None
+    names = [key.removeprefix(f"{raw.key}/") for key in keys if not key.endswith("/")]
+    files = [RawFile(name, stored(f"raw/{name}"), STORED_BYTES) for name in names if role_of(name)]
+    if not _has_input(files):
+        raise Refusal(f"{url} has no input under raw/. Check `storage_url`.")
+    return files
+
+
+def _compared(setting: str | None) -> list[RawFile]:
+    if setting is None:
+        return []
+    given = Path(setting)
+    paths = [given] if given.is_file() else captures_in(given) or captures_in(given / "raw")
+    return [_local(path.name, path) for path in paths]
+
+
+def _with_opening(file: RawFile, birth_of: BirthOf) -> RawFile:
+    if "/" not in file.name:
+        with suppress(Refusal):  # a file that cannot be read is left for its rule to refuse
+            return replace(file, opening_birth=birth_of(first_line(Path(file.path))))
+    return file
+
+
+def _readable_chunks(path: Path) -> Iterator[bytes]:
+    with suppress(Refusal):
+        yield from chunks(path, SEARCH_BYTES)
+
+
+def _with_kinds(files: list[RawFile]) -> list[RawFile]:
+    """A capture is searched once, until it or the code that searches it changes."""
+    known: dict[str, frozenset[Kind]] = {}
+    with suppress(OSError, msgspec.DecodeError):
+        known = msgspec.json.decode(KINDS_CACHE.read_bytes(), type=dict[str, frozenset[Kind]])
+    searcher = code("formats.captures")["code"]
+    keys = {
+        file: f"{file.path} {file.size} {file.modified_ns} {searcher}" for file in files if file.role is Role.CAPTURE
+    }
+    current = {
+        key: known[key] if key in known else kinds_in(_readable_chunks(Path(file.path))) for file, key in keys.items()
+    }
+    if current.keys() - known.keys():
+        STATE.mkdir(exist_ok=True)
+        KINDS_CACHE.write_bytes(msgspec.json.encode(current))
+    return [replace(file, kinds=current[keys[file]]) if file in keys else file for file in files]

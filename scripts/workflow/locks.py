@@ -1,0 +1,84 @@
+"""One build at a time in a folder, and no job left over from an earlier one.
+
+A build's lock dies with Snakemake's process, however that ends, but its jobs may live on. So each build has a ticket,
+which its jobs inherit. A job first takes a lock of its own, and then checks that its ticket is the current one. A new
+build first replaces the ticket, and then ends every job that holds a lock. No old job can slip between the two.
+"""
+
+import os
+import socket
+import uuid
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from scripts.errors import Refusal
+from scripts.workflow.folders import STATE
+
+TICKET_VARIABLE = "TAGMILL_BUILD"
+TICKET = STATE / "build.ticket"
+JOBS = STATE / "running"
+ORPHAN_SECONDS = 5
+
+
+@cache
+def hold(name: str, activity: str) -> FileLock:
+    """Hold this folder's lock of that name until the process ends."""
+    lock = FileLock(STATE / f"{name}.lock", thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise Refusal(f"{activity} is already running in this folder. Wait for it to end, or stop it.") from None
+    return lock
+
+
+def begin_build() -> None:
+    """In Snakemake's process, before its first job."""
+    hold("build", "another build")
+    os.environ[TICKET_VARIABLE] = ticket = uuid.uuid4().hex
+    TICKET.write_text(ticket)
+    for path in JOBS.glob("*.lock"):
+        _end_orphan(path)
+
+
+def superseded() -> bool:
+    """Whether another build has begun in this folder since the one that started this process."""
+    ticket = os.environ.get(TICKET_VARIABLE)
+    return ticket is not None and (not TICKET.exists() or TICKET.read_text() != ticket)
+
+
+def job_lock() -> FileLock:
+    """The lock that a job holds while it writes. Its name says which process that is."""
+    return FileLock(JOBS / f"{os.getpid()}@{socket.gethostname()}.lock")
+
+
+def _end_orphan(path: Path) -> None:
+    process, _, host = path.stem.partition("@")
+    if not _is_free(path, seconds=0):
+        if host == socket.gethostname():
+            _kill_holder(int(process), path)
+        if not _is_free(path, ORPHAN_SECONDS):
+            raise Refusal(
+                f"a job of an earlier build is still writing to this folder (process {process} on {host}). "
+                "Wait for it to end, or stop it."
+            )
+    path.unlink(missing_ok=True)
+
+
+def _is_free(path: Path, seconds: float) -> bool:
+    with suppress(Timeout), FileLock(path, timeout=seconds):
+        return True
+    return False
+
+
+def _kill_holder(pid: int, lock: Path) -> None:
+    import psutil  # here, so that no job pays for the import
+
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        # In another container of the same name, that number is another process.
+        if any(Path(file.path).name == lock.name for file in process.open_files()):
+            for each in [process, *process.children(recursive=True)]:
+                each.kill()

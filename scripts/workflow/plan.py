@@ -1,0 +1,177 @@
+"""From what lies under raw/ and the settings to the jobs of a build. Nothing here looks at the disk.
+
+A Plan refuses only when it is asked for a pipeline's jobs, so a bad file never stops a target that does not read it.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cached_property
+
+from scripts.errors import Refusal
+from scripts.formats.captures import Kind
+from scripts.workflow.auto import JSON_STREAM
+from scripts.workflow.inventory import Inventory, RawFile, Role
+from scripts.workflow.settings import Settings
+
+# A job costs about a second to start, so many small captures are taken this many at a time.
+BATCH_FILES = 16
+SMALL_BYTES = 16 * 2**20
+# Below this much plant input, a build is quicker with its jobs side by side on a core each.
+LARGE_BYTES = 100 * 2**20
+LARGE_THREADS = 4
+SPARKPLUG_JOB = "sparkplug"
+COMPARED = "compared/"  # before the name of another collector's capture, to keep its working files apart
+
+
+class Pipeline(StrEnum):
+    PLANT = "plant"
+    BATTERY = "battery"
+    CONDITIONS = "conditions"
+
+
+@dataclass(frozen=True)
+class DecodeJob:
+    name: str
+    files: tuple[RawFile, ...]
+    context: tuple[str, ...]  # the jobs whose headers its validation needs, itself among them
+
+
+class Plan:
+    def __init__(self, inventory: Inventory, settings: Settings) -> None:
+        self.inventory, self.example = inventory, inventory.example
+        captures = self._having(Role.CAPTURE)
+        # A capture that holds nothing known is the plant's too, whose rules will say what is wrong with it.
+        self.json_captures = [file for file in captures if Kind.PLANT in file.kinds or not file.kinds]
+        self.sparkplug_captures = [file for file in captures if Kind.SPARKPLUG in file.kinds]
+        self.exports, self.tag_tables = self._having(Role.EXPORT), self._having(Role.TAG_TABLE)
+        self.inputs = {
+            Pipeline.PLANT: [*self.json_captures, *self.sparkplug_captures, *self.exports],
+            Pipeline.BATTERY: self._having(Role.BATTERY) + [file for file in captures if Kind.BATTERY in file.kinds],
+            Pipeline.CONDITIONS: self._having(Role.CONDITIONS),
+        }
+        self.settings = _for_json_stream(settings) if self.json_captures else settings
+
+    @property
+    def pipelines(self) -> list[Pipeline]:
+        """What `all` builds: each pipeline that has input. With none, the plant's example."""
+        with_input = [pipeline for pipeline, files in self.inputs.items() if files and not self.example]
+        return with_input or [Pipeline.PLANT]
+
+    @property
+    def notes(self) -> list[str]:
+        """What to tell someone who builds from this folder."""
+        notes = [_misnamed(file) for file in self._having(Role.LOOKALIKE)]
+        if self.example:
+            notes.append("raw/ holds no input, so this build uses the simulated example.")
+        return notes
+
+    @cached_property
+    def decode_jobs(self) -> dict[str, DecodeJob]:
+        """In reading order. The JSON stream comes first, so its reading is the one kept where two sources have one."""
+        self._require(self.inputs[Pipeline.PLANT], "plant capture or historian export")
+        jobs = capture_jobs(self.json_captures, self.settings.plant)
+        if self.sparkplug_captures:  # one job, because a birth's aliases hold across files
+            jobs.append(DecodeJob(SPARKPLUG_JOB, tuple(self.sparkplug_captures), (SPARKPLUG_JOB,)))
+        jobs += [DecodeJob(file.name, (file,), (file.name,)) for file in self.exports]
+        return {job.name: job for job in jobs}
+
+    @cached_property
+    def compared_jobs(self) -> dict[str, DecodeJob]:
+        """Those of the captures that `compare_with` names."""
+        if not self.inventory.compared:
+            raise Refusal(
+                f"`compare_with` names {self.settings.compare_with}, which holds no capture. "
+                "Give a file or a folder of them."
+            )
+        if self.example or self.inventory.compared_is_ours:
+            raise Refusal("compare needs your capture in raw/, and the other collector's outside it.")
+        files = [replace(file, name=COMPARED + file.name) for file in self.inventory.compared]
+        return {job.name: job for job in capture_jobs(files, self.settings.plant)}
+
+    def decode_job(self, name: str) -> DecodeJob:
+        return (self.compared_jobs if name.startswith(COMPARED) else self.decode_jobs)[name]
+
+    @cached_property
+    def battery_files(self) -> dict[str, RawFile]:
+        files = self.inputs[Pipeline.BATTERY]
+        self.settings.require_battery_matches([file.name for file in files])
+        self._require(files, "battery file under raw/battery/")
+        return {file.name: file for file in files}
+
+    @cached_property
+    def condition_files(self) -> list[RawFile]:
+        self._require(self.inputs[Pipeline.CONDITIONS], "labelled runs under raw/conditions/")
+        if self.settings.conditions_names is not None and not self.inventory.names_table_exists:
+            raise Refusal(
+                f"`conditions_names` names {self.settings.conditions_names}, which is not a file. Check the path."
+            )
+        return self.inputs[Pipeline.CONDITIONS]
+
+    @cached_property
+    def whole_plant_threads(self) -> int:
+        size = sum(file.size for file in set(self.inputs[Pipeline.PLANT]))
+        return LARGE_THREADS if size > LARGE_BYTES else 1
+
+    @property
+    def decode_threads(self) -> int:
+        return 1 if len(self.decode_jobs) > 1 else self.whole_plant_threads
+
+    def _having(self, role: Role) -> list[RawFile]:
+        return [file for file in self.inventory.files if file.role is role]
+
+    def _require(self, files: Sequence[RawFile], wanted: str) -> None:
+        if self.example and (misnamed := self._having(Role.LOOKALIKE)):
+            raise Refusal(_misnamed(misnamed[0]))
+        for file in files:
+            if marked := re.search(r"<\w+>|\{.*\}", file.path):
+                raise Refusal(f"{file.path}: Snakemake would read {marked[0]} as a variable. Rename the file.")
+        if not files:
+            raise Refusal(f"raw/ holds no {wanted}. The example runs only in a folder with no input: try `-d FOLDER`.")
+
+
+def capture_jobs(captures: Sequence[RawFile], plant: str | None) -> list[DecodeJob]:
+    """The jobs of some JSON captures, such that a new capture leaves the earlier jobs as they were.
+
+    A job's validation needs the captures that may hold the birth which governs its first lines. It also needs the
+    first capture and the previous one, which tell since when a broker may have queued messages.
+    """
+    groups = batches(captures)
+    names = [group[0].name if len(group) == 1 else f"{group[0].name}+{len(group) - 1}" for group in groups]
+    opens_with_birth = [
+        group[0].opening_birth is not None and plant in (None, group[0].opening_birth) for group in groups
+    ]
+    first_birth = opens_with_birth.index(True) if any(opens_with_birth) else len(groups) - 1
+    jobs, latest_birth = [], 0
+    for index, group in enumerate(groups):
+        if opens_with_birth[index]:
+            latest_birth = index
+        needed = {0, max(index - 1, 0), *range(latest_birth, max(index, first_birth) + 1)}
+        jobs.append(DecodeJob(names[index], group, tuple(names[each] for each in sorted(needed))))
+    return jobs
+
+
+def batches(captures: Sequence[RawFile]) -> list[tuple[RawFile, ...]]:
+    """Among many captures, each run of small ones that makes a whole batch. Any other capture stands alone."""
+    if len(captures) <= 2 * BATCH_FILES:
+        return [(file,) for file in captures]
+    groups: list[tuple[RawFile, ...]] = []
+    small: list[RawFile] = []
+    for file in captures:
+        groups.append((file,))
+        small = [*small, file] if file.size <= SMALL_BYTES else []
+        if len(small) == BATCH_FILES:
+            groups[-BATCH_FILES:] = [tuple(small)]
+            small = []
+    return groups
+
+
+def _for_json_stream(settings: Settings) -> Settings:
+    """With `auto` spelt out, so that an override with the same value rebuilds nothing."""
+    window, max_gap = JSON_STREAM.window(settings.window_minutes), JSON_STREAM.max_gap(settings.max_gap_minutes)
+    return settings.model_copy(update={"window_minutes": window, "max_gap_minutes": max_gap})
+
+
+def _misnamed(file: RawFile) -> str:
+    return f"raw/{file.name} is not read: a capture is named stream-<anything>.ndjson or .ndjson.gz. Rename it."
