@@ -2,7 +2,10 @@
 
 from snakemake.utils import min_version
 
+from scripts.workflow.session import Session
+
 min_version("9.27")
+session = Session.of(workflow)
 
 
 include: "rules/common.smk"

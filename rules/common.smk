@@ -7,7 +7,6 @@ from scripts.workflow.folders import ROOT
 from scripts.workflow.inventory import survey
 from scripts.workflow.plan import Plan
 from scripts.workflow.rebuilds import code, provenance
-from scripts.workflow.session import Session
 from scripts.workflow.settings import load
 from scripts.workflow.terminal import short_errors
 from scripts.workflow.variants import Variants
@@ -16,8 +15,6 @@ from scripts.workflow.wiring import Wiring, fingerprints, in_store, memory, path
 ENVIRONMENT = str(ROOT / "envs/tagmill.yaml")
 SIMULATOR_ENVIRONMENT = str(ROOT / "envs/simulator.yaml")
 PAGE_FRAME = ROOT / "scripts/reporting/templates/page.html.j2"
-
-session = Session.of(workflow)
 
 with short_errors():
     given = load(config)

@@ -44,9 +44,9 @@ class Folder:
         assert result.returncode == 0, result.stdout
         return result.stdout
 
-    def refusal(self, *arguments):
+    def refusal(self, *arguments, root=ROOT):
         """The short message with which the run must end."""
-        result = self.run(*arguments)
+        result = self.run(*arguments, root=root)
         assert result.returncode != 0, result.stdout
         assert not re.search("Traceback|RuleException|CalledProcessError", result.stdout), result.stdout
         assert "tagmill: " in result.stdout and "WorkflowError" not in result.stdout, result.stdout

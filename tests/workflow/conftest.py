@@ -3,7 +3,7 @@ import shutil
 import pytest
 from filelock import FileLock
 
-from tests.folder import Folder
+from tests.folder import ROOT, Folder
 from tests.plant.made import birth, steady
 
 
@@ -23,3 +23,10 @@ def built_once(tmp_path_factory, worker_id):
 def built(built_once, tmp_path):
     """A folder with two captures and a finished build."""
     return Folder(shutil.copytree(built_once.path, tmp_path / "copy"))
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A copy of the workflow that a test may edit."""
+    left_out = shutil.ignore_patterns(".*", "raw", "processed", "results", "tests")
+    return shutil.copytree(ROOT, tmp_path / "checkout", ignore=left_out)

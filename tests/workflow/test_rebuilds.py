@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 
-from tests.folder import ROOT
 from tests.plant.made import steady
 
 REPORTS = {"report", "page"}
@@ -75,16 +74,17 @@ def test_deleting_snakemakes_records_rebuilds_everything(built):
     ) | WHOLE | {"explain"}
 
 
-def test_editing_shared_code_or_a_template(built, tmp_path):
-    checkout = shutil.copytree(
-        ROOT, tmp_path / "checkout", ignore=shutil.ignore_patterns(".*", "raw", "processed", "results")
-    )
+def test_editing_code_or_a_template(built, checkout):
+    def edit(*patterns):
+        for path in (path for pattern in patterns for path in checkout.glob(f"scripts/{pattern}")):
+            path.write_text(path.read_text() + "\n# edited\n")
+
     built.build(root=checkout)
-    for name, expected in [
-        ("report/templates/report.md.j2", {"report"}),
-        ("tables/tumbling.py", AFTER_WINDOWS),
-        ("tables/spine.py", {"grid"} | AFTER_GRID),
-    ]:
-        with (checkout / "scripts/plant" / name).open("a") as file:
-            file.write("\n# edited\n")
-        assert built.planned(root=checkout) == expected
+    edit("live/*.py", "simulator/*.py", "battery/**/*.py", "workflow/broker_url.py", "workflow/session.py")
+    assert built.planned(root=checkout) == set()
+    edit("plant/report/templates/report.md.j2")
+    assert built.reasons(root=checkout) == {"report": "its code changed"}
+    edit("plant/tables/tumbling.py")
+    assert built.planned(root=checkout) == AFTER_WINDOWS
+    edit("plant/tables/holes.py")
+    assert built.planned(root=checkout) == {"grid"} | AFTER_GRID

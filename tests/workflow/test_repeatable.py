@@ -3,7 +3,6 @@ import signal
 import subprocess
 
 import polars as pl
-from filelock import FileLock
 
 
 def test_idempotence_compares_two_builds(built):
@@ -32,11 +31,6 @@ def test_a_build_killed_again_and_again_ends_in_the_same_bytes(built):
             os.killpg(build.pid, signal.SIGKILL)
     built.build()
     assert built.results() == expected
-
-
-def test_a_second_build_is_refused(built):
-    with FileLock(built / ".snakemake/build.lock"):
-        assert "another build is already running" in built.refusal("--forceall")
 
 
 def test_tidy_has_exactly_its_columns(built):

@@ -1,0 +1,92 @@
+"""No result outlives its input, and no job its build."""
+
+import shutil
+import subprocess
+from contextlib import suppress
+
+import psutil
+import pytest
+from filelock import FileLock
+
+from tests.battery.made import ARBIN, cell, export
+from tests.plant.made import steady
+
+HISTORIAN = "time,a\n" + "".join(f"2026-03-01 00:0{minute},{minute}\n" for minute in range(5))
+
+
+def suspended_job(build, script, until=lambda: True):
+    """The build's process that runs this script, stopped in its tracks once `until` holds."""
+    while build.poll() is None:
+        with suppress(psutil.Error):
+            for process in psutil.Process(build.pid).children(recursive=True):
+                if process.cmdline()[-1:] and process.cmdline()[-1].endswith(script) and until():
+                    process.suspend()
+                    return process
+    pytest.fail(f"the build ended without running {script}")
+
+
+@pytest.mark.parametrize("caught", ["starting", "at work"])
+def test_an_orphaned_job_cannot_write_over_the_next_build(built, caught):
+    expected, log = built.results(), built / "processed/logs/disturbances.log"
+    log.unlink()
+    with subprocess.Popen(built.command("--config", "detector=window_score"), stderr=subprocess.DEVNULL) as build:
+        orphan = suspended_job(build, ".disturbances.py", log.exists if caught == "at work" else lambda: True)
+        build.kill()
+    built.build()
+    with suppress(psutil.NoSuchProcess):
+        orphan.resume()
+        while orphan.status() != psutil.STATUS_ZOMBIE:
+            pass
+    assert built.results() == expected
+    assert built.planned() == set()
+
+
+def test_a_job_that_cannot_be_ended_from_here_is_waited_for(built):
+    with FileLock(built / ".snakemake/running/7@node-3.lock"):
+        assert "still writing to this folder (process 7 on node-3)" in built.refusal("--forcerun", "gate")
+
+
+@pytest.mark.parametrize("options", [[], ["--no-hooks"]], ids=str)
+def test_a_second_build_is_refused(built, options):
+    with FileLock(built / ".snakemake/build.lock"):
+        assert "another build is already running" in built.refusal("--forceall", *options)
+
+
+def test_a_pipelines_results_go_with_its_input(folder):
+    folder.write("raw/historian/log.csv", HISTORIAN)
+    folder.write("raw/battery/cell.csv", export(cell(1), ARBIN))
+    folder.write("results/my notes.txt", "mine")
+    folder.build()
+    both = folder.results()
+
+    (folder / "raw/historian").rename(folder / "away")
+    assert "would remove results/report.html and 15 other results" in folder.build("-n")
+    assert folder.results() == both
+    said = folder.build()
+    assert "removed results/report.html and 15 other results, because their input is gone." in said
+    assert set(folder.results()) == {name for name in both if "battery" in name or "my notes" in name}
+    assert not (folder / "processed/captures").exists()
+
+    (folder / "away").rename(folder / "raw/historian")
+    shutil.rmtree(folder / "raw/battery")
+    shutil.rmtree(folder / ".snakemake")
+    folder.build()
+    assert folder.results() == {name: content for name, content in both.items() if "battery" not in name}
+    assert not (folder / "processed/battery").exists()
+
+
+def test_a_removed_capture_takes_old_results_with_it_even_if_the_rest_is_refused(built):
+    built.build("replay")
+    (built / "raw/stream-a.ndjson").unlink()
+    assert "no birth message" in built.refusal()
+    assert set(built.results()) == {"results/explain.txt"}
+
+
+def test_a_report_that_tagmill_did_not_write_is_left_alone(folder):
+    folder.write("REPORT.md", "mine")
+    folder.write("raw/stream-a.ndjson", steady(0, 3))
+    folder.write("raw/battery/cell.csv", export(cell(1), ARBIN))
+    folder.build("processed/battery/tests.json")
+    (folder / "raw/stream-a.ndjson").unlink()
+    folder.build("processed/battery/tests.json")
+    assert folder.read("REPORT.md") == "mine"

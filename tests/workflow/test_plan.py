@@ -1,0 +1,140 @@
+"""From an inventory and the settings to jobs, with no disk and no Snakemake."""
+
+import pytest
+
+from scripts.errors import Refusal
+from scripts.formats.captures import Kind
+from scripts.workflow.inventory import Inventory, RawFile, Role, role_of
+from scripts.workflow.leftovers import Products, outlived, sources
+from scripts.workflow.plan import Pipeline, Plan
+from scripts.workflow.settings import load
+
+PLANT, BATTERY, CONDITIONS = Pipeline
+
+
+def file(name, *kinds, size=1, born=None):
+    return RawFile(name, f"raw/{name}", size, kinds=frozenset(kinds), opening_birth=born)
+
+
+def plan(*files, example=False, compared=(), **settings):
+    return Plan(Inventory(files, example, compared), load(settings))
+
+
+def jobs(made):
+    return {name: [file.name for file in job.files] for name, job in made.decode_jobs.items()}
+
+
+@pytest.mark.parametrize(
+    ("name", "role"),
+    [
+        ("stream-a.ndjson", Role.CAPTURE),
+        ("Stream-A.NDJSON.gz", Role.CAPTURE),
+        ("capture.jsonl", Role.LOOKALIKE),
+        ("Historian/2026/march.csv", Role.EXPORT),
+        ("historian/Tags.xlsx", Role.TAG_TABLE),
+        ("battery/stream-a.ndjson", Role.BATTERY),
+        ("conditions/runs.parquet", Role.CONDITIONS),
+        *[
+            (name, None)
+            for name in ("historian/~$a.xlsx", "battery/README.md", "battery/.git/a", "old/a.json", "a.csv")
+        ],
+    ],
+)
+def test_a_files_place_and_name_give_its_role(name, role):
+    assert role_of(name) is role
+
+
+def test_each_file_goes_to_the_pipelines_whose_lines_it_holds():
+    made = plan(
+        file("battery/cell.csv"),
+        file("historian/a.csv"),
+        file("historian/tags.csv"),
+        file("stream-all.ndjson", Kind.PLANT, Kind.SPARKPLUG, Kind.BATTERY),
+        file("stream-cells.ndjson", Kind.BATTERY),
+        file("stream-nodes.ndjson", Kind.SPARKPLUG),
+        file("stream-unknown.ndjson"),
+    )
+    assert list(jobs(made).items()) == [
+        ("stream-all.ndjson", ["stream-all.ndjson"]),
+        ("stream-unknown.ndjson", ["stream-unknown.ndjson"]),
+        ("sparkplug", ["stream-all.ndjson", "stream-nodes.ndjson"]),
+        ("historian/a.csv", ["historian/a.csv"]),
+    ]
+    assert list(made.battery_files) == ["battery/cell.csv", "stream-all.ndjson", "stream-cells.ndjson"]
+    assert made.pipelines == [PLANT, BATTERY]
+
+
+def test_with_no_input_all_builds_only_the_plants_example():
+    made = plan(file("battery/a.csv"), file("stream-a.ndjson", Kind.PLANT), example=True)
+    assert made.pipelines == [PLANT]
+    assert made.notes == ["raw/ holds no input, so this build uses the simulated example."]
+
+
+def test_validation_looks_back_only_to_the_nearest_opening_birth_of_the_chosen_plant():
+    born = {"b": "tank", "d": "tank", "e": "vat"}
+    made = plan(*(file(f"stream-{name}.ndjson", born=born.get(name)) for name in "abcdef"), plant="tank")
+    needed = ["".join(name[7] for name in job.context) for job in made.decode_jobs.values()]
+    assert needed == ["ab", "ab", "abc", "acd", "ade", "adef"]
+
+
+def test_many_small_captures_share_jobs_and_a_new_one_has_its_own():
+    files = [file(f"stream-{day:02}.ndjson", size=10**9 if day == 20 else 1) for day in range(41)]
+    before = jobs(plan(*files[:-1]))
+    assert list(map(len, before.values())) == [16, 1, 1, 1, 1, 1, 16, 1, 1, 1]
+    assert [name for names in before.values() for name in names] == [each.name for each in files[:-1]]
+    assert jobs(plan(*files)) == before | {"stream-40.ndjson": ["stream-40.ndjson"]}
+
+
+def test_auto_is_spelt_out_only_for_a_json_stream():
+    assert plan(file("stream-a.ndjson")).settings.window_minutes == 30
+    assert plan(file("stream-a.ndjson"), max_gap_minutes=None).settings.max_gap_minutes is None
+    assert plan(file("historian/a.csv")).settings.window_minutes == "auto"
+
+
+def test_another_collectors_captures_get_jobs_apart_from_ours():
+    made = plan(file("stream-a.ndjson"), compared=(file("stream-a.ndjson"),), compare_with="other")
+    assert list(made.compared_jobs) == ["compared/stream-a.ndjson"]
+
+
+@pytest.mark.parametrize(
+    ("made", "asked", "cause"),
+    [
+        (plan(file("battery/a.csv")), "decode_jobs", "holds no plant capture"),
+        (plan(file("historian/{a}.csv")), "decode_jobs", "would read {a} as a variable"),
+        (plan(file("a.json"), file("stream-a.ndjson"), example=True), "decode_jobs", "raw/a.json is not read"),
+        (plan(file("battery/a.csv"), battery_files={"b*": {}}), "battery_files", "matches no file"),
+        (plan(file("conditions/a.csv"), conditions_names="gone.csv"), "condition_files", "which is not a file"),
+        (plan(file("stream-a.ndjson"), compare_with="other"), "compared_jobs", "holds no capture"),
+    ],
+    ids=range(6),
+)
+def test_a_plan_refuses_only_when_asked_for_those_jobs(made, asked, cause):
+    with pytest.raises(Refusal, match=cause):
+        getattr(made, asked)
+
+
+PRODUCTS = {pipeline: Products([f"{pipeline} report"], [], f"{pipeline} work") for pipeline in Pipeline}
+BOTH = plan(file("battery/a.csv"), file("historian/a.csv"), file("historian/b.csv"))
+EXAMPLE = plan(file("battery/a.csv"), file("stream-a.ndjson"), example=True)
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "removed"),
+    [
+        (BOTH, BOTH, []),
+        (plan(file("historian/a.csv")), BOTH, []),
+        (BOTH, plan(file("battery/a.csv")), ["plant report", "plant work"]),
+        (BOTH, plan(file("battery/a.csv"), file("historian/b.csv")), ["plant report"]),
+        (BOTH, EXAMPLE, ["plant report", "plant work", "battery report", "battery work"]),
+        (EXAMPLE, EXAMPLE, []),
+        (EXAMPLE, plan(file("stream-a.ndjson")), ["plant report", "plant work", "battery report", "battery work"]),
+    ],
+    ids=range(7),
+)
+def test_what_goes_when_input_does(before, now, removed):
+    assert [path for each in outlived(now, PRODUCTS, sources(before), built=[]) for path in each.paths] == removed
+
+
+def test_without_a_ledger_only_a_pipeline_that_was_built_here_loses_its_results():
+    now = plan(file("battery/a.csv"))
+    assert [each.pipeline for each in outlived(now, PRODUCTS, {}, built=[BATTERY, CONDITIONS])] == [CONDITIONS]

@@ -1,0 +1,143 @@
+"""What a build, a dry run and a refusal print."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from scripts.workflow import display, journal
+from scripts.workflow.reasons import changes
+from tests.folder import ROOT
+from tests.plant.made import birth, sample, steady
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX's limits, signals or terminals")
+
+
+@pytest.fixture
+def host(folder):
+    """A workflow of the user's own, with Tagmill as a module."""
+    module = f'module tagmill:\n    snakefile: "{ROOT.as_posix()}/Snakefile"\n    config: config\n\n'
+    folder.write("host/Snakefile", module + "use rule * from tagmill as mill_*\n")
+    return folder / "host"
+
+
+def test_a_build_is_short_and_ends_with_its_findings(folder):
+    folder.write("raw/stream-a.ndjson", [birth(), *steady(0, 200), sample(200, level=999), "torn\n"])
+    folder.write("raw/notes.json", "{}")
+    said = folder.build()
+    assert len(said.splitlines()) < 30 and not re.search(r"\.(py|j2|js|smk)\b", said)
+    ending = [
+        "tagmill: raw/notes.json is not read: a capture is named stream-<anything>.ndjson or .ndjson.gz. Rename it.",
+        "",
+        "Plant",
+        "  No disturbance found.",
+        "  467 of 601 readings kept; 133 were repeats.",
+        f"  1 quarantined (out of range 1): {folder / 'processed/quarantine.parquet'}",
+        f"  1 line unreadable: {folder / 'processed/rejected_lines.parquet'}",
+        f"  133 grid cells filled (22.2%): {folder / 'processed/fills.parquet'}",
+        f"  Report: {folder / 'REPORT.md'}",
+        f"  Charts: {folder / 'results/report.html'}",
+    ]
+    assert said.splitlines()[-len(ending) :] == ending
+    again = folder.build()
+    assert "Nothing to be done" in again and again.splitlines()[-len(ending) :] == ending
+    assert "localrule grid:" in min(folder.path.glob(".snakemake/log/*")).read_text()
+
+
+def test_a_dry_run_says_why(built):
+    why = built.reasons("--config", "fill_continuous=hold", "max_gap_minutes=null")
+    assert why["grid"] == (
+        "the setting fill_continuous changed from interpolate to hold; "
+        "the setting max_gap_minutes changed from 240 to null"
+    )
+    assert why["tags"] == "it follows grid"
+    (built / "results/gate.csv").unlink()
+    assert built.reasons() == {"gate": "it has not been built"}
+    built.write("raw/stream-b.ndjson", steady(200, 300))
+    assert built.reasons()["decode"] == "raw/stream-b.ndjson changed"
+
+
+def test_a_change_is_named_whatever_the_parameter_holds():
+    period = (
+        "{'quiet_period': (datetime.datetime(2026, 1, 1, 0, 0, tzinfo=datetime.timezone.utc), None), 'detector': 'a'}"
+    )
+    assert changes(["{'quiet_period': None, 'detector': 'a'}", "{'a': <b>}"], [period]) == [
+        "the setting quiet_period changed"
+    ]
+    assert changes(["{'test_id': None}"], ["{'test_id': '7'}"]) == [
+        "test_id in the setting battery_files changed from null to 7"
+    ]
+
+
+@pytest.mark.parametrize("options", [[], ["--no-hooks"], ["--keep-going"], ["--quiet", "all"]], ids=str)
+def test_a_refusal_is_the_last_thing_printed(folder, options):
+    folder.write("raw/stream-a.ndjson", steady(0, 3))
+    assert re.fullmatch(r"stream-a.ndjson: no birth message, .* topic\.", folder.refusal(*options))
+
+
+def test_as_a_module_it_refuses_and_builds_alike(folder, host):
+    folder.write("raw/stream-a.ndjson", steady(0, 3))
+    assert re.fullmatch(r"stream-a.ndjson: no birth message, .* topic\.", folder.refusal(root=host))
+    folder.write("raw/stream-0.ndjson", birth())
+    said = folder.build(root=host)
+    assert "localrule mill_grid:" in said and not re.search(r"scripts/\S*\.py", said)
+    assert said.splitlines()[-1] == f"  Charts: {folder / 'results/report.html'}"
+
+
+def test_a_fault_in_the_code_is_not_hidden(built, checkout):
+    (checkout / "scripts/plant/tables/gate.py").write_text("raise KeyError('a bug')\n")
+    result = built.run("results/gate.csv", root=checkout)
+    assert result.returncode and "KeyError: 'a bug'" in result.stdout and "Error in rule gate" in result.stdout
+
+
+def test_a_files_name_cannot_steer_the_terminal(folder):
+    folder.write("raw/battery/a\x1b[2J.csv", "no export\n")
+    said = folder.run().stdout
+    assert "\x1b" not in said and r"raw/battery/a\x1b[2J.csv: no header" in said
+
+
+@posix
+@pytest.mark.parametrize(("cap", "what"), [(10**6, "results/report.html cannot be written"), (3000, "its own files")])
+def test_a_cap_on_file_size_is_a_refusal(built, cap, what):
+    import resource
+
+    expected = built.results()
+    command, limit = built.command("--forcerun", "page"), lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (cap, cap))
+    result = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit)
+    assert result.returncode and "Traceback" not in result.stderr and "Error" not in result.stderr
+    assert re.fullmatch(f"tagmill: .*{what}: a file reached the cap on its size.*", result.stderr.splitlines()[-1])
+    assert built.results().items() <= expected.items()
+    built.build()
+    assert built.results() == expected
+
+
+@posix
+def test_ctrl_c_stops_a_build_without_a_traceback(built):
+    (log := built / "processed/logs/page.log").unlink()
+    with subprocess.Popen(
+        built.command("-c1", "--forcerun", "page"), stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as build:
+        while not log.exists() and build.poll() is None:
+            pass
+        os.killpg(build.pid, signal.SIGINT)
+        said = build.stderr.read()
+    assert build.returncode and "Traceback" not in said
+    assert said.splitlines()[-1] == "tagmill: stopped. The same command goes on from here."
+
+
+def test_a_long_job_shows_how_far_it_has_got(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(journal, "PROGRESS_SECONDS", 0)
+    monkeypatch.setattr(journal, "_writer", journal._Writer())
+    monkeypatch.setattr(display, "LINE_SECONDS", 0.1)
+    journal.begin(log := tmp_path / "log")
+    parts = journal.tracked("abcd", 4)
+    assert [next(parts), next(parts)] == ["a", "b"]
+    shown, said = display.Display(), ""
+    shown.start(7, "decode a", log, total=12)
+    while "after" not in said:
+        said += capsys.readouterr().err
+    shown.close()
+    assert re.match(r"\[ 1/12\] decode a\n    decode a: 25% after \d+ s", said)
