@@ -24,6 +24,7 @@ rule battery_read:
     params:
         fingerprint=needs.battery_fingerprint,
         options=needs.battery_options,
+        shared=needs.is_shared_with_plant,
         code=code("battery.read.file"),
     script:
         "../scripts/battery/read/file.py"

@@ -86,7 +86,7 @@ rule decode_sparkplug:
         mem_mb=800,
     params:
         files=needs.capture_fingerprints,
-        shared=[file.name for file in plan.sparkplug_captures if file in plan.json_captures],
+        shared=plan.sparkplug_beside_json,
         code=code("plant.ingest.sparkplug"),
     script:
         "../scripts/plant/ingest/sparkplug.py"

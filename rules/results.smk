@@ -7,13 +7,34 @@ from scripts.workflow.ending import Ending, report_at
 from scripts.workflow.leftovers import Products
 from scripts.workflow.plan import Pipeline
 from scripts.workflow.session import Declared
+from scripts.workflow.wiring import folder_of
 
 CHECKSUMS = "results/idempotence.csv"
-WHAT_IF_RESULTS = [variants.folder, *rules.sweep.output, *rules.replay.output, *rules.compare.output]
+SWEEP_FOLDER = folder_of(rules.sweep_grid.output.grid)
+CONDITIONS_STAGES = "load inject drop fill aggregate"
 PRODUCTS = {
-    Pipeline.PLANT: Products(PLANT_RESULTS, [CHECKSUMS, *WHAT_IF_RESULTS], working="processed/captures"),
-    Pipeline.BATTERY: Products(BATTERY_RESULTS, [CHECKSUMS], working="processed/battery"),
-    Pipeline.CONDITIONS: Products(CONDITIONS_RESULTS, [CHECKSUMS], working="processed/conditions"),
+    Pipeline.PLANT: Products(
+        results=PLANT_RESULTS,
+        by_request=[CHECKSUMS, SWEEP_FOLDER, *rules.sweep.output, *rules.replay.output, *rules.compare.output],
+        working=[folder_of(rules.decode.output.header)],
+        proof=rules.deduplicate.output.counts,
+    ),
+    Pipeline.BATTERY: Products(
+        results=BATTERY_RESULTS,
+        by_request=[CHECKSUMS],
+        working=[
+            folder_of(rules.battery_read.output.header),
+            folder_of(rules.battery_telemetry.output.summary),
+            rules.battery_index.output.tests,
+        ],
+        proof=rules.battery_merge.output.repairs,
+    ),
+    Pipeline.CONDITIONS: Products(
+        results=CONDITIONS_RESULTS,
+        by_request=[CHECKSUMS],
+        working=[path for name in CONDITIONS_STAGES.split() for path in getattr(rules, f"conditions_{name}").output],
+        proof=rules.conditions_report.output.filled,
+    ),
 }
 ALL_RESULTS = [str(path) for pipeline in plan.pipelines for path in PRODUCTS[pipeline].results]
 

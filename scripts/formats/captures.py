@@ -38,10 +38,10 @@ def kind_of(line: str) -> Kind:
     topic = match[1] if match else ""
     if topic.startswith("spBv1.0/"):
         return Kind.SPARKPLUG
-    if READINGS.search(line) or topic.endswith("/birth"):
-        return Kind.PLANT
     if RECORD_NUMBER.search(line):
         return Kind.BATTERY
+    if READINGS.search(line) or topic.endswith("/birth"):
+        return Kind.PLANT
     return Kind.PLANT_EVENT if topic.startswith("plant/") else Kind.UNKNOWN
 
 

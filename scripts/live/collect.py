@@ -16,7 +16,7 @@ from scripts.formats import sparkplug
 from scripts.live.connection import IN_FLIGHT, Broker, Connection, Unreachable, exchange
 from scripts.live.landing import Landing
 from scripts.live.progress import Progress
-from scripts.units import SECONDS_PER_MINUTE
+from scripts.units import MILLISECONDS_PER_SECOND, SECONDS_PER_MINUTE
 from scripts.workflow.folders import STATE
 from scripts.workflow.job import Job, run, typed
 from scripts.workflow.locks import hold
@@ -143,7 +143,7 @@ class Collector:
             if (node := (topic["group"], topic["node"])) not in self.greeted and topic["kind"] != "NDEATH":
                 self.greeted.add(node)
                 if topic["kind"] != "NBIRTH":
-                    client.publish(*sparkplug.rebirth_request(topic, round(time.time() * 1000)))
+                    client.publish(*sparkplug.rebirth_request(topic, round(time.time() * MILLISECONDS_PER_SECOND)))
 
     def check_subscription(self) -> None:
         if self.granted and (answer := self.granted.pop()).is_failure:

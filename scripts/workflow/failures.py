@@ -1,46 +1,60 @@
-"""Tell a refusal from a fault among the errors that Snakemake logs, by what happened and not by its wording."""
+"""Tell a refusal from a fault among the errors that Snakemake logs, by what happened and not by its wording.
+
+Snakemake logs an error while it handles it, so the exception itself is still at hand.
+"""
 
 import logging
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
+from snakemake.exceptions import WorkflowError
+
 from scripts.errors import causes, lack_of_room
-from scripts.workflow.job import UNLOGGED
+from scripts.workflow.job import INTERRUPTED, REFUSED, UNLOGGED
 from scripts.workflow.journal import Journal
 
 NO_ROOM_TO_LOG = "a job had no room to write, even to its log. Free some space, and run the command again."
+NO_FAULT = (REFUSED, UNLOGGED, INTERRUPTED, -signal.SIGINT)
 
 
 class Failures:
-    """Snakemake's account of a failure is held back until the end, when it is known whether a refusal explains it."""
+    """A fault is shown at once. Snakemake's general words on a failed run wait to see if a refusal explains it."""
 
     def __init__(self) -> None:
         self.refusals: list[str] = []
         self.interrupted = False
-        self._held: list[logging.LogRecord] = []
-        self._job_crashed = self._no_room = False
+        self._general: list[logging.LogRecord] = []
 
-    def of_job(self, record: logging.LogRecord, log: Path | None) -> None:
+    def is_fault_of_job(self, log: Path | None) -> bool:
         if refusal := log and Journal.read(log).refusal:
             self.refusals.append(refusal)
-        else:
-            self._job_crashed = True
-            self._held.append(record)
-
-    def of_workflow(self, record: logging.LogRecord) -> None:
-        """Snakemake logs an error while it handles it, so the error itself is still at hand."""
+            return False
         error = sys.exception()
-        failed_commands = (cause for cause in causes(error) if isinstance(cause, subprocess.CalledProcessError))
+        return _exit_status(error) not in NO_FAULT and not lack_of_room(error)
+
+    def is_fault(self, record: logging.LogRecord) -> bool:
+        error = sys.exception()
         if advice := lack_of_room(error):
-            self._no_room = True
             self.refusals.append(f"Snakemake cannot write its own files: {advice}")
-        elif any(command.returncode == UNLOGGED for command in failed_commands):
-            self._no_room = True
+        elif _exit_status(error) == UNLOGGED:
             self.refusals.append(NO_ROOM_TO_LOG)
-        self._held.append(record)
+        elif _exit_status(error) not in NO_FAULT and not _is_general(error):
+            return True
+        self._general.append(record)
+        return False
 
     def unexplained(self) -> list[logging.LogRecord]:
-        """The records to show after all."""
-        explained = self.interrupted or self._no_room or (self.refusals and not self._job_crashed)
-        return [] if explained else self._held
+        return [] if self.interrupted or self.refusals else self._general
+
+
+def _exit_status(error: BaseException | None) -> int | None:
+    return next((cause.returncode for cause in causes(error) if isinstance(cause, subprocess.CalledProcessError)), None)
+
+
+def _is_general(error: BaseException | None) -> bool:
+    """Such as that some job failed, which has no cause of its own."""
+    return error is None or (
+        type(error) is WorkflowError and len(list(causes(error))) == 1 and not vars(error).get("rule")
+    )

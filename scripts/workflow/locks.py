@@ -34,13 +34,25 @@ def hold(name: str, activity: str) -> FileLock:
     return lock
 
 
-def begin_build() -> None:
-    """In Snakemake's process, before its first job."""
+def last_build() -> int | None:
+    """When a build last began or ended in this folder."""
+    return TICKET.stat().st_mtime_ns if TICKET.exists() else None
+
+
+def begin_build(last_seen: int | None) -> None:
+    """In Snakemake's process, before its first job. `last_seen` is `last_build()` from before the jobs were planned."""
     hold("build", "another build")
+    if last_build() != last_seen:
+        raise Refusal("another build ran in this folder while this one was planned. Run the command again.")
     os.environ[TICKET_VARIABLE] = ticket = uuid.uuid4().hex
     TICKET.write_text(ticket)
     for path in JOBS.glob("*.lock"):
         _end_orphan(path)
+
+
+def end_build() -> None:
+    if TICKET_VARIABLE in os.environ and not superseded():
+        TICKET.touch()
 
 
 def superseded() -> bool:

@@ -60,6 +60,11 @@ class Plan:
         return with_input or [Pipeline.PLANT]
 
     @property
+    def sparkplug_beside_json(self) -> list[str]:
+        """The captures that both of the plant's decoders read, each its own lines."""
+        return [file.name for file in self.sparkplug_captures if Kind.PLANT in file.kinds]
+
+    @property
     def notes(self) -> list[str]:
         """What to tell someone who builds from this folder."""
         notes = [_misnamed(file) for file in self._having(Role.LOOKALIKE)]

@@ -7,6 +7,7 @@ from typing import Any
 
 from scripts.reporting.prose import listed
 from scripts.workflow.folders import ROOT
+from scripts.workflow.inventory import role_of
 from scripts.workflow.rebuilds import provenance
 from scripts.workflow.settings import BatteryFile, Settings
 
@@ -50,12 +51,12 @@ def changes(old_params: Iterable[str], new_params: Iterable[str]) -> list[str]:
             continue
         if key == "code":
             found.append(CODE)
-        elif "'modified'" in (now or before or ""):
-            found.append(f"raw/{key} {'is new' if before is None else 'is gone' if now is None else 'changed'}")
         elif before and now and key in Settings.model_fields:
             found.append(f"the setting {key} changed{_from_to(before, now)}")
         elif before and now and key in BatteryFile.model_fields:
             found.append(f"{key} in the setting battery_files changed{_from_to(before, now)}")
+        elif role_of(key):
+            found.append(f"raw/{key} {'is new' if before is None else 'is gone' if now is None else 'changed'}")
     return found
 
 

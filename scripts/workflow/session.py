@@ -8,7 +8,6 @@ import logging
 import sys
 import time
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -23,8 +22,9 @@ from scripts.workflow import locks, signals
 from scripts.workflow.display import Display
 from scripts.workflow.ending import Ending
 from scripts.workflow.failures import Failures
+from scripts.workflow.housekeeping import Files, prepare
 from scripts.workflow.journal import Journal
-from scripts.workflow.leftovers import Leftovers, Products
+from scripts.workflow.leftovers import Products
 from scripts.workflow.plan import Pipeline, Plan
 from scripts.workflow.reasons import why
 from scripts.workflow.terminal import printable, say, short_errors
@@ -54,12 +54,13 @@ class Session(logging.Handler):
         self._jobs: dict[int, Any] = {}
         self._logs: dict[int, Path] = {}
         self._notes: list[str] = []
-        self._finished = 0
+        self._files, self._last_build, self._finished = Files(), locks.last_build(), 0
         self._executing = self._planned = self._failing = self._over = False
         output = workflow.output_settings
         chose_output = output.verbose or output.quiet or output.printshellcmds or output.debug_dag
         # As a module, it leaves the host's jobs to be shown as the host's user expects.
-        self._calm = bool(self._terminal) and workflow.modifier.is_main_snakefile() and not chose_output
+        self._is_main = workflow.modifier.is_main_snakefile()
+        self._calm = bool(self._terminal) and self._is_main and not chose_output
 
     @classmethod
     def of(cls, workflow: Any) -> Self:
@@ -86,9 +87,9 @@ class Session(logging.Handler):
             return
         if event == LogEvent.WORKFLOW_STARTED:
             self._executing = True
-        elif event == LogEvent.RUN_INFO and self._executing and not self._planned:
+        elif event == LogEvent.RUN_INFO and self._executing and not self._planned and self.declared:
             with short_errors():
-                self._on_planned()
+                self._on_planned(self.declared)
         elif event == LogEvent.JOB_INFO:
             self._on_job(vars(record)["jobid"])
         elif event == LogEvent.JOB_FINISHED:
@@ -105,44 +106,46 @@ class Session(logging.Handler):
         if self._display:
             self._display.close()
             self._display = None
+        if self._executing and not self._planned and self.declared:
+            self._on_no_jobs(self.declared)
+        locks.end_build()
         for record in self._failures.unexplained():
             self._pass_on(record)
         if self._failing or sys.exception():
             self._end_failed()
-        elif self._executing and self.declared:
+        elif self.declared and self._files.wanted:
             self._end_well(self.declared)
         super().close()
 
     # What happens
 
-    def _on_planned(self) -> None:
-        """The jobs are known, and none has started. A target that makes no file needs no lock."""
-        self._planned, dag = True, self._workflow.dag
-        if not self.declared:
+    def _on_planned(self, declared: Declared) -> None:
+        """The jobs are known, and none has started."""
+        self._planned, self._files, jobs = True, Files.of(self._workflow.dag), list(self._workflow.dag.needrun_jobs())
+        if self._files.wanted:  # a target that makes no file, such as collect, runs beside a build
+            self._prepare_folder(declared)
+        if self._workflow.dryrun:
             return
-        if not self._workflow.dryrun and any(job.rule in self.declared.run_until_stopped for job in dag.needrun_jobs()):
+        if any(job.rule in declared.run_until_stopped for job in jobs):
             signals.pass_signals_on()
-        if not (outputs := self._outputs()):
-            return
-        to_build = {str(path) for job in dag.needrun_jobs() for path in job.output}
-        if to_build and not self._workflow.dryrun:
-            locks.begin_build()
-            if self._calm and all(job.output or job.is_norun for job in dag.needrun_jobs()):
-                self._display = Display()
-        self._clear_leftovers(self.declared, outputs, to_build)
+        if self._calm and self._files.to_build and all(job.output or job.is_norun for job in jobs):
+            self._display = Display()
 
-    def _clear_leftovers(self, declared: Declared, outputs: set[str], to_build: set[str]) -> None:
-        leftovers = Leftovers(declared.plan, declared.products, current=outputs - to_build)
-        if not self._workflow.dryrun:
-            if leftovers.found and not to_build:
-                locks.begin_build()
-            leftovers.remove(building=outputs)
-        for each in leftovers.found:
-            # What this build makes again is no news.
-            if lost := [path for path in each.paths if path not in outputs and not path.startswith("processed/")]:
-                verb = "would remove" if self._workflow.dryrun else "removed"
-                more = f" and {count(len(lost) - 1, 'other result')}" if len(lost) > 1 else ""
-                self._notes.append(f"{verb} {lost[-1]}{more}, because {each.cause}.")
+    def _on_no_jobs(self, declared: Declared) -> None:
+        """All is up to date, or the Plan has refused. Either way, input may be gone."""
+        refused = isinstance(sys.exception(), SystemExit) and self._is_main
+        if not (self._failing or sys.exception()):
+            self._files = Files.of(self._workflow.dag)
+        if refused or self._files.wanted:
+            try:
+                self._prepare_folder(declared)
+            except (Refusal, OSError) as problem:
+                self._notes.append(f"results whose input is gone could not be removed: {problem}")
+
+    def _prepare_folder(self, declared: Declared) -> None:
+        pretend = self._workflow.dryrun or self._workflow.touch
+        self._notes += declared.plan.notes
+        self._notes += prepare(declared.plan, declared.products, self._files, self._last_build, pretend)
 
     def _on_job(self, number: int) -> None:
         dag, job = self._workflow.dag, self._job(number)
@@ -170,38 +173,37 @@ class Session(logging.Handler):
 
     def _on_error(self, record: logging.LogRecord, event: object) -> None:
         self._failing = True
-        if event != LogEvent.JOB_ERROR:
-            self._failures.of_workflow(record)
-            return
-        number = vars(record)["jobid"]
-        self._failures.of_job(record, self._logs.get(number))
-        if self._display:
-            self._display.finish(number)
+        if event == LogEvent.JOB_ERROR:
+            number = vars(record)["jobid"]
+            is_fault = self._failures.is_fault_of_job(self._logs.get(number))
+            if self._display:
+                self._display.finish(number)
+        else:
+            is_fault = self._failures.is_fault(record)
+        if is_fault:
+            self._pass_on(record)
 
     # What is said
 
     def _end_failed(self) -> None:
-        for note in self._notes:
-            say(note)
-        if self._failures.interrupted:
-            say("stopped. The same command goes on from here.")
-        for message in dict.fromkeys(self._failures.refusals):
-            say(message)
+        stopped = ["stopped. The same command goes on from here."] if self._failures.interrupted else []
+        # A refusal that ends Snakemake's process is printed after these, and may be one of the notes.
+        last = str(getattr(sys.exception(), "code", ""))
+        for message in dict.fromkeys([*self._notes, *stopped, *self._failures.refusals]):
+            if message not in last:
+                say(message)
 
     def _end_well(self, declared: Declared) -> None:
-        had_jobs, outputs = self._planned, self._outputs()
-        if not had_jobs:
-            with suppress(Refusal):  # another build is running, and has cleared them
-                self._on_planned()
-        if not outputs or Quietness.ALL in (self._workflow.output_settings.quiet or ()):
+        if Quietness.ALL in (self._workflow.output_settings.quiet or ()):
             return
         if self._calm:
-            self._print(self._tally() if had_jobs else "Nothing to be done: every result is up to date.")
-        for note in [*declared.plan.notes, *self._notes]:
+            self._print(self._tally() if self._planned else "Nothing to be done.")
+        for note in self._notes:
             say(note)
         if not self._workflow.dryrun:
+            current = Files.of(self._workflow.dag).wanted  # a checkpoint may have added jobs
             for ending in declared.endings:
-                for line in ending.lines(outputs, Path(self._workflow.rundir)):
+                for line in ending.lines(current, Path(self._workflow.rundir)):
                     self._print(line)
 
     def _tally(self) -> str:
@@ -219,10 +221,6 @@ class Session(logging.Handler):
             self._display.print(self._terminal.format(record))
         else:
             self._terminal.handle(record)
-
-    def _outputs(self) -> set[str]:
-        """Every file that this run is to leave up to date."""
-        return {str(path) for job in self._workflow.dag.jobs for path in job.output}
 
     def _job(self, number: int) -> Any:
         if number not in self._jobs:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from snakemake.io import directory, expand
 
@@ -18,6 +18,16 @@ Files = Callable[[Wildcards], list[str]]
 Fingerprints = dict[str, dict[str, int]]
 
 
+class PartEntry(TypedDict):
+    file: str
+
+
+class TestEntry(TypedDict):
+    """What planning reads of a test in the battery checkpoint's index. The rest is passed on to the test's job."""
+
+    parts: list[PartEntry]
+
+
 def fingerprints(files: Iterable[RawFile]) -> Fingerprints:
     """As a parameter, they catch a file that grew while it was read, or changed under an older date."""
     return {file.name: {"size": file.size, "modified": file.modified_ns} for file in files}
@@ -25,6 +35,11 @@ def fingerprints(files: Iterable[RawFile]) -> Fingerprints:
 
 def paths(files: Iterable[RawFile]) -> list[str]:
     return [file.path for file in files]
+
+
+def folder_of(pattern: str) -> str:
+    """The folder that holds this output for every value of its wildcards."""
+    return pattern.partition("/{")[0]
 
 
 def memory(base: int, per_input_mb: float = 0) -> Callable[[Wildcards, Any], int]:
@@ -88,10 +103,13 @@ class Wiring:
     def battery_options(self, wildcards: Wildcards) -> dict[str, object]:
         return self._plan.settings.battery_options(wildcards.file)
 
+    def is_shared_with_plant(self, wildcards: Wildcards) -> bool:
+        return self._plan.battery_files[wildcards.file] in self._plan.inputs[Pipeline.PLANT]
+
     def per_battery_file(self, pattern: str) -> Files:
         return _each(pattern, "file", lambda _: self._plan.battery_files)
 
-    def test(self, wildcards: Wildcards) -> Any:
+    def test(self, wildcards: Wildcards) -> TestEntry:
         """The checkpoint's entry for this test."""
         return self._tests()[wildcards.test]
 
@@ -101,7 +119,7 @@ class Wiring:
     def per_file_of_test(self, pattern: str) -> Files:
         return _each(pattern, "file", lambda wildcards: (part["file"] for part in self.test(wildcards)["parts"]))
 
-    def _tests(self) -> Any:
+    def _tests(self) -> dict[str, TestEntry]:
         index = Path(self._checkpoints.battery_index.get().output.tests)
         return _parsed(index, index.stat().st_mtime_ns)
 
@@ -131,5 +149,5 @@ def _each(pattern: str, wildcard: str, values: Callable[[Wildcards], Iterable[st
 
 
 @cache
-def _parsed(path: Path, modified_ns: int) -> Any:
-    return json.loads(path.read_bytes())
+def _parsed(path: Path, modified_ns: int) -> dict[str, TestEntry]:
+    return dict(json.loads(path.read_bytes()))

@@ -8,6 +8,8 @@ import psutil
 import pytest
 from filelock import FileLock
 
+from scripts.errors import Refusal
+from scripts.workflow import locks
 from tests.battery.made import ARBIN, cell, export
 from tests.plant.made import steady
 
@@ -56,14 +58,15 @@ def test_a_pipelines_results_go_with_its_input(folder):
     folder.write("raw/historian/log.csv", HISTORIAN)
     folder.write("raw/battery/cell.csv", export(cell(1), ARBIN))
     folder.write("results/my notes.txt", "mine")
+    folder.write("processed/conditions/mine.txt", "mine")
     folder.build()
     both = folder.results()
 
     (folder / "raw/historian").rename(folder / "away")
-    assert "would remove results/report.html and 15 other results" in folder.build("-n")
+    assert "would remove REPORT.md and 23 other results" in folder.build("-n")
     assert folder.results() == both
     said = folder.build()
-    assert "removed results/report.html and 15 other results, because their input is gone." in said
+    assert "removed REPORT.md and 23 other results, because their input is gone." in said
     assert set(folder.results()) == {name for name in both if "battery" in name or "my notes" in name}
     assert not (folder / "processed/captures").exists()
 
@@ -73,6 +76,7 @@ def test_a_pipelines_results_go_with_its_input(folder):
     folder.build()
     assert folder.results() == {name: content for name, content in both.items() if "battery" not in name}
     assert not (folder / "processed/battery").exists()
+    assert folder.read("processed/conditions/mine.txt") == "mine"
 
 
 def test_a_removed_capture_takes_old_results_with_it_even_if_the_rest_is_refused(built):
@@ -90,3 +94,25 @@ def test_a_report_that_tagmill_did_not_write_is_left_alone(folder):
     (folder / "raw/stream-a.ndjson").unlink()
     folder.build("processed/battery/tests.json")
     assert folder.read("REPORT.md") == "mine"
+
+
+def test_results_go_too_when_the_target_is_refused_for_lack_of_input_but_not_on_a_touch(built):
+    before = built.results()
+    (built / "raw/stream-b.ndjson").rename(built / "raw/stream-c.ndjson")
+    built.build("--touch")
+    assert built.results() == before
+    shutil.rmtree(built / "raw")
+    built.write("raw/battery/cell.csv", export(cell(1), ARBIN))
+    assert "holds no plant capture" in built.refusal("REPORT.md")
+    assert built.results() == {}
+
+
+def test_a_build_that_was_planned_while_another_ran_is_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(locks, "hold", lambda *_: None)
+    monkeypatch.setenv(locks.TICKET_VARIABLE, "")
+    (tmp_path / ".snakemake").mkdir()
+    seen = locks.last_build()
+    locks.begin_build(seen)
+    with pytest.raises(Refusal, match="while this one was planned"):
+        locks.begin_build(seen)

@@ -113,7 +113,7 @@ def test_a_plan_refuses_only_when_asked_for_those_jobs(made, asked, cause):
         getattr(made, asked)
 
 
-PRODUCTS = {pipeline: Products([f"{pipeline} report"], [], f"{pipeline} work") for pipeline in Pipeline}
+PRODUCTS = {pipeline: Products([f"{pipeline} report"], [], [f"{pipeline} work"], "") for pipeline in Pipeline}
 BOTH = plan(file("battery/a.csv"), file("historian/a.csv"), file("historian/b.csv"))
 EXAMPLE = plan(file("battery/a.csv"), file("stream-a.ndjson"), example=True)
 
@@ -125,16 +125,19 @@ EXAMPLE = plan(file("battery/a.csv"), file("stream-a.ndjson"), example=True)
         (plan(file("historian/a.csv")), BOTH, []),
         (BOTH, plan(file("battery/a.csv")), ["plant report", "plant work"]),
         (BOTH, plan(file("battery/a.csv"), file("historian/b.csv")), ["plant report"]),
+        (plan(file("historian/a.csv"), file("historian/tags.csv")), plan(file("historian/a.csv")), ["plant report"]),
         (BOTH, EXAMPLE, ["plant report", "plant work", "battery report", "battery work"]),
         (EXAMPLE, EXAMPLE, []),
         (EXAMPLE, plan(file("stream-a.ndjson")), ["plant report", "plant work", "battery report", "battery work"]),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_goes_when_input_does(before, now, removed):
-    assert [path for each in outlived(now, PRODUCTS, sources(before), built=[]) for path in each.paths] == removed
+    assert [
+        path for each in outlived(now, PRODUCTS, sources(before), proven=[]) for path in each.results + each.working
+    ] == removed
 
 
 def test_without_a_ledger_only_a_pipeline_that_was_built_here_loses_its_results():
     now = plan(file("battery/a.csv"))
-    assert [each.pipeline for each in outlived(now, PRODUCTS, {}, built=[BATTERY, CONDITIONS])] == [CONDITIONS]
+    assert [each.pipeline for each in outlived(now, PRODUCTS, {}, proven=[BATTERY, CONDITIONS])] == [CONDITIONS]

@@ -20,7 +20,8 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX's lim
 def host(folder):
     """A workflow of the user's own, with Tagmill as a module."""
     module = f'module tagmill:\n    snakefile: "{ROOT.as_posix()}/Snakefile"\n    config: config\n\n'
-    folder.write("host/Snakefile", module + "use rule * from tagmill as mill_*\n")
+    own = 'rule mine:\n    output: touch("mine")\n'
+    folder.write("host/Snakefile", f"{module}use rule * from tagmill as mill_*\n\n{own}")
     return folder / "host"
 
 
@@ -85,12 +86,24 @@ def test_as_a_module_it_refuses_and_builds_alike(folder, host):
     said = folder.build(root=host)
     assert "localrule mill_grid:" in said and not re.search(r"scripts/\S*\.py", said)
     assert said.splitlines()[-1] == f"  Charts: {folder / 'results/report.html'}"
+    (folder / "raw/stream-a.ndjson").unlink()
+    assert "tagmill" not in folder.build("mine", "--quiet", "host", root=host) and (folder / "REPORT.md").exists()
+
+
+def test_a_refusal_comes_after_the_note_that_may_explain_it(folder):
+    folder.write("raw/stream-a.ndjson", steady(0, 3))
+    folder.write("raw/stream-0.json", birth())
+    note, refusal = folder.run("processed/contract.json").stdout.splitlines()[-2:]
+    assert "raw/stream-0.json is not read" in note and "no birth message" in refusal
 
 
 def test_a_fault_in_the_code_is_not_hidden(built, checkout):
     (checkout / "scripts/plant/tables/gate.py").write_text("raise KeyError('a bug')\n")
-    result = built.run("results/gate.csv", root=checkout)
-    assert result.returncode and "KeyError: 'a bug'" in result.stdout and "Error in rule gate" in result.stdout
+    said = built.run(
+        "results/gate.csv", "results/clocks.csv", "-k", "--config", "clocks_tag=none_such", root=checkout
+    ).stdout
+    assert "KeyError: 'a bug'" in said and "Error in rule gate" in said and "Error in rule clocks" not in said
+    assert said.splitlines()[-1].startswith("tagmill: the setting `clocks_tag`")
 
 
 def test_a_files_name_cannot_steer_the_terminal(folder):

@@ -29,6 +29,7 @@ from scripts.workflow.job import Job, run, typed
 class Reading:
     file: str
     options: Options
+    shared: bool = False  # the plant pipeline reads this capture too
     vendor: str | None = None
     quarantine: list[pl.DataFrame] = field(default_factory=lambda: [SET_ASIDE.to_frame()])
     repairs: Repairs = field(default_factory=Repairs)
@@ -75,7 +76,7 @@ def stream(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
     given = {"device_id": reading.options.device_id, "test_id": reading.options.test_id}
     renamed = {name: pl.lit(value) for name, value in given.items() if value}
     for lines in blocks(path, progress=journal.progress):
-        records, quarantine = messages.decode(lines, next_line, reading.file, reading.options.timezone)
+        records, quarantine = messages.decode(lines, next_line, reading.file, reading.options.timezone, reading.shared)
         reading.quarantine.append(quarantine)
         next_line += len(lines)
         yield records.with_columns(**renamed).sort("device_id", "test_id", "line")
@@ -103,7 +104,8 @@ def write_records(path: Path, reading: Reading, target: str) -> list[Part]:
 
 
 def main(job: Job) -> None:
-    reading, header = Reading(job.wildcards.file, typed(Options, job.params.options)), FileHeader(job.wildcards.file)
+    reading = Reading(job.wildcards.file, typed(Options, job.params.options), job.params.shared)
+    header = FileHeader(job.wildcards.file)
     try:
         header.parts = write_records(Path(job.input.file), reading, job.output.records)
     except Refusal as refusal:

@@ -65,12 +65,12 @@ TYPES |= dict.fromkeys(["device_id", "test_id", "timestamp", "update_ts", "state
 TYPES["auxiliary"] = AUXILIARY
 
 
-def decode(lines: list[str], first_line: int, file: str, zone: str) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The records in these lines, and the lines quarantined."""
+def decode(lines: list[str], first_line: int, file: str, zone: str, shared: bool) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The records in these lines, and the lines quarantined. In a `shared` capture, the plant accounts for its own."""
     found, numbers, refused = [], [], []
     for number, line in enumerate(lines, first_line):
         text = line.lstrip("\ufeff").strip()
-        if not text or kind_of(text) not in (Kind.BATTERY, Kind.UNKNOWN):
+        if not text or (shared and kind_of(text) not in (Kind.BATTERY, Kind.UNKNOWN)):
             continue
         try:
             record = ENVELOPE.decode(text).payload if '"payload"' in text else BARE.decode(text)

@@ -1,6 +1,7 @@
 """Model the quiet plant in one block of rows and one group of tags, and say what each row shows against that model.
 
 Which rows are quiet is not known. So the model is fitted to a guess, the guess is mended by the model, and so on.
+A channel is one series of misses, in quiet standard deviations, and is excited where they are too large (evidence.py).
 """
 
 from dataclasses import dataclass
@@ -18,7 +19,8 @@ MIN_ROWS = 100
 MIN_CELLS = 8  # of a tag
 FITS = 4
 # Shares of the rows: the first guess at quiet, the least that a fit may leave, and the guess to fall back on then.
-FIRST_QUIET, LEAST_QUIET, FALLBACK_QUIET = 0.55, 0.2, 0.2 + 0.1
+FIRST_QUIET, LEAST_QUIET = 0.55, 0.2
+FALLBACK_QUIET = LEAST_QUIET + 0.1
 CALM_REACH, UNFIT_REACH = 10, 4  # rows on each side
 DENSE_SHARE = 0.25  # of the rows in which a tag follows on from its previous cell
 MAD_TO_SD = 1.4826
@@ -26,6 +28,10 @@ LEAST_SPREAD = 1e-3
 LEVEL_ALLOWANCE = 1.5  # a level wanders further than a few quiet hours show
 DRIFT_ROWS, DRIFT_ALLOWANCE, LEAST_DRIFT = 9, 1.5, 0.05
 SCORE_ROWS = 5
+ROUNDING = 1e-12  # a tag that varies by less than this share of its size is constant
+WORST_SQUARE = 100  # so that one wild row cannot make all around it restless
+# A coarse sensor has at least this share of steps under that share of its jump, and this share of steps that are jumps.
+JITTER_STEPS, JUMP_OVER_JITTER, JUMP_STEPS = 0.3, 500, 0.02
 
 UNFIT = Excess(usual=1.0, disturbed=3.0, cost=10.0)
 DISTURBED = Excess(usual=1.5, disturbed=4.5, cost=40.0)
@@ -57,7 +63,7 @@ class Group:
             known = np.flatnonzero(~np.isnan(column))
             column[known[spike_rows(column[known], np.zeros(len(known), np.int64))]] = np.nan
             cells = column[~np.isnan(column)]
-            if len(cells) >= MIN_CELLS and np.ptp(cells) > 1e-12 * abs(cells).max():
+            if len(cells) >= MIN_CELLS and np.ptp(cells) > ROUNDING * abs(cells).max():
                 varies[index], steps[index] = True, resolution(cells) / cells.std()
                 column[:] = (column - np.median(cells)) / cells.std()
         values = values[:, varies]
@@ -104,7 +110,7 @@ class Group:
     def _calmest(self, z: Floats, share: float) -> Mask:
         """That share of the rows, around which the most restless channel is least so."""
         reach = (-CALM_REACH, CALM_REACH + 1)
-        squares = np.minimum(np.nan_to_num(z**2, nan=1), 100)
+        squares = np.minimum(np.nan_to_num(z**2, nan=1), WORST_SQUARE)
         unrest = window_sum(squares, *reach).max(axis=1) / window_sum(np.ones(len(z)), *reach)
         return np.asarray(self.present & (unrest <= np.quantile(unrest[self.present], share)))
 
@@ -113,7 +119,8 @@ def resolution(cells: Floats) -> float:
     """A tag's smallest step. For a coarse sensor whose levels jitter, the jump that it makes all through the record."""
     smallest, steps = np.diff(np.unique(cells)).min(), abs(np.diff(cells))
     jump = np.median([tenth.max(initial=0) for tenth in np.array_split(steps, 10)])
-    mostly_jitters, often_jumps = np.quantile(steps, 0.3) < jump / 500, (steps > jump / 2).mean() > 0.02
+    mostly_jitters = np.quantile(steps, JITTER_STEPS) < jump / JUMP_OVER_JITTER
+    often_jumps = (steps > jump / 2).mean() > JUMP_STEPS
     return float(max(smallest, jump) if mostly_jitters and often_jumps else smallest)
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scripts.plant.detect.base import runs
 from scripts.plant.model.arrays import Floats, Mask
 
+# The detector's one sense of nearness: what happens within this many rows is part of the same event.
 NEARBY_ROWS = 15
 
 

@@ -25,7 +25,7 @@ from scripts.plant.model.birth import MAX_TAGS, Birth
 from scripts.plant.model.headers import BirthAt, Header
 from scripts.plant.model.pace import usual_interval
 from scripts.plant.model.readings import MESSAGES, READINGS
-from scripts.units import MILLISECOND
+from scripts.units import MILLISECOND, MILLISECONDS_PER_SECOND
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run
 
@@ -146,7 +146,7 @@ class Decoder:
 
 
 def _ms(time: datetime) -> int:
-    return round(time.timestamp() * 1000)
+    return round(time.timestamp() * MILLISECONDS_PER_SECOND)
 
 
 def main(job: Job) -> None:

@@ -15,7 +15,7 @@ from scripts.plant.model.contract import Contract
 from scripts.plant.model.limits import Ranges, plausible_ranges
 from scripts.plant.model.summaries import Clocks, Counts, Findings, GridSummary, Watermark
 from scripts.reporting.prose import render
-from scripts.units import MINUTE
+from scripts.units import MINUTE, SECONDS_PER_MINUTE
 from scripts.workflow.auto import Auto
 from scripts.workflow.job import Job, run, typed
 
@@ -80,6 +80,7 @@ def main(job: Job) -> None:
         "plant": plant,
         "tags": {tag.name: tag for tag in plant.tags},
         "intervals": sorted({regime.interval_seconds for regime in plant.regimes}),
+        "seconds_per_minute": SECONDS_PER_MINUTE,
         "accelerations": sorted({regime.acceleration for regime in plant.regimes}),
         "plant_clocks": len({regime.clock for regime in plant.regimes}),
         "changed_units": [tag for tag in plant.tags if tag.name in changed],

@@ -41,12 +41,17 @@ def causes_of(holes: Holes, tag: Column, quarantined: Ints, time_us: Ints, sessi
 
 
 def _not_due(holes: Holes, tag: Column) -> Mask:
-    """A hole of n of the tag's own intervals hides n − 1 readings, evenly spaced. Its other cells were never due."""
+    """A hole of n of the tag's own intervals hides n − 1 readings, evenly spaced. Its other cells were never due.
+
+    With a reading every 3 rows, and readings in rows 0 and 7, the hole is 2 intervals wide. So one reading is missing,
+    due 3.5 rows in, which is row 4. After the tag's last reading, every cell is due once an interval has passed.
+    """
     rows_per_reading = tag.own_interval_us / holes.interval_us
     rows_since = holes.rows - holes.before
     width = np.maximum(holes.after - holes.before, 1)
     spacing = width / np.maximum(np.round(width / rows_per_reading), 1)
-    due_inside = np.round(np.round(rows_since / spacing) * spacing) == rows_since
+    nearest_due = np.round(rows_since / spacing) * spacing
+    due_inside = np.round(nearest_due) == rows_since
     due = np.where(holes.after == NONE, rows_since >= rows_per_reading, due_inside)
     return np.asarray(~due & (holes.before != NONE) & (rows_per_reading > 1))
 

@@ -63,13 +63,15 @@ class Filler:
 
 
 def _gaps(holes: Holes, still_empty: Mask, tag: Column, method: Method, ever_measured: bool) -> list[Gap]:
+    if not still_empty.any():
+        return []
     rows, unmeasured = holes.rows[still_empty], holes.in_unmeasured_segment[still_empty]
-    follows_on = np.diff(rows, prepend=-2) == 1
+    follows_on = np.r_[False, np.diff(rows) == 1]
     firsts = np.flatnonzero(~follows_on | holes.opens_segment[still_empty])
     lasts = np.r_[firsts[1:], len(rows)] - 1
     why_unmeasured = "no good reading in this segment" if ever_measured else "no good reading ever arrived"
     why_unfilled = "filling is off" if method == "none" else "longer than max_gap_minutes"
     return [
         Gap(tag.name, int(rows[first]), int(rows[last]), why_unmeasured if unmeasured[first] else why_unfilled)
-        for first, last in zip(firsts, lasts, strict=False)
+        for first, last in zip(firsts, lasts, strict=True)
     ]

@@ -1,4 +1,12 @@
-"""The grid's rows: segments of evenly spaced instants, and the row that a moment belongs to."""
+"""The grid's rows: segments of evenly spaced instants, and the row that a moment belongs to.
+
+A regime is a clock, a sample interval and units under which readings can share a grid. A segment is a stretch of one
+regime with no long silence in it. The grid's rows are one segment's instants after another's:
+
+    segment  start  interval  rows  offset
+    0        08:00  1 min     3     0         rows 0 to 2 are 08:00, 08:01 and 08:02
+    1        20:30  1 min     2     3         rows 3 and 4 are 20:30 and 20:31
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -14,6 +22,7 @@ MAX_CELLS = 200_000_000
 # More cells than this for each reading, in a large grid, is a wrong sample interval and not a sparse plant.
 MAX_CELLS_PER_READING = 10_000
 SMALL_GRID = 1_000_000
+LEAST_SILENCE = 1.5  # sample intervals: the step from one sample to the next ends no segment, however long
 
 
 @dataclass(frozen=True)
@@ -62,9 +71,9 @@ def find_segments(
     return table.select("segment", "regime", "start", "end", "interval_us", "rows", "offset")
 
 
-def place(readings: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
+def place(readings: pl.DataFrame, segments: pl.DataFrame) -> pl.DataFrame:
     """Add each reading's nearest `row` and its `distance` from it. One that is in no segment is left out."""
-    reach = table.with_columns(opens=pl.col("start") - pl.duration(microseconds=pl.col("interval_us") // 2))
+    reach = segments.with_columns(opens=pl.col("start") - pl.duration(microseconds=pl.col("interval_us") // 2))
     elapsed = (pl.col("event_time") - pl.col("start")).dt.total_microseconds()
     return (
         readings.sort("event_time")
@@ -79,10 +88,10 @@ def place(readings: pl.DataFrame, table: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def quarantined_rows(path: str, table: pl.DataFrame) -> dict[str, Ints]:
+def quarantined_rows(path: str, segments: pl.DataFrame) -> dict[str, Ints]:
     """For each tag, the rows for which a reading came and was set aside."""
     suspect = pl.scan_parquet(path).select("tag", "regime", event_time="sample_time").drop_nulls().collect()
-    by_tag = place(suspect, table).group_by("tag").agg(pl.col("row").unique())
+    by_tag = place(suspect, segments).group_by("tag").agg(pl.col("row").unique())
     return {tag: rows.to_numpy() for tag, rows in zip(by_tag["tag"], by_tag["row"], strict=True)}
 
 
@@ -98,7 +107,7 @@ def _stretches(arrivals: pl.DataFrame, plant: Contract, breaks: pl.Expr) -> pl.D
 def _after_a_silence(plant: Contract, longest_us: float) -> pl.Expr:
     """A live Sparkplug node's silence is no break, however long."""
     time = pl.col("event_time").dt.epoch("us")
-    silence = time.diff() > pl.max_horizontal(longest_us, 1.5 * pl.col("interval_us"))
+    silence = time.diff() > pl.max_horizontal(longest_us, LEAST_SILENCE * pl.col("interval_us"))
     for start, end in {(each.start_ms * MILLISECOND, each.end_ms * MILLISECOND) for each in plant.sessions}:
         if end - start > longest_us:
             silence &= (time.shift() < start) | (time > end)
