@@ -1,22 +1,15 @@
 """The reference captures, each built whole under the default settings."""
 
 import json
-import re
 import shutil
 
 import polars as pl
 import pytest
 
+from tests.plant.reports import sound_report
+
 CASES = """bad-values clock-skew day dead-tags jitter late-birth new-epoch other-plant plant-restart resaved torn
 two-sessions wild-timestamps"""
-SECTIONS = [
-    "The three clocks",
-    "What was collected",
-    "What was filled",
-    "The watermark",
-    "Event time against processing time",
-    "The disturbance",
-]
 
 
 @pytest.mark.parametrize("name", CASES.split())
@@ -37,7 +30,4 @@ def test_case(name, reference, folder):
     watermark = folder.read("results/watermark.csv").cast({"allowance_plant_min": pl.String})
     for column in ("completeness_pct", "still_waiting"):
         assert expected.get(column, {}).items() <= dict(watermark.select("allowance_plant_min", column).rows()).items()
-    report = folder.read("REPORT.md")
-    assert re.findall("^## (.*)", report, re.MULTILINE) == SECTIONS
-    assert len(report.split()) <= 1100
-    assert not re.search(r"\b(None|nan|inf)\b(?! found)|<b>", report)
+    sound_report(folder)
