@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from scripts.live.embedded import embedded_broker
 from tests.folder import Folder
-from tests.live.brokers import Mosquitto
+from tests.live.brokers import Embedded, Mosquitto
 
 settings.register_profile(
     "seeded", derandomize=True, max_examples=30, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -23,8 +23,10 @@ def folder(tmp_path):
 
 @pytest.fixture(scope="session")
 def browser():
+    """None without Chromium."""
     if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
+        yield None
+        return
     quiet = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=quiet)
@@ -32,10 +34,15 @@ def browser():
 
 @pytest.fixture
 def open_page(browser):
-    """Opens a file, offline and far from UTC. The test fails if the page errs or asks for anything else."""
-    context, trouble = browser.new_context(offline=True, timezone_id="Asia/Tokyo"), []
+    """Opens a file, offline and far from UTC. The test fails if the page errs or asks for anything else.
+
+    Without Chromium the call skips. Make it in a subtest, so that the rest of the test still runs.
+    """
+    context, trouble = browser and browser.new_context(offline=True, timezone_id="Asia/Tokyo"), []
 
     def open_file(path):
+        if not context:
+            pytest.skip("chromium is not installed")
         page = context.new_page()
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
@@ -45,7 +52,8 @@ def open_page(browser):
         return page
 
     yield open_file
-    context.close()
+    if context:
+        context.close()
     assert trouble == []
 
 
@@ -63,16 +71,23 @@ def embedded():
 
 
 @pytest.fixture
-def mosquitto(tmp_path):
-    """Starts a Mosquitto with the given settings."""
-    if not shutil.which("mosquitto"):
-        pytest.skip("mosquitto is not installed")
+def amqtt():
+    """Starts an embedded broker that keeps sessions, with the given settings."""
     started = []
 
-    def start(*arguments, **options):
-        started.append(Mosquitto(tmp_path, *arguments, **options))
+    def start(**settings):
+        started.append(Embedded(**settings))
         return started[-1]
 
     yield start
     for broker in started:
         broker.stop()
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    if not shutil.which("mosquitto"):
+        pytest.skip("mosquitto is not installed")
+    broker = Mosquitto(tmp_path)
+    yield broker
+    broker.stop()

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Thread
 
@@ -16,16 +16,14 @@ def free_port() -> int:
 
 
 @contextmanager
-def embedded_broker() -> Iterator[str]:
-    """Gives the broker's URL."""
-    address = f"127.0.0.1:{free_port()}"
+def serving(make: Callable[[], Broker]) -> Iterator[None]:
+    """Run a broker in a thread. It is made there, because it belongs to the event loop that it was made in."""
     # It logs a stack trace for every client that hangs up.
     for name in ("amqtt", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
 
     async def start() -> Broker:
-        anonymous = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}}
-        broker = Broker({"listeners": {"default": {"type": "tcp", "bind": address}}, "plugins": anonymous})
+        broker = make()
         await broker.start()
         return broker
 
@@ -33,7 +31,16 @@ def embedded_broker() -> Iterator[str]:
     Thread(target=loop.run_forever, daemon=True).start()
     broker = asyncio.run_coroutine_threadsafe(start(), loop).result()
     try:
-        yield f"mqtt://{address}"
+        yield
     finally:
         asyncio.run_coroutine_threadsafe(broker.shutdown(), loop).result()
         loop.call_soon_threadsafe(loop.stop)
+
+
+@contextmanager
+def embedded_broker() -> Iterator[str]:
+    """Gives the broker's URL."""
+    address = f"127.0.0.1:{free_port()}"
+    anonymous = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}}
+    with serving(lambda: Broker({"listeners": {"default": {"type": "tcp", "bind": address}}, "plugins": anonymous})):
+        yield f"mqtt://{address}"

@@ -11,9 +11,10 @@ from tests.plant.made import birth, steady
 HOSTILE = "=<b id=x>é"
 
 
-def test_the_example_gives_way_to_exports_and_only_what_changed_is_rebuilt(folder, tmp_path, open_page):
+def test_the_example_gives_way_to_exports_and_only_what_changed_is_rebuilt(folder, tmp_path, open_page, subtests):
     assert "uses the simulated example" in folder.build("battery")
-    assert "Example" in open_page(folder / "results/battery/report.html").title()
+    with subtests.test("the example in a browser"):
+        assert "Example" in open_page(folder / "results/battery/report.html").title()
 
     folder.write("raw/battery/rig 1/a.csv", export(cell(3), ARBIN))
     folder.write("raw/battery/rig 1/a, while running.csv", export(cell(1), ARBIN))
@@ -31,10 +32,11 @@ def test_the_example_gives_way_to_exports_and_only_what_changed_is_rebuilt(folde
     again = process(tmp_path, (folder / "results/battery/bdf/rig%201/a.bdf.csv").read_bytes())
     assert (again.vendor, len(again.steps), again.totals) == ("BDF", 10, pytest.approx((3, 2.7)))
 
-    page = open_page(folder / "results/battery/report.html")
-    assert page.locator("b").count() == 0 and HOSTILE in page.inner_text("table")
-    page.select_option("#test", "rig 1 · a")
-    assert page.evaluate("document.querySelectorAll('.chart')[1].data[0].y") == [90] * 3
+    with subtests.test("in a browser"):
+        page = open_page(folder / "results/battery/report.html")
+        assert page.locator("b").count() == 0 and HOSTILE in page.inner_text("table")
+        page.select_option("#test", "rig 1 · a")
+        assert page.evaluate("document.querySelectorAll('.chart')[1].data[0].y") == [90] * 3
 
     assert folder.planned() == set()
     folder.write(f"raw/battery/{HOSTILE}.csv", export(cell(2), ARBIN))
@@ -76,8 +78,8 @@ def test_one_capture_can_feed_both_pipelines(folder):
     assert folder.read("results/battery/files.csv").row(0) == ("stream-a.ndjson", "JSON", len(LINES), 0, None)
 
 
-def test_the_generator_through_a_broker(folder, mosquitto):
-    url = mosquitto().url
+def test_the_generator_through_a_broker(folder, amqtt):
+    url = amqtt().url
     with Collecting(folder, url, "mqtt_topic=battery/#"):
         folder.build(
             "publish", "--config", f"publish_url={url}", "publish_from=cycler", "publish_speed=0", "cycler_minutes=80"

@@ -5,18 +5,22 @@ def stages(*names):
     return {f"conditions_{name}" for name in (*names, "report")}
 
 
-def test_the_example_its_injected_defects_and_what_a_setting_rebuilds(folder, open_page):
+def test_the_example_its_injected_defects_and_what_a_setting_rebuilds(folder, open_page, subtests):
     folder.build("conditions")
     means, ranking = folder.read("results/conditions/means.csv"), folder.read("results/conditions/ranking.csv")
     assert means.filter(faultNumber=4)["name"].item() == "reactor cooling water inlet temperature, step"
     assert ranking.filter(condition=4, rank=1)["sensor"].item() == "xmv_10"
     assert folder.read("results/conditions/explain.txt").count("AFTER OPTIMISATION") == 3
 
-    page = open_page(folder / "results/conditions/report.html")
-    page.select_option("#first", index=3)
-    page.select_option("#second", index=4)
-    sensor, first, second, *_ = page.locator("#comparison tr").first.locator("td").all_inner_texts()
-    assert (sensor, [float(first), float(second)]) == ("xmv_10", pytest.approx(means["xmv_10"][3:].to_list(), rel=1e-5))
+    with subtests.test("in a browser"):
+        page = open_page(folder / "results/conditions/report.html")
+        page.select_option("#first", index=3)
+        page.select_option("#second", index=4)
+        sensor, first, second, *_ = page.locator("#comparison tr").first.locator("td").all_inner_texts()
+        assert (sensor, [float(first), float(second)]) == (
+            "xmv_10",
+            pytest.approx(means["xmv_10"][3:].to_list(), rel=1e-5),
+        )
 
     assert folder.planned("conditions", "--config", "conditions_fill=run_median") == stages("fill", "aggregate")
     folder.build("conditions", "--config", "conditions_inject=true", "conditions_engine=pandas")
@@ -30,7 +34,7 @@ def test_the_example_its_injected_defects_and_what_a_setting_rebuilds(folder, op
     assert folder.read("results/conditions/means.csv")["defects_injected"].all()
 
 
-def test_ones_own_columns_and_names(folder, open_page):
+def test_ones_own_columns_and_names(folder, open_page, subtests):
     rows = [
         f"{state},r1,2026-03-01 00:0{minute},{base + minute}\n"
         for state, base in [("Normal", 0), ("=<i>", 6)]
@@ -43,5 +47,6 @@ def test_ones_own_columns_and_names(folder, open_page):
     folder.build("idempotence")
     assert folder.read("results/conditions/means.csv").rows() == [("=<i>", "fouled", 7), ("Normal", None, 1)]
     assert folder.read("results/conditions/ranking.csv")["shift_in_normal_sd"].to_list() == [6]
-    assert open_page(folder / "results/conditions/report.html").locator("b, i").count() == 0
+    with subtests.test("in a browser"):
+        assert open_page(folder / "results/conditions/report.html").locator("b, i").count() == 0
     assert "raw/ holds no battery file" in folder.refusal("battery")

@@ -1,13 +1,20 @@
-"""Mosquitto on 127.0.0.1, and a link to it that can be cut."""
+"""Brokers on 127.0.0.1, and a link to one that can be cut."""
 
+import asyncio
 import getpass
 import socket
+import ssl
 import subprocess
 import threading
 import time
-from contextlib import suppress
+from collections import defaultdict
+from contextlib import ExitStack, closing, suppress
 
-from scripts.live.embedded import free_port
+from amqtt.broker import Broker, RetainedApplicationMessage
+
+from scripts.live.embedded import free_port, serving
+
+SUBSCRIPTION_REFUSED = 0x80
 
 
 def wait_for(condition, seconds=60):
@@ -22,17 +29,102 @@ def listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-class Mosquitto:
-    """`settings` are global lines, and `listener` those of a second listener, on `other_port`."""
+class Strict(Broker):
+    """amqtt, with access rules, and keeping the promises of QoS 1 that it otherwise breaks.
 
-    def __init__(self, folder, settings="allow_anonymous true", listener=""):
+    It forgets a message that a client never acknowledged, and those it has acknowledged but not yet passed on when
+    their publisher leaves. It lets new messages overtake a backlog. Its sessions outlive a connection only if no plugin
+    marks them as anonymous, so it has no plugins.
+    """
+
+    def __init__(self, listeners, login, readable):
+        super().__init__({"listeners": listeners, "plugins": {}})
+        self.login, self.readable = login, readable
+        self.unacknowledged, self.turns = defaultdict(dict), defaultdict(asyncio.Lock)
+
+    def _create_ssl_context(self, listener):
+        context = super()._create_ssl_context(listener)
+        context.verify_mode = ssl.CERT_REQUIRED
+        return context
+
+    async def stream_connected(self, reader, writer, listener_name):
+        with closing(writer):  # or the garbage collector does, with a warning, during some later test
+            await super().stream_connected(reader, writer, listener_name)
+
+    async def _authenticate(self, session, _listener):
+        return self.login in (None, (session.username, session.password))
+
+    async def add_subscription(self, subscription, session):
+        return await super().add_subscription(subscription, session) if self.readable else SUBSCRIPTION_REFUSED
+
+    async def _handle_client_session(self, reader, writer, session, handler, *rest):
+        publish, wait_disconnect = handler.mqtt_publish, handler.wait_disconnect
+        owed = self.unacknowledged[session.client_id]
+
+        async def deliver(key, *message):
+            await publish(*message)
+            owed.pop(key, None)
+
+        def publish_and_remember(topic, data, qos, retain):
+            """Not a coroutine, so that a message takes its place in the order at once."""
+            if not handler.caught_up:
+                session.retained_messages.put_nowait(RetainedApplicationMessage(None, topic, data, qos))
+                return asyncio.sleep(0)
+            owed[key := object()] = (topic, data, qos)
+            return deliver(key, topic, data, qos, retain)
+
+        async def pass_on_and_disconnect():
+            packet = await wait_disconnect()
+            while not session.delivered_message_queue.empty():
+                await asyncio.sleep(0.01)
+            return packet
+
+        handler.mqtt_publish, handler.wait_disconnect = publish_and_remember, pass_on_and_disconnect
+        handler.caught_up = False
+        async with self.turns[session.client_id]:  # a client's last connection is wound up before its next is served
+            session.inflight_out.clear()  # the few that amqtt would send again by itself, out of turn
+            await super()._handle_client_session(reader, writer, session, handler, *rest)
+
+    async def _publish_session_retained_messages(self, session):
+        owed, handler = self.unacknowledged[session.client_id], self._get_handler(session)
+        backlog = list(owed.values())
+        owed.clear()
+        while not session.retained_messages.empty():
+            queued = session.retained_messages.get_nowait()
+            backlog.append((queued.topic, queued.data, queued.qos))
+        handler.caught_up = True
+        self._tasks_queue.extend(asyncio.create_task(handler.mqtt_publish(*each, False)) for each in backlog)
+
+
+class Embedded:
+    """`other` is amqtt's settings for a second listener, on `other_port`. Nothing outlasts `stop`."""
+
+    def __init__(self, login=None, readable=True, other=None):
         self.port, self.other_port = free_port(), free_port()
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+        listeners = {"default": {"type": "tcp", "bind": f"127.0.0.1:{self.port}"}}
+        if other:
+            listeners["other"] = other | {"bind": f"127.0.0.1:{self.other_port}"}
+        self.make, self.running = lambda: Strict(listeners, login, readable), ExitStack()
+        self.start()
+
+    def start(self):
+        self.running.enter_context(serving(self.make))
+
+    def stop(self):
+        self.running.close()
+
+
+class Mosquitto:
+    """It keeps its sessions and their messages in `folder` while it is stopped."""
+
+    def __init__(self, folder):
+        self.port = free_port()
         self.url = f"mqtt://127.0.0.1:{self.port}"
         self.config = folder / "mosquitto.conf"
         self.config.write_text(
             f"user {getpass.getuser()}\nlog_dest none\npersistence true\npersistence_location {folder}/\n"
-            f"max_queued_messages 0\nset_tcp_nodelay true\n{settings}\nlistener {self.port} 127.0.0.1\n"
-            + (f"listener {self.other_port} 127.0.0.1\nsocket_domain ipv4\n{listener}\n" if listener else "")
+            f"max_queued_messages 0\nset_tcp_nodelay true\nallow_anonymous true\nlistener {self.port} 127.0.0.1\n"
         )
         self.start()
 
@@ -81,24 +173,3 @@ class Link:
             with suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)
         self.swallowing = False
-
-
-def certificates(folder):
-    """ca.pem, and server.pem and client.pem with their keys, signed by it."""
-    new = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2"]
-    leaf = [
-        "-CA",
-        "ca.pem",
-        "-CAkey",
-        "ca.key",
-        "-addext",
-        "basicConstraints=CA:FALSE",
-        "-addext",
-        "subjectAltName=IP:127.0.0.1",
-    ]
-    for name, more in {"ca": ["-addext", "keyUsage=keyCertSign"], "server": leaf, "client": leaf}.items():
-        files = ["-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.pem"]
-        subprocess.run([*new, *files, *more], cwd=folder, check=True, capture_output=True)
-    return (
-        f"cafile {folder}/ca.pem\ncertfile {folder}/server.pem\nkeyfile {folder}/server.key\nrequire_certificate true"
-    )

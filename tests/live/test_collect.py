@@ -1,13 +1,13 @@
 import json
 import resource
 import signal
-import subprocess
-from pathlib import Path
 
 import pytest
 
+from scripts.live.connection import Broker, Connection, Unreachable
 from scripts.live.embedded import free_port
-from tests.live.brokers import certificates, wait_for
+from tests.live.brokers import wait_for
+from tests.live.certificates import certificates
 from tests.live.live import Collecting, landed, put, raw
 from tests.plant.made import birth, steady
 
@@ -43,8 +43,8 @@ def test_it_does_not_outlive_a_killed_snakemake(folder, embedded):
 
 
 @pytest.mark.parametrize("version", ["3.1.1", "5"])
-def test_the_session_outlives_a_timed_run_which_says_what_did_not_come(folder, mosquitto, version):
-    url = mosquitto().url
+def test_the_session_outlives_a_timed_run_which_says_what_did_not_come(folder, amqtt, request, version):
+    url = (request.getfixturevalue("mosquitto") if version == "5" else amqtt()).url  # amqtt has no MQTT 5
     arguments = ("collect", "--config", f"mqtt_url={url}", "collect_minutes=0.01", f"mqtt_version={version}")
     assert "the broker was silent on plant/#" in folder.build(*arguments)
     put(url, MESSAGES[1])
@@ -52,8 +52,8 @@ def test_the_session_outlives_a_timed_run_which_says_what_did_not_come(folder, m
     assert landed(folder) == [MESSAGES[1]]
 
 
-def test_a_changed_topic_ends_the_old_subscription(folder, mosquitto):
-    url = mosquitto().url
+def test_a_changed_topic_ends_the_old_subscription(folder, amqtt):
+    url = amqtt().url
     arguments = ("collect", "--config", f"mqtt_url={url}", "collect_minutes=0.01")
     folder.build(*arguments)
     folder.build(*arguments, "mqtt_topic=new/+")
@@ -62,19 +62,21 @@ def test_a_changed_topic_ends_the_old_subscription(folder, mosquitto):
     assert landed(folder) == [("new/a", b"1")]
 
 
-@pytest.mark.parametrize(("scheme", "protocol"), [("wss", "websockets"), ("mqtts", "mqtt")])
-def test_tls_with_a_private_ca_and_a_client_certificate(folder, mosquitto, tmp_path, scheme, protocol):
-    broker = mosquitto(listener=f"protocol {protocol}\n{certificates(tmp_path)}")
+@pytest.mark.parametrize(("scheme", "transport"), [("wss", "ws"), ("mqtts", "tcp")])
+def test_tls_with_a_private_ca_and_a_client_certificate(folder, amqtt, tmp_path, monkeypatch, scheme, transport):
+    broker = amqtt(other={"type": transport} | certificates(tmp_path, "sesame"))
     url, ca = f"{scheme}://127.0.0.1:{broker.other_port}", f"mqtt_ca_file={tmp_path}/ca.pem"
     assert "certificate is not trusted" in folder.refusal("collect", "--config", f"mqtt_url={url}")
+    with pytest.raises(Unreachable):
+        Broker(url, Connection(mqtt_ca_file=f"{tmp_path}/ca.pem")).connect("without a certificate")
+    monkeypatch.setenv("TAGMILL_MQTT_KEY_PASSWORD", "sesame")
     client = (f"mqtt_cert_file={tmp_path}/client.pem", f"mqtt_key_file={tmp_path}/client.key")
     with Collecting(folder, url, ca, *client) as collector:
         assert collects(folder, broker.url, collector)
 
 
-def test_a_login_is_used_and_recorded_nowhere(folder, mosquitto, tmp_path, monkeypatch):
-    subprocess.run(["mosquitto_passwd", "-c", "-b", tmp_path / "users", "engineer7", "hunter2"], check=True)
-    url = mosquitto(f"password_file {tmp_path}/users").url
+def test_a_login_is_used_and_recorded_nowhere(folder, amqtt, monkeypatch):
+    url = amqtt(login=("engineer7", "hunter2")).url
     assert "refused the login" in folder.refusal("collect", "--config", f"mqtt_url={url}")
     said = folder.run("collect", "--config", f"mqtt_url={url.replace('//', '//engineer7:hunter2@')}").stdout
     monkeypatch.setenv("TAGMILL_MQTT_USERNAME", "engineer7")
@@ -86,12 +88,8 @@ def test_a_login_is_used_and_recorded_nowhere(folder, mosquitto, tmp_path, monke
         assert secret not in said + collector.said + kept.decode(errors="replace")
 
 
-def test_a_refused_subscription(folder, mosquitto, tmp_path):
-    plugin = next(Path("/usr/lib").glob("*/mosquitto_dynamic_security.so"), None)
-    if not plugin:
-        pytest.skip("this Mosquitto has no dynamic security plugin")
-    (tmp_path / "rights.json").write_text(json.dumps({"defaultACLAccess": {"subscribe": False}}))
-    url = mosquitto(f"allow_anonymous true\nplugin {plugin}\nplugin_opt_config_file {tmp_path}/rights.json").url
+def test_a_refused_subscription(folder, amqtt):
+    url = amqtt(readable=False).url
     assert "refused the subscription to plant/#" in folder.refusal("collect", "--config", f"mqtt_url={url}")
 
 
@@ -99,8 +97,18 @@ def test_an_unreachable_host(folder):
     assert "cannot be reached" in folder.refusal("collect", "--config", f"mqtt_url=mqtt://127.0.0.1:{free_port()}")
 
 
-def test_a_disk_that_fills_stops_it_and_loses_nothing(folder, mosquitto):
-    url = mosquitto().url
+def test_it_subscribes_again_to_a_broker_that_comes_back_without_its_session(folder, amqtt):
+    broker = amqtt()
+    with Collecting(folder, broker.url) as collector:
+        broker.stop()
+        wait_for(lambda: "Still trying" in collector.said)
+        broker.start()
+        wait_for(lambda: "reconnected" in collector.said)
+        assert collects(folder, broker.url, collector)
+
+
+def test_a_disk_that_fills_stops_it_and_loses_nothing(folder, amqtt):
+    url = amqtt().url
     messages = [("plant/a", b'"%d%b"' % (index, b"x" * 9000)) for index in range(200)]
     with Collecting(
         folder, url, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6))

@@ -37,8 +37,8 @@ def test_it_needs_a_broker_of_the_users_own():
         destination(load({}).mqtt_url.upper(), Connection())
 
 
-def test_the_birth_is_retained(folder, mosquitto):
-    url = mosquitto().url
+def test_the_birth_is_retained(folder, amqtt):
+    url = amqtt().url
     folder.write("played.ndjson", [birth(), *steady(0, 5)])
     said = folder.build("publish", "--config", f"publish_url={url}", "publish_from=played.ndjson", "publish_speed=0")
     assert "published 6 messages" in said

@@ -1,8 +1,10 @@
 import base64
+import gzip
 import json
 import os
 import subprocess
 import time
+import zlib
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,7 @@ from scripts.formats.sparkplug_payload_pb2 import Payload
 from tests.live.brokers import wait_for
 from tests.live.live import Collecting, landed, put
 from tests.plant.made import at, process, stamp
+from tests.plant.reports import sound_report
 
 DOUBLE = 10
 
@@ -151,8 +154,8 @@ def test_data_with_no_birth_at_all_names_the_remedy():
 
 
 @pytest.mark.parametrize("ask", [False, True])
-def test_the_collector_publishes_only_when_told_to(folder, mosquitto, ask):
-    url = mosquitto().url
+def test_the_collector_publishes_only_when_told_to(folder, amqtt, ask):
+    url = amqtt().url
     with Collecting(folder, url, "mqtt_topic=spBv1.0/#", f"sparkplug_rebirth={ask}"):
         for count, topic in enumerate(["NDATA/n", "DDATA/n/d", "NBIRTH/m", "NDATA/m"], 1):
             put(url, (f"spBv1.0/g/{topic}", b"\x18\x01"))
@@ -163,10 +166,46 @@ def test_the_collector_publishes_only_when_told_to(folder, mosquitto, ask):
     assert commands == [("spBv1.0/g/NCMD/n", b"Node Control/Rebirth")] * ask
 
 
+def test_a_devices_life_from_the_capture_to_the_report(folder):
+    """It is born, reports, dies with its node, and is born again under other aliases, which come compressed."""
+
+    def message(minute, topic, seq, *metrics, pack=None):
+        envelope = json.loads(sent(minute, "", seq, *metrics)) | {"topic": f"spBv1.0/site/{topic}"}
+        if pack:
+            wrapper = Payload(uuid=b"SPBV1.0_COMPRESSED", body=pack(base64.b64decode(envelope["payloadBase64"])))
+            envelope["payloadBase64"] = base64.b64encode(wrapper.SerializeToString()).decode()
+        return json.dumps(envelope) + "\n"
+
+    unit = {"keys": [b"engUnit"], "values": [{"string_value": b"rpm"}]}
+    speed, on = {"name": b"speed", "datatype": DOUBLE, "properties": unit}, {"name": b"on", "datatype": 11}
+    session = {"name": b"bdSeq", "datatype": 8, "long_value": 0}
+    first = [speed | {"alias": 1, "double_value": 5}, on | {"alias": 2, "boolean_value": True}]
+    second = [on | {"alias": 1, "boolean_value": False}, speed | {"alias": 2, "double_value": 7}]
+    messages = [
+        message(0, "NBIRTH/edge", 0, session),
+        message(0, "DBIRTH/edge/pump", 1, *first),
+        *(message(n, "DDATA/edge/pump", n + 1, {"alias": 1, "double_value": 5 + n}) for n in (1, 2, 3)),
+        message(3.5, "NDEATH/edge", None, session),
+        message(8, "NBIRTH/edge", 0, session),
+        message(8, "DBIRTH/edge/pump", 1, *second, pack=gzip.compress),
+        message(9, "DDATA/edge/pump", 2, {"alias": 2, "double_value": 9}, pack=zlib.compress),
+    ]
+    folder.write("raw/stream-a.ndjson", messages)
+    folder.build()
+    grid = folder.read("processed/grid.parquet")
+    assert grid["site/edge/pump/speed"].to_list() == [5, 6, 7, 8, 8, 8, 8, 8, 7, 9]
+    assert grid["site/edge/pump/on"].to_list() == [1] * 8 + [0] * 2
+    units = {tag["name"]: tag["unit"] for tag in folder.read("processed/contract.json")["tags"]}
+    assert units["site/edge/pump/speed"] == "rpm"
+    fills = folder.read("processed/fills.parquet").filter(tag="site/edge/pump/on")
+    assert fills["cause"].to_list() == ["unchanged"] * 3 + ["after a death"] * 4 + ["unchanged"]
+    assert "A live Sparkplug node's silence means that a value is unchanged" in sound_report(folder)
+
+
 def test_eclipse_tahus_client_through_mosquitto(folder, mosquitto):
     if not Path(os.environ.get("NODE_PATH", ""), "sparkplug-client").is_dir():
         pytest.skip("NODE_PATH does not hold the npm package sparkplug-client")
-    url = mosquitto().url
+    url = mosquitto.url
     with Collecting(folder, url, "mqtt_topic=spBv1.0/#"):
         subprocess.run(
             ["node", Path(__file__).with_name("tahu_node.js"), url, str(int(time.time()) * 1000)],
