@@ -2,6 +2,7 @@
 
 import io
 import json
+import sys
 from datetime import UTC
 
 import polars as pl
@@ -9,6 +10,7 @@ import pytest
 import xlsxwriter
 
 from scripts.errors import Refusal
+from tests.battery.binary import mpr, nda, ndax, parquet
 from tests.battery.made import ARBIN, BDF, START, cell, export, process
 
 AMPS, AH, TIME = pl.col("amps"), pl.col("ah"), pl.col("time")
@@ -112,6 +114,11 @@ EXPORTS = {
         "[Summary]\n[End Summary]\n[Data]\n",
     ),
     "BDF with only what it requires": export(cell(), BDF | {"unix_time_second": pl.col("wall").dt.epoch("s")}),
+    "Neware .nda": nda(cell()),
+    "Neware .ndax": ndax(cell()),
+    "BioLogic .mpr": mpr(cell()),
+    "Arbin as Parquet": parquet(cell().select(**ARBIN)),
+    "BDF as Parquet": parquet(cell().select(**BDF, unix_time_second=pl.col("wall").dt.epoch("s"))),
 }
 
 
@@ -123,10 +130,21 @@ def test_every_vendor_gives_the_same_test(tmp_path, name):
     assert result.cycles.select("cycle_number", "charge_capacity__Ah", "discharge_capacity__Ah").rows() == [
         pytest.approx((cycle, 1, 0.9)) for cycle in (1, 2)
     ]
-    assert result.telemetry["current__A"].to_list() == pytest.approx(cell()["amps"].to_list()) or "no current" in name
+    assert result.telemetry["current__A"].to_list() == pytest.approx(cell()["amps"].to_list())
     assert result.telemetry["voltage__V"].to_list() == pytest.approx(cell()["volts"].to_list())
     assert result.telemetry["timestamp"].equals(cell()["wall"].dt.replace_time_zone("UTC"))
     assert result.quarantine.is_empty()
+
+
+def test_an_mpr_without_its_log_starts_at_midnight(tmp_path):
+    result = process(tmp_path, mpr(cell(), log=False))
+    assert result.telemetry["timestamp"][0] == START.replace(hour=0, tzinfo=UTC)
+
+
+def test_an_mpr_without_galvani_names_the_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "galvani.BioLogic", None)
+    with pytest.raises(Refusal, match="--extra mpr"):
+        process(tmp_path, mpr(cell()))
 
 
 def test_extra_channels_go_to_auxiliary(tmp_path):
@@ -134,6 +152,11 @@ def test_extra_channels_go_to_auxiliary(tmp_path):
     result = process(tmp_path, export(cell(), ARBIN | extra))
     assert result.telemetry["auxiliary"][:2].to_list() == [None, {"Aux_Temperature_1 (C)": 25.5}]
     assert result.cycles["auxiliary"].to_list()[0] == {"Aux_Temperature_1 (C)": 25.5}
+
+
+def test_a_row_of_numbers_above_the_header_is_no_record(tmp_path):
+    result = process(tmp_path, export(cell(), ARBIN, "1,2.5,3e-3,4\n"))
+    assert (len(result.telemetry), result.totals) == (195, pytest.approx((2, 1.8)))
 
 
 def test_units_in_a_row_of_their_own(tmp_path):
@@ -158,8 +181,10 @@ def test_a_file_without_a_date_says_so_or_takes_one(tmp_path):
         (export(cell(), ARBIN | {"Voltage(V)": "state"}), "line 2: no usable voltage"),
         (b"NEWARE and then nothing", "it is damaged"),
         (workbook()[:999], "it is damaged"),
+        (mpr(cell())[:999], "it is damaged"),
+        (parquet(cell())[:999], "not a flat Parquet table"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_an_unknown_or_broken_file_is_refused_with_its_cause(tmp_path, content, cause):
     with pytest.raises(Refusal, match=cause):
@@ -169,8 +194,6 @@ def test_an_unknown_or_broken_file_is_refused_with_its_cause(tmp_path, content, 
 @pytest.mark.parametrize("number", range(13))
 def test_a_real_file_matches_its_instruments_counters(reference, tmp_path, number):
     name, expected = list(json.loads((reference / "battery/expected.json").read_text()).items())[number]
-    if name.endswith(".mpr"):
-        pytest.importorskip("galvani", reason="the `mpr` extra is not installed")
     result = process(tmp_path, (reference / "battery" / name).read_bytes())
     assert (len(result.telemetry), len(result.steps)) == (expected["rows"], expected["steps"])
     assert result.totals == pytest.approx((expected["charge_Ah"], expected["discharge_Ah"]), rel=0.002)

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 import pytest
+import rdata
 from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
@@ -108,9 +109,7 @@ def test_csv_as_people_save_it_and_rdata_give_the_parquets_means(tmp_path, monke
     monkeypatch.setattr(sources, "HEAD_BYTES", 500)
     for file in ("plain.csv", "saved.csv"):
         assert process(tmp_path, [tmp_path / file]).means.equals(expected)
-    pytest.importorskip("rdata", reason="the `rdata` extra is not installed").write_rda(
-        tmp_path / "r.RData", {"faulty": data.to_pandas()}
-    )
+    rdata.write_rda(tmp_path / "r.RData", {"faulty": data.to_pandas()})
     assert process(tmp_path, [tmp_path / "r.RData"]).means.equals(expected)
 
 
@@ -126,6 +125,20 @@ def test_a_bad_file_is_named(tmp_path, text, cause):
     (tmp_path / "runs.csv").write_text(text)
     with pytest.raises(Refusal, match=f"runs.csv: .*{cause}"):
         process(tmp_path, [tmp_path / "runs.csv"])
+
+
+@both_engines
+def test_after_injected_dropout_interpolation_keeps_a_faults_mean_and_the_columns_median_does_not(tmp_path, name):
+    rows = [(fault, 1, sample, 10.0 * (fault == 2) + sample % 2) for fault in range(3) for sample in range(1000)]
+    data = table(*rows).with_columns(b=pl.col("sample") / 7, c=pl.col("sample") / 9)
+
+    def mean(fill):
+        result = process(tmp_path, [data], name, fill, damage=True)
+        assert result.dropped == {"c": "constant"}
+        return result.means.filter(sensor="a", _condition=2)["mean"].item()
+
+    assert mean("interpolate") == pytest.approx(10.5, abs=0.05)
+    assert mean("column_median") == pytest.approx(0.6 * 10.5 + 0.4 * 1, abs=0.3)  # four cells in ten are lost
 
 
 @both_engines
