@@ -2,15 +2,18 @@
 
 python -m benchmarks.labelled_days simulate FOLDER FIRST_SEED   60 days from the simulator
 python -m benchmarks.labelled_days even SOURCE FOLDER           the even-numbered days of SOURCE, renumbered
+python -m benchmarks.labelled_days pack FOLDER TARGET           a small copy, as in tests/plant/simulated_days
 
 FOLDER gets runs.parquet, less what the link loses, and episodes.csv and birth.json.
 """
 
+import json
 import sys
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow.parquet as pq
 
 from scripts.plant.model.birth import Birth
 from scripts.simulator.link import Link, deliveries
@@ -19,6 +22,7 @@ from scripts.simulator.process import SAMPLE_SECONDS, operate, schedule, tags
 ROWS = 480
 DAYS_PER_SEED = 6
 SEEDS = 10  # the last four are quiet
+STEPS_PER_MOVE = 32  # a packed tag is rounded to this fraction of its median move
 
 
 def simulate(folder: Path, first_seed: int) -> None:
@@ -62,11 +66,44 @@ def even(source: Path, folder: Path) -> None:
     (folder / "birth.json").write_bytes((source / "birth.json").read_bytes())
 
 
+def pack(folder: Path, target: Path) -> None:
+    """Keep each tag as its moves from one reading to the next, in whole steps far below its noise."""
+    runs, steps, moves = pl.read_parquet(folder / "runs.parquet"), {}, []
+    for cells in runs.drop("run", "row"):
+        sizes = np.abs(np.diff(cells.drop_nulls().to_numpy()))
+        steps[cells.name] = float(f"{np.median(sizes[sizes > 0]) / STEPS_PER_MOVE:.3g}") if sizes.any() else 0.001
+        counts = (cells / steps[cells.name]).round().cast(pl.Int32)
+        moves.append(counts - counts.forward_fill().shift().fill_null(0))
+    target.mkdir(parents=True, exist_ok=True)
+    table = pl.DataFrame(moves).to_arrow().replace_schema_metadata({"steps": json.dumps(steps)})
+    pq.write_table(
+        table,
+        target / "moves.parquet",
+        compression="brotli",
+        compression_level=11,
+        use_dictionary=False,
+        use_byte_stream_split=True,
+    )
+    (target / "episodes.csv").write_bytes((folder / "episodes.csv").read_bytes())
+
+
+def unpack(folder: Path) -> pl.DataFrame:
+    """The table that runs.parquet held, rounded."""
+    steps = json.loads(pq.read_schema(folder / "moves.parquet").metadata[b"steps"])
+    return pl.read_parquet(folder / "moves.parquet").select(
+        (pl.int_range(pl.len()) // ROWS).alias("run"),
+        (pl.int_range(pl.len()) % ROWS).alias("row"),
+        *(pl.col(name).cum_sum() * step for name, step in steps.items()),
+    )
+
+
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["simulate", folder, seed]:
             simulate(Path(folder), int(seed))
         case ["even", source, folder]:
             even(Path(source), Path(folder))
+        case ["pack", folder, target]:
+            pack(Path(folder), Path(target))
         case _:
             sys.exit(__doc__)
