@@ -20,6 +20,7 @@ class Cost:
     seconds: float
     peak_mb: float
     output: str
+    cpu_seconds: float  # of every process that was waited for. Zero on Windows
 
 
 def machine() -> str:
@@ -37,9 +38,14 @@ def tree_mb(pid: int) -> float:
     return total / 1e6
 
 
+def children_cpu_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def measure(command: Sequence[str | Path], cwd: Path | None = None) -> Cost:
     with tempfile.TemporaryFile("w+") as output:
-        started, peak = time.perf_counter(), 0.0
+        started, cpu_before, peak = time.perf_counter(), children_cpu_seconds(), 0.0
         process = subprocess.Popen(command, cwd=cwd, stdout=output, stderr=output)
         while process.poll() is None:
             peak = max(peak, tree_mb(process.pid))
@@ -50,4 +56,4 @@ def measure(command: Sequence[str | Path], cwd: Path | None = None) -> Cost:
         said = output.read()
     if process.returncode:
         raise SystemExit(f"{' '.join(map(str, command))} failed:\n{said[-3000:]}")
-    return Cost(seconds, peak, said)
+    return Cost(seconds, peak, said, children_cpu_seconds() - cpu_before)
