@@ -16,6 +16,7 @@ from scripts.battery.tables.summarise import summarise
 
 TESTS, RECORDS = 10, 200_000
 WARM_ROUNDS = 3
+HIVE = pl.Schema(dict.fromkeys(["device_id", "test_id", "month"], pl.String()))
 
 
 def ours(folder: Path, rounds: int) -> None:
@@ -65,8 +66,6 @@ def disagreements(folder: Path, name: str) -> list[str]:
 
 
 def main(pulse_python: str) -> None:
-    import shutil
-
     from benchmarks.measure import machine, measure
     from scripts.workflow.nested import snakemake_in
 
@@ -85,8 +84,9 @@ def main(pulse_python: str) -> None:
                 f"{cost.peak_mb:.0f} MB"
             )
         (folder / "telemetry").mkdir()
-        for path in folder.glob("processed/battery/tests/*/telemetry.parquet"):
-            shutil.copyfile(path, folder / f"telemetry/{path.parent.name}.parquet")
+        dataset = pl.read_parquet(folder / "processed/battery/telemetry", hive_schema=HIVE).drop("month")
+        for (test,), table in dataset.partition_by("test_id", as_dict=True).items():
+            table.write_parquet(folder / f"telemetry/{test}.parquet")
         peer = Path(__file__).with_name("battery_peer.py")
         commands = {
             "tagmill": [sys.executable, "-m", "benchmarks.battery", "--ours"],

@@ -5,26 +5,27 @@
 
 
 rule battery_read:
-    """One file, of any vendor, to records in SI units."""
+    """A file of any vendor, or a batch of small ones, to records in SI units."""
     input:
-        file=needs.battery_file,
+        files=needs.battery_files,
         provenance=provenance(),
         dialects=ROOT / "scripts/battery/dialects.yaml",
     output:
         records="processed/battery/files/{file}/records.parquet",
         quarantine="processed/battery/files/{file}/quarantine.parquet",
-        header="processed/battery/files/{file}/header.json",
+        headers="processed/battery/files/{file}/headers.json",
     log:
         "processed/logs/battery/read/{file}.log",
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=memory(600, 25),
+        mem_mb=memory_by_largest(600, 25),
     params:
-        fingerprint=needs.battery_fingerprint,
+        files=needs.battery_fingerprints,
         options=needs.battery_options,
-        shared=needs.is_shared_with_plant,
+        own_options=needs.own_battery_options,
+        shared=needs.shared_with_plant,
         code=code("battery.read.file"),
     script:
         "../scripts/battery/read/file.py"
@@ -33,8 +34,8 @@ rule battery_read:
 checkpoint battery_index:
     """Which files make up which test. Only their contents can say, so the later jobs are planned after this one."""
     input:
-        headers=needs.per_battery_file(rules.battery_read.output.header),
-        records=needs.per_battery_file(rules.battery_read.output.records),
+        headers=needs.per_battery_reader(rules.battery_read.output.headers),
+        records=needs.per_battery_reader(rules.battery_read.output.records),
     output:
         tests="processed/battery/tests.json",
     log:
@@ -46,83 +47,52 @@ checkpoint battery_index:
         mem_mb=500,
     params:
         settings=settings.pick("battery_skip_unreadable"),
+        readers=needs.battery_readers,
         code=code("battery.tables.index"),
     script:
         "../scripts/battery/tables/index.py"
 
 
-rule battery_telemetry:
-    """One test's records, each once and in order, with counters repaired and the differential columns."""
+rule battery_tables:
+    """A test, or a batch of small ones: its records repaired and in order, its steps and cycles, and its exports."""
     input:
-        records=needs.per_file_of_test(rules.battery_read.output.records),
-    output:
-        telemetry="processed/battery/tests/{test}/telemetry.parquet",
-        quarantine="processed/battery/tests/{test}/quarantine.parquet",
-        summary="processed/battery/tests/{test}/summary.json",
-    log:
-        "processed/logs/battery/telemetry/{test}.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory(600, 40),
-    params:
-        test=needs.test,
-        code=code("battery.tables.telemetry"),
-    script:
-        "../scripts/battery/tables/telemetry.py"
-
-
-rule battery_summarise:
-    """One test's steps and cycles."""
-    input:
-        telemetry=rules.battery_telemetry.output.telemetry,
-    output:
-        steps="processed/battery/tests/{test}/steps.parquet",
-        cycles="processed/battery/tests/{test}/cycles.parquet",
-    log:
-        "processed/logs/battery/summarise/{test}.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=memory(400, 10),
-    params:
-        code=code("battery.tables.summarise"),
-    script:
-        "../scripts/battery/tables/summarise.py"
-
-
-rule battery_export:
-    """One test's partitions, its Battery Data Format file, and its curves."""
-    input:
-        telemetry=rules.battery_telemetry.output.telemetry,
+        records=needs.per_reader_of_batch(rules.battery_read.output.records),
     output:
         files=directory("processed/battery/tests/{test}/export"),
+        steps="processed/battery/tests/{test}/steps.parquet",
+        cycles="processed/battery/tests/{test}/cycles.parquet",
         curves="processed/battery/tests/{test}/curves.parquet",
+        quarantine="processed/battery/tests/{test}/quarantine.parquet",
+        summaries="processed/battery/tests/{test}/summaries.json",
     log:
-        "processed/logs/battery/export/{test}.log",
+        "processed/logs/battery/tables/{test}.log",
     conda:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=memory(500, 20),
+        mem_mb=needs.memory_by_longest_test(600, 700),
     params:
-        code=code("battery.tables.export"),
+        batch=needs.batch,
+        code=code("battery.tables.batch"),
     script:
-        "../scripts/battery/tables/export.py"
+        "../scripts/battery/tables/batch.py"
+
+
+BATTERY_WORKING = [folder_of(rules.battery_read.output.headers), folder_of(rules.battery_tables.output.summaries)]
 
 
 rule battery_merge:
-    """All tests' tables as one, checked by pandera, and the account of every file."""
+    """All tests' tables as one, checked, and the account of every file. Working files that are not its input go."""
     input:
-        headers=needs.per_battery_file(rules.battery_read.output.header),
-        summaries=needs.per_test(rules.battery_telemetry.output.summary),
-        steps=needs.per_test(rules.battery_summarise.output.steps),
-        cycles=needs.per_test(rules.battery_summarise.output.cycles),
-        folders=needs.per_test(rules.battery_export.output.files),
-        unread=needs.per_battery_file(rules.battery_read.output.quarantine),
-        conflicts=needs.per_test(rules.battery_telemetry.output.quarantine),
+        headers=needs.per_battery_reader(rules.battery_read.output.headers),
+        summaries=needs.per_batch(rules.battery_tables.output.summaries),
+        steps=needs.per_batch(rules.battery_tables.output.steps),
+        cycles=needs.per_batch(rules.battery_tables.output.cycles),
+        folders=needs.per_batch(rules.battery_tables.output.files),
+        unread=needs.per_battery_reader(rules.battery_read.output.quarantine),
+        conflicts=needs.per_batch(rules.battery_tables.output.quarantine),
+        records=needs.per_battery_reader(rules.battery_read.output.records),
+        curves=needs.per_batch(rules.battery_tables.output.curves),
     output:
         telemetry=directory("processed/battery/telemetry"),
         quarantine="processed/battery/quarantine.parquet",
@@ -140,6 +110,7 @@ rule battery_merge:
     resources:
         mem_mb=1000,
     params:
+        working=BATTERY_WORKING,
         code=code("battery.tables.merge"),
     script:
         "../scripts/battery/tables/merge.py"
@@ -152,7 +123,7 @@ rule battery_report:
         repairs=rules.battery_merge.output.repairs,
         files=rules.battery_merge.output.files,
         tests=rules.battery_merge.output.tests,
-        curves=needs.per_test(rules.battery_export.output.curves),
+        curves=needs.per_batch(rules.battery_tables.output.curves),
         template=ROOT / "scripts/battery/templates/report.html.j2",
         frame=PAGE_FRAME,
     output:

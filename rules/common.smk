@@ -10,7 +10,7 @@ from scripts.workflow.rebuilds import code, provenance
 from scripts.workflow.settings import load
 from scripts.workflow.terminal import short_errors
 from scripts.workflow.variants import Variants
-from scripts.workflow.wiring import Wiring, fingerprints, in_store, memory, paths
+from scripts.workflow.wiring import Wiring, fingerprints, folder_of, in_store, memory, memory_by_largest, paths
 
 ENVIRONMENT = str(ROOT / "envs/tagmill.yaml")
 SIMULATOR_ENVIRONMENT = str(ROOT / "envs/simulator.yaml")

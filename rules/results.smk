@@ -7,7 +7,6 @@ from scripts.workflow.ending import Ending, report_at
 from scripts.workflow.leftovers import Products
 from scripts.workflow.plan import Pipeline
 from scripts.workflow.session import Declared
-from scripts.workflow.wiring import folder_of
 
 CHECKSUMS = "results/idempotence.csv"
 SWEEP_FOLDER = folder_of(rules.sweep_grid.output.grid)
@@ -22,11 +21,7 @@ PRODUCTS = {
     Pipeline.BATTERY: Products(
         results=BATTERY_RESULTS,
         by_request=[CHECKSUMS],
-        working=[
-            folder_of(rules.battery_read.output.header),
-            folder_of(rules.battery_telemetry.output.summary),
-            rules.battery_index.output.tests,
-        ],
+        working=[*BATTERY_WORKING, rules.battery_index.output.tests],
         proof=rules.battery_merge.output.repairs,
     ),
     Pipeline.CONDITIONS: Products(

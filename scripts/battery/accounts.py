@@ -21,6 +21,7 @@ class Part:
     test_id: str
     records: int
     opening: str  # its first record, by which a longer export of the same test is known
+    fields: list[str] = field(default_factory=list)  # those that any of its records has
 
 
 @dataclass
@@ -39,6 +40,14 @@ class Test:
     device_id: str
     test_id: str
     parts: list[Part]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The tests that one job builds."""
+
+    tests: list[Test]
+    files: dict[str, list[str]]  # theirs, by the job that read them
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,17 @@ RECORDS = pl.Schema(
     | dict.fromkeys(UNITS, pl.Float64())
     | {"wall": UTC_TIME, "update_ts": UTC_TIME, "auxiliary": AUXILIARY, "numbered": pl.Boolean()}
 )
+# The most records that are held at their full width, or taken apart as text, at a time.
+PART_ROWS = 2**17
+
+
+def slices(rows: int) -> list[slice]:
+    return [slice(start, start + PART_ROWS) for start in range(0, max(rows, 1), PART_ROWS)]
+
+
+def scan_records(path: str, file: str) -> pl.LazyFrame:
+    """One file's records among those that a job has read, each with the number of its `row`."""
+    return pl.scan_parquet(path, glob=False, hive_partitioning=False).filter(file=file)
 
 
 def conform(table: pl.DataFrame) -> pl.DataFrame:
@@ -59,14 +70,18 @@ def has(records: pl.DataFrame, name: str) -> bool:
     return records[name].null_count() < len(records)
 
 
+def has_record_numbers(records: pl.DataFrame) -> bool:
+    """Whether every record has a number of its own."""
+    return not records["record"].has_nulls() and records["record"].n_unique() == len(records)
+
+
 @dataclass
 class Repairs:
     """Everything that was changed, assumed or doubted."""
 
     rows: list[Repair] = field(default_factory=list)
 
-    def note(self, affected: pl.DataFrame, repair: str, detail: str) -> None:
-        for file, records, line in (
-            affected.group_by("file").agg(pl.len(), pl.col("line").min()).sort("file").iter_rows()
-        ):
-            self.rows.append(Repair(file, repair, records, line, detail))
+    def note(self, records: pl.DataFrame, repair: str, detail: str, where: pl.Expr | None = None) -> None:
+        affected = records.lazy() if where is None else records.lazy().filter(where)
+        by_file = affected.group_by("file").agg(pl.len(), pl.col("line").min()).collect(engine="in-memory")
+        self.rows += [Repair(file, repair, count, line, detail) for file, count, line in sorted(by_file.rows())]

@@ -76,9 +76,13 @@ def main(job: Job) -> None:
         read_csv(inputs.files, text=("file", "problem")),
         read_csv(inputs.repairs, text=(*ids, "file", "detail")),
     )
+    shown = tests.select(ids).head(CHARTED_TESTS)
+    curves = pl.concat(
+        pl.read_parquet(path).join(shown, on=ids, how="semi", maintain_order="left") for path in inputs.curves
+    )
     charted = [
-        figures(cycles.filter(device_id=device, test_id=test), pl.read_parquet(path))
-        for (device, test), path in zip(tests.select(ids).head(CHARTED_TESTS).iter_rows(), inputs.curves, strict=False)
+        figures(cycles.filter(device_id=device, test_id=test), curves.filter(device_id=device, test_id=test).drop(ids))
+        for device, test in shown.iter_rows()
     ]
     note = "Dotted on charge and solid on discharge, for up to six cycles spread over the test."
     titles = {

@@ -1,5 +1,7 @@
 """The columns of pulse-telemetry 0.1.1's three tables, and the checks that ours must pass."""
 
+from functools import cache
+
 import pandera.polars as pa
 import polars as pl
 from pandera.config import ValidationDepth, config_context
@@ -61,13 +63,17 @@ def _column(name: str) -> pa.Column:
     )
 
 
+@cache
+def _schema(kind: str) -> pa.DataFrameSchema:
+    names = COLUMNS[kind]
+    key = KEY[2:] if kind == "telemetry" else [name for name in KEY if name in names]  # telemetry is one test's
+    return pa.DataFrameSchema({name: _column(name) for name in names}, unique=key)
+
+
 def checked(table: pl.DataFrame, kind: str) -> pl.DataFrame:
     """The table in its schema's order and types. A failure is a bug: bad input was set aside before."""
     names = COLUMNS[kind]
     table = table.select(pl.col(name).cast(TYPES.get(name, pl.Float64())) for name in names)
-    schema = pa.DataFrameSchema(
-        {name: _column(name) for name in names}, unique=[name for name in KEY[2:] if name in names]
-    )
     with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
-        schema.validate(table, lazy=True)
+        _schema(kind).validate(table, lazy=True)
     return table

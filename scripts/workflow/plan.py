@@ -3,6 +3,7 @@
 A Plan refuses only when it is asked for a pipeline's jobs, so a bad file never stops a target that does not read it.
 """
 
+import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -106,6 +107,11 @@ class Plan:
         return {file.name: file for file in files}
 
     @cached_property
+    def battery_jobs(self) -> dict[str, tuple[RawFile, ...]]:
+        """The files that each job reads, in the order of `battery_files`."""
+        return {batch_name(group): group for group in battery_batches(list(self.battery_files.values()))}
+
+    @cached_property
     def condition_files(self) -> list[RawFile]:
         self._require(self.inputs[Pipeline.CONDITIONS], "labelled runs under raw/conditions/")
         if self.settings.conditions_names is not None and not self.inventory.names_table_exists:
@@ -143,7 +149,7 @@ def capture_jobs(captures: Sequence[RawFile], plant: str | None) -> list[DecodeJ
     first capture and the previous one, which tell since when a broker may have queued messages.
     """
     groups = batches(captures)
-    names = [group[0].name if len(group) == 1 else f"{group[0].name}+{len(group) - 1}" for group in groups]
+    names = [batch_name(group) for group in groups]
     opens_with_birth = [
         group[0].opening_birth is not None and plant in (None, group[0].opening_birth) for group in groups
     ]
@@ -170,6 +176,30 @@ def batches(captures: Sequence[RawFile]) -> list[tuple[RawFile, ...]]:
             groups[-BATCH_FILES:] = [tuple(small)]
             small = []
     return groups
+
+
+def battery_batches(files: Sequence[RawFile]) -> list[tuple[RawFile, ...]]:
+    """Among many files, runs of small ones. Any other file stands alone.
+
+    Unlike a capture, a new export may sort anywhere. So a run ends at a name that is picked by its hash, and not at
+    a count, which would shift every later batch. Only a run that grows to twice the usual length is cut short.
+    """
+    if len(files) <= 2 * BATCH_FILES:
+        return [(file,) for file in files]
+    groups: list[list[RawFile]] = [[]]
+    for file in files:
+        is_large = file.size > SMALL_BYTES
+        if is_large:
+            groups.append([])
+        groups[-1].append(file)
+        is_picked = hashlib.sha256(file.name.encode(errors="replace")).digest()[0] % BATCH_FILES == 0
+        if is_large or is_picked or len(groups[-1]) == 2 * BATCH_FILES:
+            groups.append([])
+    return [tuple(group) for group in groups if group]
+
+
+def batch_name(files: Sequence[RawFile]) -> str:
+    return files[0].name if len(files) == 1 else f"{files[0].name}+{len(files) - 1}"
 
 
 def _for_json_stream(settings: Settings) -> Settings:

@@ -16,16 +16,22 @@ from scripts.workflow.terminal import short_errors
 Wildcards = Any
 Files = Callable[[Wildcards], list[str]]
 Fingerprints = dict[str, dict[str, int]]
+Options = dict[str, object]
 
 
 class PartEntry(TypedDict):
-    file: str
+    records: int
 
 
 class TestEntry(TypedDict):
-    """What planning reads of a test in the battery checkpoint's index. The rest is passed on to the test's job."""
-
     parts: list[PartEntry]
+
+
+class BatchEntry(TypedDict):
+    """What planning reads of a batch in the battery checkpoint's index. The rest is passed on to the batch's job."""
+
+    tests: list[TestEntry]
+    files: dict[str, list[str]]
 
 
 def fingerprints(files: Iterable[RawFile]) -> Fingerprints:
@@ -45,6 +51,11 @@ def folder_of(pattern: str) -> str:
 def memory(base: int, per_input_mb: float = 0) -> Callable[[Wildcards, Any], int]:
     """A rule's `mem_mb`: so much, and so much more for each MB of its input."""
     return lambda wildcards, input: base + int(per_input_mb * input.size_mb)
+
+
+def memory_by_largest(base: int, per_input_mb: float) -> Callable[[Wildcards, Any], int]:
+    """The same, for a job that takes its inputs one at a time."""
+    return lambda wildcards, input: base + int(per_input_mb * max(input.size_files_mb))
 
 
 def in_store(storage: Any, url: str | None, path: str, is_folder: bool = False) -> Any:
@@ -91,35 +102,63 @@ class Wiring:
     def per_compared_capture(self, pattern: str) -> Files:
         return _each(pattern, "capture", lambda _: self._plan.compared_jobs)
 
-    # Battery tests. The wildcard `file` names an input, and `test` a test that the checkpoint found.
+    # Battery tests. The wildcard `file` names a job that reads files, and `test` one that builds tests. Either is named
+    # after the first of its batch.
 
     @short_errors()
-    def battery_file(self, wildcards: Wildcards) -> str:
-        return self._plan.battery_files[wildcards.file].path
+    def battery_files(self, wildcards: Wildcards) -> list[str]:
+        return paths(self._plan.battery_jobs[wildcards.file])
 
-    def battery_fingerprint(self, wildcards: Wildcards) -> Fingerprints:
-        return fingerprints([self._plan.battery_files[wildcards.file]])
+    def battery_fingerprints(self, wildcards: Wildcards) -> Fingerprints:
+        return fingerprints(self._plan.battery_jobs[wildcards.file])
 
-    def battery_options(self, wildcards: Wildcards) -> dict[str, object]:
-        return self._plan.settings.battery_options(wildcards.file)
+    def battery_options(self, wildcards: Wildcards) -> Options:
+        """Those that are the same for all the job's files. A dry run can name a change in any of them."""
+        first, *others = self._options_by_file(wildcards).values()
+        return {name: value for name, value in first.items() if all(other[name] == value for other in others)}
 
-    def is_shared_with_plant(self, wildcards: Wildcards) -> bool:
-        return self._plan.battery_files[wildcards.file] in self._plan.inputs[Pipeline.PLANT]
+    def own_battery_options(self, wildcards: Wildcards) -> dict[str, dict[str, Options]]:
+        """The rest, by file, under the name of the setting that makes them differ."""
+        common = self.battery_options(wildcards)
+        own = {
+            file: {name: value for name, value in options.items() if name not in common}
+            for file, options in self._options_by_file(wildcards).items()
+        }
+        return {"battery_files": {file: options for file, options in own.items() if options}}
 
-    def per_battery_file(self, pattern: str) -> Files:
-        return _each(pattern, "file", lambda _: self._plan.battery_files)
+    def shared_with_plant(self, wildcards: Wildcards) -> list[str]:
+        plants = self._plan.inputs[Pipeline.PLANT]
+        return [file.name for file in self._plan.battery_jobs[wildcards.file] if file in plants]
 
-    def test(self, wildcards: Wildcards) -> TestEntry:
-        """The checkpoint's entry for this test."""
-        return self._tests()[wildcards.test]
+    @short_errors()
+    def battery_readers(self, wildcards: Wildcards) -> list[str]:
+        return list(self._plan.battery_jobs)
 
-    def per_test(self, pattern: str) -> Files:
-        return _each(pattern, "test", lambda _: self._tests())
+    def per_battery_reader(self, pattern: str) -> Files:
+        return _each(pattern, "file", self.battery_readers)
 
-    def per_file_of_test(self, pattern: str) -> Files:
-        return _each(pattern, "file", lambda wildcards: (part["file"] for part in self.test(wildcards)["parts"]))
+    def batch(self, wildcards: Wildcards) -> BatchEntry:
+        """The checkpoint's entry for these tests."""
+        return self._batches()[wildcards.test]
 
-    def _tests(self) -> dict[str, TestEntry]:
+    def per_batch(self, pattern: str) -> Files:
+        return _each(pattern, "test", lambda _: self._batches())
+
+    def per_reader_of_batch(self, pattern: str) -> Files:
+        return _each(pattern, "file", lambda wildcards: self.batch(wildcards)["files"])
+
+    def memory_by_longest_test(self, base: int, per_million_records: int) -> Callable[[Wildcards], int]:
+        def megabytes(wildcards: Wildcards) -> int:
+            records = max(sum(part["records"] for part in test["parts"]) for test in self.batch(wildcards)["tests"])
+            return base + per_million_records * records // 10**6
+
+        return megabytes
+
+    def _options_by_file(self, wildcards: Wildcards) -> dict[str, Options]:
+        files = self._plan.battery_jobs[wildcards.file]
+        return {file.name: self._plan.settings.battery_options(file.name) for file in files}
+
+    def _batches(self) -> dict[str, BatchEntry]:
         index = Path(self._checkpoints.battery_index.get().output.tests)
         return _parsed(index, index.stat().st_mtime_ns)
 
@@ -149,5 +188,5 @@ def _each(pattern: str, wildcard: str, values: Callable[[Wildcards], Iterable[st
 
 
 @cache
-def _parsed(path: Path, modified_ns: int) -> dict[str, TestEntry]:
+def _parsed(path: Path, modified_ns: int) -> dict[str, BatchEntry]:
     return dict(json.loads(path.read_bytes()))

@@ -5,10 +5,12 @@ from types import SimpleNamespace
 
 import polars as pl
 
+from scripts.battery import accounts
 from scripts.battery.read import file as read
 from scripts.battery.read.options import Options
 from scripts.battery.schemas import checked
 from scripts.battery.tables import summarise, telemetry
+from scripts.battery.tables.stored import Stored
 
 START = datetime(2026, 3, 14, 9)
 
@@ -58,14 +60,17 @@ BDF = {"Test Time / s": "time", "Voltage / V": "volts", "Current / A": "amps"}
 
 def process(folder, *contents, **options):
     """Each content is one file of the same test."""
-    reading, parts = read.Reading("", Options(**options)), []
-    for index, content in enumerate(contents):
-        path = folder / f"{index}.dat"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        reading.file = f"battery/{path.name}"
-        parts += read.read(path, reading)
-    records = pl.concat(parts).with_columns(device_id=pl.lit("d"), test_id=pl.lit("t"))
-    table, conflicts = telemetry.telemetry(records, reading.repairs)
+    reading, parts, path_of_records = read.Reading("", Options(**options)), [], str(folder / "records.parquet")
+    with read.records_writer(path_of_records) as writer:
+        for index, content in enumerate(contents):
+            path = folder / f"{index}.dat"
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+            reading.file = f"battery/{path.name}"
+            parts += read.write_records(path, reading, writer)
+    test = accounts.Test("d", "t", parts)
+    stored = Stored(test, {part.file: path_of_records for part in parts})
+    records, conflicts = telemetry.repaired(stored.measurements(), reading.repairs)
+    table = pl.concat(telemetry.telemetry(test, records, stored))
     steps, cycles = summarise.summarise(table.lazy())
     return SimpleNamespace(
         vendor=reading.vendor,

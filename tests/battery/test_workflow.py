@@ -40,17 +40,16 @@ def test_the_example_gives_way_to_exports_and_only_what_changed_is_rebuilt(folde
 
     assert folder.planned() == set()
     folder.write(f"raw/battery/{HOSTILE}.csv", export(cell(2), ARBIN))
-    [key] = [key for key, test in folder.read("processed/battery/tests.json").items() if test["test_id"] == HOSTILE]
-    own = {
-        f"battery_read:battery/{HOSTILE}.csv",
-        *(f"battery_{rule}:{key}" for rule in ("telemetry", "summarise", "export")),
-    }
+    index = folder.read("processed/battery/tests.json")
+    [key] = [key for key, batch in index.items() if batch["tests"][0]["test_id"] == HOSTILE]
+    own = {f"battery_read:battery/{HOSTILE}.csv", f"battery_tables:{key}"}
     assert folder.jobs(folder.build()) == own | {"battery_index", "battery_merge", "battery_report"}
     assert len(folder.read("results/battery/cycles.parquet")) == 5
 
     (folder / f"raw/battery/{HOSTILE}.csv").unlink()
     folder.build("idempotence")
     assert [path.name for path in dataset.glob("device*")] == ["device_id=rig%201"]
+    assert not list((folder / "processed/battery").rglob(f"{HOSTILE}*")) + list(dataset.parent.rglob(key))
     assert len(folder.read("results/battery/cycles.parquet")) == 3
 
 

@@ -85,6 +85,28 @@ def test_many_small_captures_share_jobs_and_a_new_one_has_its_own():
     assert jobs(plan(*files)) == before | {"stream-40.ndjson": ["stream-40.ndjson"]}
 
 
+def battery_jobs(files):
+    return {name: [file.name for file in group] for name, group in plan(*files).battery_jobs.items()}
+
+
+CELLS = [file(f"battery/cell-{number:03}.csv", size=10**9 if number == 90 else 1) for number in range(200)]
+
+
+def test_many_small_battery_files_share_jobs_in_their_order():
+    made = battery_jobs(CELLS)
+    assert [name for names in made.values() for name in names] == [each.name for each in CELLS]
+    assert len(made) < 25 and max(map(len, made.values())) <= 32
+    assert made["battery/cell-090.csv"] == ["battery/cell-090.csv"]
+    assert list(battery_jobs(CELLS[:32])) == [each.name for each in CELLS[:32]]
+
+
+def test_a_battery_file_that_comes_or_goes_anywhere_leaves_most_jobs_as_they_were():
+    everything = battery_jobs(CELLS)
+    for place in range(len(CELLS)):
+        without = battery_jobs(CELLS[:place] + CELLS[place + 1 :])
+        assert sum(without.get(name) != names for name, names in everything.items()) <= 3
+
+
 def test_auto_is_spelt_out_only_for_a_json_stream():
     assert plan(file("stream-a.ndjson")).settings.window_minutes == 30
     assert plan(file("stream-a.ndjson"), max_gap_minutes=None).settings.max_gap_minutes is None

@@ -11,6 +11,8 @@ import polars as pl
 from scripts.errors import Refusal, lack_of_room
 from scripts.formats.sheets import Sheet, from_parquet, from_table
 
+NEWARE, ZIP, BIOLOGIC, PARQUET = SIGNATURES = b"NEWARE", b"PK", b"BIO-LOGIC MODULAR FILE", b"PAR1"
+
 
 def _neware(data: bytes, suffix: str) -> Sheet:
     import fastnda
@@ -39,15 +41,15 @@ def read_binary(data: bytes) -> Sheet | None:
     """None if this is no binary format of a cycler."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            if data.startswith(b"NEWARE"):
+            if data.startswith(NEWARE):
                 return _neware(data, ".nda")
-            if data.startswith(b"PK") and any(
+            if data.startswith(ZIP) and any(
                 name.endswith(".ndc") for name in zipfile.ZipFile(io.BytesIO(data)).namelist()
             ):
                 return _neware(data, ".ndax")
-            if data.startswith(b"BIO-LOGIC MODULAR FILE"):
+            if data.startswith(BIOLOGIC):
                 return _biologic(data)
-            return from_parquet(data) if data.startswith(b"PAR1") else None
+            return from_parquet(data) if data.startswith(PARQUET) else None
     except Refusal:
         raise
     except Exception as error:  # these libraries raise whatever their parsing happens to hit

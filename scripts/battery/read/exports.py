@@ -2,33 +2,45 @@
 
 import json
 import re
+from dataclasses import dataclass
 from datetime import datetime
 
 import polars as pl
 
-from scripts.battery.fields import AUXILIARY, INDICES, UNITS, Repairs, conform
+from scripts.battery.fields import AUXILIARY, INDICES, UNITS, Repairs, conform, slices
+from scripts.battery.read import long_dates
+from scripts.battery.read.body import Body
 from scripts.battery.read.options import Options
 from scripts.battery.read.recognise import Match
 from scripts.errors import Refusal
-from scripts.formats import dates
 from scripts.formats.files import SET_ASIDE
-from scripts.formats.numerals import Numerals, clock_seconds
+from scripts.formats.numerals import SAMPLE, Numerals, clock_seconds
 from scripts.formats.sheets import Sheet
 
 # No time, voltage or counter comes near this. Instruments write such numbers for an overflow.
 ABSURD = 1e10
 
 
+@dataclass(frozen=True)
+class Parsed:
+    records: pl.DataFrame  # without `auxiliary`
+    channels: dict[str, pl.Series]  # what goes into it: a value for each record
+    quarantine: pl.DataFrame
+    units: dict[str, str]  # the one that was stated for each measured field
+
+
 def from_preamble(sheet: Sheet, match: Match, pattern: str | None) -> str | None:
+    if not pattern:
+        return None
     above = "\n".join(" ".join(cells) for cells in sheet.head[: match.row])
-    found = re.search(pattern, above, re.IGNORECASE) if pattern else None
+    found = re.search(pattern, above, re.IGNORECASE)
     return found[1] if found else None
 
 
 def measured(cells: pl.Series, field: str, unit: str, name: str, numerals: Numerals) -> tuple[pl.Series, bool]:
     """A column in the field's own unit, and whether that unit was stated."""
     if field.endswith("time") and cells.drop_nulls().head(50).str.contains(r":|\.\d\d\.\d\d(\.\d+)?$").any():
-        return clock_seconds(cells), True
+        return pl.concat(clock_seconds(cells[rows]) for rows in slices(len(cells))), True
     if unit and unit not in UNITS[field]:
         raise Refusal(f"the unit of its column `{name}` is not known. State it under `units` in `battery_files`.")
     values = numerals.read(cells) * UNITS[field].get(unit, 1)
@@ -36,7 +48,7 @@ def measured(cells: pl.Series, field: str, unit: str, name: str, numerals: Numer
 
 
 def wall_clock(cells: pl.Series, records: pl.DataFrame, match: Match, options: Options, repairs: Repairs) -> pl.Series:
-    ways = dates.readings(cells, options.date_order)
+    ways = long_dates.readings(cells, options.date_order)
     if len(ways) > 1:
         # Read the wrong way round, a midnight is a jump of a month.
         longest = {
@@ -54,17 +66,22 @@ def wall_clock(cells: pl.Series, records: pl.DataFrame, match: Match, options: O
     return next(iter(ways.values())).utc(options.timezone)
 
 
-def auxiliary(body: pl.DataFrame, match: Match, numerals: Numerals) -> pl.Series:
+def other_channels(body: Body, match: Match, numerals: Numerals) -> dict[str, pl.Series]:
     used = {index for index, _ in match.columns.values()}
     channels = {}
     for index, name in enumerate(match.names):
         if name and index not in used and not re.search(match.dialect.derived, name, re.IGNORECASE):
-            channels[name if name not in channels else f"{name} ({index + 1})"] = numerals.read(body[str(index)])
-    entries = [pl.struct(key=pl.lit(name), value=pl.lit(values)) for name, values in channels.items() if values.count()]
+            channels[name if name not in channels else f"{name} ({index + 1})"] = numerals.read(body.column(index))
+    return {name: values for name, values in channels.items() if values.count()}
+
+
+def auxiliary(channels: dict[str, pl.Series], rows: slice) -> pl.Expr:
+    """The column of these records."""
+    entries = [pl.struct(key=pl.lit(name), value=pl.lit(values[rows])) for name, values in channels.items()]
     if not entries:
-        return pl.repeat(None, len(body), dtype=AUXILIARY, eager=True)
+        return pl.lit(None, AUXILIARY)
     known = pl.concat_list(entries).list.filter(pl.element().struct["value"].is_finite())
-    return pl.select(pl.when(known.list.len() > 0).then(known).cast(AUXILIARY)).to_series()
+    return pl.when(known.list.len() > 0).then(known).cast(AUXILIARY)
 
 
 def started(sheet: Sheet, match: Match, records: pl.DataFrame, options: Options, repairs: Repairs) -> datetime | None:
@@ -78,27 +95,34 @@ def started(sheet: Sheet, match: Match, records: pl.DataFrame, options: Options,
     return start
 
 
-def parse(
-    sheet: Sheet, match: Match, file: str, options: Options, repairs: Repairs
-) -> tuple[pl.DataFrame, pl.DataFrame, dict[str, str]]:
-    """The records, the quarantined rows, and the unit that was stated for each measured field."""
-    body = sheet.body(match.row)
-    if body.is_empty():
+def places(body: Body, match: Match) -> dict[str, int]:
+    """Each field's column. BioLogic can write dates under `time/s`."""
+    found = {field: index for field, (index, _) in match.columns.items()}
+    if "time" in found and "wall" not in found:
+        first_times = body.column(found["time"]).drop_nulls().head(5)
+        if first_times.str.contains(r"^(\d+[-/.]){2}\d+[ T]\d+:").any():
+            found["wall"] = found.pop("time")
+    return found
+
+
+def numerals_of(body: Body, columns: list[int], options: Options) -> Numerals:
+    """Judged by the cells that it would sample from the whole columns, which are never held together."""
+    samples = []
+    for index in columns:
+        cells = body.column(index)
+        sample = pl.Series(cells.gather_every(len(cells) // SAMPLE + 1).to_list(), dtype=pl.String)
+        samples += [sample[:1], sample[1:]]  # each too short to be thinned again
+    return Numerals(samples, body.separator, options.decimal_mark)
+
+
+def parse(body: Body, match: Match, file: str, options: Options, repairs: Repairs) -> Parsed:
+    records, units = body.cells.select("line").collect().with_columns(file=pl.lit(file)), dict[str, str]()
+    if records.is_empty():
         raise Refusal(f"it has {match.vendor}'s header and no records. Export it again once the test has run.")
-    cells = {field: body[str(index)] for field, (index, _) in match.columns.items()}
-    # BioLogic can write dates under `time/s`.
-    if (
-        "time" in cells
-        and cells["time"].drop_nulls().head(5).str.contains(r"^(\d+[-/.]){2}\d+[ T]\d+:").any()
-        and "wall" not in cells
-    ):
-        cells["wall"] = cells.pop("time")
-    numerals = Numerals(
-        [column for field, column in cells.items() if field in UNITS], sheet.separator, options.decimal_mark
-    )
-    records, units = body.select("line", "fault", file=pl.lit(file)), dict[str, str]()
-    for field, column in cells.items():
-        index, unit = match.columns.get(field, (0, ""))
+    cells = places(body, match)
+    numerals = numerals_of(body, [index for field, index in cells.items() if field in UNITS], options)
+    for field, index in cells.items():
+        column, (_, unit) = body.column(index), match.columns.get(field, (index, ""))
         if field in UNITS:
             unit = options.units.get(field.removeprefix("step_").split("_")[-1], unit).lower()
             column, stated = measured(column, field, unit, match.names[index], numerals)
@@ -111,21 +135,22 @@ def parse(
             )
         elif field == "wall":
             column = wall_clock(column, records, match, options, repairs)
-        records = records.with_columns(column.alias(field))
-    records = records.with_columns(auxiliary=auxiliary(body, match, numerals))
+        records = records.with_columns(column.rechunk().alias(field))
+    channels = other_channels(body, match, numerals)
     clock = next(field for field in ("time", "step_time", "wall") if field in cells)
-    reason = pl.col("fault")
-    for field in (clock, "voltage", "current"):
-        if field in cells:
-            reason = reason.fill_null(
-                pl.when(pl.col(field).is_null()).then(pl.lit(f"no usable {field.replace('_', ' ')}"))
-            )
-    records = records.with_columns(reason=reason)
-    refused = records.drop_nulls("reason")
-    quarantine = refused.with_columns(text=sheet.text(refused["line"])).select(SET_ASIDE.names())
+    needed = [field for field in (clock, "voltage", "current") if field in cells]
+    lacks = (pl.when(pl.col(field).is_null()).then(pl.lit(f"no usable {field.replace('_', ' ')}")) for field in needed)
+    fault = body.column("fault")
+    is_sound = fault.is_null() & records.select(pl.all_horizontal(pl.col(needed).is_not_null())).to_series()
+    refused = records.filter(~is_sound).select("file", "line", reason=pl.coalesce(fault.filter(~is_sound), *lacks))
+    quarantine = refused.with_columns(text=body.text(refused["line"])).select(SET_ASIDE.names())
     if len(refused) == len(records):
         raise Refusal(
             f"none of its rows is a record (line {refused['line'][0]}: {refused['reason'][0]}). Export it again."
         )
+    if len(refused):
+        # A column at a time, so that the records are never held twice.
+        records = pl.DataFrame([records.drop_in_place(name).filter(is_sound) for name in records.columns])
+        channels = {name: channels.pop(name).filter(is_sound) for name in list(channels)}
     about = json.dumps({"vendor": match.vendor})
-    return conform(records.filter(pl.col("reason").is_null()).with_columns(metadata=pl.lit(about))), quarantine, units
+    return Parsed(conform(records.with_columns(metadata=pl.lit(about))), channels, quarantine, units)

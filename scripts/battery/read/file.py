@@ -1,5 +1,9 @@
-"""One file of any vendor to records. A file that cannot be read is no failure here: its header says why."""
+"""A file of any vendor, or a batch of small ones, to records.
 
+A file that cannot be read is no failure here: its header says why.
+"""
+
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -8,12 +12,14 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from scripts.battery.accounts import FileHeader, Part
-from scripts.battery.fields import RECORDS, Repairs, has
+from scripts.battery.fields import RECORDS, Repairs, has, slices
 from scripts.battery.read import messages
 from scripts.battery.read.binary import read_binary
-from scripts.battery.read.exports import from_preamble, parse, started
+from scripts.battery.read.body import Body
+from scripts.battery.read.exports import auxiliary, from_preamble, parse, started
+from scripts.battery.read.long_text import LongText
 from scripts.battery.read.options import Options
-from scripts.battery.read.recognise import Match, dialects, flatten, recognise
+from scripts.battery.read.recognise import Match, dialects, flatten, recognise, under_header
 from scripts.battery.repair.normalise import normalise
 from scripts.errors import Refusal
 from scripts.formats.files import SET_ASIDE, write_parquet
@@ -24,27 +30,56 @@ from scripts.units import SECOND
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run, typed
 
+STORED = pl.Schema({**RECORDS, "row": pl.UInt32()})
+TEXT = [name for name, kind in STORED.items() if kind == pl.String]
+
 
 @dataclass
 class Reading:
     file: str
     options: Options
     shared: bool = False  # the plant pipeline reads this capture too
+    scratch: Path | None = None  # where a long export's cells may wait
     vendor: str | None = None
     quarantine: list[pl.DataFrame] = field(default_factory=lambda: [SET_ASIDE.to_frame()])
     repairs: Repairs = field(default_factory=Repairs)
 
 
-def data_sheets(data: bytes) -> list[tuple[Sheet, Match]]:
+@dataclass(frozen=True)
+class Table:
+    """A sheet of records."""
+
+    sheet: Sheet  # as it stands in the file, or its opening
+    match: Match
+    body: Body  # flat
+    flat_match: Match
+
+
+def data_sheets(candidates: list[Sheet]) -> list[tuple[Sheet, Match]]:
     """The sheets that hold records. A summary sheet has other columns, and fewer rows."""
-    binary = read_binary(data)
-    found = [(sheet, match) for sheet in ([binary] if binary else sheets(data)) if (match := recognise(sheet))]
+    found = [(sheet, match) for sheet in candidates if (match := recognise(sheet))]
     if not found:
         raise Refusal(f"no header names the time, voltage and current of {', '.join(dialects())}. See docs/battery.md.")
     _, main = max(found, key=lambda pair: len(pair[0].rows))
     return [
         (sheet, match) for sheet, match in found if match.names == main.names and "statistic" not in sheet.name.lower()
     ]
+
+
+def tables(path: Path, reading: Reading) -> Iterator[Table]:
+    if text := LongText.at(path):
+        parts = text.sheets()
+        [(opening, match)] = data_sheets([next(parts)])
+        _, flat_match = flatten(opening, match)
+        with tempfile.TemporaryDirectory(dir=reading.scratch) as folder:
+            body = Body.spilled(under_header(opening, match, parts), flat_match.row, Path(folder))
+            yield Table(opening, match, body, flat_match)
+        return
+    data = content(path)
+    binary = read_binary(data)
+    for sheet, match in data_sheets([binary] if binary else sheets(data)):
+        flat, flat_match = flatten(sheet, match)
+        yield Table(sheet, match, Body.of(flat, flat_match.row), flat_match)
 
 
 def identity(file: str, vendor: str, channel: str | None, options: Options) -> tuple[str, str]:
@@ -55,20 +90,24 @@ def identity(file: str, vendor: str, channel: str | None, options: Options) -> t
     return options.device_id or device, options.test_id or "/".join([*folders[1:], stem])
 
 
-def export(data: bytes, reading: Reading) -> Iterator[pl.DataFrame]:
+def export(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
     options, repairs, reached, suffix = reading.options, reading.repairs, float("-inf"), ""
-    for sheet, match in data_sheets(data):
+    for table in tables(path, reading):
+        sheet, match = table.sheet, table.match
         reading.vendor = match.vendor
-        records, quarantine, units = parse(*flatten(sheet, match), reading.file, options, repairs)
-        reading.quarantine.append(quarantine)
-        records = normalise(records, units, options.units, repairs)
+        parsed = parse(table.body, table.flat_match, reading.file, options, repairs)
+        reading.quarantine.append(parsed.quarantine)
+        records = normalise(parsed.records, parsed.units, options.units, repairs)
         if not has(records, "wall") and (start := started(sheet, match, records, options, repairs)):
             records = records.with_columns(wall=start + pl.duration(microseconds=(pl.col("time") * SECOND).round()))
         # A sheet that goes on in time continues the one before. One that starts again is another channel.
         suffix = f" {sheet.name}" if records["time"][0] < reached else suffix
         reached = records["time"][-1]
         device, test = identity(reading.file, match.vendor, from_preamble(sheet, match, match.dialect.channel), options)
-        yield records.with_columns(device_id=pl.lit(device), test_id=pl.lit(test + suffix))
+        for rows in slices(len(records)):
+            yield records[rows].with_columns(
+                device_id=pl.lit(device), test_id=pl.lit(test + suffix), auxiliary=auxiliary(parsed.channels, rows)
+            )
 
 
 def stream(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
@@ -84,18 +123,26 @@ def stream(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
 
 def read(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
     is_stream = "/" not in reading.file or first_line(path).lstrip("\ufeff ").startswith('{"')
-    return stream(path, reading) if is_stream else export(content(path), reading)
+    return stream(path, reading) if is_stream else export(path, reading)
 
 
-def write_records(path: Path, reading: Reading, target: str) -> list[Part]:
+def records_writer(target: str | Path) -> pq.ParquetWriter:
+    schema = STORED.to_frame().to_arrow().schema
+    return pq.ParquetWriter(
+        target, schema, use_dictionary=TEXT, write_statistics=["file", "device_id", "test_id", "row"]
+    )
+
+
+def write_records(path: Path, reading: Reading, writer: pq.ParquetWriter) -> list[Part]:
     """A row group holds one test's records, so that a test's job can skip the others."""
     parts: dict[tuple[str, str], Part] = {}
-    with pq.ParquetWriter(target, RECORDS.to_frame().to_arrow().schema) as writer:
-        for records in read(path, reading):
-            for (device, test), own in records.partition_by("device_id", "test_id", as_dict=True).items():
-                writer.write_table(own.to_arrow())
-                opening = repr(own.select("wall", "time", "voltage").row(0))
-                parts.setdefault((device, test), Part(reading.file, device, test, 0, opening)).records += len(own)
+    for records in read(path, reading):
+        for (device, test), own in records.partition_by("device_id", "test_id", as_dict=True).items():
+            opening = repr(own.select("wall", "time", "voltage").row(0))
+            part = parts.setdefault((device, test), Part(reading.file, device, test, 0, opening))
+            writer.write_table(own.with_row_index("row", part.records).select(STORED.names()).to_arrow())
+            part.records += len(own)
+            part.fields = [name for name in RECORDS if name in part.fields or has(own, name)]
     if not parts:
         first = pl.concat(reading.quarantine).head(1).select("line", "reason").rows()
         example = "".join(f" (line {line}: {why})" for line, why in first)
@@ -103,18 +150,29 @@ def write_records(path: Path, reading: Reading, target: str) -> list[Part]:
     return list(parts.values())
 
 
-def main(job: Job) -> None:
-    reading = Reading(job.wildcards.file, typed(Options, job.params.options), job.params.shared)
-    header = FileHeader(job.wildcards.file)
+def store(path: Path, reading: Reading, writer: pq.ParquetWriter) -> FileHeader:
+    header = FileHeader(reading.file)
     try:
-        header.parts = write_records(Path(job.input.file), reading, job.output.records)
+        header.parts = write_records(path, reading, writer)
     except Refusal as refusal:
         header.problem = str(refusal)
-    quarantine = pl.concat(reading.quarantine)
-    header.vendor, header.quarantined, header.repairs = reading.vendor, len(quarantine), reading.repairs.rows
+    header.vendor, header.repairs = reading.vendor, reading.repairs.rows
+    header.quarantined = sum(map(len, reading.quarantine))
     header.named = bool(reading.options.test_id) or reading.vendor == "JSON"
-    write_parquet(quarantine, job.output.quarantine)
-    write_json(header, job.output.header)
+    return header
+
+
+def main(job: Job) -> None:
+    headers, quarantine, scratch = [], [], Path(job.output.records).parent
+    files = list(zip(job.params.files, job.input.files, strict=True))
+    with records_writer(job.output.records) as writer:
+        for file, path in journal.tracked(files, len(files)):
+            options = typed(Options, job.params.options | job.params.own_options["battery_files"].get(file, {}))
+            reading = Reading(file, options, file in job.params.shared, scratch)
+            headers.append(store(Path(path), reading, writer))
+            quarantine += reading.quarantine
+    write_parquet(pl.concat(quarantine), job.output.quarantine)
+    write_json(headers, job.output.headers)
 
 
 if __name__ == "__main__":

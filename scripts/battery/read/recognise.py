@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -17,6 +19,7 @@ DIALECTS = Path(__file__).parents[1] / "dialects.yaml"
 UNIT = re.compile(r"(.+?)\s*(?:\(([^()]*)\)|\[([^\[\]]*)\]|/\s*([^/()]+))")
 # What a nested export states once for a cycle or a step, and not in each record.
 INHERITED = ("cycle", "step_id", "state")
+INDENT = pl.col("cells").list.eval(pl.element() != "").list.arg_max()
 
 
 @dataclass(frozen=True)
@@ -120,19 +123,34 @@ def recognise(sheet: Sheet) -> Match | None:
     return None
 
 
-def flatten(sheet: Sheet, match: Match) -> tuple[Sheet, Match]:
-    """A nested export's record rows, each given its cycle and step. Any other sheet is returned as it is.
+def nesting(sheet: Sheet, match: Match) -> int:
+    """By how many cells a nested export's records are indented. Zero for any other sheet.
 
     Cycle, step and record rows have a header each, and are indented by none, one and two cells.
     """
     depth = next(index for index, name in enumerate(match.names) if name)
     if not 0 < depth <= match.row:
+        return 0
+    headers = sheet.head[match.row - depth : match.row]
+    indents = [next(index for index, name in enumerate(names) if name) for names in headers]
+    return depth if indents == list(range(depth)) else 0
+
+
+def under_header(opening: Sheet, match: Match, later: Iterable[Sheet]) -> Iterator[Sheet]:
+    """The parts of a long export, each flat and under the header that its opening has."""
+    depth, above = nesting(opening, match), opening.rows[: match.row + 1]
+    for part in chain([replace(opening, rows=opening.rows[match.row + 1 :])], later):
+        yield flatten(replace(part, rows=pl.concat([above, part.rows])), match)[0]
+        if depth:  # later records inherit from these cycle and step rows
+            above = pl.concat([above, part.rows.filter(depth > INDENT)])
+
+
+def flatten(sheet: Sheet, match: Match) -> tuple[Sheet, Match]:
+    """A nested export's record rows, each given its cycle and step. Any other sheet is returned as it is."""
+    if not (depth := nesting(sheet, match)):
         return sheet, match
     headers = sheet.head[match.row - depth : match.row]
-    if [next(index for index, name in enumerate(names) if name) for names in headers] != list(range(depth)):
-        return sheet, match
-    cells = pl.col("cells")
-    level = cells.list.eval(pl.element() != "").list.arg_max()
+    cells, level = pl.col("cells"), INDENT
     # The first step may stand on its cycle's row, after the cycle's own cells.
     glued = len(list(filter(None, headers[0]))) - 1
     inherited = {}

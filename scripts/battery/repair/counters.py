@@ -90,9 +90,10 @@ def with_throughput(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
         if found := counted(records, quantity):
             records = records.with_columns(found[0].alias(names[0]), found[1].alias(names[1]), reset=found[2])
             repairs.note(
-                records.filter(pl.col("reset") & ~FIRST),
+                records,
                 f"{quantity} counter reset",
                 "It began again inside a step, and was added up.",
+                where=pl.col("reset") & ~FIRST,
             )
             cross_check(records, quantity, repairs)
             continue
@@ -107,11 +108,12 @@ def with_throughput(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
             repairs.note(records, f"{quantity} integrated", f"There is no working {quantity} counter.")
         if quantity == "capacity":
             repairs.note(
-                records.filter(pl.col("gap") & (rate.abs() + rate.abs().shift() > 0)),
+                records,
                 "gap",
                 "Nothing was integrated across it.",
+                where=pl.col("gap") & (rate.abs() + rate.abs().shift() > 0),
             )
-    return records
+    return records.drop("gap", "inward", "outward", "reset", strict=False)
 
 
 def cross_check(records: pl.DataFrame, quantity: str, repairs: Repairs) -> None:

@@ -141,7 +141,7 @@ def with_true_sign(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     step = pl.col("step_id").fill_null(0).rle_id()
     records = records.with_columns(direction=stated_direction(records), step=step)
     records = records.with_columns(pl.col("direction").forward_fill().backward_fill().over("step"))
-    witnessed = records.filter(flowing).filter(pl.len().over("direction") >= 3)
+    witnessed = records.select("direction", CURRENT).filter(flowing).filter(pl.len().over("direction") >= 3)
     agree = dict(witnessed.group_by("direction").agg((CURRENT.sign() == pl.col("direction")).mean()).iter_rows())
     charge_wrong, discharge_wrong = (agree.get(direction, 1) < 0.1 for direction in (1, -1))
     if not agree.keys() & {1, -1}:
@@ -157,13 +157,13 @@ def with_true_sign(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
             )
     if charge_wrong:
         repairs.note(
-            records.filter(CURRENT != 0), "current sign", "The current was positive on discharge, and was reversed."
+            records, "current sign", "The current was positive on discharge, and was reversed.", where=CURRENT != 0
         )
         records = records.with_columns(current=0.0 - CURRENT)
     elif discharge_wrong:
         wrong = (pl.col("direction") < 0) & (CURRENT > 0)
         repairs.note(
-            records.filter(wrong), "current sign", "The current had no sign, and was made negative on discharge."
+            records, "current sign", "The current had no sign, and was made negative on discharge.", where=wrong
         )
         records = records.with_columns(current=pl.when(wrong).then(-CURRENT).otherwise(CURRENT))
     return records.drop("direction", "step")
@@ -179,7 +179,7 @@ def without_zero_times(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
         & (before >= TIME.shift(2).fill_null(0))
         & (pl.col("record").diff() > 0).fill_null(True)
     )
-    repairs.note(records.filter(lapse), "test time of zero", "It was placed after the record before, by its step time.")
+    repairs.note(records, "test time of zero", "It was placed after the record before, by its step time.", where=lapse)
     mended = pl.min_horizontal(before + pl.col("step_time").fill_null(0), TIME.shift(-1))
     return records.with_columns(time=pl.when(lapse).then(mended).otherwise(TIME))
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from scripts.battery.fields import Repairs, has
+from scripts.battery.fields import Repairs, has, has_record_numbers
 
 RESTING = 1e-4  # of the test's highest current
 MIXED = 0.1  # of a step's throughput, in its lesser direction
@@ -28,11 +28,10 @@ def with_steps(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     opens = pl.any_horizontal(*(mark.diff() != 0 for mark in marks), looped, resumed).fill_null(False) | (
         pl.int_range(pl.len()) == 0
     )
-    vendors = not records["record"].has_nulls() and records["record"].is_unique().all()
     return records.with_columns(
         opens_step=opens,
         step_number=opens.cast(pl.Int64).cum_sum(),
-        record_number=pl.col("record") if vendors else pl.int_range(1, pl.len() + 1),
+        record_number=pl.col("record") if has_record_numbers(records) else pl.int_range(1, pl.len() + 1),
     )
 
 
@@ -51,14 +50,14 @@ def inferred_cycles(steps: pl.DataFrame) -> pl.Series:
 
 def with_cycles(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     """Add `cycle_number` and `step_type`. The records need their throughput."""
-    key = ["cycle", "step_number"] if records["numbered"].any() else ["step_number"]
-    steps = records.group_by(key, maintain_order=True).agg(
+    place = records["opens_step"].cum_sum() - 1  # of each record's step
+    steps = records.group_by(place, maintain_order=True).agg(
         index=pl.col("cycle").drop_nulls().last(),
         inward=pl.col("capacity_in").sum(),
         outward=pl.col("capacity_out").sum(),
         current=CURRENT.abs().mean(),
         net=CURRENT.sum(),
-        said=pl.col("state").drop_nulls().first(),
+        said=pl.col("state").drop_nulls().first().cast(pl.String),
     )
     inward, outward = pl.col("inward"), pl.col("outward")
     kind = (
@@ -77,7 +76,7 @@ def with_cycles(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     elif steps["index"].n_unique() > 1:
         # A resumed test counts from the start again.
         index = index.first() + pl.when(index.diff() < 0).then(1).otherwise(index.diff()).fill_null(0).cum_sum()
-        repairs.note(records.filter(pl.col("cycle").diff() < 0), "cycle index restarts", "The count carries on.")
+        repairs.note(records, "cycle index restarts", "The count carries on.", where=pl.col("cycle").diff() < 0)
     else:
         inferred = inferred_cycles(steps)
         index = index.fill_null(1) + inferred
@@ -87,4 +86,4 @@ def with_cycles(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
                 "cycles inferred",
                 f"The cycle index never moves, and the current shows {inferred[-1] + 1} cycles.",
             )
-    return records.join(steps.select(*key, cycle_number=index, step_type=label), on=key, maintain_order="left")
+    return records.hstack(steps.select(cycle_number=index, step_type=label.cast(pl.Categorical))[place])

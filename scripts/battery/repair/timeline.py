@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from scripts.battery.fields import Repairs, has
+from scripts.battery.fields import Repairs, has, has_record_numbers
 from scripts.errors import Refusal
 from scripts.formats.files import SET_ASIDE
 from scripts.units import SECOND, SECONDS_PER_HOUR, SECONDS_PER_MINUTE
@@ -16,50 +16,70 @@ TIME = pl.col("time")
 WALL = pl.col("wall").dt.epoch("us") / SECOND
 
 
+def taken(records: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
+    """These rows, each named once. Nothing is copied if they are all the rows, in order."""
+    return records if len(rows) == len(records) and rows.is_sorted() else records[rows]
+
+
+def sorted_by(records: pl.DataFrame, *keys: str | pl.Expr) -> pl.DataFrame:
+    return taken(records, records.select(pl.arg_sort_by(keys, maintain_order=True)).to_series())
+
+
+def export_keys(records: pl.DataFrame) -> pl.DataFrame:
+    """For each record of an export, the values that a repeat of it would share."""
+    # Without a wall clock, the starts of a test and of its resumption differ only in their values.
+    key = ["time", "wall", "record", "step_id", *([] if has(records, "wall") else ["voltage", "current"])]
+    # Instruments log two records at one instant. Only a record number shows that the second is a repeat.
+    row = pl.int_range(pl.len(), dtype=pl.UInt32)
+    is_new = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in ("file", *key))
+    twin = row - pl.when(is_new).then(row).forward_fill()
+    return records.select(*key, twin=pl.when(pl.col("record").is_null()).then(twin).otherwise(0))
+
+
 def once(records: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The records without repeats, and the repeats that had other values. The newest or fullest source wins."""
     if records["numbered"].any():
         if not records["numbered"].fill_null(False).all():
             raise Refusal(
-                f"{', '.join(records['file'].unique().sort())} mix JSON records and an export. "
+                f"{', '.join(sorted(records['file'].unique()))} mix JSON records and an export. "
                 f"Give each its own test_id."
             )
-        key = ["cycle", "step_count", "record"]
-        ranked = records.with_row_index("order").sort("update_ts", "order", descending=[True, False], nulls_last=True)
+        keys, rank = records.select("cycle", "step_count", "record"), pl.col("update_ts")
     else:
-        records = records.with_columns(size=pl.len().over("file"), opens=pl.col("wall").min().over("file"))
-        # Without a wall clock, the starts of a test and of its resumption differ only in their values.
-        key = ["time", "wall", "record", "step_id"]
-        if not has(records, "wall"):
-            key += ["voltage", "current"]
-        # Instruments log two records at one instant. Only a record number shows that the second is a repeat.
-        twin = pl.int_range(pl.len()).over(pl.struct("file", *key).rle_id())
-        twin = pl.when(pl.col("record").is_null()).then(twin).otherwise(0)
-        records, key = records.with_columns(twin=twin), [*key, "twin"]
-        ranked = (
-            records.sort("opens", maintain_order=True)
-            .with_row_index("order")
-            .sort("size", "order", descending=[True, False])
-        )
-    first = pl.struct(key).is_first_distinct()
-    if ranked.select(first.all()).item():
-        return ranked.sort("order"), SET_ASIDE.to_frame()
-    ranked = ranked.with_columns(first=first, place=pl.col("order").min().over(key))
-    differs = pl.any_horizontal(pl.col(name) != pl.col(name).first().over(key) for name in ("voltage", "current"))
-    text = pl.format("time {} s, {} V, {} A", "time", "voltage", "current")
-    conflicts = ranked.filter(differs).select("file", "line", reason=pl.lit("conflict"), text=text).sort("file", "line")
-    return ranked.filter("first").sort("place"), conflicts
+        if records["file"].n_unique() > 1:
+            records = sorted_by(records, pl.col("wall").min().over("file"))
+        keys, rank = export_keys(records), pl.len().over("file")
+    hashes = keys.hash_rows()
+    if hashes.n_unique() == len(records):
+        return records, SET_ASIDE.to_frame()
+    # Only records that share a hash can be repeats, so only those are compared.
+    shares_hash, key = hashes.is_duplicated(), keys.columns
+    values = (name for name in ("file", "line", "time", "voltage", "current") if name not in key)
+    compared = keys.hstack(records.select(*values, rank=rank)).with_row_index("order")
+    ranked = compared.filter(shares_hash).sort("rank", "order", descending=[True, False], nulls_last=True)
+    ranked = ranked.with_columns(winner=pl.col("order").first().over(key))
+    differs = pl.any_horizontal(pl.col(name) != pl.col(name).first().over("winner") for name in ("voltage", "current"))
+    conflicts = ranked.filter(differs).select(
+        pl.col("file").cast(pl.String),
+        "line",
+        reason=pl.lit("conflict"),
+        text=pl.format("time {} s, {} V, {} A", "time", "voltage", "current"),
+    )
+    # A winner stands where the first of its repeats stood.
+    winners = ranked.group_by("winner").agg(place=pl.col("order").min())
+    unrivalled = compared.select(winner="order", place="order").filter(~shares_hash)
+    return taken(records, pl.concat([winners, unrivalled]).sort("place")["winner"]), conflicts.sort("file", "line")
 
 
 def in_order(records: pl.DataFrame) -> pl.DataFrame:
     if records["numbered"].any():
-        return records.sort("cycle", "step_count", "record")
-    if not records["record"].has_nulls() and records["record"].is_unique().all():
-        return records.sort("record")
+        return sorted_by(records, "cycle", "step_count", "record")
+    if has_record_numbers(records):
+        return sorted_by(records, "record")
     # A late record takes the wall clock back with it. A restart does not.
     back = TIME.diff()
     restart = (back < -2) & (WALL.diff() > back / 2).fill_null((0.01 * TIME.shift() >= TIME) & (TIME.shift(-1) >= TIME))
-    return records.sort(restart.fill_null(False).cum_sum(), "time", maintain_order=True)
+    return sorted_by(records, restart.fill_null(False).cum_sum(), "time")
 
 
 def with_timestamps(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
@@ -73,9 +93,9 @@ def with_timestamps(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
             timestamp="wall", running=(pl.col("wall").diff().dt.total_microseconds() / SECOND).clip(0).fill_null(0)
         )
     records = records.with_columns(micros=(TIME * SECOND).round().cast(pl.Int64))
-    repairs.note(records.filter(TIME.diff() < -2), "test time restarts", "The time carries on from the record before.")
+    repairs.note(records, "test time restarts", "The time carries on from the record before.", where=TIME.diff() < -2)
     records = records.with_columns(step=pl.col("micros").diff().clip(0).fill_null(0))
-    records = records.with_columns(running=pl.col("step") / SECOND, elapsed=pl.col("step").cum_sum())
+    records = records.with_columns(running=pl.col("step") / SECOND, elapsed=pl.col("step").cum_sum()).drop("step")
     if not has(records, "wall"):
         repairs.note(
             records, "no start date", "Times count from 1970-01-01. Give the file a `start` in `battery_files`."
@@ -83,7 +103,7 @@ def with_timestamps(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
         return records.with_columns(
             timestamp=datetime(1970, 1, 1, tzinfo=UTC)
             + pl.duration(microseconds=pl.col("elapsed") + pl.col("micros").first())
-        )
+        ).drop("micros", "elapsed")
     origin = (pl.col("wall").dt.epoch("us") - pl.col("elapsed")).forward_fill().backward_fill()
     # The median of three neighbours, so that one wild stamp is no jump.
     before, after = origin.shift().fill_null(origin), origin.shift(-1).fill_null(origin)
@@ -95,12 +115,15 @@ def with_timestamps(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     summer = pl.any_horizontal((jump - shift).abs() < 5 for shift in SUMMER_TIME) & ~resumed
     pause = ((jump > CLOCK_JITTER) & ~summer) | (resumed & (jump > 0))
     repairs.note(
-        records.filter((jump < -CLOCK_JITTER) | summer),
+        records,
         "wall clock jump",
         "The wall clock was set, and the test time was followed.",
+        where=(jump < -CLOCK_JITTER) | summer,
     )
     repairs.note(
-        records.filter(pause), "pause", "The wall clock ran on while the test time stood still, and was followed."
+        records, "pause", "The wall clock ran on while the test time stood still, and was followed.", where=pause
     )
     since_1970 = pl.col("origin").first() + pl.col("elapsed") + pl.when(pause).then("jump").otherwise(0).cum_sum()
-    return records.with_columns(timestamp=since_1970.cast(records["wall"].dtype))
+    return records.with_columns(timestamp=since_1970.cast(records["wall"].dtype)).drop(
+        "micros", "elapsed", "origin", "jump"
+    )

@@ -1,21 +1,27 @@
-"""One test's telemetry as its part of the Hive dataset, as Battery Data Format, and as a few curves to draw."""
+"""One test's telemetry as its part of the Hive dataset, and as Battery Data Format. Both take it a part at a time."""
 
 import re
+import shutil
+from collections import defaultdict
 from pathlib import Path
 from urllib.parse import quote
 
-import numpy as np
 import polars as pl
 
+from scripts.battery.accounts import Test
 from scripts.errors import Refusal
 from scripts.formats.files import write_csv, write_parquet
 from scripts.units import SECOND
-from scripts.workflow.job import Job, run
 
 MAX_NAME = 230
-CURVE_CYCLES = 6
-CURVE_POINTS = 150
-VOLTAGE_BINS = 100
+# The format's capacities and energies count from the start of the test, and ours from the start of the step.
+TOTALS = {
+    "Charging Capacity / Ah": "step_capacity_charged__Ah",
+    "Discharging Capacity / Ah": "step_capacity_discharged__Ah",
+    "Charging Energy / Wh": "step_energy_charged__Wh",
+    "Discharging Energy / Wh": "step_energy_discharged__Wh",
+}
+MICROSECONDS = pl.col("timestamp").dt.epoch("us")
 
 
 def path_part(name: str) -> str:
@@ -26,86 +32,80 @@ def path_part(name: str) -> str:
     return encoded
 
 
-def bdf(telemetry: pl.DataFrame) -> pl.DataFrame:
-    """With the format's preferred labels. Its capacities and energies count from the start of the test."""
-    time, step = pl.col("timestamp").dt.epoch("us"), pl.struct("cycle_number", "step_number").rle_id()
-    totals = {
-        f"{way.capitalize()}ing {quantity.capitalize()} / {unit}": pl.col(name)
-        .diff()
-        .fill_null(pl.col(name))
-        .over(step)
-        .cum_sum()
-        .round_sig_figs(12)
-        for quantity, unit in [("capacity", "Ah"), ("energy", "Wh")]
-        for way in ("charg", "discharg")
-        for name in [f"step_{quantity}_{way}ed__{unit}"]
-    }
-    entries = telemetry["auxiliary"].map.keys().explode().drop_nulls().unique(maintain_order=True)
-    table = telemetry.select(
-        ((time - time.first()) / SECOND).alias("Test Time / s"),
-        pl.col("voltage__V").alias("Voltage / V"),
-        pl.col("current__A").alias("Current / A"),
-        (time / SECOND).alias("Unix Time / s"),
-        pl.col("cycle_number").alias("Cycle Count / 1"),
-        pl.col("step_number").alias("Step Count / 1"),
-        pl.col("step_id").alias("Step ID"),
-        pl.col("step_type").alias("Step Type"),
-        pl.col("record_number").alias("Record Index / 1"),
-        **totals,
-    )
-    return table.hstack(
-        [telemetry["auxiliary"].map.get(name).alias(name) for name in entries if name not in table.columns]
-    )
+class Partitions:
+    """A Parquet file for each month. It is written in pieces, which `finish` joins."""
 
+    def __init__(self, dataset: Path, test: Test) -> None:
+        self._folder = dataset / f"device_id={path_part(test.device_id)}" / f"test_id={path_part(test.test_id)}"
+        self._pieces: dict[Path, list[Path]] = defaultdict(list)
 
-def curves(telemetry: pl.DataFrame) -> pl.DataFrame:
-    """For a few cycles and each direction: voltage against capacity, and dQ/dV in bins of voltage, which tames its
-    noise.
-    """
-    active = telemetry.filter(pl.col("capacity_charged__Ah") + pl.col("capacity_discharged__Ah") > 0)
-    numbers = active["cycle_number"].unique().sort().to_numpy()
-    chosen = numbers[np.unique(np.linspace(0, len(numbers) - 1, min(CURVE_CYCLES, len(numbers))).round().astype(int))]
-    rows = []
-    for cycle in chosen.tolist():
-        for way, sign in {"charge": 1, "discharge": -1}.items():
-            part = active.filter(
-                pl.col("cycle_number") == cycle, pl.col(f"capacity_{way}d__Ah") > 0, pl.col("current__A") * sign > 0
-            )
-            if len(part) < 2:
+    def append(self, telemetry: pl.DataFrame) -> None:
+        months = telemetry.drop("device_id", "test_id").with_columns(
+            month=pl.col("timestamp").dt.date().dt.month_start()
+        )
+        for _, part in months.group_by("month"):
+            folder = self._folder / f"month={part['month'].head(1).dt.strftime('%Y-%m').item()}"
+            folder.mkdir(parents=True, exist_ok=True)
+            pieces = self._pieces[folder]
+            pieces.append(folder / f"piece-{len(pieces)}")
+            write_parquet(part.drop("month"), pieces[-1])
+
+    def finish(self) -> None:
+        for folder, pieces in self._pieces.items():
+            target = folder / "part-0.parquet"
+            if len(pieces) == 1:
+                pieces[0].rename(target)
                 continue
-            voltage, passed = part["voltage__V"].to_numpy(), part[f"capacity_{way}d__Ah"].cum_sum().to_numpy()
-            kept = np.unique(
-                np.r_[0, np.searchsorted(passed, np.linspace(0, passed[-1], CURVE_POINTS)).clip(0, len(part) - 1)]
-            )
-            rows.append((cycle, way, "voltage", passed[kept].tolist(), voltage[kept].tolist()))
-            reached = np.maximum.accumulate(sign * voltage)
-            if reached[-1] > reached[0]:
-                # The last bin is left out: a hold at constant voltage would make it a spike.
-                edges = np.linspace(reached[0], reached[-1], min(VOLTAGE_BINS, len(part) // 2) + 2)[:-1]
-                slope = sign * np.diff(np.interp(edges, reached, passed)) / np.diff(edges)
-                rows.append((cycle, way, "dQ/dV", (sign * (edges[1:] + edges[:-1]) / 2).tolist(), slope.tolist()))
-    schema = {
-        "cycle": pl.Int64(),
-        "way": pl.String(),
-        "curve": pl.String(),
-        "x": pl.List(pl.Float64),
-        "y": pl.List(pl.Float64),
-    }
-    return pl.DataFrame(rows, schema, orient="row")
+            pl.scan_parquet(pieces, glob=False, hive_partitioning=False).sink_parquet(target)
+            for piece in pieces:
+                piece.unlink()
 
 
-def main(job: Job) -> None:
-    telemetry = pl.read_parquet(job.input.telemetry)
-    device, test = (path_part(telemetry[name][0]) for name in ("device_id", "test_id"))
-    months = telemetry.drop("device_id", "test_id").with_columns(month=pl.col("timestamp").dt.strftime("%Y-%m"))
-    for (month,), part in months.partition_by("month", as_dict=True, include_key=False).items():
-        folder = Path(job.output.files, "telemetry", f"device_id={device}", f"test_id={test}", f"month={month}")
-        folder.mkdir(parents=True)
-        write_parquet(part, folder / "part-0.parquet")
-    (folder := Path(job.output.files, "bdf", device)).mkdir(parents=True)
-    write_csv(bdf(telemetry), folder / f"{test}.bdf.csv")
-    write_parquet(curves(telemetry), job.output.curves)
+class BdfFile:
+    """With the format's preferred labels, and a column for each of the auxiliary `channels`."""
 
+    def __init__(self, folder: Path, test: Test, channels: list[str]) -> None:
+        self._path = folder / path_part(test.device_id) / f"{path_part(test.test_id)}.bdf.csv"
+        self._channels = channels
+        self._start: int | None = None
+        self._reached = pl.DataFrame(schema=dict.fromkeys(TOTALS, pl.Float64))  # the totals so far, as one row
 
-if __name__ == "__main__":
-    run(main)
+    def append(self, telemetry: pl.DataFrame) -> None:
+        """`telemetry` holds whole steps."""
+        if self._start is None:
+            self._start = telemetry.select(MICROSECONDS.first()).item()
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            write_csv(self._table(telemetry), self._path)
+            return
+        piece = self._path.with_suffix(".piece")
+        write_csv(self._table(telemetry), piece)
+        with piece.open("rb") as rows, self._path.open("ab") as file:
+            rows.readline()  # the header
+            shutil.copyfileobj(rows, file)
+        piece.unlink()
+
+    def _table(self, telemetry: pl.DataFrame) -> pl.DataFrame:
+        table = telemetry.select(
+            ((MICROSECONDS - self._start) / SECOND).alias("Test Time / s"),
+            pl.col("voltage__V").alias("Voltage / V"),
+            pl.col("current__A").alias("Current / A"),
+            (MICROSECONDS / SECOND).alias("Unix Time / s"),
+            pl.col("cycle_number").alias("Cycle Count / 1"),
+            pl.col("step_number").alias("Step Count / 1"),
+            pl.col("step_id").alias("Step ID"),
+            pl.col("step_type").alias("Step Type"),
+            pl.col("record_number").alias("Record Index / 1"),
+        ).hstack(self._totals(telemetry))
+        return table.hstack(
+            [telemetry["auxiliary"].map.get(name).alias(name) for name in self._channels if name not in table.columns]
+        )
+
+    def _totals(self, telemetry: pl.DataFrame) -> pl.DataFrame:
+        opens_step = (pl.struct("cycle_number", "step_number").rle_id().diff() != 0).fill_null(True)
+        advances = telemetry.with_columns(opens_step=opens_step).select(
+            pl.when("opens_step").then(name).otherwise(pl.col(name).diff()).alias(label)
+            for label, name in TOTALS.items()
+        )
+        totals = pl.concat([self._reached, advances]).select(pl.all().cum_sum()).tail(len(advances))
+        self._reached = totals.tail(1)
+        return totals.select(pl.all().round_sig_figs(12))

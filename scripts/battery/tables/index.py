@@ -1,20 +1,23 @@
-"""Which files make up which test."""
+"""Which files make up which test, and which tests share a job."""
 
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import polars as pl
 
-from scripts.battery.accounts import FileHeader, Part, Test
+from scripts.battery.accounts import Batch, FileHeader, Part, Test
+from scripts.battery.fields import scan_records
 from scripts.errors import Refusal
 from scripts.formats.records import read_json, write_json
 from scripts.workflow.job import Job, run
 
 SHOWN_PROBLEMS = 10
+# A job takes tests until it has this many of them, or of their records.
+BATCH_TESTS, BATCH_RECORDS = 64, 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +27,7 @@ class Candidate:
     records_file: str
 
     def first_records(self, count: int) -> pl.DataFrame:
-        own = pl.scan_parquet(self.records_file, glob=False).filter(test_id=self.part.test_id)
+        own = scan_records(self.records_file, self.part.file).filter(test_id=self.part.test_id)
         return own.select("wall", "time", "voltage", "current").head(count).collect()
 
 
@@ -73,8 +76,37 @@ def index(headers: Sequence[FileHeader], records_files: Sequence[str]) -> dict[s
     return dict(sorted(tests.items(), key=lambda item: (item[1].device_id, item[1].test_id)))
 
 
+def batches(tests: Mapping[str, Test], reader_of: Mapping[str, str]) -> dict[str, Batch]:
+    """Tests share a job only if one job read their first files, since they are then rebuilt together anyway."""
+    groups: dict[str, list[list[str]]] = {}
+    for key, test in tests.items():
+        of_reader = groups.setdefault(reader_of[test.parts[0].file], [[]])
+        group = of_reader[-1]
+        records = sum(part.records for each in (*group, key) for part in tests[each].parts)
+        if group and (len(group) == BATCH_TESTS or records > BATCH_RECORDS):
+            of_reader.append([])
+        of_reader[-1].append(key)
+    return {
+        keys[0] if len(keys) == 1 else f"{keys[0]}+{len(keys) - 1}": batch_of([tests[key] for key in keys], reader_of)
+        for of_reader in groups.values()
+        for keys in of_reader
+    }
+
+
+def batch_of(tests: list[Test], reader_of: Mapping[str, str]) -> Batch:
+    files: dict[str, list[str]] = {}
+    for file in dict.fromkeys(part.file for test in tests for part in test.parts):
+        files.setdefault(reader_of[file], []).append(file)
+    return Batch(tests, files)
+
+
 def main(job: Job) -> None:
-    headers = [read_json(path, FileHeader) for path in job.input.headers]
+    headers, records_files, reader_of = [], [], {}
+    for reader, path, records in zip(job.params.readers, job.input.headers, job.input.records, strict=True):
+        for header in read_json(path, list[FileHeader]):
+            headers.append(header)
+            records_files.append(records)
+            reader_of[header.file] = reader
     problems = [f"raw/{header.file}: {header.problem}" for header in headers if header.problem]
     shown = "\n".join(problems[:SHOWN_PROBLEMS])
     if len(problems) == len(headers):
@@ -82,7 +114,7 @@ def main(job: Job) -> None:
     if problems and not job.params.settings["battery_skip_unreadable"]:
         more = f" ({len(problems):,} files)" if len(problems) > 1 else ""
         raise Refusal(f"{shown}\nTo go on without{more}, add --config battery_skip_unreadable=true")
-    write_json(index(headers, job.input.records), job.output.tests)
+    write_json(batches(index(headers, records_files), reader_of), job.output.tests)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import polars as pl
 
 from scripts.battery.accounts import FileHeader, TestSummary
 from scripts.battery.schemas import checked
+from scripts.battery.tables.sweep import sweep
 from scripts.formats.files import write_csv, write_parquet
 from scripts.formats.records import read_json
 from scripts.workflow.job import Job, run
@@ -64,10 +65,12 @@ def link(source: str, target: str) -> None:
 
 
 def main(job: Job) -> None:
-    headers = [read_json(path, FileHeader) for path in job.input.headers]
-    tests = [read_json(path, TestSummary) for path in job.input.summaries]
+    headers = [header for path in job.input.headers for header in read_json(path, list[FileHeader])]
+    tests = [summary for path in job.input.summaries for summary in read_json(path, list[TestSummary])]
+    tests.sort(key=lambda summary: (summary.test.device_id, summary.test.test_id))
     for name in ("steps", "cycles"):
-        write_parquet(pl.concat(checked(pl.read_parquet(path), name) for path in job.input[name]), job.output[name])
+        table = pl.concat(pl.read_parquet(path) for path in job.input[name]).sort(*IDS, maintain_order=True)
+        write_parquet(checked(table, name), job.output[name])
     write_parquet(
         pl.read_parquet([*job.input.unread, *job.input.conflicts], glob=False).sort("file", "line"),
         job.output.quarantine,
@@ -79,6 +82,8 @@ def main(job: Job) -> None:
     for folder in job.input.folders:
         for name in ("telemetry", "bdf"):
             shutil.copytree(Path(folder, name), job.output[name], copy_function=link, dirs_exist_ok=True)
+    for folder in job.params.working:
+        sweep(Path(folder), current=job.input)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 """One test's step and cycle tables, from its telemetry."""
 
+from typing import Final
+
 import polars as pl
 
-from scripts.formats.files import write_parquet
 from scripts.units import SECOND
-from scripts.workflow.job import Job, run
 
+# The in-memory engine adds each group up in the order of its rows, so every run gives the same last digit.
+ENGINE: Final = "in-memory"
 CYCLE = ["device_id", "test_id", "cycle_number"]
 SIGNALS = ["voltage__V", "current__A", "power__W"]
 TOTALS = {
@@ -81,16 +83,5 @@ def cycles(steps: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def summarise(telemetry: pl.LazyFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    # The in-memory engine adds each group up in the order of its rows, so every run gives the same last digit.
-    by_step = steps(telemetry).collect(engine="in-memory")
-    return by_step, cycles(by_step.lazy()).collect(engine="in-memory")
-
-
-def main(job: Job) -> None:
-    by_step, by_cycle = summarise(pl.scan_parquet(job.input.telemetry))
-    write_parquet(by_step, job.output.steps)
-    write_parquet(by_cycle, job.output.cycles)
-
-
-if __name__ == "__main__":
-    run(main)
+    by_step = steps(telemetry).collect(engine=ENGINE)
+    return by_step, cycles(by_step.lazy()).collect(engine=ENGINE)

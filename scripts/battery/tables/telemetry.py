@@ -1,17 +1,39 @@
-"""One test's telemetry table. It is made whole each time, so a late record leaves no differential column wrong."""
+"""One test's telemetry table. It is made anew each time, so a late record leaves no differential column wrong."""
+
+from collections.abc import Iterator
+from itertools import pairwise
 
 import polars as pl
 
-from scripts.battery.accounts import Test, TestSummary
-from scripts.battery.fields import Repairs
+from scripts.battery import fields
+from scripts.battery.accounts import Test
+from scripts.battery.fields import COUNTERS, Repairs
 from scripts.battery.repair.counters import with_throughput
 from scripts.battery.repair.numbering import with_cycles, with_steps
 from scripts.battery.repair.timeline import in_order, once, with_timestamps
 from scripts.battery.schemas import checked
-from scripts.formats.files import write_parquet
-from scripts.formats.records import write_json
+from scripts.battery.tables.stored import Stored
 from scripts.units import SECOND
-from scripts.workflow.job import Job, run, typed
+
+
+def repaired(records: pl.DataFrame, repairs: Repairs) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The test's records, and those quarantined as conflicts. A field is let go after its last use."""
+    records, conflicts = once(records)
+    records = in_order(records)
+    records = with_timestamps(records, repairs).drop("wall")
+    records = with_steps(records, repairs).drop("time", "record", "step_count")
+    records = records.with_columns(power=pl.col("voltage") * pl.col("current"))
+    records = with_throughput(records, repairs).drop("running", "step_time", *COUNTERS["capacity"], *COUNTERS["energy"])
+    return with_cycles(records, repairs).drop("file", "line", "cycle", "state"), conflicts
+
+
+def whole_steps(records: pl.DataFrame) -> list[slice]:
+    """The records in parts, each cut at the first start of a step after it has PART_ROWS of them."""
+    cuts = [0]
+    for start in records["opens_step"].arg_true():
+        if start - cuts[-1] >= fields.PART_ROWS:
+            cuts.append(start)
+    return [slice(start, stop) for start, stop in pairwise([*cuts, len(records)])]
 
 
 def columns(records: pl.DataFrame) -> pl.DataFrame:
@@ -43,29 +65,19 @@ def columns(records: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def telemetry(records: pl.DataFrame, repairs: Repairs) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The table, and the records quarantined as conflicts."""
-    records, conflicts = once(records)
-    records = with_timestamps(in_order(records), repairs).with_columns(power=pl.col("voltage") * pl.col("current"))
-    records = with_cycles(with_throughput(with_steps(records, repairs), repairs), repairs)
-    return checked(columns(records), "telemetry"), conflicts
+def telemetry(test: Test, records: pl.DataFrame, stored: Stored) -> Iterator[pl.DataFrame]:
+    """The table, some whole steps at a time."""
+    for rows in whole_steps(records):
+        before = min(rows.start, 1)  # the record from which a part's first changes are taken
+        part = columns(records[rows.start - before : rows.stop])[before:]
+        part = part.with_columns(device_id=pl.lit(test.device_id), test_id=pl.lit(test.test_id))
+        yield checked(part.hstack(stored.details(part)), "telemetry")
 
 
-def main(job: Job) -> None:
-    test = typed(Test, job.params.test)
-    records = pl.concat(
-        pl.scan_parquet(path, glob=False).filter(device_id=part.device_id, test_id=part.test_id).collect()
-        for path, part in zip(job.input.records, test.parts, strict=True)
-    )
-    repairs = Repairs()
-    table, conflicts = telemetry(
-        records.with_columns(device_id=pl.lit(test.device_id), test_id=pl.lit(test.test_id)), repairs
-    )
-    write_parquet(table, job.output.telemetry)
-    write_parquet(conflicts, job.output.quarantine)
-    duplicates = len(records) - len(table) - len(conflicts)
-    write_json(TestSummary(test, len(table), duplicates, len(conflicts), repairs.rows), job.output.summary)
-
-
-if __name__ == "__main__":
-    run(main)
+def channels(records: pl.DataFrame, stored: Stored) -> list[str]:
+    """The names of the auxiliary channels, in the order in which they first come."""
+    names: list[str] = []
+    for rows in fields.slices(len(records)):
+        keys = stored.details(records[rows])["auxiliary"].map.keys()
+        names.extend(keys.explode().drop_nulls().unique(maintain_order=True))
+    return list(dict.fromkeys(names))

@@ -1,0 +1,106 @@
+"""A long test is read and written in parts, and comes out as it would whole."""
+
+import gzip
+from datetime import datetime
+
+import polars as pl
+import pytest
+
+from scripts.battery import accounts, fields
+from scripts.battery.read import file as read
+from scripts.battery.read import long_dates, long_text
+from scripts.battery.read.options import Options
+from scripts.battery.tables import batch
+from scripts.errors import Refusal
+from scripts.formats import dates
+from tests.battery.made import ARBIN, BDF, cell, export
+from tests.battery.test_messages import LINES
+from tests.battery.test_vendors import EXPORTS, nested
+
+ROW = pl.int_range(pl.len())
+PLAIN = export(cell(), ARBIN)
+ROWS = PLAIN.splitlines(keepends=True)
+LATE_CHANNEL = {"Late": pl.when(ROW > 150).then(1.5), "T (°C)": "volts"}
+DIFFICULT = {
+    "damaged and torn": "".join([*ROWS[:60], "\n", ROWS[0], 'a,"b\n', ROWS[60][:-1] + ",9\n", *ROWS[61:]])[:-50],
+    "repeats and a conflict": "".join([*ROWS, *ROWS[20:40], ROWS[7].replace(",1.0,", ",1.5,")]),
+    "a footer with other separators": "".join([*ROWS[:90], *["a;b;c;d;e;f\n"] * 40, *ROWS[90:]]),
+    "a day that shows its order late": export(
+        cell(start=datetime(2026, 3, 12, 21)), ARBIN, datetime_format="%d/%m/%Y %H:%M:%S"
+    ),
+    "two months and a late channel": export(cell(start=datetime(2026, 3, 31, 22)), ARBIN | LATE_CHANNEL),
+    "decimal commas that show late": export(
+        cell(), BDF | {"Force": pl.when(ROW > 180).then(1.5).otherwise(1.234)}, separator=";", decimal_comma=True
+    ),
+    "UTF-16": export(cell(), ARBIN | LATE_CHANNEL, separator="\t", line_terminator="\r\n").encode("utf-16"),
+    "a byte order mark": PLAIN.encode("utf-8-sig"),
+    "Windows-1252 that shows late": "".join([*ROWS[:150], "Gerät geöffnet\n", *ROWS[150:]]).encode("cp1252"),
+    "carriage returns": PLAIN.replace("\n", "\r"),
+    "nested and damaged": nested().replace(",-2.0,3.8,", ",-2.0,OPEN,"),
+    "messages": "".join(LINES[::-1]),
+}
+
+
+def small_parts(monkeypatch):
+    monkeypatch.setattr(long_text, "PART_BYTES", 700)
+    monkeypatch.setattr(long_text, "HEAD_ROWS", 20)
+    monkeypatch.setattr(fields, "PART_ROWS", 23)
+
+
+def everything(path, folder):
+    """All that the pipeline makes of one file."""
+    folder.mkdir()
+    reading, records = read.Reading("battery/a", Options(), scratch=folder), folder / "records"
+    with read.records_writer(records) as writer:
+        header = read.store(path, reading, writer)
+    tables = batch.build(accounts.Test("d", "t", header.parts), {header.file: str(records)}, folder)
+    records.unlink()
+    files = {
+        file.relative_to(folder): pl.read_parquet(file).rows() if file.suffix == ".parquet" else file.read_bytes()
+        for file in folder.rglob("*")
+        if file.is_file()
+    }
+    frames = [pl.concat(reading.quarantine), tables.steps, tables.cycles, tables.curves, tables.conflicts]
+    return header, tables.summary, files, [frame.rows() for frame in frames]
+
+
+@pytest.mark.parametrize("name", [*EXPORTS, *DIFFICULT])
+def test_parts_give_what_the_whole_gives(tmp_path, monkeypatch, name):
+    content, path = (EXPORTS | DIFFICULT)[name], tmp_path / "export"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    whole = everything(path, tmp_path / "whole")
+    small_parts(monkeypatch)
+    assert everything(path, tmp_path / "parts") == whole
+
+
+def test_a_long_text_is_cut_even_if_zipped_and_a_damaged_one_is_refused(tmp_path, monkeypatch):
+    small_parts(monkeypatch)
+    (path := tmp_path / "export.gz").write_bytes(gzip.compress(PLAIN.encode()))
+    sheets = list(long_text.LongText.at(path).sheets())
+    assert len(sheets) > 10
+    assert [line for sheet in sheets for line in sheet.rows["line"]] == list(range(1, len(ROWS) + 1))
+    path.write_bytes(path.read_bytes()[:-100])
+    with read.records_writer(tmp_path / "records") as writer, pytest.raises(Refusal, match="cannot be read"):
+        read.write_records(path, read.Reading("battery/a", Options()), writer)
+
+
+@pytest.mark.parametrize("stated", [None, "MDY"])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["01/02/2026 10:00"] * 50,
+        ["01/02/2026 10:00"] * 50 + ["13/02/2026 10:00"],
+        ["01/13/2026 10:00"] * 30 + ["13/01/2026 10:00"] * 29,
+        ["01/02/2026 10:00"] * 50 + ["01.02.2026 10:00"],
+        ["1767225605"] * 30 + ["2026-01-01T00:00:00+01:00"] * 31,
+        ["1767225605,5"] * 31 + ["2026-01-01"] * 30,
+        [None] * 30 + ["20260314090000", "20260314", "soon"] * 10,
+    ],
+    ids=range(7),
+)
+def test_all_of_a_long_column_decides_how_its_dates_are_read(monkeypatch, cells, stated):
+    def times(ways):
+        return {order: way.utc("Europe/Oslo").to_list() for order, way in ways.items()}
+
+    small_parts(monkeypatch)
+    assert times(long_dates.readings(pl.Series(cells), stated)) == times(dates.readings(pl.Series(cells), stated))
