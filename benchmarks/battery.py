@@ -22,7 +22,7 @@ HIVE = pl.Schema(dict.fromkeys(["device_id", "test_id", "month"], pl.String()))
 def ours(folder: Path, rounds: int) -> None:
     for _ in range(rounds):
         started = time.perf_counter()
-        tables = [summarise(pl.scan_parquet(path)) for path in sorted((folder / "telemetry").iterdir())]
+        tables = [summarise([pl.scan_parquet(path)]) for path in sorted((folder / "telemetry").iterdir())]
         for index, name in enumerate(["steps", "cycles"]):
             pl.concat(pair[index] for pair in tables).write_parquet(folder / f"our_{name}.parquet")
         print(f"round {time.perf_counter() - started}")

@@ -71,7 +71,7 @@ def process(folder, *contents, **options):
     stored = Stored(test, {part.file: path_of_records for part in parts})
     records, conflicts = telemetry.repaired(stored.measurements(), reading.repairs)
     table = pl.concat(telemetry.telemetry(test, records, stored))
-    steps, cycles = summarise.summarise(table.lazy())
+    steps, cycles = summarise.summarise([table.lazy()])
     return SimpleNamespace(
         vendor=reading.vendor,
         telemetry=table,

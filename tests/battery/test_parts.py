@@ -37,6 +37,9 @@ DIFFICULT = {
     "Windows-1252 that shows late": "".join([*ROWS[:150], "Gerät geöffnet\n", *ROWS[150:]]).encode("cp1252"),
     "carriage returns": PLAIN.replace("\n", "\r"),
     "nested and damaged": nested().replace(",-2.0,3.8,", ",-2.0,OPEN,"),
+    "fractions of a second, and a last step of one record": export(
+        cell()[:169], BDF | {"Test Time / s": pl.col("time") * 1.0013, "Step ID": "step"}
+    ),
     "messages": "".join(LINES[::-1]),
 }
 

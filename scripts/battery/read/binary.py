@@ -4,26 +4,55 @@ import io
 import tempfile
 import warnings
 import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
 
+from scripts.battery.fields import slices
 from scripts.errors import Refusal, lack_of_room
 from scripts.formats.sheets import Sheet, from_parquet, from_table
 
 NEWARE, ZIP, BIOLOGIC, PARQUET = SIGNATURES = b"NEWARE", b"PK", b"BIO-LOGIC MODULAR FILE", b"PAR1"
 
 
-def _neware(data: bytes, suffix: str) -> Sheet:
+@dataclass(frozen=True)
+class Binary:
+    opening: Sheet  # the header and the first rows
+    rest: pl.DataFrame  # not yet as text
+
+    def later_sheets(self) -> Iterator[Sheet]:
+        """The rest, a part at a time and without a header."""
+        lines_before = self.opening.rows["line"][-1]
+        for rows in slices(len(self.rest)):
+            sheet = from_table(self.rest[rows])
+            records = sheet.rows.filter(pl.col("line") > 0)
+            yield replace(sheet, rows=records.with_columns(pl.col("line") + lines_before + rows.start))
+
+
+def _binary(table: pl.DataFrame, preamble: str = "") -> Binary:
+    first = slices(len(table))[0]
+    return Binary(from_table(table[first], preamble), table[first.stop :])
+
+
+def _parquet(data: bytes) -> Binary:
+    with suppress(pl.exceptions.PolarsError):
+        return _binary(pl.read_parquet(data))
+    return Binary(from_parquet(data), pl.DataFrame())  # which words the refusal
+
+
+def _neware(data: bytes, suffix: str) -> Binary:
     import fastnda
 
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, f"export{suffix}")  # the library goes by the name
         path.write_bytes(data)
-        return from_table(fastnda.read(path, cycle_mode="raw"))
+        return _binary(fastnda.read(path, cycle_mode="raw"))
 
 
-def _biologic(data: bytes) -> Sheet:
+def _biologic(data: bytes) -> Binary:
     try:
         from galvani.BioLogic import MPRfile
     except ImportError:
@@ -34,10 +63,10 @@ def _biologic(data: bytes) -> Sheet:
     file = MPRfile(io.BytesIO(data))
     started = getattr(file, "timestamp", None) or getattr(file, "startdate", None)
     table = pl.DataFrame({name: file.data[name].copy() for name in file.data.dtype.names})
-    return from_table(table, f"Acquisition started on : {started:%Y-%m-%d %H:%M:%S.%f}" if started else "")
+    return _binary(table, f"Acquisition started on : {started:%Y-%m-%d %H:%M:%S.%f}" if started else "")
 
 
-def read_binary(data: bytes) -> Sheet | None:
+def read_binary(data: bytes) -> Binary | None:
     """None if this is no binary format of a cycler."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -49,7 +78,7 @@ def read_binary(data: bytes) -> Sheet | None:
                 return _neware(data, ".ndax")
             if data.startswith(BIOLOGIC):
                 return _biologic(data)
-            return from_parquet(data) if data.startswith(PARQUET) else None
+            return _parquet(data) if data.startswith(PARQUET) else None
     except Refusal:
         raise
     except Exception as error:  # these libraries raise whatever their parsing happens to hit

@@ -140,9 +140,11 @@ def parse(body: Body, match: Match, file: str, options: Options, repairs: Repair
     clock = next(field for field in ("time", "step_time", "wall") if field in cells)
     needed = [field for field in (clock, "voltage", "current") if field in cells]
     lacks = (pl.when(pl.col(field).is_null()).then(pl.lit(f"no usable {field.replace('_', ' ')}")) for field in needed)
-    fault = body.column("fault")
+    fault = body.cells.select(pl.col("fault").cast(pl.Categorical)).collect().to_series()
     is_sound = fault.is_null() & records.select(pl.all_horizontal(pl.col(needed).is_not_null())).to_series()
-    refused = records.filter(~is_sound).select("file", "line", reason=pl.coalesce(fault.filter(~is_sound), *lacks))
+    refused = records.filter(~is_sound).select(
+        "file", "line", reason=pl.coalesce(fault.filter(~is_sound).cast(pl.String), *lacks)
+    )
     quarantine = refused.with_columns(text=body.text(refused["line"])).select(SET_ASIDE.names())
     if len(refused) == len(records):
         raise Refusal(

@@ -66,20 +66,30 @@ def data_sheets(candidates: list[Sheet]) -> list[tuple[Sheet, Match]]:
     ]
 
 
+def long_table(opening: Sheet, later: Iterator[Sheet], reading: Reading) -> Iterator[Table]:
+    """Gives one, whose cells are on the disk until the caller goes on."""
+    [(_, match)] = data_sheets([opening])
+    _, flat_match = flatten(opening, match)
+    with tempfile.TemporaryDirectory(dir=reading.scratch) as folder:
+        body = Body.spilled(under_header(opening, match, later), flat_match.row, Path(folder))
+        yield Table(opening, match, body, flat_match)
+
+
+def short_tables(candidates: list[Sheet]) -> Iterator[Table]:
+    for sheet, match in data_sheets(candidates):
+        flat, flat_match = flatten(sheet, match)
+        yield Table(sheet, match, Body.of(flat, flat_match.row), flat_match)
+
+
 def tables(path: Path, reading: Reading) -> Iterator[Table]:
     if text := LongText.at(path):
         parts = text.sheets()
-        [(opening, match)] = data_sheets([next(parts)])
-        _, flat_match = flatten(opening, match)
-        with tempfile.TemporaryDirectory(dir=reading.scratch) as folder:
-            body = Body.spilled(under_header(opening, match, parts), flat_match.row, Path(folder))
-            yield Table(opening, match, body, flat_match)
-        return
+        return long_table(next(parts), parts, reading)
     data = content(path)
     binary = read_binary(data)
-    for sheet, match in data_sheets([binary] if binary else sheets(data)):
-        flat, flat_match = flatten(sheet, match)
-        yield Table(sheet, match, Body.of(flat, flat_match.row), flat_match)
+    if binary and len(binary.rest):
+        return long_table(binary.opening, binary.later_sheets(), reading)
+    return short_tables([binary.opening] if binary else sheets(data))
 
 
 def identity(file: str, vendor: str, channel: str | None, options: Options) -> tuple[str, str]:

@@ -133,15 +133,15 @@ def stated_direction(records: pl.DataFrame) -> pl.Expr:
     by_net = pl.when((net < 0).sum() > 0.05 * (net != 0).sum()).then(net)
     plain = ((charge - discharge) / (charge + discharge)).fill_nan(0).round()
     by_counter = plain.fill_null(by_net).sign().replace(0, None)
-    return by_state if records.select(by_state.count()).item() else by_counter
+    return by_state if has(records, "state") and records.select(by_state.count()).item() else by_counter
 
 
 def with_true_sign(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     flowing = CURRENT.abs() > 0.01 * CURRENT.abs().max()
     step = pl.col("step_id").fill_null(0).rle_id()
-    records = records.with_columns(direction=stated_direction(records), step=step)
-    records = records.with_columns(pl.col("direction").forward_fill().backward_fill().over("step"))
-    witnessed = records.select("direction", CURRENT).filter(flowing).filter(pl.len().over("direction") >= 3)
+    directions = records.select(CURRENT, direction=stated_direction(records).cast(pl.Int8), step=step)
+    directions = directions.select(CURRENT, pl.col("direction").forward_fill().backward_fill().over("step"))
+    witnessed = directions.filter(flowing).filter(pl.len().over("direction") >= 3)
     agree = dict(witnessed.group_by("direction").agg((CURRENT.sign() == pl.col("direction")).mean()).iter_rows())
     charge_wrong, discharge_wrong = (agree.get(direction, 1) < 0.1 for direction in (1, -1))
     if not agree.keys() & {1, -1}:
@@ -161,12 +161,12 @@ def with_true_sign(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
         )
         records = records.with_columns(current=0.0 - CURRENT)
     elif discharge_wrong:
-        wrong = (pl.col("direction") < 0) & (CURRENT > 0)
+        wrong = (pl.lit(directions["direction"]) < 0) & (CURRENT > 0)
         repairs.note(
             records, "current sign", "The current had no sign, and was made negative on discharge.", where=wrong
         )
         records = records.with_columns(current=pl.when(wrong).then(-CURRENT).otherwise(CURRENT))
-    return records.drop("direction", "step")
+    return records
 
 
 def without_zero_times(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:

@@ -8,10 +8,10 @@ import polars as pl
 
 from scripts.battery.accounts import Batch, Test, TestSummary
 from scripts.battery.fields import Repairs
-from scripts.battery.tables import summarise
 from scripts.battery.tables.curves import curves
 from scripts.battery.tables.export import BdfFile, Partitions
 from scripts.battery.tables.stored import Stored
+from scripts.battery.tables.summarise import summarise
 from scripts.battery.tables.telemetry import channels, repaired, telemetry
 from scripts.formats.files import write_parquet
 from scripts.formats.records import write_json
@@ -36,13 +36,13 @@ def build(test: Test, records_of_file: Mapping[str, str], folder: Path) -> Table
     records, conflicts = repaired(stored.measurements(), repairs)
     partitions = Partitions(folder / "telemetry", test)
     bdf = BdfFile(folder / "bdf", test, channels(records, stored))
-    steps = []
-    for part in telemetry(test, records, stored):
+
+    def exported(part: pl.DataFrame) -> pl.LazyFrame:
         partitions.append(part)
         bdf.append(part)
-        steps.append(summarise.steps(part.lazy()).collect(engine=summarise.ENGINE))
-    by_step = pl.concat(steps, rechunk=True)
-    by_cycle = summarise.cycles(by_step.lazy()).collect(engine=summarise.ENGINE)
+        return part.lazy()
+
+    by_step, by_cycle = summarise(map(exported, telemetry(test, records, stored)))
     drawn = curves(records).with_columns(device_id=pl.lit(test.device_id), test_id=pl.lit(test.test_id))
     duplicates = sum(part.records for part in test.parts) - len(records) - len(conflicts)
     summary = TestSummary(test, len(records), duplicates, len(conflicts), repairs.rows)

@@ -1,13 +1,11 @@
 """One test's step and cycle tables, from its telemetry."""
 
-from typing import Final
+from collections.abc import Iterable
 
 import polars as pl
 
 from scripts.units import SECOND
 
-# The in-memory engine adds each group up in the order of its rows, so every run gives the same last digit.
-ENGINE: Final = "in-memory"
 CYCLE = ["device_id", "test_id", "cycle_number"]
 SIGNALS = ["voltage__V", "current__A", "power__W"]
 TOTALS = {
@@ -31,8 +29,8 @@ def _averages() -> list[pl.Expr]:
     ]
 
 
-def steps(telemetry: pl.LazyFrame) -> pl.LazyFrame:
-    """`telemetry` is in its key's order. The result also has the sums that `cycles` needs."""
+def step_sums(telemetry: pl.LazyFrame) -> pl.LazyFrame:
+    """`telemetry` is in its key's order. It may be some of a test's steps, if each is whole."""
     figures = []
     for name in SIGNALS:
         value = pl.col(name)
@@ -47,22 +45,18 @@ def steps(telemetry: pl.LazyFrame) -> pl.LazyFrame:
         figures += [charge.min().alias(f"min_charge_{name}"), charge.max().alias(f"max_charge_{name}")]
         # For discharge, "min" is the value nearest zero.
         figures += [discharge.max().alias(f"min_discharge_{name}"), discharge.min().alias(f"max_discharge_{name}")]
-    return (
-        telemetry.group_by(*CYCLE, "step_number", maintain_order=True)
-        .agg(
-            *figures,
-            *(pl.col(source).last().alias(name) for name, source in TOTALS.items()),
-            *(pl.col(name).abs().max().alias(f"max_{name}") for name in LARGEST),
-            pl.col("step_type", "step_id", "auxiliary", "metadata").first(ignore_nulls=True),
-            pl.col("update_ts").max(),
-            start_time=pl.col("timestamp").first(),
-            end_time=pl.col("timestamp").last(),
-            min_voltage__V=pl.col("voltage__V").min(),
-            max_voltage__V=pl.col("voltage__V").max(),
-            seconds=pl.col("duration__s").sum(),
-            num_records=pl.len(),
-        )
-        .with_columns(*_averages(), duration__s=SPAN)
+    return telemetry.group_by(*CYCLE, "step_number", maintain_order=True).agg(
+        *figures,
+        *(pl.col(source).last().alias(name) for name, source in TOTALS.items()),
+        *(pl.col(name).abs().max().alias(f"max_{name}") for name in LARGEST),
+        pl.col("step_type", "step_id", "auxiliary", "metadata").first(ignore_nulls=True),
+        pl.col("update_ts").max(),
+        start_time=pl.col("timestamp").first(),
+        end_time=pl.col("timestamp").last(),
+        min_voltage__V=pl.col("voltage__V").min(),
+        max_voltage__V=pl.col("voltage__V").max(),
+        seconds=pl.col("duration__s").sum(),
+        num_records=pl.len(),
     )
 
 
@@ -82,6 +76,9 @@ def cycles(steps: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
-def summarise(telemetry: pl.LazyFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    by_step = steps(telemetry).collect(engine=ENGINE)
-    return by_step, cycles(by_step.lazy()).collect(engine=ENGINE)
+def summarise(parts: Iterable[pl.LazyFrame]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Steps and cycles, from a test's telemetry in parts that hold whole steps."""
+    # The in-memory engine adds each group up in the order of its rows, so every run gives the same last digit.
+    sums = pl.concat((step_sums(part).collect(engine="in-memory") for part in parts), rechunk=True)
+    by_step = sums.with_columns(*_averages(), duration__s=SPAN)
+    return by_step, cycles(by_step.lazy()).collect(engine="in-memory")

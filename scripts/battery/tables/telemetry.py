@@ -31,7 +31,8 @@ def whole_steps(records: pl.DataFrame) -> list[slice]:
     """The records in parts, each cut at the first start of a step after it has PART_ROWS of them."""
     cuts = [0]
     for start in records["opens_step"].arg_true():
-        if start - cuts[-1] >= fields.PART_ROWS:
+        # No part is a lone record, whose quotients Polars would round differently.
+        if cuts[-1] + fields.PART_ROWS <= start < len(records) - 1:
             cuts.append(start)
     return [slice(start, stop) for start, stop in pairwise([*cuts, len(records)])]
 
