@@ -28,7 +28,7 @@ def segment(run: pl.DataFrame, birth: Birth) -> Segment:
             repeat = (cells == cells.forward_fill().shift()).fill_null(False).to_numpy() & tag.analyser
             values[rows, index] = np.where(repeat, np.nan, cells.to_numpy())
     interval = round(birth.sample_interval_seconds * SECOND)
-    return Segment(values, np.array([tag.analyser for tag in birth.tags]), np.arange(len(values)) * interval, interval)
+    return Segment(values, np.array([tag.analyser for tag in birth.tags]), 0, interval)
 
 
 def main(runs: str, birth: str, detector: str = "") -> None:

@@ -49,9 +49,9 @@ rule decode_export:
         capture="(?i:historian)/.*",
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: needs.decode_threads
     resources:
-        mem_mb=memory(600, 40),
+        mem_mb=1500,
     params:
         files=needs.capture_fingerprints,
         tags=fingerprints(plan.tag_tables),
@@ -119,8 +119,10 @@ rule validate:
         readings=DECODED["readings"],
         headers=needs.governing(DECODED["header"]),
     output:
-        messages="processed/captures/{capture}/checked.parquet",
+        pieces="processed/captures/{capture}/pieces.json",
         sound="processed/captures/{capture}/sound.parquet",
+        runs="processed/captures/{capture}/runs.parquet",
+        sample="processed/captures/{capture}/sample.parquet",
         refused="processed/captures/{capture}/refused.parquet",
     log:
         "processed/logs/validate/{capture}.log",
@@ -141,8 +143,9 @@ rule deduplicate:
     input:
         contract=rules.contract.output.contract,
         headers=needs.per_capture(DECODED["header"]),
-        messages=needs.per_capture(rules.validate.output.messages),
+        pieces=needs.per_capture(rules.validate.output.pieces),
         sound=needs.per_capture(rules.validate.output.sound),
+        runs=needs.per_capture(rules.validate.output.runs),
         refused=needs.per_capture(rules.validate.output.refused),
         rejected=needs.per_capture(DECODED["rejected"]),
     output:
@@ -169,8 +172,7 @@ rule gate:
     """Show validation catching five readings broken on purpose, once some are known to be clean."""
     input:
         headers=needs.per_capture(DECODED["header"]),
-        messages=needs.per_capture(rules.validate.output.messages),
-        sound=needs.per_capture(rules.validate.output.sound),
+        samples=needs.per_capture(rules.validate.output.sample),
         counts=rules.deduplicate.output.counts,
     output:
         gate=report("results/gate.csv", category="Plant"),
@@ -216,7 +218,7 @@ rule clocks:
         contract=rules.contract.output.contract,
         tidy=rules.deduplicate.output.tidy,
         arrivals=rules.deduplicate.output.arrivals,
-        messages=needs.per_capture(rules.validate.output.messages),
+        pieces=needs.per_capture(rules.validate.output.pieces),
     output:
         table="results/clocks.csv",
         summary="results/clocks.json",
@@ -298,7 +300,7 @@ rule disturbances:
         "processed/logs/disturbances.log",
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: plan.whole_plant_threads
     resources:
         mem_mb=memory(600, 6),
     params:

@@ -130,8 +130,10 @@ rule compare:
         needs.setting("compare_with", "compare_with=PATH"),
         ours=needs.per_capture(rules.validate.output.sound),
         theirs=needs.per_compared_capture(rules.validate.output.sound),
-        ours_messages=needs.per_capture(rules.validate.output.messages),
-        theirs_messages=needs.per_compared_capture(rules.validate.output.messages),
+        ours_runs=needs.per_capture(rules.validate.output.runs),
+        ours_pieces=needs.per_capture(rules.validate.output.pieces),
+        theirs_runs=needs.per_compared_capture(rules.validate.output.runs),
+        theirs_pieces=needs.per_compared_capture(rules.validate.output.pieces),
         ours_headers=needs.per_capture(DECODED["header"]),
         theirs_headers=needs.per_compared_capture(DECODED["header"]),
     output:

@@ -1,7 +1,8 @@
 """Dates and times as people's programs write them."""
 
 import calendar
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -16,6 +17,7 @@ STAMP = (
     r"(?:[T_,\s]+(?<hour>\d\d?)[:.](?<minute>\d\d)(?:[:.](?<second>\d\d)(?:[.,:](?<fraction>\d+))?)?\s*(?<half>[ap])?(?:\.?m\.?)?"
     r"\s*(?<utc>Z|UTC|GMT)?(?:(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?)?)?$"
 )
+ISO = re.compile(r"[12]\d{3}-\d\d-\d\d([T ])\d\d:\d\d:[0-5]\d(?:\.\d{1,6})?(Z?)")
 COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)(?:[T_ ]?(\d\d):?(\d\d):?(\d\d))"
 
 
@@ -46,6 +48,16 @@ class Stamps:
 
     clock: pl.Series
     offset: pl.Series
+    order: str | None = None  # DMY or MDY, where the cells themselves show which
+    either_order: bool = False  # they are the same both ways, as 01/01/2026 is, and so show nothing
+
+    def repeated(self, zone: str) -> pl.Series:
+        """Which of them are in an hour that the zone has twice."""
+        early, late = (
+            self.clock.dt.replace_time_zone(zone, ambiguous=choice, non_existent="null")
+            for choice in ("earliest", "latest")
+        )
+        return ((early != late) & self.offset.is_null()).fill_null(False)
 
     def utc(self, zone: str, within: pl.Series | None = None) -> pl.Series:
         """In the hour that a zone repeats, what comes after the clock steps back is the second pass.
@@ -122,8 +134,22 @@ def _assemble(parts: pl.DataFrame, order: str) -> Stamps:
     return Stamps(table["clock"], table["offset"])
 
 
+def _plain_iso(cells: pl.Series) -> Stamps | None:
+    """A column that is all in one form of ISO 8601, without an offset, at many times the speed of the pattern."""
+    first = cells.drop_nulls().head(1).to_list()
+    if not first or not (form := ISO.fullmatch(first[0])):
+        return None
+    clock = cells.str.to_datetime(f"%Y-%m-%d{form[1]}%H:%M:%S%.f{form[2]}", time_unit="us", strict=False)
+    if clock.null_count() > cells.null_count() or not cells.str.contains(f"^{ISO.pattern}$").all():
+        return None
+    offset = pl.repeat(0 if form[2] else None, len(cells), dtype=pl.Int64, eager=True)
+    return Stamps(clock.dt.replace_time_zone(None), offset)
+
+
 def readings(cells: pl.Series, stated: str | None) -> dict[str, Stamps]:
     """The ways to read a column of dates, by order: one, or two where day and month could be either way round."""
+    if plain := _plain_iso(cells):
+        return {"": plain}
     cells = (
         cells.alias("cell")
         .str.replace(COMPACT, "$1-$2-$3 $4:$5:$6")
@@ -137,7 +163,10 @@ def readings(cells: pl.Series, stated: str | None) -> dict[str, Stamps]:
         return {"": _assemble(parts, stated or "DMY")}
     day_first, month_first = _assemble(parts, "DMY"), _assemble(parts, "MDY")
     unread = day_first.clock.null_count() - month_first.clock.null_count()
-    # Nobody writes the month first with points.
-    if unread or day_first.clock.equals(month_first.clock) or (parts["mark"] == ".").any():
-        return {"": month_first if unread > 0 else day_first}
+    if unread > 0:
+        return {"": replace(month_first, order="MDY")}
+    if unread < 0 or (parts["mark"] == ".").any():  # nobody writes the month first with points
+        return {"": replace(day_first, order="DMY")}
+    if day_first.clock.equals(month_first.clock):
+        return {"": replace(day_first, either_order=True)}
     return {"DMY": day_first, "MDY": month_first}

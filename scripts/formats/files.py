@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
@@ -17,7 +18,7 @@ def write_parquet(table: pl.DataFrame, path: str | Path) -> None:
     table.rechunk().write_parquet(path)
 
 
-def write_csv(table: pl.DataFrame, path: str | Path) -> None:
+def write_csv(table: pl.DataFrame, path: str | Path | IO[bytes], header: bool = True) -> None:
     """Write times as ISO 8601 in UTC, and text so that a spreadsheet keeps it as text."""
     columns = [
         (column.str.replace(FORMULA, "'$1") if column.dtype == pl.String else column).alias(
@@ -25,7 +26,7 @@ def write_csv(table: pl.DataFrame, path: str | Path) -> None:
         )
         for column in table
     ]
-    pl.DataFrame(columns).write_csv(path, datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ")
+    pl.DataFrame(columns).write_csv(path, include_header=header, datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ")
 
 
 def read_csv(path: str | Path, text: tuple[str, ...] = ()) -> pl.DataFrame:

@@ -19,6 +19,11 @@ def opened(path: Path) -> io.BufferedIOBase:
     return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
+def share_read(file: io.BufferedIOBase) -> float:
+    """Of the bytes on disk, so that it holds for a gzipped file too."""
+    return os.lseek(file.fileno(), 0, os.SEEK_CUR) / max(os.fstat(file.fileno()).st_size, 1)
+
+
 def chunks(path: Path, size: int = BLOCK_BYTES, progress: Callable[[float], None] | None = None) -> Iterator[bytes]:
     """Whole lines of valid UTF-8, about `size` bytes at a time. Any other byte is spelt `\\xff`, which is not JSON.
 
@@ -26,10 +31,10 @@ def chunks(path: Path, size: int = BLOCK_BYTES, progress: Callable[[float], None
     """
     try:
         with opened(path) as file:
-            stored_bytes = path.stat().st_size
             while block := file.read(size):
-                rest = file.readline(MAX_LINE_BYTES)
-                if len(rest) == MAX_LINE_BYTES:
+                room = MAX_LINE_BYTES - (len(block) - block.rfind(b"\n") - 1)
+                rest = file.readline(room + 1)
+                if len(rest) > room and not rest.endswith(b"\n"):
                     raise Refusal(
                         f"{path.name}: a line is longer than {MAX_LINE_BYTES >> 20} MB. "
                         "A capture has one message a line."
@@ -37,7 +42,7 @@ def chunks(path: Path, size: int = BLOCK_BYTES, progress: Callable[[float], None
                 block += rest
                 yield block if block.isascii() else block.decode(errors="backslashreplace").encode()
                 if progress:
-                    progress(os.lseek(file.fileno(), 0, os.SEEK_CUR) / max(stored_bytes, 1))
+                    progress(share_read(file))
                 if not block.endswith(b"\n"):  # the end, even if a collector has appended since
                     return
     except UNREADABLE as error:

@@ -45,12 +45,40 @@ class Numerals:
         self._stated, self._semicolons = {"point": ".", "comma": ","}.get(stated or ""), separator == ";"
         self._table = _evident_mark(_bare(pl.concat(some))) if some else None
 
+    @property
+    def settled(self) -> bool:
+        """Whether the table's decimal mark is known. If not, a later part of the table may show it."""
+        return bool(self._stated or self._table)
+
+    def read_stacked(self, stacked: pl.Series, rows: int) -> pl.Series:
+        """Columns of that many rows, one after another. Only those with more than plain numbers are read singly."""
+        numbers, singly = stacked.cast(pl.Float64, strict=False), list(range(len(stacked) // rows))
+        if (self._stated or self._table) != ",":
+            singly = ((numbers.is_null() & stacked.is_not_null()).arg_true() // rows).unique().to_list()
+        if not singly:
+            return numbers
+        columns = [numbers.slice(start, rows) for start in range(0, len(stacked), rows)]
+        for column in singly:
+            columns[column] = self.read(stacked.slice(column * rows, rows))
+        return pl.concat(columns, rechunk=True)
+
     def read(self, cells: pl.Series) -> pl.Series:
         """Null where a cell is no number."""
-        cells = cells.alias("cell")
-        plain = cells.cast(pl.Float64, strict=False)
-        if plain.null_count() == cells.null_count() and (self._stated or self._table) != ",":
-            return plain
+        cells, plain = cells.alias("cell"), cells.alias("cell")
+        if (self._stated or self._table) == ",":
+            if cells.str.contains(".", literal=True).any():
+                return self._read_any_spelling(cells)
+            plain = cells.str.replace(",", ".", literal=True)
+        numbers = plain.cast(pl.Float64, strict=False)
+        odd = (numbers.is_null() & cells.is_not_null()).arg_true()
+        if odd.is_empty():
+            return numbers
+        # A word such as `I/O Timeout` says nothing about the column's decimal mark. Another spelling of a number may.
+        if cells.gather(odd).str.contains(r"\d[.,]|[.,]\d").any():
+            return self._read_any_spelling(cells)
+        return numbers.scatter(odd, self._read_any_spelling(cells.gather(odd)))
+
+    def _read_any_spelling(self, cells: pl.Series) -> pl.Series:
         cells = _bare(cells)
         unsure = cells.str.contains(UNSURE)
         mark = self._stated or _evident_mark(cells) or self._table

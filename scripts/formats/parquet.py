@@ -1,22 +1,24 @@
 """Write and read a Parquet file a part at a time, in bounded memory."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 
-PART_ROWS = 2**19
+PART_ROWS = 2**20
 
 
 @contextmanager
 def parts_to(path: str | Path, schema: pl.Schema) -> Iterator[Callable[[pl.DataFrame], None]]:
     """Gives a function that appends a table as one row group, while the caller makes the next.
 
-    A categorical or an enum is stored as plain text.
+    The table must have the schema's columns. A categorical or an enum is stored as plain text.
     """
+    names = schema.names()
     text = [name for name, kind in schema.items() if isinstance(kind, pl.Categorical | pl.Enum | pl.String)]
     steady = {name: "DELTA_BINARY_PACKED" for name, kind in schema.items() if kind.is_temporal() or kind.is_integer()}
     times = [name for name, kind in schema.items() if kind.is_temporal()]
@@ -29,7 +31,9 @@ def parts_to(path: str | Path, schema: pl.Schema) -> Iterator[Callable[[pl.DataF
 
         def append(table: pl.DataFrame) -> None:
             if len(table):
-                part = table.select(schema.names()).rechunk().to_arrow()
+                # Not `select`, which would read a tag named `^…$` as a pattern.
+                chosen = table if table.columns == names else pl.DataFrame(list(map(table.get_column, names)))
+                part = chosen.rechunk().to_arrow()
                 while pending:
                     pending.pop().result()
                 pending.append(pool.submit(writer.write_table, part, len(part)))
@@ -39,18 +43,40 @@ def parts_to(path: str | Path, schema: pl.Schema) -> Iterator[Callable[[pl.DataF
             writing.result()
 
 
-def parts_of(
-    path: str | Path, columns: list[str] | None = None, progress: Callable[[float], None] | None = None
-) -> Iterator[pl.DataFrame]:
-    """The file's row groups, a few small ones at a time, with text as categoricals."""
-    text = [field.name for field in pq.read_schema(path) if "string" in str(field.type)]
-    with pq.ParquetFile(path, read_dictionary=text) as file:
-        groups, rows = [], 0
-        for group in range(file.num_row_groups):
-            groups.append(group)
-            rows += file.metadata.row_group(group).num_rows
-            if rows >= PART_ROWS or group == file.num_row_groups - 1:
-                yield pl.DataFrame(file.read_row_groups(groups, columns, use_threads=False))
+class Parts:
+    """A file's row groups, to read in any order. Text comes as categoricals."""
+
+    def __init__(self, path: str | Path) -> None:
+        metadata = pq.read_metadata(path)
+        text = [field.name for field in metadata.schema.to_arrow_schema() if "string" in str(field.type)]
+        self._file = pq.ParquetFile(path, metadata=metadata, read_dictionary=text)
+        sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+        self.starts = np.cumsum([0, *sizes])  # each group's first row, and then the number of rows
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def read(self, groups: Sequence[int], columns: Sequence[str] | None = None) -> pl.DataFrame:
+        return pl.DataFrame(self._file.read_row_groups(groups, columns, use_threads=False))
+
+    def rows(self, start: int, stop: int, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        first, last = (np.searchsorted(self.starts, [start, stop - 1], side="right") - 1).tolist()
+        return self.read(range(first, last + 1), columns).slice(int(start - self.starts[first]), stop - start)
+
+    def span(self, group: int, column: str) -> tuple[int, int]:
+        """The earliest and the latest of a column of times, in microseconds, without reading it."""
+        place = self._file.metadata.schema.names.index(column)
+        statistics = self._file.metadata.row_group(group).column(place).statistics
+        return statistics.min_raw, statistics.max_raw
+
+    def each(
+        self, columns: Sequence[str] | None = None, progress: Callable[[float], None] | None = None
+    ) -> Iterator[pl.DataFrame]:
+        """All of them in order, a few small ones at a time."""
+        first = 0
+        for end in range(1, len(self) + 1):
+            if self.starts[end] - self.starts[first] >= PART_ROWS // 2 or end == len(self):
+                yield self.read(range(first, end), columns)
+                first = end
                 if progress:
-                    progress((group + 1) / file.num_row_groups)
-                groups, rows = [], 0
+                    progress(end / len(self))

@@ -3,7 +3,10 @@
 import csv
 import re
 import statistics
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import fastexcel
@@ -26,7 +29,7 @@ class Sheet:
     separator: str = ""
     torn: bool = False  # the last line has no line end
 
-    @property
+    @cached_property
     def head(self) -> list[list[str]]:
         return [[cell.strip() for cell in cells] for cells in self.rows["cells"].head(HEAD_ROWS).to_list()]
 
@@ -62,15 +65,30 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-def content(path: Path) -> bytes:
+@contextmanager
+def readable() -> Iterator[None]:
     try:
-        with opened(path) as file:
-            data = b"" if path.stat().st_size > MAX_BYTES else file.read(MAX_BYTES + 1)
-            if max(path.stat().st_size, len(data)) > MAX_BYTES:
-                raise Refusal(f"it is larger than {MAX_BYTES >> 30} GB. Export it in parts.")
-            return data
+        yield
     except UNREADABLE as error:
         raise Refusal(f"it cannot be read ({error}). Copy it again from its source.") from None
+
+
+def content(path: Path) -> bytes:
+    with readable(), opened(path) as file:
+        data = b"" if path.stat().st_size > MAX_BYTES else file.read(MAX_BYTES + 1)
+    if max(path.stat().st_size, len(data)) > MAX_BYTES:
+        raise Refusal(f"it is larger than {MAX_BYTES >> 30} GB. Export it in parts.")
+    return data
+
+
+def encoding_of(data: bytes) -> str:
+    best = from_bytes(data, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"]).best()
+    return best.encoding if best else "latin_1"
+
+
+def refuse_empty(data: bytes) -> None:
+    if not data.strip():
+        raise Refusal("it is empty. Export it again, or take it out of raw/.")
 
 
 def separator(lines: list[str]) -> str:
@@ -86,10 +104,14 @@ def _sheet(name: str, rows: pl.DataFrame, mark: str = "", torn: bool = False) ->
 
 
 def from_text(data: bytes) -> Sheet:
-    text = str(from_bytes(data, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"]).best() or "")
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    mark = separator(lines)
-    table = pl.DataFrame({"text": lines}, {"text": pl.String}).with_columns(line=pl.int_range(1, pl.len() + 1))
+    return from_decoded(data.decode(encoding_of(data), errors="replace").replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def from_decoded(text: str, mark: str = "", first_line: int = 1) -> Sheet:
+    """The separator, `mark`, is found if it is not given."""
+    lines = text.removeprefix("\ufeff").split("\n")
+    mark = mark or separator(lines)
+    table = pl.DataFrame({"text": lines}, {"text": pl.String}).with_columns(line=pl.int_range(pl.len()) + first_line)
     if mark == " ":
         table = table.with_columns(pl.col("text").str.strip_chars().str.replace_all(r"\s+", " "))
     # Each line is parsed alone, so that a stray quote costs one line and not the rest of the file.
@@ -138,6 +160,5 @@ def from_parquet(data: bytes) -> Sheet:
 
 
 def sheets(data: bytes) -> list[Sheet]:
-    if not data.strip():
-        raise Refusal("it is empty. Export it again, or take it out of raw/.")
+    refuse_empty(data)
     return from_workbook(data) if data.startswith(WORKBOOKS) else [from_text(data)]

@@ -15,7 +15,7 @@ from scripts.workflow.auto import JSON_STREAM
 from scripts.workflow.inventory import Inventory, RawFile, Role
 from scripts.workflow.settings import Settings
 
-# A job costs about a second to start, so many small captures are taken this many at a time.
+# A job costs about a second to start, so many small files are taken this many at a time.
 BATCH_FILES = 16
 SMALL_BYTES = 16 * 2**20
 # Below this much plant input, a build is quicker with its jobs side by side on a core each.
@@ -79,7 +79,7 @@ class Plan:
         jobs = capture_jobs(self.json_captures, self.settings.plant)
         if self.sparkplug_captures:  # one job, because a birth's aliases hold across files
             jobs.append(DecodeJob(SPARKPLUG_JOB, tuple(self.sparkplug_captures), (SPARKPLUG_JOB,)))
-        jobs += [DecodeJob(file.name, (file,), (file.name,)) for file in self.exports]
+        jobs += [DecodeJob(name_of(group), group, (name_of(group),)) for group in batches(self.exports)]
         return {job.name: job for job in jobs}
 
     @cached_property
@@ -143,7 +143,7 @@ def capture_jobs(captures: Sequence[RawFile], plant: str | None) -> list[DecodeJ
     first capture and the previous one, which tell since when a broker may have queued messages.
     """
     groups = batches(captures)
-    names = [group[0].name if len(group) == 1 else f"{group[0].name}+{len(group) - 1}" for group in groups]
+    names = list(map(name_of, groups))
     opens_with_birth = [
         group[0].opening_birth is not None and plant in (None, group[0].opening_birth) for group in groups
     ]
@@ -157,13 +157,17 @@ def capture_jobs(captures: Sequence[RawFile], plant: str | None) -> list[DecodeJ
     return jobs
 
 
-def batches(captures: Sequence[RawFile]) -> list[tuple[RawFile, ...]]:
-    """Among many captures, each run of small ones that makes a whole batch. Any other capture stands alone."""
-    if len(captures) <= 2 * BATCH_FILES:
-        return [(file,) for file in captures]
+def name_of(group: Sequence[RawFile]) -> str:
+    return group[0].name if len(group) == 1 else f"{group[0].name}+{len(group) - 1}"
+
+
+def batches(files: Sequence[RawFile]) -> list[tuple[RawFile, ...]]:
+    """Among many files, each run of small ones that makes a whole batch. Any other file stands alone."""
+    if len(files) <= 2 * BATCH_FILES:
+        return [(file,) for file in files]
     groups: list[tuple[RawFile, ...]] = []
     small: list[RawFile] = []
-    for file in captures:
+    for file in files:
         groups.append((file,))
         small = [*small, file] if file.size <= SMALL_BYTES else []
         if len(small) == BATCH_FILES:

@@ -16,6 +16,7 @@ from scripts.plant.ingest import export as decode_export
 from scripts.plant.ingest import sparkplug as decode_sparkplug
 from scripts.plant.ingest import stream
 from scripts.plant.model.contract import Contract
+from scripts.plant.model.grid_file import GridFile
 from scripts.plant.tables import check_capture, contract, deduplicate, grid
 from scripts.workflow.auto import JSON_STREAM
 from scripts.workflow.settings import load
@@ -130,7 +131,9 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, **changes):
         decoded.append(run(decode_sparkplug, {"captures": [saved("s", sparkplug)]}, files=["s"], shared=[]))
     for index, content in enumerate(exports):
         tags = [saved("tags", tag_table)] if tag_table else []
-        decoded.append(run(decode_export, {"exports": [saved("export", content)], "tags": tags}, f"historian/{index}"))
+        decoded.append(
+            run(decode_export, {"exports": [saved("export", content)], "tags": tags}, files=[f"historian/{index}"])
+        )
     inputs = {"headers": [each.header for each in decoded], "rejected": [each.rejected for each in decoded]}
     inputs["contract"] = run(contract, inputs).contract
     checked = [
@@ -145,16 +148,19 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, **changes):
         )
         for each in decoded
     ]
-    inputs |= {name: [getattr(each, name) for each in checked] for name in ("messages", "sound", "refused")}
+    inputs |= {name: [getattr(each, name) for each in checked] for name in ("pieces", "sound", "runs", "refused")}
+    inputs["samples"] = [each.sample for each in checked]
     merged = run(deduplicate, inputs)
     inputs |= {name: getattr(merged, name) for name in ("tidy", "arrivals", "quarantine")}
     built, arrivals = run(grid, inputs), pl.read_parquet(merged.arrivals)
+    plant = Contract.read(inputs["contract"])
     how = arrivals[pl.int_range(len(arrivals), eager=True).repeat_by(arrivals["readings"]).explode()]
     return SimpleNamespace(
         scratch=scratch,
         run=lambda script: run(script, inputs),
         settings=chosen,
-        plant=Contract.read(inputs["contract"]),
+        grid_file=GridFile(built.grid, plant.tags),
+        plant=plant,
         tidy=pl.read_parquet(merged.tidy).hstack(
             how.select("file", "line", "collector", "regime", "received_plant", "lateness_min")
         ),

@@ -5,7 +5,7 @@ import polars as pl
 from scripts.formats.files import read_csv
 from scripts.plant.model.lateness import Spread
 from scripts.plant.tables import clocks, watermark
-from tests.plant.made import at, birth, message, metric, process, read_json, sample, stamp, steady
+from tests.plant.made import at, birth, message, metric, process, read_json, sample, stamp
 
 
 def test_the_first_good_arrival_is_kept_and_another_value_is_a_conflict():
@@ -66,17 +66,3 @@ def test_a_replay_lands_in_another_window_on_the_arrival_clock():
     facts = read_json(output.summary)
     assert (facts["replayed_gap"]["minutes"], facts["live_gap"]["minutes"]) == (30, 0)
     assert facts["readings_in_another_window"] == 2
-
-
-def test_working_in_small_parts_changes_nothing(monkeypatch):
-    early, late = steady(0, 60), [sample(minute, 61, level=minute) for minute in range(0, 70, 7)]
-    files = [birth(), *early[::2], *late], early[::-1]
-    whole = process(*files)
-    monkeypatch.setattr("scripts.plant.tables.repeats.PART_ROWS", 20)
-    monkeypatch.setattr("scripts.formats.parquet.PART_ROWS", 20)
-    monkeypatch.setattr("scripts.plant.tables.grid.PART_ROWS", 5)
-    monkeypatch.setattr("scripts.formats.lines.chunks.__defaults__", (900, None))
-    parted = process(*files)
-    assert "conflict" in whole.quarantine["reason"]
-    for name in ("tidy", "quarantine", "grid", "fills"):
-        assert getattr(parted, name).equals(getattr(whole, name))

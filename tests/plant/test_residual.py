@@ -10,6 +10,7 @@ from scripts.plant.detect import residual
 from scripts.plant.detect.base import Segment
 from scripts.plant.detect.detectors import Search
 from scripts.plant.detect.disturbances import search
+from scripts.plant.model.segments import each_segment
 from tests.folder import ROOT
 from tests.plant.made import at, birth, process, sample
 
@@ -25,7 +26,7 @@ def plant(rows=480, tags=8, seed=0):
 
 
 def found(values):
-    detection = residual.detect(Segment(values, np.zeros(values.shape[1], bool), np.arange(len(values)), 1))
+    detection = residual.detect(Segment(values, np.zeros(values.shape[1], bool), 0, 1))
     return detection and [(episode.start, episode.end, episode.recovered) for episode in detection.episodes]
 
 
@@ -84,15 +85,16 @@ def test_a_named_quiet_period_shows_a_segment_that_is_disturbed_throughout(detec
     result = process([birth(), *lines])
 
     def searched(period):
-        return search(result.grid, result.segments, result.plant, Search(detector, period, 30, 1.5))
+        return list(
+            search(result.grid_file, each_segment(result.segments), result.plant, Search(detector, period, 30, 1.5))
+        )
 
-    assert searched(None).episodes.is_empty()
-    with_reference = searched((at(0), at(420)))
-    episodes, movers = with_reference.episodes, with_reference.movers
-    assert episodes.select("segment", "start", "end", "ended_by").rows() == [(1, at(1200), at(1500), "end of data")]
-    assert movers.select("description", "change", "direction", "size", "unit").rows() == [
-        ("Tank level", "shifted", "up", pytest.approx(20, abs=0.3), "%")
-    ]
+    assert [found.episodes for found in searched(None)] == [[], []]
+    first, second = searched((at(0), at(420)))
+    [episode], [mover] = first.episodes + second.episodes, first.movers + second.movers
+    assert (episode.segment, episode.start, episode.end, episode.ended_by) == (1, at(1200), at(1500), "end of data")
+    assert (mover.description, mover.change, mover.direction, mover.unit) == ("Tank level", "shifted", "up", "%")
+    assert mover.size == pytest.approx(20, abs=0.3)
     with pytest.raises(Refusal, match="`quiet_period` holds 20 measured rows"):
         searched((at(400), at(900)))
 

@@ -14,7 +14,7 @@ def test_a_row_for_each_tag():
     lines = [sample(minute, level=level[minute], flow=1) for minute in range(100) if not 40 <= minute < 45]
     lines += [sample(minute, purity=minute) for minute in range(0, 100, 4) if minute != 48]
     result = process([birth(tags=[*TAGS, {"name": "dead", "analyserIntervalHours": 1}]), *lines])
-    table = tags(result.grid, result.segments, result.tidy.lazy(), result.quarantine, result.plant)
+    table = tags(result.grid_file, result.segments, result.tidy.lazy(), result.quarantine.lazy(), result.plant)
     expected = [
         {"measured_share": 0.94, "filled_share": 0.06, "quarantined_share": 1 / 95, "longest_hole_min": 5}
         | {"stuck_stretches": 1, "longest_stuck_min": 20, "spikes": 1, "constant": False},

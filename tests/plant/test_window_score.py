@@ -11,8 +11,7 @@ def noise(rows=480, tags=12):
 
 
 def search(values):
-    time = np.arange(len(values)) * 180_000_000
-    return detect(Segment(values, np.zeros(values.shape[1], bool), time, 180_000_000), 30, 1.5)
+    return detect(Segment(values, np.zeros(values.shape[1], bool), 0, 180_000_000), 30, 1.5)
 
 
 @pytest.mark.parametrize(("start", "end"), [(100, 150), (100, 300), (400, 480)])
@@ -40,6 +39,6 @@ def test_movers_are_ranked_and_told_apart():
     quiet[:, 3] = during[:, 3] = 0.1
     during[:, 1] *= 6
     during[:, 2] -= 20
-    first, second = movers(during, Baseline.of(quiet))
+    first, second = movers(Baseline.of([during], 4), Baseline.of([quiet[:99], quiet[99:]], 4))
     assert (first.index, first.change, first.direction, round(first.size)) == (2, "shifted", "down", -20)
     assert (second.index, second.change, second.size) == (1, "swung", pytest.approx(6, rel=0.2))

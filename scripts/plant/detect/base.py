@@ -1,17 +1,30 @@
 """What every detector is given, and what it gives back."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from scripts.plant.model.arrays import Floats, Ints, Mask
+from scripts.plant.model.arrays import Floats, Mask
+
+PART_CELLS = 2**21
+
+
+class Cells(Protocol):
+    """Rows by tags: measured cells only, NaN elsewhere. They may be too many to hold, so take a slice of rows."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, rows: slice, /) -> Floats: ...
 
 
 @dataclass(frozen=True)
 class Segment:
-    values: Floats  # rows by tags: measured cells only, NaN elsewhere
+    values: Cells
     analyser: Mask  # for each tag
-    time_us: Ints
+    start_us: int
     interval_us: int
     reference: Floats | None = None  # rows that the user knows to be quiet, laid out as `values`
 
@@ -30,6 +43,14 @@ class Detection:
     score: Floats  # for each row; NaN where it could not be judged
     threshold: float | None  # where one level of the score decides
     quiet: Mask  # the rows that served as the baseline
+
+
+def in_parts(values: Cells, start: int = 0, stop: int | None = None) -> Iterator[tuple[slice, Floats]]:
+    rows, tags = values.shape
+    stop, size = rows if stop is None else stop, max(PART_CELLS // max(tags, 1), 1)
+    for first in range(start, stop, size):
+        part = slice(first, min(first + size, stop))
+        yield part, values[part]
 
 
 def runs(flags: Mask) -> list[tuple[int, int]]:

@@ -17,7 +17,7 @@ class Search:
     window_score_threshold: float
 
 
-def detect(segment: Segment, settings: Search, suited: Suited) -> Detection | None:
+def detect(segment: Segment, settings: Search, suited: Suited, workers: int = 1) -> Detection | None:
     if settings.detector == "window_score":
         return window_score.detect(segment, suited.window(settings.window_minutes), settings.window_score_threshold)
-    return residual.detect(segment)
+    return residual.detect(segment, workers)

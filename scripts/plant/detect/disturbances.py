@@ -1,27 +1,39 @@
 """Find the disturbances in each segment, and say which tags moved."""
 
+from collections.abc import Iterator
 from dataclasses import astuple, dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import numpy as np
 import polars as pl
 
 from scripts.errors import Refusal
-from scripts.formats.files import write_csv, write_parquet
+from scripts.formats.files import UTC_TIME, write_csv
+from scripts.formats.parquet import PART_ROWS, parts_to
 from scripts.formats.records import write_json
-from scripts.plant.detect.base import Detection, Episode, Segment
+from scripts.plant.detect.base import Detection, Episode, Segment, in_parts
 from scripts.plant.detect.detectors import Search, detect
 from scripts.plant.detect.episodes import EPISODES, MOVERS, EpisodeRow, MoverRow
 from scripts.plant.detect.movers import Baseline, Mover, movers
 from scripts.plant.detect.quiet_model import MIN_ROWS
-from scripts.plant.model.arrays import Floats, measured, microseconds
+from scripts.plant.model.arrays import Floats, times
 from scripts.plant.model.contract import Contract, Regime
+from scripts.plant.model.grid_file import GridFile, MeasuredRows
 from scripts.plant.model.segments import SegmentRow, each_segment
 from scripts.plant.model.summaries import Findings, Verdict
 from scripts.reporting.prose import moment
 from scripts.workflow.job import Job, run, typed
 
 NAMED_TAGS = 5
+SCORES = pl.Schema(
+    {
+        "event_time": UTC_TIME,
+        "segment": pl.Int64(),
+        "score": pl.Float64(),
+        "threshold": pl.Float64(),
+        "quiet": pl.Boolean(),
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -39,23 +51,38 @@ class Reference:
 
 @dataclass(frozen=True)
 class Found:
-    episodes: pl.DataFrame
-    movers: pl.DataFrame
-    scores: pl.DataFrame  # a row for each of the grid's
+    """In one segment."""
+
+    segment: SegmentRow
+    detection: Detection | None
+    episodes: list[EpisodeRow]
+    movers: list[MoverRow]
 
 
 def reference_in(
-    period: tuple[datetime, datetime], grid: pl.DataFrame, values: Floats, segments: pl.DataFrame, plant: Contract
+    period: tuple[datetime, datetime], grid: GridFile, segments: list[SegmentRow], plant: Contract
 ) -> Reference:
-    rows = grid["event_time"].is_between(*period, closed="left").to_numpy()
-    if (found := (~np.isnan(values[rows])).any(axis=1).sum()) < MIN_ROWS:
-        start, end = grid["event_time"].sort()[[0, -1]]
+    inside = [(part, part.rows_between(*period)) for part in segments]
+    inside = [(part, rows) for part, rows in inside if rows.stop > rows.start]
+    values = np.vstack([np.empty((0, len(plant.tags))), *(grid.measured(rows.start, rows.stop) for _, rows in inside)])
+    if (found := (~np.isnan(values)).any(axis=1).sum()) < MIN_ROWS:
+        start, end = segments[0].start, max(part.start + (part.rows - 1) * part.step for part in segments)
         raise Refusal(
             f"the setting `quiet_period` holds {found} measured rows, and a reference needs {MIN_ROWS}. "
             f"Choose a longer period between {moment(start)} and {moment(end)}, in UTC on the plant clock."
         )
-    first_segment = grid["segment"][int(rows.argmax())]
-    return Reference(values[rows], plant.regimes[segments["regime"][first_segment]])
+    return Reference(values, plant.regimes[inside[0][0].regime])
+
+
+def baseline_of(segment: Segment, found: Detection) -> Baseline:
+    if segment.reference is not None:
+        return Baseline.of([segment.reference], len(segment.analyser))
+    return Baseline.of((values[found.quiet[rows]] for rows, values in in_parts(segment.values)), len(segment.analyser))
+
+
+def during(episode: Episode, segment: Segment) -> Baseline:
+    parts = (values for _, values in in_parts(segment.values, episode.start, episode.end))
+    return Baseline.of(parts, len(segment.analyser), least_cells=min(episode.end - episode.start, 2))
 
 
 def mover_rows(number: int, ranked: list[Mover], plant: Contract, regime: Regime) -> list[MoverRow]:
@@ -69,12 +96,11 @@ def mover_rows(number: int, ranked: list[Mover], plant: Contract, regime: Regime
 
 def episode_row(number: int, episode: Episode, found: Detection, part: SegmentRow, moved: list[MoverRow]) -> EpisodeRow:
     cut_short_by = "end of data" if episode is found.episodes[-1] else "next episode"
-    step = timedelta(microseconds=part.interval_us)
     return EpisodeRow(
         episode=number,
         segment=part.segment,
-        start=part.start + episode.start * step,
-        end=part.start + episode.end * step,
+        start=part.start + episode.start * part.step,
+        end=part.start + episode.end * part.step,
         recovered=episode.recovered,
         ended_by="recovery" if episode.recovered else cut_short_by,
         confidence=episode.confidence,
@@ -83,45 +109,56 @@ def episode_row(number: int, episode: Episode, found: Detection, part: SegmentRo
     )
 
 
-def search(grid: pl.DataFrame, segments: pl.DataFrame, plant: Contract, settings: Search) -> Found:
-    values, time = measured(grid, plant.tags), microseconds(grid["event_time"])
-    analyser = np.array([tag.analyser for tag in plant.tags])
-    reference = settings.quiet_period and reference_in(settings.quiet_period, grid, values, segments, plant)
-    score, threshold, quiet = np.full(len(grid), np.nan), np.full(len(grid), np.nan), np.zeros(len(grid), bool)
-    episodes: list[EpisodeRow] = []
-    moved: list[MoverRow] = []
-    for part in each_segment(segments):
-        rows, regime = part.grid_rows, plant.regimes[part.regime]
-        known_quiet = reference.under(regime) if reference else None
-        found = detect(
-            Segment(values[rows], analyser, time[rows], part.interval_us, known_quiet), settings, plant.suited
+def search(
+    grid: GridFile, segments: list[SegmentRow], plant: Contract, settings: Search, workers: int = 1
+) -> Iterator[Found]:
+    """One segment after another. Episodes are numbered through all of them."""
+    analyser, number = np.array([tag.analyser for tag in plant.tags]), 0
+    reference = settings.quiet_period and reference_in(settings.quiet_period, grid, segments, plant)
+    for part in segments:
+        regime, values = plant.regimes[part.regime], MeasuredRows(grid, part.grid_rows, len(plant.tags))
+        segment = Segment(
+            values, analyser, part.start_us, part.interval_us, reference.under(regime) if reference else None
         )
-        if found is None:
-            continue
-        score[rows], threshold[rows], quiet[rows] = found.score, found.threshold or np.nan, found.quiet
-        baseline = Baseline.of(values[rows][found.quiet] if known_quiet is None else known_quiet)
-        for number, episode in enumerate(found.episodes, len(episodes) + 1):
-            own = mover_rows(number, movers(values[rows][episode.start : episode.end], baseline), plant, regime)
-            episodes.append(episode_row(number, episode, found, part, own))
-            moved += own
-    scores = pl.DataFrame({"score": score, "threshold": threshold, "quiet": quiet}, nan_to_null=True)
-    return Found(
-        episodes=pl.DataFrame(map(astuple, episodes), EPISODES, orient="row"),
-        movers=pl.DataFrame(map(astuple, moved), MOVERS, orient="row"),
-        scores=grid.select("event_time", "segment").hstack(scores),
+        found = Found(part, detect(segment, settings, plant.suited, workers), [], [])
+        if found.detection and found.detection.episodes:
+            baseline = baseline_of(segment, found.detection)
+            for episode in found.detection.episodes:
+                number += 1
+                own = mover_rows(number, movers(during(episode, segment), baseline), plant, regime)
+                found.episodes.append(episode_row(number, episode, found.detection, part, own))
+                found.movers.extend(own)
+        yield found
+
+
+def scores(found: Found) -> Iterator[pl.DataFrame]:
+    """A row for each of the segment's."""
+    part, detection = found.segment, found.detection
+    for first in range(0, part.rows, PART_ROWS):
+        rows = np.arange(first, min(first + PART_ROWS, part.rows))
+        columns = {
+            "event_time": times("event_time", part.start_us + rows * part.interval_us),
+            "segment": np.full(len(rows), part.segment),
+            "score": detection.score[rows] if detection else np.full(len(rows), np.nan),
+            "threshold": np.full(len(rows), (detection and detection.threshold) or np.nan),
+            "quiet": detection.quiet[rows] if detection else np.zeros(len(rows), bool),
+        }
+        yield pl.DataFrame(columns, nan_to_null=True)
+
+
+def summary(scores: pl.LazyFrame, episodes: int, segments: int) -> Findings:
+    judged = scores.drop_nulls("score").select(
+        pl.col("segment").n_unique(),
+        pl.col("quiet").mean(),
+        pl.col("threshold").max(),
+        pl.when("quiet").then("score").max(),
     )
-
-
-def summary(found: Found) -> Findings:
-    judged = found.scores.drop_nulls("score")
-    verdict: Verdict = "found" if len(found.episodes) else "none found"
-    quiet_share, threshold, highest_quiet_score = judged.select(
-        pl.col("quiet").mean(), pl.col("threshold").max(), pl.col("score").filter("quiet").max()
-    ).row(0)
+    segments_judged, quiet_share, threshold, highest_quiet_score = judged.collect().row(0)
+    verdict: Verdict = "found" if episodes else "none found"
     return Findings(
-        verdict=verdict if len(judged) else "too short to tell",
-        episodes=len(found.episodes),
-        segments_too_short=found.scores["segment"].n_unique() - judged["segment"].n_unique(),
+        verdict=verdict if segments_judged else "too short to tell",
+        episodes=episodes,
+        segments_too_short=segments - segments_judged,
         quiet_share=quiet_share,
         threshold=threshold,
         highest_quiet_score=highest_quiet_score,
@@ -129,12 +166,19 @@ def summary(found: Found) -> Findings:
 
 
 def main(job: Job) -> None:
-    grid, segments = pl.read_parquet(job.input.grid), pl.read_parquet(job.input.segments)
-    found = search(grid, segments, Contract.read(job.input.contract), typed(Search, job.params.settings))
-    write_csv(found.episodes, job.output.episodes)
-    write_csv(found.movers, job.output.tags)
-    write_parquet(found.scores, job.output.scores)
-    write_json(summary(found), job.output.summary)
+    plant, segments = Contract.read(job.input.contract), each_segment(pl.read_parquet(job.input.segments))
+    grid, settings = GridFile(job.input.grid, plant.tags), typed(Search, job.params.settings)
+    episodes: list[EpisodeRow] = []
+    moved: list[MoverRow] = []
+    with parts_to(job.output.scores, SCORES) as append:
+        for found in search(grid, segments, plant, settings, job.threads):
+            episodes += found.episodes
+            moved += found.movers
+            for part in scores(found):
+                append(part)
+    write_csv(pl.DataFrame(map(astuple, episodes), EPISODES, orient="row"), job.output.episodes)
+    write_csv(pl.DataFrame(map(astuple, moved), MOVERS, orient="row"), job.output.tags)
+    write_json(summary(pl.scan_parquet(job.output.scores), len(episodes), len(segments)), job.output.summary)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Rank the tags that moved in an episode, and say how."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -20,10 +21,18 @@ class Baseline:
     sd: Floats
 
     @classmethod
-    def of(cls, values: Floats) -> Self:
-        known = np.ma.masked_invalid(values)
-        enough = known.count(axis=0) >= 2
-        return cls(*(np.where(enough, np.ma.filled(stat, np.nan), np.nan) for stat in (known.mean(0), known.std(0))))
+    def of(cls, parts: Iterable[Floats], tags: int, least_cells: int = 2) -> Self:
+        """Of all the parts' rows together, pooled by Chan's method."""
+        count, mean, squares = np.zeros((3, tags))
+        for values in parts:
+            own_count = (~np.isnan(values)).sum(axis=0)
+            own_mean = np.nansum(values, axis=0) / np.maximum(own_count, 1)
+            apart, share = own_mean - mean, own_count / np.maximum(count + own_count, 1)
+            squares += np.nansum((values - own_mean) ** 2, axis=0) + apart**2 * count * share
+            mean += apart * share
+            count += own_count
+        enough = np.where(count >= least_cells, count, np.nan)
+        return cls(np.where(count >= least_cells, mean, np.nan), np.sqrt(squares / enough))
 
 
 @dataclass(frozen=True)
@@ -35,9 +44,8 @@ class Mover:
     size_in_sd: float | None  # None for a tag that had been constant
 
 
-def movers(values: Floats, quiet: Baseline) -> list[Mover]:
+def movers(during: Baseline, quiet: Baseline) -> list[Mover]:
     """The tags that moved, furthest first. Where none stands out, the furthest alone."""
-    during = Baseline.of(np.repeat(values, 2, axis=0) if len(values) == 1 else values)
     shift = during.mean - quiet.mean
     distance, rounding = np.hypot(shift, during.sd), 1e-9 * abs(quiet.mean)
     candidates = np.flatnonzero(distance > rounding)

@@ -5,14 +5,19 @@ quiet_model.py gives the signs that each of them shows, and onsets.py reads epis
 """
 
 import math
+from collections.abc import Iterator
+from functools import cache, reduce
+from itertools import islice, pairwise
 
 import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import ThreadpoolController
 
 from scripts.plant.detect.base import Detection, Episode, Segment
 from scripts.plant.detect.onsets import find_episodes
 from scripts.plant.detect.quiet_model import examine
 from scripts.plant.detect.signs import NEARBY_ROWS, Signs
-from scripts.plant.model.arrays import Ints, Mask
+from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.workflow import journal
 
 BLOCK_ROWS = 4800
@@ -21,25 +26,45 @@ GROUP_TAGS = 64
 LEAST_BASELINE = 0.1
 
 
-def detect(segment: Segment) -> Detection | None:
+def detect(segment: Segment, workers: int = 1) -> Detection | None:
     """None where there are too few rows, or no tag that varies, to tell."""
-    rows, tags = segment.values.shape
-    blocks, groups = evenly(rows, BLOCK_ROWS), evenly(tags, GROUP_TAGS)
-    signs = Signs.joined([signs_of_block(segment, block, groups) for block in journal.tracked(blocks, len(blocks))])
+    blocks, groups = blocks_of(segment), groups_of(segment)
+    models = len(blocks) * len(groups)
+    tasks = (delayed(signs_of_model)(*model) for block in blocks for model in models_of(segment, block, groups))
+    # A worker takes about a second to start, and a model less than that to fit.
+    parallel = Parallel(workers if models >= 4 * workers else 1, return_as="generator", max_nbytes=None, batch_size=1)
+    found = journal.tracked(parallel(tasks), models)
+    by_block = [
+        reduce(Signs.strongest, islice(found, len(groups)), Signs.none(block.stop - block.start)) for block in blocks
+    ]
+    next(found, None)  # to its end, which releases the workers
+    signs = Signs.joined(by_block)
+    del by_block
     if np.isnan(signs.score).all():
         return None
     episodes = find_episodes(signs)
     return Detection(episodes, signs.score.round(3), threshold=None, quiet=baseline_rows(signs, episodes))
 
 
-def evenly(count: int, most: int) -> list[Ints]:
-    """The numbers up to `count`, in as few equal parts as hold no more than `most` each."""
-    return np.array_split(np.arange(count), max(math.ceil(count / most), 1))
+def blocks_of(segment: Segment) -> list[slice]:
+    """Blocks start at multiples of their length since 1970, so more data change only the blocks at that end.
+
+    A piece of under half a block joins its neighbour.
+    """
+    rows = segment.values.shape[0]
+    first_edge = -(segment.start_us // segment.interval_us) % BLOCK_ROWS
+    edges = [edge for edge in range(first_edge, rows, BLOCK_ROWS) if min(edge, rows - edge) >= BLOCK_ROWS // 2]
+    return [slice(start, stop) for start, stop in pairwise([0, *edges, rows])]
 
 
-def signs_of_block(segment: Segment, block: Ints, groups: list[Ints]) -> Signs:
-    """At each row, the strongest sign that any group of tags shows."""
-    values, known_quiet = segment.values[block[0] : block[-1] + 1], None
+def groups_of(segment: Segment) -> list[Ints]:
+    tags = segment.values.shape[1]
+    return np.array_split(np.arange(tags), max(math.ceil(tags / GROUP_TAGS), 1))
+
+
+def models_of(segment: Segment, block: slice, groups: list[Ints]) -> Iterator[tuple[Floats, Mask, Mask | None, float]]:
+    """What each group's model is given."""
+    values, known_quiet = segment.values[block], None
     if segment.reference is not None:
         # The user's quiet period goes in front. An empty stretch keeps it from being taken for this block's past.
         reference = segment.reference[-BLOCK_ROWS:]
@@ -47,11 +72,19 @@ def signs_of_block(segment: Segment, block: Ints, groups: list[Ints]) -> Signs:
         known_quiet = np.arange(len(values)) < len(reference)
     # Each further group is another chance of a false alarm, so each must show more.
     stricter = np.log(len(groups))
-    signs = Signs.none(len(block))
     for group in groups:
-        if found := examine(values[:, group], segment.analyser[group], known_quiet, stricter):
-            signs = signs.strongest(found.last(len(block)))
-    return signs
+        yield values[:, group], segment.analyser[group], known_quiet, stricter
+
+
+def signs_of_model(values: Floats, analyser: Mask, known_quiet: Mask | None, stricter: float) -> Signs:
+    # With one thread the sums are taken in one order, however many cores there are.
+    with _numerics().limit(limits=1):
+        return examine(values, analyser, known_quiet, stricter) or Signs.none(len(values))
+
+
+@cache
+def _numerics() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def baseline_rows(signs: Signs, episodes: list[Episode]) -> Mask:

@@ -34,10 +34,10 @@ class Signs:
         return cls(*map(np.concatenate, zip(*(block._arrays() for block in blocks), strict=True)))
 
     def strongest(self, other: Self) -> Self:
-        return type(self)(*map(np.fmax, self._arrays(), other._arrays()))
-
-    def last(self, rows: int) -> Self:
-        return type(self)(*(array[-rows:] for array in self._arrays()))
+        """At each row. `other` may have more rows in front, which are left out."""
+        return type(self)(
+            *(np.fmax(own, its[-len(own) :]) for own, its in zip(self._arrays(), other._arrays(), strict=True))
+        )
 
     def _arrays(self) -> list[NDArray[Any]]:
         return [getattr(self, field.name) for field in fields(self)]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from scripts.plant.detect.base import Detection, Episode, Segment, runs
+from scripts.plant.detect.base import Detection, Episode, Segment, in_parts, runs
 from scripts.plant.model.arrays import Floats, Mask
-from scripts.plant.tables.tumbling import tumble
+from scripts.plant.tables.tumbling import Windows, tumble
 
 MIN_WINDOWS = 8
 MIN_MEASURED = 0.5
@@ -26,18 +26,31 @@ def scores(means: Floats, quiet: Mask, robust: bool) -> Floats:
 
 def reference_means(segment: Segment, rows: int) -> Floats:
     """The user's quiet period, if any, cut into windows of this many rows."""
-    values = (segment.values[:0] if segment.reference is None else segment.reference)[:, ~segment.analyser]
+    values = (np.empty((0, len(segment.analyser))) if segment.reference is None else segment.reference)[
+        :, ~segment.analyser
+    ]
     whole = values[: len(values) // rows * rows].reshape(len(values) // rows, rows, values.shape[1])
     return np.asarray(np.ma.masked_invalid(whole).mean(axis=1).filled(np.nan))
 
 
+def window_means(segment: Segment, spans: Windows) -> Floats:
+    """Windows by continuous tags. A mean of fewer samples is noisier than its baseline, so it is left out."""
+    totals, counts = np.zeros((2, len(spans.rows), (~segment.analyser).sum()))
+    for rows, part in in_parts(segment.values):
+        first, last = np.searchsorted(spans.first_row, [rows.start, rows.stop - 1], side="right") - 1
+        values, starts = part[:, ~segment.analyser], np.maximum(spans.first_row[first : last + 1] - rows.start, 0)
+        totals[first : last + 1] += np.add.reduceat(np.nan_to_num(values), starts, axis=0)
+        counts[first : last + 1] += np.add.reduceat(~np.isnan(values), starts, axis=0, dtype=np.float64)
+    enough = (counts >= MIN_MEASURED * spans.rows[:, None]) & spans.complete[:, None]
+    return np.asarray(totals / np.where(enough, counts, np.nan))
+
+
 def detect(segment: Segment, window_minutes: float, threshold: float) -> Detection | None:
     """None where there are too few usable windows, or no tag that varies, to tell."""
-    values, rows = segment.values[:, ~segment.analyser], len(segment.time_us)
-    spans = tumble(segment.time_us, np.zeros(rows, np.int64), np.full(rows, segment.interval_us), window_minutes)
-    # A mean of fewer samples is noisier than its baseline, so it is not judged.
-    enough = spans.total((~np.isnan(values)).astype(np.int64)) >= MIN_MEASURED * spans.rows[:, None]
-    means = np.where(enough & spans.complete[:, None], spans.mean(values), np.nan)
+    rows = segment.values.shape[0]
+    time_us = segment.start_us + np.arange(rows) * segment.interval_us
+    spans = tumble(time_us, np.zeros(rows, np.int64), np.full(rows, segment.interval_us), window_minutes)
+    means = window_means(segment, spans)
     known = reference_means(segment, int(spans.rows.max()))
     means = np.vstack([known, means])
     means = means[:, (~np.isnan(means)).sum(axis=0) >= MIN_WINDOWS]

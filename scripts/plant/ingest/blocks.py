@@ -6,7 +6,7 @@ from typing import Protocol
 
 import polars as pl
 
-from scripts.formats.files import SET_ASIDE, write_parquet
+from scripts.formats.files import SET_ASIDE
 from scripts.formats.parquet import parts_to
 from scripts.plant.model.headers import Header, write_headers
 from scripts.plant.model.readings import MESSAGES, READINGS
@@ -30,12 +30,15 @@ class Outputs(Protocol):
 
 def save(blocks: Iterable[Block], headers: list[Header], outputs: Outputs) -> None:
     """The headers are written last, once reading the blocks has filled them in."""
-    rejected, count = [SET_ASIDE.to_frame()], 0
-    with parts_to(outputs.messages, MESSAGES) as add_messages, parts_to(outputs.readings, READINGS) as add_readings:
+    count = 0
+    with (
+        parts_to(outputs.messages, MESSAGES) as add_messages,
+        parts_to(outputs.readings, READINGS) as add_readings,
+        parts_to(outputs.rejected, SET_ASIDE) as add_rejected,
+    ):
         for block in blocks:
             add_messages(block.messages)
             add_readings(block.readings.with_columns(pl.col("message") + count))
-            rejected.append(block.rejected)
+            add_rejected(block.rejected)
             count += len(block.messages)
-    write_parquet(pl.concat(rejected), outputs.rejected)
     write_headers(headers, outputs.header)

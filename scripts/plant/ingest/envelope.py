@@ -1,4 +1,4 @@
-"""One line of a capture: what a regular one looks like, and how to read any other."""
+"""One line of a capture: parsed, and rewritten in the types that the decode query declares."""
 
 import json
 import math
@@ -14,27 +14,9 @@ from pydantic import ValidationError
 from scripts.formats.captures import BYTE_ORDER_MARK, instant
 from scripts.plant.model.birth import Birth
 
+INTEGER = r"(?:0|[1-9][0-9]{0,17})"
+NUMBER = rf"-?{INTEGER}(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{{1,2}})?"
 TOPIC = re.compile(r"^(?:plant/)?(.*)/(birth|telemetry)$")
-
-_TEXT = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-cA-Ce-fE-F][0-9a-fA-F]{3})*"'
-_NUMBER = r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?"
-_DAY = r"(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
-_TIME = rf'"[12][0-9]{{3}}-{_DAY}T(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]{{1,9}})?Z"'
-
-
-def _object(**fields: str) -> str:
-    return r"\{" + ", ?".join(f'"{name}": ?{value}' for name, value in fields.items()) + r"\}"
-
-
-_METRIC = _object(name=_TEXT, value=f"(?:{_NUMBER}|null)", statusCode=_TEXT, sourceTimestamp=_TIME)
-_TELEMETRY = _object(
-    seq="(?:0|[1-9][0-9]{0,17})",
-    timestamp=_TIME,
-    isHistorical="(?:true|false)",
-    metrics=rf"\[{_METRIC}(?:, ?{_METRIC})*\]",
-)
-# A line that matches is telemetry that Polars reads without failing or coercing. Any other goes through `parse`.
-REGULAR = "^" + _object(receivedAt=_TIME, topic=r'"[^"\\\x00-\x1f]*/telemetry"', payload=_TELEMETRY) + r"\r?$"
 
 
 class Rejected(Exception):
@@ -142,7 +124,7 @@ def _text(value: object) -> str | None:
 
 
 def _number(value: object) -> float | None:
-    spelt = isinstance(value, str) and re.fullmatch(_NUMBER, value.strip())
+    spelt = isinstance(value, str) and re.fullmatch(NUMBER, value.strip())
     if isinstance(value, bool) or not (isinstance(value, int | float) or spelt):
         return None
     try:

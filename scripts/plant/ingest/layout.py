@@ -8,12 +8,12 @@ import polars as pl
 from scripts.errors import Refusal
 from scripts.formats import dates
 from scripts.formats.sheets import Sheet, name_key
-from scripts.units import SECONDS_PER_DAY
 
 NUMBER = re.compile(r"[-+−(]?[\d.,' ]*\d[\d.,]*([eE][-+]?\d+)?\)?")
 DATE = re.compile(dates.STAMP.replace("(?<", "(?P<"))
 TIME_NAME = re.compile(r"time|date|stamp|epoch|zeit|^ts?$", re.IGNORECASE)
 TIME_OF_DAY = r"(?i)^(?:1899-12-3[01] )?(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?)$"
+OWN_QUALITY = re.compile(r"(.+?)[\W_]+(?:quality|status|qual|qc|q)\W*", re.IGNORECASE)
 # The columns of a long export, by their names in lower case without punctuation, best first.
 ROLES = {
     "tag": (
@@ -34,6 +34,12 @@ class Layout:
     units: list[str]
     descriptions: list[str]
     bookkeeping: tuple[str, ...]
+
+    @property
+    def least_tags(self) -> int:
+        """How many tags the header alone shows there to be. Repeated names of times or qualities are not counted."""
+        names = {name for name in self.names if name and not TIME_NAME.search(name)}
+        return sum(not ((match := OWN_QUALITY.fullmatch(name)) and match[1] in names) for name in names)
 
     def role(self, role: str) -> int | None:
         keys = [name_key(name) for name in self.names]
@@ -80,42 +86,34 @@ def layout(sheet: Sheet) -> Layout | None:
     return Layout(header, first, names, found, (described or [blank])[0], ("RECORD",) if toa5 else ())
 
 
-def time_columns(body: pl.DataFrame, names: list[str]) -> dict[int, pl.Series]:
-    """Each column of times as text. A column of times of day joins the dates before it."""
-    sample, found = body.head(200), dict[int, pl.Series]()
-    for index, name in enumerate(names[: body.width - 2]):
-        cells = sample[str(index)].drop_nulls()
-        named = TIME_NAME.search(name) or not index
-        if cells.str.contains(TIME_OF_DAY).sum() > 0.8 * len(cells) and index - 1 in found:
-            day = found[index - 1].str.strip_suffix(" 00:00:00")
-            found[index - 1], found[index] = day + " " + body[str(index)].str.extract(TIME_OF_DAY), day.clear()
-        elif cells.str.contains(dates.STAMP).sum() > 0.5 * len(cells) or (
-            named and not found and next(iter(dates.readings(cells, None).values())).clock.count() > 0.5 * len(cells)
+@dataclass(frozen=True)
+class TimeColumn:
+    index: int
+    time_of_day: int | None = None  # the next column, where that completes this one's dates
+    joined: bool = False  # this is such a next column
+
+    def cells(self, body: pl.DataFrame) -> pl.Series:
+        own = body[str(self.index)].cast(pl.String)
+        if self.time_of_day is None:
+            return own.clear() if self.joined else own
+        return own.str.strip_suffix(" 00:00:00") + " " + body[str(self.time_of_day)].str.extract(TIME_OF_DAY)
+
+
+def time_columns(body: pl.DataFrame, names: list[str]) -> dict[int, TimeColumn]:
+    sample, found = body.head(200), dict[int, TimeColumn]()
+    rows, columns = len(sample), [sample[str(index)] for index in range(body.width - 1)]
+    # Each pattern is compiled once for all the columns.
+    stacked = pl.concat(columns)
+    of_day, stamps = (
+        stacked.str.contains(pattern).fill_null(False).to_numpy().reshape(len(columns), rows).sum(axis=1)
+        for pattern in (TIME_OF_DAY, dates.STAMP)
+    )
+    for index, (name, cells) in enumerate(zip(names, map(pl.Series.drop_nulls, columns), strict=False)):
+        may_count_time = not found and (TIME_NAME.search(name) or not index)
+        if of_day[index] > 0.8 * len(cells) and index - 1 in found:
+            found[index - 1], found[index] = TimeColumn(index - 1, time_of_day=index), TimeColumn(index, joined=True)
+        elif stamps[index] > 0.5 * len(cells) or (
+            may_count_time and next(iter(dates.readings(cells, None).values())).clock.count() > 0.5 * len(cells)
         ):
-            found[index] = body[str(index)]
+            found[index] = TimeColumn(index)
     return found
-
-
-def instants(cells: pl.Series, series: pl.Series | None, date_order: str | None, timezone: str) -> pl.Series:
-    distinct = cells.unique(maintain_order=True)
-    ways = dates.readings(distinct, date_order)
-    if len(ways) > 1:
-        # Samples within a day run on over midnight in only one of the two readings.
-        steps = {
-            order: way.clock.drop_nulls().sort().diff().dt.total_seconds().drop_nulls() for order, way in ways.items()
-        }
-        crossing = [
-            order
-            for order, way in ways.items()
-            if (steps[order] < SECONDS_PER_DAY / 2).sum()
-            > len(steps[order]) - way.clock.dt.date().drop_nulls().n_unique() + 1
-        ]
-        if len(crossing) != 1:
-            raise Refusal(
-                f"`{distinct.drop_nulls()[0]}` could be day first or month first. Set `date_order` to DMY or MDY."
-            )
-        ways = {crossing[0]: ways[crossing[0]]}
-    [way] = ways.values()
-    numbered = distinct.to_frame("cell").with_row_index()
-    rows = cells.to_frame("cell").join(numbered, on="cell", how="left", maintain_order="left")["index"]
-    return dates.Stamps(way.clock.gather(rows), way.offset.gather(rows)).utc(timezone, series)

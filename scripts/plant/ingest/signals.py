@@ -1,15 +1,12 @@
 """Which of an export's columns hold values, and which give each one its time, its tag and its quality."""
 
-import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
 import polars as pl
 
-from scripts.plant.ingest.layout import NUMBER, Layout
-
-OWN_QUALITY = re.compile(r"(.+?)[\W_]+(?:quality|status|qual|qc|q)\W*", re.IGNORECASE)
+from scripts.plant.ingest.layout import NUMBER, OWN_QUALITY, Layout
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ def _reads_as_quality(cells: pl.Series) -> bool:
 
 
 def signals(body: pl.DataFrame, found: Layout, clocks: dict[int, pl.Series], left_out: Collection[str]) -> list[Signal]:
-    names = found.names[: body.width - 2]
+    names = found.names[: body.width - 1]
     finest = max(clocks, key=lambda index: clocks[index].n_unique())
     tag, value, quality = map(found.role, ("tag", "value", "quality"))
     if tag is not None and value is not None and _names_tags(body[str(tag)]):
@@ -45,14 +42,16 @@ def signals(body: pl.DataFrame, found: Layout, clocks: dict[int, pl.Series], lef
         return "qual" in names[index].lower() or _reads_as_quality(body[str(index)])
 
     quality = quality if quality is not None and is_quality(quality) else None
+    known = set(names)
     suffixed = ((OWN_QUALITY.fullmatch(name), index) for index, name in enumerate(names))
-    own = {match[1]: index for match, index in suffixed if match and match[1] in names and is_quality(index)}
+    own = {match[1]: index for match, index in suffixed if match and match[1] in known and is_quality(index)}
     paired = list(clocks) == list(range(0, len(names), 2))  # time, value, time, value
+    no_values = {*clocks, quality, *own.values()}
     result, seen = [], Counter[str]()
     for index, name in enumerate(names):
         # A first column with no name, beside a column of times, only numbers the rows.
-        nameless = not name and not (index and body[str(index)].count())
-        if not (nameless or name in left_out or index in (*clocks, quality, *own.values())):
+        numbers_rows = not name and not index
+        if not (numbers_rows or name in left_out or index in no_values):
             name = name or f"column {index + 1}"
             seen[name] += 1
             distinct = f"{name} ({seen[name]})" if seen[name] > 1 else name

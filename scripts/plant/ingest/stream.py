@@ -12,12 +12,14 @@ from scripts.formats.files import SET_ASIDE
 from scripts.formats.lines import chunks
 from scripts.plant.ingest.blocks import Block, save
 from scripts.plant.ingest.decode import decode
-from scripts.plant.ingest.envelope import REGULAR, DamagedBirth, Envelope, Rejected, parse
+from scripts.plant.ingest.envelope import DamagedBirth, Envelope, Rejected, parse
+from scripts.plant.ingest.shapes import Shapes
 from scripts.plant.model.headers import BirthAt, Header
 from scripts.plant.model.readings import MESSAGES, READINGS, TEXT
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run
 
+TRIED_LINES = 8
 UNREADABLE = pl.Schema({"line": pl.Int64(), "position": pl.Int64(), "value_text": TEXT, "time_text": TEXT})
 
 
@@ -26,14 +28,25 @@ class Screened:
     telemetry: pl.DataFrame  # the `text` and `line` of each message, in the regular form
     unreadable: pl.DataFrame  # what stood in the fields that became null on the way to that form
     rejected: pl.DataFrame
+    untouched: bool  # every line was regular as it stood
 
 
-def screen(lines: pl.DataFrame, header: Header) -> Screened:
+def of_known_shape(texts: pl.Series, shapes: Shapes) -> pl.Series:
+    """A few of the lines that match no shape are tried as new ones."""
+    known = shapes.match(texts)
+    others = texts.filter(~known)
+    for text in others.gather_every(len(others) // TRIED_LINES + 1):
+        if kind_of(text) is Kind.PLANT and shapes.learn(text):
+            return of_known_shape(texts, shapes)
+    return known
+
+
+def screen(lines: pl.DataFrame, header: Header, shapes: Shapes) -> Screened:
     """Sort out a block of lines. Births and messages that carry no readings go in `header`.
 
     `scan_ndjson` fails whole on one bad line and has no line numbers, so it sees only what has passed here.
     """
-    regular = lines["text"].str.contains(REGULAR)
+    regular = of_known_shape(lines["text"], shapes)
     rewritten, unreadable, rejected = [], [], []
     for text, line in lines.filter(~regular).iter_rows():
         kind = kind_of(text)
@@ -55,7 +68,10 @@ def screen(lines: pl.DataFrame, header: Header) -> Screened:
     telemetry = lines.filter(regular).vstack(pl.DataFrame(rewritten, schema=lines.schema, orient="row")).sort("line")
     header.telemetry_messages += len(telemetry)
     return Screened(
-        telemetry, pl.DataFrame(unreadable, UNREADABLE, orient="row"), pl.DataFrame(rejected, SET_ASIDE, orient="row")
+        telemetry,
+        pl.DataFrame(unreadable, UNREADABLE, orient="row"),
+        pl.DataFrame(rejected, SET_ASIDE, orient="row"),
+        regular.all(),
     )
 
 
@@ -91,13 +107,13 @@ def block_of(decoded: pl.DataFrame, screened: Screened, file: str) -> Block:
 
 
 def read(path: Path, header: Header) -> Iterator[Block]:
-    first_line = 1
+    first_line, shapes = 1, Shapes()
     for chunk in chunks(path, progress=journal.progress):
         lines = pl.scan_lines(chunk, name="text").collect()
         lines = lines.with_columns(line=pl.int_range(first_line, first_line + pl.len()))
         first_line += len(lines)
-        screened = screen(lines, header)
-        ndjson = chunk if screened.telemetry.equals(lines) else as_ndjson(screened.telemetry)
+        screened = screen(lines, header, shapes)
+        ndjson = chunk if screened.untouched else as_ndjson(screened.telemetry)
         block = block_of(decode(ndjson), screened, header.file)
         if len(block.messages):
             header.note_arrival(block.messages["received_at"][0])

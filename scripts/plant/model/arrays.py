@@ -1,29 +1,17 @@
-"""Read the plant's processed tables, and take tags' columns out of the grid."""
+"""The plant's tables as NumPy arrays."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from scripts.formats.files import UTC_TIME
-from scripts.formats.parquet import parts_of
-from scripts.plant.model.contract import Column, Contract
+from scripts.plant.model.contract import Column
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
-
-
-@dataclass(frozen=True)
-class Part:
-    """Some tidy readings, in the order of event time."""
-
-    tag: Ints  # an index into the contract's tags
-    value: Floats
-    arrival: Ints  # a row of arrivals.parquet
 
 
 def indices(tags: pl.Series, declared: pl.Enum) -> Ints:
@@ -32,16 +20,6 @@ def indices(tags: pl.Series, declared: pl.Enum) -> Ints:
     places = np.zeros(codes.max(initial=0) + 1, np.int64)
     places[seen.to_physical().to_numpy()] = seen.cast(declared).to_physical().to_numpy()
     return np.asarray(places[codes])
-
-
-def tidy_parts(path: str | Path, arrivals: pl.DataFrame, plant: Contract) -> Iterator[Part]:
-    ends, done = arrivals["readings"].cum_sum().to_numpy(), 0
-    for table in parts_of(path, ["tag", "value"]):
-        first, last = np.searchsorted(ends, [done, done + len(table) - 1], side="right")
-        lengths = np.diff(np.minimum(ends[first : last + 1], done + len(table)), prepend=done)
-        tags = indices(table["tag"], plant.tag_type)
-        yield Part(tags, table["value"].to_numpy(), np.repeat(np.arange(first, last + 1), lengths))
-        done += len(table)
 
 
 def measured(grid: pl.DataFrame, tags: Sequence[Column]) -> Floats:

@@ -12,15 +12,19 @@ ROUND_SECONDS += [minutes * SECONDS_PER_MINUTE for minutes in ROUND_MINUTES]
 
 
 def usual_interval(times: pl.Series) -> float | None:
-    """In seconds: the step that most of the times keep exactly, or else the round one nearest their median."""
     steps = times.drop_nulls().unique().sort().diff().dt.total_microseconds().drop_nulls()
     if steps.is_empty():
         return None
     median = int(steps.sort()[(len(steps) - 1) // 2])
-    nearest = min(ROUND_SECONDS, key=lambda seconds: abs(math.log(seconds * SECOND / median)))
-    if abs(nearest * SECOND / median - 1) < 0.02:
+    return rounded_interval(median, (steps == median).sum() / len(steps))
+
+
+def rounded_interval(median_us: float, exact_share: float) -> float:
+    """In seconds: the step that most of the times keep exactly, or else the round one nearest their median."""
+    nearest = min(ROUND_SECONDS, key=lambda seconds: abs(math.log(seconds * SECOND / median_us)))
+    if abs(nearest * SECOND / median_us - 1) < 0.02:
         return nearest
-    return median / SECOND if (steps == median).sum() > len(steps) / 2 else nearest
+    return median_us / SECOND if exact_share > 0.5 else nearest
 
 
 def at_least(seconds: float) -> float:

@@ -6,7 +6,7 @@ from scripts.formats.files import UTC_TIME
 
 TEXT = pl.Categorical()
 MESSAGES = pl.Schema(
-    {"file": pl.String(), "line": pl.Int64(), "plant": pl.String(), "server_time": UTC_TIME, "received_at": UTC_TIME}
+    {"file": TEXT, "line": pl.Int64(), "plant": pl.String(), "server_time": UTC_TIME, "received_at": UTC_TIME}
     | {"seq": pl.Int64(), "is_historical": pl.Boolean()}
 )
 # `message` is a row of the messages. `fault` is a reason for quarantine that only the decoder can see.
@@ -14,5 +14,25 @@ READINGS = pl.Schema(
     {"message": pl.Int64(), "tag": TEXT, "value": pl.Float64(), "status": TEXT, "event_time": UTC_TIME}
     | dict.fromkeys(["value_text", "time_text", "fault"], TEXT)
 )
-SOUND = pl.Schema({name: READINGS[name] for name in ("message", "tag", "value", "status", "event_time")})
-REFUSED = pl.Schema(dict(SOUND) | dict.fromkeys(["value_text", "time_text", "reason"], TEXT))
+
+# What validation writes. A `piece` is a place in its index (pieces.py).
+OF_MESSAGE = pl.Schema({name: MESSAGES[name] for name in ("server_time", "received_at", "seq", "is_historical")})
+SOUND = pl.Schema({name: READINGS[name] for name in ("tag", "value", "status")})
+# A run is so many consecutive sound readings of one message and event time. `frontier` is that within its piece.
+RUNS = pl.Schema(
+    {"piece": pl.Int32(), "line": pl.Int64(), "event_time": UTC_TIME, "readings": pl.Int64()}
+    | OF_MESSAGE
+    | {"received_plant": UTC_TIME, "frontier": UTC_TIME}
+)
+REFUSED = pl.Schema(
+    {"piece": pl.Int32(), "line": pl.Int64(), "event_time": UTC_TIME, "sample_time": UTC_TIME}
+    | SOUND
+    | OF_MESSAGE
+    | dict.fromkeys(["value_text", "time_text", "reason"], TEXT)
+)
+# A job's first sound readings, with all that is needed to validate them again.
+SAMPLE_READINGS = 300
+SAMPLE = pl.Schema(
+    {"tag": pl.String(), "value": pl.Float64(), "status": pl.String(), "event_time": UTC_TIME}
+    | {"birth": pl.String(), "ours": pl.Boolean(), "opens": pl.Float64(), "closes": pl.Float64()}
+)

@@ -1,7 +1,7 @@
 """A segment: a run of evenly spaced instants, which is a run of the grid's rows."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
@@ -17,6 +17,19 @@ class SegmentRow:
     interval_us: int
     rows: int
     offset: int  # its first row in the grid
+
+    @property
+    def step(self) -> timedelta:
+        return timedelta(microseconds=self.interval_us)
+
+    @property
+    def start_us(self) -> int:
+        return (self.start - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1)
+
+    def rows_between(self, start: datetime, end: datetime) -> slice:
+        """The grid's rows of this segment from `start` up to, and not including, `end`."""
+        first, stop = (min(max(-((self.start - time) // self.step), 0), self.rows) for time in (start, end))
+        return slice(self.offset + first, self.offset + stop)
 
     @property
     def grid_rows(self) -> slice:

@@ -1,9 +1,11 @@
 """The charts of report.html, each cut down to a size that a browser draws at once."""
 
+import math
+
 import numpy as np
 import polars as pl
 
-from scripts.plant.model.arrays import Ints, microseconds, times
+from scripts.plant.model.arrays import Floats, Ints, times
 from scripts.plant.model.contract import Column
 from scripts.plant.model.lateness import Spread, percent
 from scripts.plant.model.summaries import Allowance
@@ -13,6 +15,7 @@ from scripts.units import MINUTE
 POINTS = 4000
 MAP_COLUMNS = 600
 MAP_TAGS = 120
+STATES = {"measured": "214,228,214", "filled": "96,150,200", "left empty": "70,78,88", "quarantined": "192,38,45"}
 
 
 def over_time(unit: str, yaxis: Spec | None = None, **layout: object) -> Spec:
@@ -49,7 +52,7 @@ def score(scores: pl.DataFrame, episodes: pl.DataFrame) -> Chart | None:
             "name": "onset, at its peak score",
         }
         traces.append(onsets | {"mode": "markers", "marker": {"color": ORANGE, "symbol": "triangle-down", "size": 8}})
-    ticks = "D2" if scores["score"].drop_nulls().sort()[-1] < 10 else 1
+    ticks = "D2" if (scores["score"] < 10).all() else 1
     layout = over_time("score", {"type": "log", "dtick": ticks}, height=240)
     return Chart("Disturbance score", traces, layout, "Episodes are shaded, while 80 or fewer are in view.")
 
@@ -82,41 +85,43 @@ def trend(thinned: bool) -> Chart:
     return Chart("Trend", traces, over_time("", height=320, showlegend=True), note)
 
 
-def coverage(grid: pl.DataFrame, segments: pl.DataFrame, quarantined: dict[str, Ints], tags: list[Column]) -> Chart:
-    """Tags by time. Each layer's colour is as strong as its share of the cells under it."""
-    time, shown = microseconds(grid["event_time"]), tags[:MAP_TAGS]
-    width = int(segments["interval_us"].sort()[-1]) * -(-len(grid) // MAP_COLUMNS)
-    origin = time.min() - segments["interval_us"][0] // 2
-    bins, column, cells = np.unique((time - origin) // width, return_inverse=True, return_counts=True)
-    # Between segments there is one blank column, however long the silence.
-    edges = np.union1d(bins, bins + 1)
-    places = np.searchsorted(edges, bins)
+class Coverage:
+    """Tags by time, in columns of equal length: the share of each tag's cells that is in each state."""
 
-    def layer(name: str, colour: str, rows: list[Ints]) -> Spec:
-        shares = np.full((len(shown), len(edges) - 1), np.nan)
-        for index, chosen in enumerate(rows):
-            shares[index, places] = 100 * np.bincount(column[chosen], minlength=len(bins)) / cells
+    def __init__(self, time_us: Ints, segments: pl.DataFrame) -> None:
+        width = int(segments["interval_us"].sort()[-1]) * math.ceil(len(time_us) / MAP_COLUMNS)
+        origin = time_us.min() - segments["interval_us"][0] // 2
+        bins = (time_us - origin) // width
+        # Between segments there is one blank column, however long the silence.
+        used = np.unique(bins[np.r_[True, np.diff(bins) != 0]])
+        edges = np.union1d(used, used + 1)
+        self.edges_us, self._column = origin + edges * width, np.searchsorted(edges, bins).astype(np.int32)
+        cells = np.bincount(self._column, minlength=len(edges) - 1)
+        self._cells = np.where(cells > 0, cells, np.nan)
+        self.shares: dict[str, list[Floats]] = {}  # by tag, in the order of STATES
+
+    def add(self, tag: Column, grid: pl.DataFrame, quarantined: Ints) -> None:
+        filled, empty = grid.get_column(tag.filled_column).to_numpy(), np.isnan(grid.get_column(tag.column).to_numpy())
+        counts = [np.bincount(self._column[rows], minlength=len(self._cells)) for rows in (filled, empty, quarantined)]
+        self.shares[tag.name] = [100 * count / self._cells for count in (self._cells - counts[0] - counts[1], *counts)]
+
+
+def coverage(found: Coverage, tags: list[Column]) -> Chart:
+    """Each layer's colour is as strong as its share of the cells under it."""
+    shown = tags[:MAP_TAGS]
+
+    def layer(state: int, name: str, colour: str) -> Spec:
+        shares = [found.shares[tag.name][state].tolist() for tag in shown]
         return {
             "type": "heatmap",
             "name": name,
-            "x": stamps(times("edge", origin + edges * width)),
-            "z": [[round(share, 1) if share > 0 else None for share in row] for row in shares.tolist()],
+            "x": stamps(times("edge", found.edges_us)),
+            "z": [[round(share, 1) if share > 0 else None for share in row] for row in shares],
             "colorscale": [[0, f"rgba({colour},0.05)"], [0.1, f"rgba({colour},0.4)"], [1, f"rgba({colour},1)"]],
             "hovertemplate": "%{x}<br>%{z}% " + name + "<extra></extra>",
             **{"zmin": 0, "zmax": 100, "showscale": False, "hoverongaps": False},
         }
 
-    filled = [grid.get_column(tag.filled_column).to_numpy() for tag in shown]
-    empty = [np.isnan(grid.get_column(tag.column).to_numpy()) for tag in shown]
-    states = {
-        "measured": (
-            "214,228,214",
-            [np.flatnonzero(~(one | other)) for one, other in zip(filled, empty, strict=True)],
-        ),
-        "filled": ("96,150,200", [np.flatnonzero(mask) for mask in filled]),
-        "left empty": ("70,78,88", [np.flatnonzero(mask) for mask in empty]),
-        "quarantined": ("192,38,45", [quarantined.get(tag.name, places[:0]) for tag in shown]),
-    }
     legend: list[Spec] = [
         {
             "x": [None],
@@ -125,7 +130,7 @@ def coverage(grid: pl.DataFrame, segments: pl.DataFrame, quarantined: dict[str, 
             "mode": "markers",
             "marker": {"color": f"rgb({colour})", "symbol": "square", "size": 12},
         }
-        for name, (colour, _) in states.items()
+        for name, colour in STATES.items()
     ]
     labels = [plain(tag.label if len(tag.label) < 40 else tag.label[:38] + "…") for tag in shown]
     axis = {"tickvals": list(range(len(shown))), "ticktext": labels, "tickfont": {"size": 10}, "showgrid": False}
@@ -140,7 +145,7 @@ def coverage(grid: pl.DataFrame, segments: pl.DataFrame, quarantined: dict[str, 
         note += f" These are the first {MAP_TAGS} of {len(tags):,} tags; tags.csv has all."
     return Chart(
         "Measured, filled and quarantined",
-        [layer(name, *state) for name, state in states.items()] + legend,
+        [layer(state, name, colour) for state, (name, colour) in enumerate(STATES.items())] + legend,
         layout,
         note,
     )

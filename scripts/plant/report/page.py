@@ -8,21 +8,25 @@ import numpy as np
 import polars as pl
 
 from scripts.formats.files import read_csv
+from scripts.formats.parquet import Parts
 from scripts.formats.records import read_json
 from scripts.plant.detect.episodes import read_episodes, read_movers, strongest
 from scripts.plant.model.arrays import microseconds
 from scripts.plant.model.contract import Column, Contract
+from scripts.plant.model.grid_file import GridFile
 from scripts.plant.model.lateness import Spread
 from scripts.plant.model.segments import SegmentRow, each_segment
 from scripts.plant.model.summaries import Counts, Findings, Watermark
+from scripts.plant.model.tidy import timed_arrivals
 from scripts.plant.report import figures, trends
-from scripts.plant.tables.spine import quarantined_rows
+from scripts.plant.tables.spine import Spine
 from scripts.reporting.charts import Chart, write_page
 from scripts.units import MILLISECOND, MINUTE
 from scripts.workflow.job import Job, run
 
 LISTED_EPISODES = 200
 LISTED_SEGMENTS = 200
+ARRIVAL_COLUMNS = ["event_time", "readings", "line", "received_plant", "is_historical", "lateness_min"]
 SPARSE = 0.3  # of the whole period in segments, below which the page opens on the longest
 
 
@@ -57,10 +61,9 @@ def arrival_charts(job: Job, plant: Contract) -> list[Chart]:
     recommended = read_json(job.input.lateness, Watermark).recommended
     if recommended is None:  # an export has no arrival clock
         return []
-    arrivals, clocks = pl.read_parquet(job.input.arrivals), read_csv(job.input.clocks, text=("tag",))
+    arrivals, clocks = timed_arrivals(job.input.arrivals, ARRIVAL_COLUMNS), read_csv(job.input.clocks, text=("tag",))
     messages = (
-        arrivals.drop_nulls("received_plant")
-        .group_by("line", "received_plant", "is_historical")
+        arrivals.group_by("line", "received_plant", "is_historical")
         .agg(pl.col("event_time").max())
         .sort("event_time", "received_plant", "line", "is_historical")
     )
@@ -73,14 +76,21 @@ def arrival_charts(job: Job, plant: Contract) -> list[Chart]:
 
 
 def main(job: Job) -> None:
-    plant, grid = Contract.read(job.input.contract), pl.read_parquet(job.input.grid)
-    segments = pl.read_parquet(job.input.segments)
+    plant, segments = Contract.read(job.input.contract), pl.read_parquet(job.input.segments)
+    grid = GridFile(job.input.grid, plant.tags)
     episodes, movers = read_episodes(job.input.episodes), read_movers(job.input.movers)
     listed, tags = strongest(episodes, movers, LISTED_EPISODES), moved_first(plant, movers)
     ranges = views(each_segment(segments))
     most, detailed = trends.cells_for_each(len(tags)), trends.detailed_rows(listed, each_segment(segments))
     mapped = tags if len(tags) > figures.MAP_TAGS else plant.tags
-    coverage = figures.coverage(grid, segments, quarantined_rows(job.input.quarantine, segments), mapped)
+    score = figures.score(pl.read_parquet(job.input.scores), episodes)
+    coverage = figures.Coverage(microseconds(grid.instants()["event_time"]), segments)
+    quarantined, packed = Spine(segments).quarantined_rows(Parts(job.input.quarantine)), []
+    on_map = {tag.name for tag in mapped[: figures.MAP_TAGS]}
+    for tag, columns in grid.by_tag(tags):
+        packed.append(asdict(trends.trend(columns, tag, most, detailed.get(tag.name, []))))
+        if tag.name in on_map:
+            coverage.add(tag, columns, quarantined.get(tag.name, np.zeros(0, np.int64)))
     in_ms = {edge: pl.col(edge).dt.epoch("ms") for edge in ("start", "end")}
     facts = {
         "counts": read_json(job.input.counts, Counts),
@@ -95,10 +105,10 @@ def main(job: Job) -> None:
         "order": {tag.name: index for index, tag in enumerate(tags)},
         "segments": segments.select("offset", "rows", **in_ms, interval=pl.col("interval_us") / MILLISECOND).to_dicts(),
         "spans": (np.c_[microseconds(episodes["start"]), microseconds(episodes["end"])] // MILLISECOND).tolist(),
-        "score": figures.score(pl.read_parquet(job.input.scores), episodes),
+        "score": score,
         "trend": figures.trend(thinned=len(grid) > most),
-        "trends": [asdict(trends.trend(grid, tag, most, detailed.get(tag.name, []))) for tag in tags],
-        "charts": [coverage, *arrival_charts(job, plant)],
+        "trends": packed,
+        "charts": [figures.coverage(coverage, mapped), *arrival_charts(job, plant)],
     }
     write_page(job.input.template, facts, job.output.page)
 

@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -42,8 +41,7 @@ def detailed_rows(episodes: Sequence[Shown], segments: Sequence[SegmentRow]) -> 
     rows: dict[str, list[Ints]] = {}
     for episode in episodes:
         part = segments[episode.segment]
-        step = timedelta(microseconds=part.interval_us)
-        start, end = (episode.start - part.start) // step, (episode.end - part.start) // step
+        start, end = (episode.start - part.start) // part.step, (episode.end - part.start) // part.step
         around = np.arange(max(2 * start - end, 0), min(2 * end - start, part.rows), dtype=np.int64) + part.offset
         if len(around) * len(episodes) * len(episode.movers) <= 2 * TREND_CELLS:
             for mover in episode.movers:
@@ -54,7 +52,7 @@ def detailed_rows(episodes: Sequence[Shown], segments: Sequence[SegmentRow]) -> 
 def trend(grid: pl.DataFrame, tag: Column, most: int, detailed: list[Ints]) -> Trend:
     values = grid.get_column(tag.column).to_numpy()
     rows = np.unique(np.concatenate([extremes(values, most), *detailed]))
-    centre = float(next(iter(values[~np.isnan(values)]), 0))
+    centre = float(np.nan_to_num(values[np.isnan(values).argmin()]))
     filled = grid.get_column(tag.filled_column).to_numpy()[rows]
     return Trend(
         tag.label, tag.unit, centre, _packed(rows, "<u4"), _packed(values[rows] - centre, "<f4"), _packed(filled, "u1")

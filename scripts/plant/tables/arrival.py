@@ -1,71 +1,64 @@
-"""How readings arrived: each message's collector, the frontier that it met, and so how late it was."""
+"""How readings arrived: each file's collector, the frontier that each message met, and so how late it was."""
 
 from collections.abc import Sequence
 from datetime import datetime
 
-import numpy as np
 import polars as pl
 
+from scripts.formats.files import UTC_TIME
 from scripts.plant.model.contract import Contract
+from scripts.plant.model.pieces import Piece
+from scripts.plant.model.readings import TEXT
 from scripts.units import MINUTE
 
-OF_MESSAGE = ["file", "line", "collector", "regime", "server_time", "received_at", "received_plant", "is_historical"]
+ARRIVALS = pl.Schema(
+    {"event_time": UTC_TIME, "readings": pl.Int64(), "file": TEXT, "line": pl.Int64()}
+    | dict.fromkeys(["collector", "regime"], pl.Int32())
+    | dict.fromkeys(["server_time", "received_at", "received_plant"], UTC_TIME)
+    | {"is_historical": pl.Boolean(), "lateness_min": pl.Float64()}
+)
+ORIGINS = pl.Schema({"file": TEXT, "collector": pl.Int32(), "regime": pl.Int32(), "earlier_frontier": UTC_TIME})
 
 
-def collectors(messages: pl.DataFrame) -> dict[str, int]:
+def collectors(pieces: Sequence[Piece]) -> dict[str, int]:
     """Number each file's collector. One collector's files follow each other; files that overlap come from two."""
-    arrival = pl.col("received_at")
-    spans = (
-        messages.drop_nulls("received_at")
-        .group_by("file", maintain_order=True)
-        .agg(first=arrival.first(), last=arrival.last())
-    )
+    spans: dict[str, tuple[datetime, datetime]] = {}
+    for piece in pieces:
+        if piece.first_arrival and piece.last_arrival:
+            spans[piece.file] = (
+                spans[piece.file][0] if piece.file in spans else piece.first_arrival,
+                piece.last_arrival,
+            )
     busy_until: list[datetime] = []
     numbers = {}
-    for file, first, last in spans.iter_rows():
+    for file, (first, last) in spans.items():
         number = next((index for index, until in enumerate(busy_until) if until <= first), len(busy_until))
         busy_until[number : number + 1] = [last]
         numbers[file] = number
     return numbers
 
 
-def read_messages(paths: Sequence[str], plant: Contract) -> pl.DataFrame:
-    """`part` is the path's index. The frontier is the newest event time that the collector had accepted before."""
+def origins(pieces: Sequence[Piece], plant: Contract) -> pl.DataFrame:
+    """A row for each piece, in reading order, with the frontier that its collector had reached before it.
+
+    The frontier is the newest event time accepted so far. It starts afresh under another plant epoch.
+    """
     regimes = {birth: index for index, regime in enumerate(plant.regimes) for birth in regime.births}
-    messages = pl.concat(
-        pl.scan_parquet(path, glob=False)
-        .drop("ours", "opens", "closes", "oldest_tag")
-        .with_columns(part=pl.lit(part, pl.Int32))
-        for part, path in enumerate(paths)
-    )
-    table = (
-        messages.with_columns(pl.col("birth").replace_strict(regimes, return_dtype=pl.Int32))
-        .rename({"birth": "regime"})
-        .collect()
-    )
-    frontier = pl.col("newest").cum_max().forward_fill().shift().over("collector", "era")
-    return (
-        table.with_columns(
-            collector=pl.col("file").replace_strict(collectors(table), default=None, return_dtype=pl.Int32)
-        )
-        .with_columns(era=pl.col("epoch").rle_id().over("collector"))
-        .with_columns(frontier=frontier)
-        .drop("epoch", "era")
-        .rechunk()
-    )
+    numbers, rows = collectors(pieces), []
+    reached: dict[int | None, tuple[datetime | None, int | None]] = {}  # by collector: an epoch, and its frontier
+    for piece in pieces:
+        collector = numbers.get(piece.file)
+        epoch, frontier = reached.get(collector, (piece.epoch, None))
+        frontier = frontier if epoch == piece.epoch else None
+        rows.append((piece.file, collector, regimes[piece.birth], frontier))
+        newest = max((time for time in (frontier, piece.newest_us) if time is not None), default=None)
+        reached[collector] = (piece.epoch, newest)
+    return pl.DataFrame(rows, dict(ORIGINS) | {"earlier_frontier": pl.Int64()}, orient="row").cast(ORIGINS)
 
 
-def runs(tidy: pl.DataFrame) -> pl.DataFrame:
-    """A row for each run of tidy rows that share a message and an event time, with its length as `readings`."""
-    changes = (pl.col("message").diff() != 0) | (pl.col("event_time").to_physical().diff() != 0)
-    firsts = tidy.select(changes.fill_null(True)).to_series().arg_true()
-    lengths = pl.Series(np.diff(firsts, append=len(tidy)), dtype=pl.Int64)
-    return tidy.select("message", "event_time")[firsts].with_columns(readings=lengths)
-
-
-def arrivals(runs: pl.DataFrame, messages: pl.DataFrame) -> pl.DataFrame:
-    """The runs with what is known of their messages. An export has no collector, and so no lateness."""
-    behind = (pl.col("frontier") - pl.col("event_time")).dt.total_microseconds().clip(0).fill_null(0) / MINUTE
+def arrivals(runs: pl.DataFrame, origins: pl.DataFrame) -> pl.DataFrame:
+    """The runs, whose `piece` is a row of `origins`, with their lateness. An export has no collector, and so none."""
+    frontier = pl.max_horizontal("frontier", "earlier_frontier")
+    behind = (frontier - pl.col("event_time")).dt.total_microseconds().clip(0).fill_null(0) / MINUTE
     lateness = pl.when(pl.col("collector").is_not_null()).then(behind)
-    table = runs.hstack(messages.select(*OF_MESSAGE, "frontier")[runs["message"]])
-    return table.select("event_time", "readings", *OF_MESSAGE, lateness_min=lateness)
+    return runs.hstack(origins[runs["piece"]]).with_columns(lateness_min=lateness)

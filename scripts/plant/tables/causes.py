@@ -24,19 +24,24 @@ class Cause(IntEnum):
 CAUSES = [cause.name.lower().replace("_", " ") for cause in Cause]
 
 
-def causes_of(holes: Holes, tag: Column, quarantined: Ints, time_us: Ints, sessions: Sequence[Session]) -> Ints:
-    """`quarantined` are the rows for which a reading came and was set aside. A later cause overrules an earlier."""
+def causes_of(holes: Holes, tag: Column, quarantined: Ints, sessions: Sequence[Session]) -> Ints:
+    """A later cause here overrules an earlier.
+
+    `quarantined` are the rows for which a reading came and was set aside, and `sessions` the tag's own. Both are in order.
+    """
     cause = np.where(holes.at_edge, Cause.EDGE, Cause.LOST_MESSAGE)
     if tag.own_interval_us:
         cause[_not_due(holes, tag)] = Cause.BETWEEN_ANALYSES if tag.analyser else Cause.BETWEEN_SAMPLES
-    cause[np.isin(holes.rows, quarantined)] = Cause.QUARANTINED
+    cause[np.searchsorted(quarantined, holes.rows, side="right") > np.searchsorted(quarantined, holes.rows)] = (
+        Cause.QUARANTINED
+    )
     if tag.reported_by:
         # A Sparkplug metric reports only its changes, so what it last said stands until it says something else.
         spoilt = _quarantined_since_last_reading(holes, quarantined)
         cause[spoilt] = Cause.QUARANTINED
-        if own := sorted((each for each in sessions if each.scope == tag.reported_by), key=lambda each: each.start_ms):
-            cause[_in_session_of_last_reading(holes, time_us, own) & ~spoilt] = Cause.UNCHANGED
-            cause[_after_a_death(time_us[holes.rows], own)] = Cause.AFTER_A_DEATH
+        if sessions:
+            cause[_in_session_of_last_reading(holes, sessions) & ~spoilt] = Cause.UNCHANGED
+            cause[_after_a_death(holes.time_us, sessions)] = Cause.AFTER_A_DEATH
     return cause
 
 
@@ -57,15 +62,16 @@ def _not_due(holes: Holes, tag: Column) -> Mask:
 
 
 def _quarantined_since_last_reading(holes: Holes, quarantined: Ints) -> Mask:
-    up_to_reading, up_to_cell = np.searchsorted(np.sort(quarantined), [holes.before, holes.rows], side="right")
+    up_to_reading, up_to_cell = np.searchsorted(quarantined, [holes.before, holes.rows], side="right")
     return np.asarray((holes.before != NONE) & (up_to_reading < up_to_cell))
 
 
-def _in_session_of_last_reading(holes: Holes, time_us: Ints, sessions: Sequence[Session]) -> Mask:
+def _in_session_of_last_reading(holes: Holes, sessions: Sequence[Session]) -> Mask:
     starts, ends = _edges_us(sessions)
     # A reading may be up to half an interval later than the instant that it was put on.
-    session = np.searchsorted(starts, time_us[holes.before] + holes.interval_us // 2, side="right") - 1
-    return np.asarray((holes.before != NONE) & (session >= 0) & (time_us[holes.rows] <= ends[session]))
+    instant_before = holes.time_us - (holes.rows - holes.before) * holes.interval_us
+    session = np.searchsorted(starts, instant_before + holes.interval_us // 2, side="right") - 1
+    return np.asarray((holes.before != NONE) & (session >= 0) & (holes.time_us <= ends[session]))
 
 
 def _after_a_death(time_us: Ints, sessions: Sequence[Session]) -> Mask:

@@ -1,21 +1,21 @@
-"""From tidy readings to the grid's measured cells.
+"""From tidy readings to a slab's measured cells.
 
 A JSON stream declares its sample interval, so its cell is the nearest reading. An export or a Sparkplug metric may have
 several readings in a cell, which are merged. Where both kinds reach one cell, the stream's reading stands.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from scripts.plant.model.arrays import Floats, Ints, Part, microseconds
+from scripts.plant.model.arrays import Floats, Ints, Mask, microseconds
 from scripts.plant.model.contract import Contract
-from scripts.plant.tables.spine import Rows, place
+from scripts.plant.model.tidy import Tidy
+from scripts.plant.tables.spine import Slab, Spine
 
-Ranks = NDArray[np.int32]
+ARRIVAL_COLUMNS = ["event_time", "regime", "received_at"]
 
 
 @dataclass(frozen=True)
@@ -25,59 +25,66 @@ class Measured:
 
 
 @dataclass(frozen=True)
-class Placed:
-    """Where each row of arrivals.parquet falls on the grid."""
+class Readings:
+    """In time order. Cells are numbered through one tag's rows after another's."""
 
-    row: Ints
-    rank: Ranks  # by distance from its instant; of two as near, the earlier comes first
-    lead: Floats  # how far it is after its instant, in intervals
+    cell: Ints
+    value: Floats
+    lead: Floats  # how far it is after its cell's instant, in intervals
+
+    def __getitem__(self, chosen: Mask) -> Self:
+        return self if chosen.all() else type(self)(self.cell[chosen], self.value[chosen], self.lead[chosen])
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        cells, values, leads = zip(*((part.cell, part.value, part.lead) for part in parts), strict=True)
+        return cls(np.concatenate(cells), np.concatenate(values), np.concatenate(leads))
 
 
-def placed(arrivals: pl.DataFrame, segments: pl.DataFrame, rows: Rows) -> Placed:
-    nearest_first = place(arrivals.select("event_time", "regime").with_row_index(), segments).sort("distance", "index")
-    row, rank = np.empty(len(arrivals), np.int64), np.empty(len(arrivals), np.int32)
-    row[nearest_first["index"]] = nearest_first["row"]
-    rank[nearest_first["index"]] = np.arange(len(nearest_first))
-    return Placed(row, rank, (microseconds(arrivals["event_time"]) - rows.time_us[row]) / rows.interval_us[row])
-
-
-def measure(
-    parts: Iterable[Part], arrivals: pl.DataFrame, segments: pl.DataFrame, rows: Rows, plant: Contract
-) -> Measured:
-    """Cells are numbered through one tag's rows after another's."""
-    places = placed(arrivals, segments, rows)
-    values = np.full(len(plant.tags) * len(rows), np.nan)
-    best_rank = np.full(len(values), len(arrivals), np.int32)
-    from_export = arrivals["received_at"].is_null().to_numpy()
+def measure(tidy: Tidy, spine: Spine, slab: Slab, plant: Contract) -> Measured:
     by_exception = np.array([bool(tag.reported_by) for tag in plant.tags])
-    to_merge = []
-    for part in parts:
-        cell, rank, value = part.tag * len(rows) + places.row[part.arrival], places.rank[part.arrival], part.value
-        if plant.sources != ["stream"]:
-            is_merged = from_export[part.arrival] | by_exception[part.tag]
-            lead = places.lead[part.arrival[is_merged]]
-            to_merge.append(pl.DataFrame({"cell": cell[is_merged], "value": value[is_merged], "lead": lead}))
-            cell, rank, value = cell[~is_merged], rank[~is_merged], value[~is_merged]
-        keep_nearest(values, best_rank, cell, rank, value)
-    merged = merge_into_empty_cells(values, pl.concat(to_merge), plant) if to_merge else 0
-    return Measured(values.reshape(-1, len(rows)), merged)
+    streamed, others, reach = [], [], int(slab.interval_us.max())
+    for part in tidy.reaching(int(slab.time_us.min()) - reach, int(slab.time_us.max()) + reach):
+        placed = spine.place(microseconds(part.arrivals["event_time"]), part.arrivals["regime"].to_numpy())
+        row = placed.row - slab.first_row
+        inside = ((row >= 0) & (row < len(slab)))[part.arrival]
+        readings = Readings(part.tag * len(slab) + row[part.arrival], part.value, placed.lead[part.arrival])
+        is_merged = part.arrivals["received_at"].is_null().to_numpy()[part.arrival] | by_exception[part.tag]
+        streamed.append(readings[inside & ~is_merged])
+        others.append(readings[inside & is_merged])
+
+    values, merged = np.full(len(plant.tags) * len(slab), np.nan), 0
+    if streamed:
+        keep_nearest(values, Readings.joined(streamed))
+        stepped = np.array([tag.is_stepped or tag.analyser for tag in plant.tags])
+        merged = merge_into_empty_cells(values, Readings.joined(others), stepped)
+    return Measured(values.reshape(-1, len(slab)), merged)
 
 
-def keep_nearest(values: Floats, best_rank: Ranks, cell: Ints, rank: Ranks, value: Floats) -> None:
-    """Put each reading in its cell, unless a nearer one is there or among these."""
-    np.minimum.at(best_rank, cell, rank)
-    is_nearest = best_rank[cell] == rank
-    values[cell[is_nearest]] = value[is_nearest]
+def shares_its_cell(readings: Readings) -> Mask:
+    return np.asarray(np.bincount(readings.cell)[readings.cell] > 1)
 
 
-def merge_into_empty_cells(values: Floats, readings: pl.DataFrame, plant: Contract) -> int:
-    """Returns how many of the readings went into another's cell."""
-    stepped = pl.Series([tag.is_stepped or tag.analyser for tag in plant.tags])
-    tag = readings["cell"] // (len(values) // len(plant.tags))
-    cells = merge(readings.with_columns(stepped=stepped.gather(tag)))
-    cells = cells.filter(pl.Series(np.isnan(values[cells["cell"]])))
+def keep_nearest(values: Floats, readings: Readings) -> None:
+    """Of two that are as near, the earlier."""
+    values[readings.cell] = readings.value
+    rivals = readings[shares_its_cell(readings)]
+    nearest_first = np.argsort(abs(rivals.lead), kind="stable")
+    cells, winners = np.unique(rivals.cell[nearest_first], return_index=True)
+    values[cells] = rivals.value[nearest_first[winners]]
+
+
+def merge_into_empty_cells(values: Floats, readings: Readings, stepped: Mask) -> int:
+    """`stepped` is by tag. Returns how many of the readings went into another's cell."""
+    readings = readings[np.isnan(values[readings.cell])]
+    values[readings.cell] = readings.value
+    shared = readings[shares_its_cell(readings)]
+    tag = shared.cell // (len(values) // len(stepped))
+    cells = merge(
+        pl.DataFrame({"cell": shared.cell, "value": shared.value, "lead": shared.lead, "stepped": stepped[tag]})
+    )
     values[cells["cell"]] = cells["value"]
-    return int(cells["readings"].sum()) - len(cells)
+    return len(shared.cell) - len(cells)
 
 
 def merge(readings: pl.DataFrame) -> pl.DataFrame:
@@ -92,4 +99,4 @@ def merge(readings: pl.DataFrame) -> pl.DataFrame:
     weighted = readings.sort("cell", maintain_order=True).with_columns(part=(closes - opens) * value)
     takes_last = pl.col("stepped").first() | (value.min() == value.max())
     mean = pl.when(takes_last).then(value.last()).otherwise(pl.col("part").sum())
-    return weighted.lazy().group_by(cell.set_sorted()).agg(value=mean, readings=pl.len()).collect(engine="in-memory")
+    return weighted.lazy().group_by(cell.set_sorted()).agg(value=mean).collect(engine="in-memory")

@@ -1,111 +1,154 @@
-"""Check one decode job's readings, each against the birth that governs its message."""
+"""Check one decode job's readings against their births, and store the sound ones by period (model/pieces.py)."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from itertools import pairwise
 
+import numpy as np
 import polars as pl
 
-from scripts.formats.files import UTC_TIME, write_parquet
-from scripts.formats.parquet import parts_of, parts_to
+from scripts.formats.files import write_parquet
+from scripts.formats.parquet import PART_ROWS, Parts, parts_to
+from scripts.formats.records import write_json
+from scripts.plant.model.arrays import microseconds
 from scripts.plant.model.birth import Birth
-from scripts.plant.model.headers import BirthAt, Header, births_of_one_plant, read_headers
-from scripts.plant.model.readings import REFUSED, SOUND, TEXT
+from scripts.plant.model.headers import read_headers
+from scripts.plant.model.pieces import Parcel, Piece
+from scripts.plant.model.readings import OF_MESSAGE, REFUSED, RUNS, SAMPLE, SAMPLE_READINGS, SOUND
+from scripts.plant.model.summaries import ClockGap
+from scripts.plant.tables.governing import Government
 from scripts.plant.tables.validate import Validation, validate
-from scripts.units import MINUTE, MINUTES_PER_HOUR, SECOND
+from scripts.units import MINUTE, SECOND
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run, typed
 
-# Plant time is clipped to the years 1 to 9999, which a wild receivedAt at a high acceleration would leave.
-CALENDAR = (-62_135_596_800.0 * SECOND, 253_402_300_799.0 * SECOND)
-LINES_PER_FILE = 2**40  # more than any has, so that a file and a line make one number
+UNTIMELY = ["unreadable event time", "outside collection window"]
+WINDOW = ["ours", "opens", "closes"]
 
 
 @dataclass(frozen=True)
-class Governed:
-    messages: pl.DataFrame  # with `birth`, `ours`, and the collection window from `opens` to `closes`
-    births: dict[str, Birth]  # by id
+class Checked:
+    """One piece. A reading's `message` is a row of these messages."""
+
+    birth: Birth
+    messages: pl.DataFrame  # each with the `oldest` and the `newest` event time of its sound readings
+    sound: pl.DataFrame
+    refused: pl.DataFrame
 
 
-def on_plant_clock(wall: pl.Expr, birth: Birth) -> pl.Expr:
-    """plantEpoch + (wall − plantEpoch) × accelerationFactor."""
-    if birth.plant_epoch is None or birth.acceleration_factor == 1:
-        return wall
-    epoch = pl.lit(birth.plant_epoch).dt.epoch("us")
-    plant = epoch + (wall.dt.epoch("us") - epoch) * birth.acceleration_factor
-    return plant.clip(*CALENDAR).round().cast(pl.Int64).cast(UTC_TIME)
+def check(job: Job, settings: Validation) -> Iterator[Checked]:
+    government, all_messages = Government(read_headers(job.input.headers), settings), Parts(job.input.messages)
+    for part in Parts(job.input.readings).each(progress=journal.progress):
+        first, last = part["message"][0], part["message"][-1]
+        for birth, messages in government.split(all_messages.rows(first, last + 1)):
+            start, end = part["message"].search_sorted([first, first + len(messages)], side="left")
+            readings = part[start:end].with_columns(pl.col("message") - first)
+            first += len(messages)
+            judged = validate(readings.hstack(messages.select(WINDOW)[readings["message"]]).rechunk(), birth, settings)
+            sound = judged.select("message", "event_time", *SOUND, "reason").filter(pl.col("reason").is_null())
+            yield Checked(birth, with_spans(messages, sound), sound, judged.drop_nulls("reason"))
 
 
-def with_window(messages: pl.DataFrame, birth: Birth, began: datetime | None, settings: Validation) -> pl.DataFrame:
-    """The collection window closes at the arrival and opens one backlog earlier, each widened by the clock's slack.
+def with_spans(messages: pl.DataFrame, sound: pl.DataFrame) -> pl.DataFrame:
+    message, time = sound["message"].to_numpy(), microseconds(sound["event_time"])
+    firsts = np.flatnonzero(np.diff(message, prepend=-1))
+    spans = {}
+    for name, extreme in [("oldest", np.minimum), ("newest", np.maximum)]:
+        unknown = pl.repeat(None, len(messages), dtype=pl.Int64, eager=True)
+        spans[name] = unknown.scatter(message[firsts], extreme.reduceat(time, firsts)).cast(sound["event_time"].dtype)
+    return messages.with_columns(**spans)
 
-    A broker queues messages for a collector that is away. So a message that says it was sent earlier than it
-    arrived is believed, but only as far back as the collection's first arrival.
+
+def period_us(birth: Birth) -> int:
+    """A length of time in which this plant has about PART_ROWS readings.
+
+    It is a power of two, and periods count from 1970, so those of different sources nest whatever their lengths.
     """
-    slack = settings.clock_slack_minutes * MINUTE * birth.acceleration_factor
-    arrived = pl.col("received_plant").dt.epoch("us")
-    queued = pl.max_horizontal(pl.col("server_time"), on_plant_clock(pl.lit(began, UTC_TIME), birth)).dt.epoch("us")
-    sent = pl.when(pl.col("server_time").is_null()).then(arrived).otherwise(pl.min_horizontal(arrived, queued))
-    return messages.with_columns(received_plant=on_plant_clock(pl.col("received_at"), birth)).with_columns(
-        opens=sent - settings.backlog_hours * MINUTES_PER_HOUR * MINUTE - slack,
-        closes=arrived + slack,
-        birth=pl.lit(birth.id),
-        epoch=pl.lit(birth.plant_epoch, UTC_TIME),
+    per_us = sum(1 / ((tag.usual_interval_seconds or birth.sample_interval_seconds) * SECOND) for tag in birth.tags)
+    return int(2 ** min(max(round(math.log2(PART_ROWS / per_us)), 0), 60)) if per_us else 2**60
+
+
+def parcels(piece: Checked, number: int) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """For each period: its readings, and their runs. Readings of one time stay in the order of their arrival."""
+    sound = (
+        piece.sound if piece.sound["event_time"].is_sorted() else piece.sound.sort("event_time", maintain_order=True)
+    )
+    time, message = microseconds(sound["event_time"]), sound["message"].to_numpy()
+    starts = np.flatnonzero((np.diff(time, prepend=0) != 0) | (np.diff(message, prepend=-1) != 0))
+    frontier = pl.col("newest").cum_max().forward_fill().shift()
+    runs = piece.messages.select("line", *OF_MESSAGE, "received_plant", frontier=frontier)[
+        message[starts]
+    ].with_columns(
+        event_time=sound["event_time"].gather(starts),
+        readings=pl.Series(np.diff(starts, append=len(sound)), dtype=pl.Int64),
+        piece=pl.lit(number, pl.Int32),
+    )
+    periods, bounds = time[starts] // period_us(piece.birth), np.r_[starts, len(sound)].tolist()
+    cuts = [0, *(np.flatnonzero(np.diff(periods)) + 1).tolist(), len(runs)] if len(runs) else []
+    for first, last in pairwise(cuts):
+        yield sound[bounds[first] : bounds[last]], runs[first:last]
+
+
+def refused_rows(piece: Checked, number: int) -> pl.DataFrame:
+    of_message = piece.messages.select("line", *OF_MESSAGE, "newest")[piece.refused["message"]]
+    # A reading whose own time is unusable most likely belongs to the sample that the rest of its message carries.
+    sample_time = pl.when(pl.col("reason").is_in(UNTIMELY)).then("newest").otherwise("event_time")
+    return piece.refused.hstack(of_message).with_columns(sample_time=sample_time, piece=pl.lit(number, pl.Int32))
+
+
+def largest_gap(piece: Checked, replayed: bool) -> ClockGap | None:
+    """The sound reading that was oldest when it was sent. Repeats count: they are what an analyser's gap is made of."""
+    gap = (pl.col("server_time") - pl.col("oldest")).dt.total_microseconds() / MINUTE
+    gaps = piece.messages.select(pl.when(pl.col("is_historical").fill_null(False) == replayed).then(gap)).to_series()
+    if not gaps.count():
+        return None
+    largest = (gaps == gaps.max()).arg_true()
+    own = piece.sound.filter(pl.col("message").is_in(largest.cast(pl.Int64).implode()))
+    oldest = own.group_by("message").agg(pl.col("tag").get(pl.col("event_time").arg_min()).cast(pl.String))
+    return ClockGap(min(oldest["tag"]), gaps[largest[0]])
+
+
+def entry(piece: Checked, stored: list[Parcel]) -> Piece:
+    return Piece(
+        file=piece.messages["file"][0],
+        birth=piece.birth.id,
+        epoch=piece.birth.plant_epoch,
+        first_arrival=piece.messages["received_at"][0],
+        last_arrival=piece.messages["received_at"][-1],
+        replayed_messages=int(piece.messages["is_historical"].sum()),
+        live_gap=largest_gap(piece, replayed=False),
+        replayed_gap=largest_gap(piece, replayed=True),
+        parcels=stored,
     )
 
 
-def changes_of_birth(births: Sequence[BirthAt]) -> list[BirthAt]:
-    return [entry for index, entry in enumerate(births) if not index or entry.birth != births[index - 1].birth]
-
-
-def governed(messages: pl.DataFrame, headers: Sequence[Header], settings: Validation) -> Governed:
-    """A birth governs the messages after it. The first also governs those before it."""
-    found = births_of_one_plant(headers, settings.plant)
-    changes = changes_of_birth(found.births)
-    began = min((header.first_arrival for header in headers if header.first_arrival), default=None)
-    file_starts = {header.file: index * LINES_PER_FILE for index, header in enumerate(headers)}
-    places = messages["file"].replace_strict(file_starts, return_dtype=pl.Int64) + messages["line"]
-    later_starts = [places.search_sorted(file_starts[change.file] + change.line) for change in changes[1:]]
-    parts = [
-        with_window(messages[start:end], change.birth, began, settings)
-        for change, start, end in zip(changes, [0, *later_starts], [*later_starts, len(messages)], strict=True)
-    ]
-    ours = (pl.col("plant") == found.plant).fill_null(True)
-    return Governed(pl.concat(parts).with_columns(ours=ours), {change.birth.id: change.birth for change in changes})
-
-
-def by_birth(readings: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
-    start = 0
-    for length, birth in readings["birth"].rle().struct.unnest().iter_rows():
-        yield birth, readings[start : start + length].drop("birth")
-        start += length
-
-
-def spans(sound: pl.DataFrame) -> pl.DataFrame:
-    """Each message's sound readings: how many, their oldest and newest event time, and the oldest one's tag."""
-    time = pl.col("event_time")
-    return sound.group_by(pl.col("message").set_sorted()).agg(
-        sound=pl.len(), oldest=time.min(), newest=time.max(), oldest_tag=pl.col("tag").get(time.arg_min())
-    )
+def first_readings(piece: Checked, count: int) -> pl.DataFrame:
+    sound = piece.sound.head(count)
+    with_window = sound.hstack(piece.messages.select(WINDOW)[sound["message"]])
+    return with_window.with_columns(birth=pl.lit(piece.birth.id)).select(SAMPLE.names()).cast(SAMPLE)
 
 
 def main(job: Job) -> None:
-    settings = typed(Validation, job.params.settings)
-    under = governed(pl.read_parquet(job.input.messages, glob=False), read_headers(job.input.headers), settings)
-    context = under.messages.select("ours", "opens", "closes", pl.col("birth").cast(TEXT))
-    found = [spans(SOUND.to_frame())]
-    with parts_to(job.output.sound, SOUND) as add_sound, parts_to(job.output.refused, REFUSED) as add_refused:
-        for part in parts_of(job.input.readings, progress=journal.progress):
-            for birth, readings in by_birth(part.hstack(context[part["message"]]).rechunk()):
-                checked = validate(readings, under.births[birth], settings)
-                sound = checked.select(*SOUND, "reason").filter(pl.col("reason").is_null())
+    pieces, sample = [], SAMPLE.to_frame()
+    with (
+        parts_to(job.output.sound, SOUND) as add_sound,
+        parts_to(job.output.runs, RUNS) as add_runs,
+        parts_to(job.output.refused, REFUSED) as add_refused,
+    ):
+        for number, piece in enumerate(check(job, typed(Validation, job.params.settings))):
+            stored = []
+            for sound, runs in parcels(piece, number):
                 add_sound(sound)
-                add_refused(checked.drop_nulls("reason"))
-                found.append(spans(sound))
-    summary = pl.concat(found).with_columns(pl.col("oldest_tag").cast(pl.String))
-    numbered = under.messages.drop("plant").with_columns(message=pl.int_range(pl.len()))
-    messages = numbered.join(summary, on="message", how="left", maintain_order="left").drop("message")
-    write_parquet(messages, job.output.messages)
+                add_runs(runs)
+                oldest, newest = runs["event_time"].to_physical().gather([0, -1])
+                stored.append(Parcel(oldest, newest, len(sound)))
+            add_refused(refused_rows(piece, number))
+            pieces.append(entry(piece, stored))
+            if len(sample) < SAMPLE_READINGS:
+                sample = sample.vstack(first_readings(piece, SAMPLE_READINGS - len(sample)))
+    write_parquet(sample, job.output.sample)
+    write_json(pieces, job.output.pieces)
 
 
 if __name__ == "__main__":

@@ -7,15 +7,18 @@ import numpy as np
 import polars as pl
 
 from scripts.formats.files import write_csv
-from scripts.formats.records import write_json
-from scripts.plant.model.arrays import Floats, Part, tidy_parts
+from scripts.formats.records import read_json, write_json
+from scripts.plant.model.arrays import Floats
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.lateness import Spread
+from scripts.plant.model.pieces import Piece
 from scripts.plant.model.summaries import ClockGap, Clocks, ClockWindow
+from scripts.plant.model.tidy import Part, Tidy, timed_arrivals
 from scripts.units import MINUTE
 from scripts.workflow.job import Job, run
 
 CLOCKS = {"event": "event_time", "processing": "received_plant"}
+OF_ARRIVALS = ["regime", *CLOCKS.values()]
 
 
 @dataclass(frozen=True)
@@ -31,18 +34,19 @@ def window(clock: str, minutes: float) -> pl.Expr:
 
 
 def totals(parts: Iterable[Part], arrivals: pl.DataFrame, tags: int, minutes: float) -> Totals:
-    arrived = pl.col("received_plant").is_not_null()
-    keys = [arrivals.select("regime", pl.when(arrived).then(window(clock, minutes))) for clock in CLOCKS.values()]
-    windows = pl.concat(keys).drop_nulls().unique().sort("window_start", "regime").with_row_index()
-    # Readings with no arrival go to a spare window at the end.
-    places = [
-        key.join(windows, on=key.columns, how="left", maintain_order="left")["index"].fill_null(len(windows))
-        for key in keys
-    ]
+    keys = (arrivals.select("regime", window(clock, minutes)) for clock in CLOCKS.values())
+    windows = pl.concat(keys).unique().sort("window_start", "regime").with_row_index()
     count, total = np.zeros((2, 2, (len(windows) + 1) * tags))
     origin, sums = np.zeros(tags), np.zeros((3, tags))
     for part in parts:
-        for clock, place in enumerate(places):
+        for clock, column in enumerate(CLOCKS.values()):
+            # Readings with no arrival go to a spare window at the end.
+            key = part.arrivals.select(
+                "regime", pl.when(pl.col("received_plant").is_not_null()).then(window(column, minutes))
+            )
+            place = key.join(windows, on=key.columns, how="left", maintain_order="left")["index"].fill_null(
+                len(windows)
+            )
             cell = place.to_numpy()[part.arrival].astype(np.int64) * tags + part.tag
             np.add.at(count[clock], cell, 1.0)
             np.add.at(total[clock], cell, part.value)
@@ -84,15 +88,11 @@ def minutes_between(later: str, earlier: str) -> pl.Expr:
     return (pl.col(later) - pl.col(earlier)).dt.total_microseconds() / MINUTE
 
 
-def largest_gap(messages: pl.LazyFrame, replayed: bool) -> ClockGap | None:
-    """The sound reading that was oldest when it was sent. Repeats count: they are what an analyser's gap is made of."""
-    gaps = messages.filter(pl.col("is_historical").fill_null(False) == replayed)
-    gaps = gaps.select(tag="oldest_tag", minutes=minutes_between("server_time", "oldest")).drop_nulls()
-    largest = gaps.top_k(1, by=["minutes", "tag"], reverse=[False, True]).collect()
-    return ClockGap(*largest.row(0)) if len(largest) else None
+def largest(gaps: Iterable[ClockGap | None]) -> ClockGap | None:
+    return min(filter(None, gaps), key=lambda gap: (-gap.minutes, gap.tag), default=None)
 
 
-def summary(arrivals: pl.DataFrame, messages: pl.LazyFrame, table: pl.DataFrame, minutes: float) -> Clocks:
+def summary(arrivals: pl.DataFrame, pieces: list[Piece], table: pl.DataFrame, minutes: float) -> Clocks:
     def worst(column: str) -> ClockWindow | None:
         rows = table.filter(pl.col(column) != 0)
         return ClockWindow(**rows.row(rows[column].abs().arg_max() or 0, named=True)) if len(rows) else None
@@ -100,8 +100,8 @@ def summary(arrivals: pl.DataFrame, messages: pl.LazyFrame, table: pl.DataFrame,
     moved = arrivals.filter(window("event_time", minutes) != window("received_plant", minutes))
     transit = Spread(*arrivals.select(minutes_between("received_plant", "server_time"), "readings"))
     return Clocks(
-        live_gap=largest_gap(messages, replayed=False),
-        replayed_gap=largest_gap(messages, replayed=True),
+        live_gap=largest(piece.live_gap for piece in pieces),
+        replayed_gap=largest(piece.replayed_gap for piece in pieces),
         median_transit_plant_min=transit.quantile(0.5),
         windows=len(table),
         windows_with_other_count=int((table["readings_difference"] != 0).sum()),
@@ -113,12 +113,17 @@ def summary(arrivals: pl.DataFrame, messages: pl.LazyFrame, table: pl.DataFrame,
 
 
 def main(job: Job) -> None:
-    plant, arrivals = Contract.read(job.input.contract), pl.read_parquet(job.input.arrivals)
+    plant, arrivals = (
+        Contract.read(job.input.contract),
+        timed_arrivals(job.input.arrivals, [*OF_ARRIVALS, "readings", "server_time", "is_historical"]),
+    )
     minutes, tag = plant.suited.window(job.params.settings["window_minutes"]), job.params.settings["clocks_tag"]
     plant.require_tags("clocks_tag", [tag] if tag else [])
-    table = compare(tidy_parts(job.input.tidy, arrivals, plant), arrivals, plant, minutes, tag)
+    parts = Tidy(job.input.tidy, job.input.arrivals, plant, OF_ARRIVALS) if len(arrivals) else ()
+    pieces = [piece for path in job.input.pieces for piece in read_json(path, list[Piece])]
+    table = compare(parts, arrivals, plant, minutes, tag)
     write_csv(table, job.output.table)
-    write_json(summary(arrivals, pl.scan_parquet(job.input.messages, glob=False), table, minutes), job.output.summary)
+    write_json(summary(arrivals, pieces, table, minutes), job.output.summary)
 
 
 if __name__ == "__main__":

@@ -1,28 +1,32 @@
 """Give every reading its place: in the tidy table, in quarantine with a reason, or in the count of duplicates."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from scripts.errors import Refusal
-from scripts.formats.files import write_parquet
-from scripts.formats.parquet import parts_to
+from scripts.formats.files import SET_ASIDE, UTC_TIME
+from scripts.formats.parquet import Parts, parts_to
 from scripts.formats.records import write_json
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.headers import Header, read_headers
 from scripts.plant.model.limits import severity
-from scripts.plant.model.readings import MESSAGES, READINGS
+from scripts.plant.model.readings import OF_MESSAGE, SOUND, TEXT
 from scripts.plant.model.summaries import Counts
-from scripts.plant.tables.arrival import arrivals, read_messages, runs
-from scripts.plant.tables.repeats import scan_numbered, sort_out
+from scripts.plant.tables.arrival import ARRIVALS, arrivals, origins
+from scripts.plant.tables.repeats import first_arrivals
+from scripts.plant.tables.validated import Validated
 from scripts.workflow.job import Job, run
 
-OF_MESSAGE = ["server_time", "received_at", "seq", "is_historical"]
-TIDY = ["tag", "value", "status", "event_time", *OF_MESSAGE]
-QUARANTINE = [*TIDY, "reason", "file", "line", "value_text", "time_text", "regime", "sample_time"]
+TIDY = pl.Schema(SOUND | {"event_time": UTC_TIME} | OF_MESSAGE)
+QUARANTINE = pl.Schema(
+    TIDY
+    | {"reason": TEXT, "file": TEXT, "line": pl.Int64(), "value_text": TEXT, "time_text": TEXT}
+    | {"regime": pl.Int32(), "sample_time": UTC_TIME}
+)
 CONFLICT = "conflict"
-UNTIMELY = ["unreadable event time", "outside collection window"]
 REMEDIES = {
     "out of range": "Widen `unit_ranges` or `tag_ranges` if the values are right.",
     "outside collection window": "Check the birth's clock, or raise `clock_slack_minutes` if the collector's was out.",
@@ -31,76 +35,94 @@ REMEDIES = {
 }
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """What became of the sound readings, once the tidy ones are written."""
+@dataclass
+class Quarantine:
+    """Writes the readings that are set aside, and counts them."""
 
-    arrivals: pl.DataFrame
-    conflicts: list[pl.DataFrame]
-    duplicates: int
+    append: Callable[[pl.DataFrame], None]
+    origins: pl.DataFrame
+    by_reason: Counter[str] = field(default_factory=Counter)
+    by_severity: Counter[str] = field(default_factory=Counter)
+    first_places: dict[str, tuple[str, int]] = field(default_factory=dict)  # for each reason: a file and a line
+
+    def add(self, readings: pl.DataFrame) -> None:
+        rows = readings.hstack(self.origins.select("file", "regime")[readings["piece"]])
+        self.append(rows)
+        for reason, count, file, line in rows.group_by("reason").agg(pl.len(), pl.first("file", "line")).iter_rows():
+            self.by_reason[reason] += count
+            self.first_places.setdefault(reason, (file, line))
+        statuses = rows.group_by(pl.col("status").cast(pl.String)).len()
+        self.by_severity.update(
+            {level: int(statuses.filter(severity(level))["len"].sum()) for level in ("Uncertain", "Bad")}
+        )
+
+    def add_conflicts(self, readings: pl.DataFrame) -> None:
+        nothing = dict.fromkeys(["value_text", "time_text"], pl.lit(None, TEXT))
+        self.add(readings.with_columns(reason=pl.lit(CONFLICT, TEXT), sample_time="event_time", **nothing))
+
+    @property
+    def commonest_first(self) -> dict[str, int]:
+        return dict(sorted(self.by_reason.items(), key=lambda item: (-item[1], item[0])))
 
 
-def write_tidy(sound_files: Sequence[str], messages: pl.DataFrame, plant: Contract, path: str) -> Outcome:
-    schema = pl.Schema({name: (READINGS | MESSAGES)[name] for name in TIDY} | {"tag": plant.tag_type})
-    of_message = messages.select(OF_MESSAGE)
-    tidy_runs, conflicts, duplicates = [], [], 0
-    with parts_to(path, schema) as append:
-        for stretch in sort_out(sound_files, messages, plant):
-            append(stretch.tidy.hstack(of_message[stretch.tidy["message"]]))
-            tidy_runs.append(runs(stretch.tidy))
-            conflicts.append(stretch.conflicts.with_columns(reason=pl.lit(CONFLICT)))
-            duplicates += stretch.duplicates
-    return Outcome(arrivals(pl.concat(tidy_runs), messages), conflicts, duplicates)
+def write_tidy(validated: Validated, plant: Contract, quarantine: Quarantine, job: Job) -> int:
+    """Each stretch is a row group of the tidy table, and one of its arrivals. Returns the number of duplicates."""
+    duplicates, declared = 0, plant.tag_type
+    with parts_to(job.output.tidy, TIDY) as add_tidy, parts_to(job.output.arrivals, ARRIVALS) as add_arrivals:
+        for stretch in validated.stretches():
+            found = first_arrivals(stretch, declared)
+            add_tidy(found.tidy)
+            add_arrivals(arrivals(found.runs, quarantine.origins))
+            quarantine.add_conflicts(found.conflicts)
+            duplicates += found.duplicates
+    return duplicates
 
 
-def quarantine(set_aside: Sequence[pl.DataFrame], messages: pl.DataFrame) -> pl.DataFrame:
-    """The readings that were set aside, in reading order, each with where it stands."""
-    as_text = (part.cast({"tag": pl.String, "status": pl.String}) for part in set_aside)
-    readings = pl.concat(as_text, how="diagonal").sort("message", maintain_order=True)
-    of_message = messages.select(*OF_MESSAGE, "file", "line", "regime", "newest")[readings["message"]]
-    # A reading whose own time is unusable most likely belongs to the sample that the rest of its message carries.
-    sample_time = pl.when(pl.col("reason").is_in(UNTIMELY)).then("newest").otherwise("event_time")
-    return readings.hstack(of_message).with_columns(sample_time=sample_time).select(QUARANTINE)
+def gather_rejected(paths: Sequence[str], target: str) -> int:
+    lines = 0
+    with parts_to(target, SET_ASIDE) as append:
+        for part in (part for path in paths for part in Parts(path).each()):
+            append(part.cast(SET_ASIDE))
+            lines += len(part)
+    return lines
 
 
 def counts(
-    headers: Sequence[Header], messages: pl.DataFrame, outcome: Outcome, quarantined: pl.DataFrame, rejected_lines: int
+    headers: Sequence[Header], validated: Validated, quarantine: Quarantine, duplicates: int, rejected: int
 ) -> Counts:
-    reasons = quarantined["reason"].value_counts().sort("count", "reason", descending=[True, False])
-    sound = int(messages["sound"].cast(pl.Int64).sum())  # conflicts are among them
+    quarantined, conflicts = quarantine.by_reason.total(), quarantine.by_reason[CONFLICT]
     return Counts(
         files=len({header.file for header in headers}),
-        collectors=messages["collector"].drop_nulls().n_unique(),
+        collectors=quarantine.origins["collector"].drop_nulls().n_unique(),
         messages=sum(header.telemetry_messages for header in headers),
-        replayed_messages=int(messages["is_historical"].sum()),
+        replayed_messages=sum(piece.replayed_messages for piece in validated.pieces),
         births=sum(header.birth_messages for header in headers),
         export_rows=sum(header.rows for header in headers),
         export_empty_cells=sum(header.empty_cells for header in headers),
         ignored_columns=sorted({name for header in headers for name in header.ignored_columns}),
         other_messages=sum(header.other_messages for header in headers),
-        readings=sound + len(quarantined.filter(pl.col("reason") != CONFLICT)),
-        uncertain=quarantined.select(severity("Uncertain").sum()).item(),
-        bad=quarantined.select(severity("Bad").sum()).item(),
-        quarantined=len(quarantined),
-        duplicates=outcome.duplicates,
-        tidy=int(outcome.arrivals["readings"].sum()),
-        rejected_lines=rejected_lines,
-        quarantined_by_reason=dict(reasons.iter_rows()),
+        readings=validated.readings + quarantined - conflicts,  # a conflict is a sound reading
+        uncertain=quarantine.by_severity["Uncertain"],
+        bad=quarantine.by_severity["Bad"],
+        quarantined=quarantined,
+        duplicates=duplicates,
+        tidy=validated.readings - duplicates - conflicts,
+        rejected_lines=rejected,
+        quarantined_by_reason=quarantine.commonest_first,
     )
 
 
-def why_nothing_is_sound(first_file: Header, messages: pl.DataFrame, refused: pl.DataFrame) -> str:
-    if refused.is_empty():
+def why_nothing_is_sound(first_file: Header, quarantine: Quarantine) -> str:
+    if not quarantine.by_reason:
         damage = f" ({first_file.first_rejection})" if first_file.first_rejection else ""
         return (
             f"{first_file.file}: there is a birth but no telemetry{damage}. "
             "Collect for longer, while the plant is publishing."
         )
-    reason = refused["reason"].mode().sort()[0]
-    rows = refused.filter(reason=reason)
-    file, line = messages.select("file", "line").row(rows["message"][0])
+    reason, count = next(iter(quarantine.commonest_first.items()))
+    file, line = quarantine.first_places[reason]
     return (
-        f"{file}: all {len(refused):,} readings were quarantined, {len(rows):,} of them as `{reason}` "
+        f"{file}: all {quarantine.by_reason.total():,} readings were quarantined, {count:,} of them as `{reason}` "
         f"(first on line {line}). {REMEDIES.get(reason, 'Check what stands on that line.')}"
     )
 
@@ -108,18 +130,17 @@ def why_nothing_is_sound(first_file: Header, messages: pl.DataFrame, refused: pl
 def main(job: Job) -> None:
     plant, headers = Contract.read(job.input.contract), read_headers(job.input.headers)
     plant.require_tags("tag_ranges", job.params.settings["tag_ranges"])
-    messages = read_messages(job.input.messages, plant)
-    refused = pl.concat(scan_numbered(job.input.refused, messages)).collect()
-    if not messages["sound"].sum():
-        raise Refusal(why_nothing_is_sound(headers[0], messages, refused))
-
-    outcome = write_tidy(job.input.sound, messages, plant, job.output.tidy)
-    quarantined = quarantine([refused, *outcome.conflicts], messages)
-    rejected = pl.read_parquet(job.input.rejected, glob=False)
-    write_parquet(outcome.arrivals, job.output.arrivals)
-    write_parquet(quarantined, job.output.quarantine)
-    write_parquet(rejected, job.output.rejected)
-    write_json(counts(headers, messages, outcome, quarantined, len(rejected)), job.output.counts)
+    validated = Validated(job.input.pieces, job.input.sound, job.input.runs)
+    with parts_to(job.output.quarantine, QUARANTINE) as append:
+        quarantine = Quarantine(append, origins(validated.pieces, plant))
+        for path, first_piece in zip(job.input.refused, validated.first_pieces, strict=True):
+            for refused in Parts(path).each():
+                quarantine.add(refused.with_columns(pl.col("piece") + first_piece))
+        if not validated.readings:
+            raise Refusal(why_nothing_is_sound(headers[0], quarantine))
+        duplicates = write_tidy(validated, plant, quarantine, job)
+    rejected = gather_rejected(job.input.rejected, job.output.rejected)
+    write_json(counts(headers, validated, quarantine, duplicates, rejected), job.output.counts)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,6 @@ from scripts.plant.tables.validate import Validation, validate
 from scripts.units import SECOND
 from scripts.workflow.job import Job, run, typed
 
-CLEAN_ROWS = 300
 LATEST = datetime(9000, 1, 1, tzinfo=UTC)
 
 
@@ -39,11 +38,10 @@ def break_five(clean: pl.DataFrame, birth: Birth, settings: Validation) -> pl.Da
     return pl.DataFrame(rows, schema=clean.schema)
 
 
-def gate(sound: pl.DataFrame, messages: pl.DataFrame, births: list[Birth], settings: Validation) -> pl.DataFrame:
-    sound = sound.hstack(messages.select("ours", "opens", "closes", "birth")[sound["message"]])
-    birth = next(birth for birth in births if birth.id == sound["birth"][0])
+def gate(sample: pl.DataFrame, births: list[Birth], settings: Validation) -> pl.DataFrame:
+    birth = next(birth for birth in births if birth.id == sample["birth"][0])
     nothing = dict.fromkeys(["broken_on_purpose", "value_text", "fault"], pl.lit(None, TEXT))
-    clean = sound.filter(birth=birth.id).with_columns(**nothing)
+    clean = sample.filter(birth=birth.id).with_columns(**nothing)
     rows = validate(pl.concat([break_five(clean, birth, settings), clean]), birth, settings)
     return rows.select(
         pl.col("broken_on_purpose").cast(pl.String),
@@ -56,10 +54,8 @@ def gate(sound: pl.DataFrame, messages: pl.DataFrame, births: list[Birth], setti
 def main(job: Job) -> None:
     settings = typed(Validation, job.params.settings)
     births = [entry.birth for header in read_headers(job.input.headers) for entry in header.births]
-    for path, messages in zip(job.input.sound, job.input.messages, strict=True):
-        if len(sound := pl.read_parquet(path, n_rows=CLEAN_ROWS, glob=False)):
-            write_csv(gate(sound, pl.read_parquet(messages, glob=False), births, settings), job.output.gate)
-            return
+    sample = next(filter(len, (pl.read_parquet(path, glob=False) for path in job.input.samples)))
+    write_csv(gate(sample, births, settings), job.output.gate)
 
 
 if __name__ == "__main__":

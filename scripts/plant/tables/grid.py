@@ -1,30 +1,36 @@
 """A regular grid of the tidy readings, its holes filled, and every invented cell marked with its cause.
 
-spine.py lays out the rows, cells.py puts the readings on them, and filling.py fills each tag. This writes the result.
+segmenting.py and spine.py lay out the rows, cells.py puts the readings on them, and filling.py fills each tag. The grid is
+made a slab of rows at a time, in two passes, because a hole cannot be filled until the measurement after it is known.
 """
 
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from scripts.formats.files import UTC_TIME, write_csv, write_parquet
-from scripts.formats.parquet import PART_ROWS, parts_to
+from scripts.formats.parquet import Parts, parts_to
 from scripts.formats.records import write_json
-from scripts.plant.model.arrays import Floats, tidy_parts
+from scripts.plant.model.arrays import Floats, Ints, times
 from scripts.plant.model.contract import KINDS, Contract
 from scripts.plant.model.summaries import GridSummary
+from scripts.plant.model.tidy import Tidy
 from scripts.plant.tables.causes import CAUSES
-from scripts.plant.tables.cells import Measured, measure
-from scripts.plant.tables.filling import Filled, Filler
-from scripts.plant.tables.holes import Method
-from scripts.plant.tables.spine import Rows, find_segments, quarantined_rows
+from scripts.plant.tables.cells import ARRIVAL_COLUMNS, measure
+from scripts.plant.tables.filling import Filled, Filler, Filling
+from scripts.plant.tables.holes import NONE, Cell, Method
+from scripts.plant.tables.segmenting import find_segments, require_sane_size
+from scripts.plant.tables.spine import Slab, Spine
 from scripts.workflow import journal
 from scripts.workflow.auto import Auto
 from scripts.workflow.job import Job, run, typed
 
-ROW_GROUP = 2**16
+# A slab has about this many cells or readings. A very wide one has more, since each is a row group of every column.
+SLAB_CELLS, WIDE_SLAB_CELLS, WIDE_SLAB_ROWS = 2**21, 2**23, 2**13
 GAPS = pl.Schema({"tag": pl.String(), "first_row": pl.Int64(), "last_row": pl.Int64(), "why": pl.String()})
 
 
@@ -36,15 +42,56 @@ class GridSettings:
     segment_gap_minutes: float
 
 
-def wide_table(rows: Rows, values: Floats, accounts: Sequence[Filled]) -> pl.DataFrame:
+@dataclass(frozen=True)
+class FirstPass:
+    """Each slab's measured cells are in a scratch file. The arrays are slabs by tags."""
+
+    files: list[Path]
+    next_rows: Ints  # of the first measurement after each slab, or NONE
+    next_values: Floats
+    merged: int
+
+
+def slab_ranges(rows: int, tags: int, readings: int) -> list[tuple[int, int]]:
+    per_row = max(tags, readings // rows)
+    size = max(SLAB_CELLS // per_row, min(WIDE_SLAB_CELLS // per_row, WIDE_SLAB_ROWS), 1)
+    return [(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+
+def first_pass(
+    ranges: Sequence[tuple[int, int]], tidy: Tidy, spine: Spine, plant: Contract, scratch: Path
+) -> FirstPass:
+    files, merged, tags = [], 0, np.arange(len(plant.tags))
+    next_rows, next_values = np.full((len(ranges), len(tags)), NONE), np.zeros((len(ranges), len(tags)))
+    for number, (start, stop) in enumerate(ranges):
+        measured = measure(tidy, spine, spine.slab(start, stop), plant)
+        files.append(scratch / f"{number}.npy")
+        np.save(files[-1], measured.values)
+        merged += measured.merged
+        first = (~np.isnan(measured.values)).argmax(axis=1)
+        value = measured.values[tags, first]
+        waiting = (next_rows[:number] == NONE) & ~np.isnan(value)  # the earlier slabs that have seen none since
+        np.copyto(next_rows[:number], start + first, where=waiting)
+        np.copyto(next_values[:number], value, where=waiting)
+        journal.progress(stop / len(spine) / 2)
+    return FirstPass(files, next_rows, next_values, merged)
+
+
+def grid_schema(plant: Contract) -> pl.Schema:
     """A column of values for each tag, and then a column for each that marks its filled cells."""
+    values = {tag.column: pl.Float64() for tag in plant.tags}
+    marks = {tag.filled_column: pl.Boolean() for tag in plant.tags}
+    return pl.Schema({"event_time": UTC_TIME, "segment": pl.Int64(), **values, **marks})
+
+
+def wide_table(slab: Slab, values: Floats, filled: Sequence[Filled], plant: Contract) -> pl.DataFrame:
     columns, marks = [], []
-    for own_values, account in zip(values, accounts, strict=True):
-        is_filled = np.zeros(len(rows), bool)
-        is_filled[account.rows] = True
-        columns.append(pl.Series(account.tag.column, own_values, nan_to_null=True))
-        marks.append(pl.Series(account.tag.filled_column, is_filled))
-    return rows.table.hstack(columns + marks)
+    for tag, own_values, own in zip(plant.tags, values, filled, strict=True):
+        is_filled = np.zeros(len(slab), bool)
+        is_filled[own.rows] = True
+        columns.append(pl.Series(tag.column, own_values, nan_to_null=True))
+        marks.append(pl.Series(tag.filled_column, is_filled))
+    return slab.table.hstack(columns + marks)
 
 
 def fills_schema(plant: Contract) -> pl.Schema:
@@ -52,75 +99,80 @@ def fills_schema(plant: Contract) -> pl.Schema:
     return pl.Schema(where | {"value": pl.Float64(), "cause": pl.Enum(CAUSES)})
 
 
-def fills(rows: Rows, values: Floats, accounts: Sequence[Filled], plant: Contract) -> Iterator[pl.DataFrame]:
-    """A row for each filled cell, for as many tags at a time as have about PART_ROWS of them."""
-    names = pl.Series([tag.name for tag in plant.tags], dtype=plant.tag_type)
-    sizes = np.array([len(account.rows) for account in accounts])
-    part_starts = np.flatnonzero(np.diff(sizes.cumsum() // PART_ROWS)) + 1
-    for tags in np.split(np.arange(len(accounts)), part_starts):
-        tag = np.repeat(tags, sizes[tags])
-        row = np.concatenate([accounts[index].rows for index in tags])
-        cause = np.concatenate([accounts[index].causes for index in tags])
-        yield rows.table[row].with_columns(
-            tag=names.gather(tag), value=values[tag, row], cause=pl.Series(CAUSES, dtype=pl.Enum(CAUSES)).gather(cause)
-        )
+def fills_table(slab: Slab, values: Floats, filled: Sequence[Filled], names: pl.Series) -> pl.DataFrame:
+    tag = np.repeat(np.arange(len(filled)), [len(own.rows) for own in filled])
+    row, cause = np.concatenate([own.rows for own in filled]), np.concatenate([own.causes for own in filled])
+    return slab.table[row].with_columns(
+        tag=names.gather(tag), value=values[tag, row], cause=pl.Series(CAUSES, dtype=pl.Enum(CAUSES)).gather(cause)
+    )
 
 
-def gaps_table(rows: Rows, accounts: Sequence[Filled]) -> pl.DataFrame:
-    gaps = pl.DataFrame([gap for account in accounts for gap in account.gaps], GAPS, orient="row")
-    first, last = rows.table[gaps["first_row"]], rows.table[gaps["last_row"]]
+def gaps_table(spine: Spine, fillers: Sequence[Filler]) -> pl.DataFrame:
+    gaps = pl.DataFrame([gap for filler in fillers for gap in filler.gaps], GAPS, orient="row")
+    first, last = spine.at(gaps["first_row"].to_numpy()), spine.at(gaps["last_row"].to_numpy())
     return gaps.select(
         "tag",
-        segment=first["segment"],
-        start=first["event_time"],
-        end=last["event_time"],
+        segment=first.segment,
+        start=times("start", first.time_us),
+        end=times("end", last.time_us),
         cells=pl.col("last_row") - pl.col("first_row") + 1,
         why="why",
     )
 
 
-def summary(rows: Rows, accounts: Sequence[Filled], measured: Measured, tidy_readings: int) -> GridSummary:
+def summary(spine: Spine, fillers: Sequence[Filler], readings: int, merged: int) -> GridSummary:
     cells, empty = dict.fromkeys(KINDS, 0), dict.fromkeys(KINDS, 0)
     by_cause = {kind: np.zeros(len(CAUSES), np.int64) for kind in KINDS}
-    for account in accounts:
-        cells[account.tag.kind] += len(rows)
-        empty[account.tag.kind] += account.empty_before
-        by_cause[account.tag.kind] += np.bincount(account.causes, minlength=len(CAUSES))
+    for filler in fillers:
+        cells[filler.tag.kind] += len(spine)
+        empty[filler.tag.kind] += filler.empty_before
+        by_cause[filler.tag.kind] += filler.filled_by_cause
     measured_cells = sum(cells.values()) - sum(empty.values())
     return GridSummary(
-        segments=rows.table["segment"][-1] + 1,
-        grid_rows=len(rows),
+        segments=len(spine.segments),
+        grid_rows=len(spine),
         cells=cells,
         empty_before_fill=empty,
         filled_by_cause={kind: dict(zip(CAUSES, found.tolist(), strict=True)) for kind, found in by_cause.items()},
-        left_empty=sum(account.empty_before - len(account.rows) for account in accounts),
-        readings_sharing_an_instant=tidy_readings - measured_cells - measured.merged,
-        readings_resampled_away=measured.merged,
+        left_empty=sum(empty.values()) - sum(int(found.sum()) for found in by_cause.values()),
+        readings_sharing_an_instant=readings - measured_cells - merged,
+        readings_resampled_away=merged,
     )
 
 
 def main(job: Job) -> None:
     plant, settings = Contract.read(job.input.contract), typed(GridSettings, job.params.settings)
     max_gap_minutes = plant.suited.max_gap(settings.max_gap_minutes)
-    arrivals = pl.read_parquet(job.input.arrivals, columns=["event_time", "readings", "regime", "received_at"])
+    tidy = Tidy(job.input.tidy, job.input.arrivals, plant, ARRIVAL_COLUMNS)
+    moments = Parts(job.input.arrivals).each(["event_time", "regime"])
+    spine = Spine(find_segments(moments, plant, max_gap_minutes, settings.segment_gap_minutes))
+    require_sane_size(len(spine), len(tidy), plant, unbroken=max_gap_minutes is None)
 
-    segments = find_segments(arrivals, plant, max_gap_minutes, settings.segment_gap_minutes)
-    rows = Rows.of(segments)
-    measured = measure(tidy_parts(job.input.tidy, arrivals, plant), arrivals, segments, rows, plant)
+    filling = Filling(settings.fill_continuous, settings.fill_analyser, max_gap_minutes, plant.sessions)
+    quarantined, none = spine.quarantined_rows(Parts(job.input.quarantine)), np.zeros(0, np.int64)
+    fillers = [Filler(tag, filling, quarantined.get(tag.name, none)) for tag in plant.tags]
+    ranges = slab_ranges(len(spine), len(plant.tags), len(tidy))
+    names = pl.Series([tag.name for tag in plant.tags], dtype=plant.tag_type)
+    with (
+        tempfile.TemporaryDirectory(dir=Path(job.output.grid).parent, prefix=".cells-") as scratch,
+        parts_to(job.output.grid, grid_schema(plant)) as add_rows,
+        parts_to(job.output.fills, fills_schema(plant)) as add_fills,
+    ):
+        measured = first_pass(ranges, tidy, spine, plant, Path(scratch))
+        for number, (start, stop) in enumerate(ranges):
+            slab, values = spine.slab(start, stop), np.load(measured.files[number])
+            measured.files[number].unlink()
+            following = map(Cell, measured.next_rows[number].tolist(), measured.next_values[number].tolist())
+            filled = [
+                filler.fill(own, slab, after) for filler, own, after in zip(fillers, values, following, strict=True)
+            ]
+            add_rows(wide_table(slab, values, filled, plant))
+            add_fills(fills_table(slab, values, filled, names))
+            journal.progress((1 + stop / len(spine)) / 2)
 
-    filler = Filler(rows, plant.sessions, settings.fill_continuous, settings.fill_analyser, max_gap_minutes)
-    quarantined, none = quarantined_rows(job.input.quarantine, segments), np.zeros(0, np.int64)
-    columns = journal.tracked(zip(plant.tags, measured.values, strict=True), len(plant.tags))
-    accounts = [filler.fill(tag, values, quarantined.get(tag.name, none)) for tag, values in columns]
-
-    grid = wide_table(rows, measured.values, accounts)
-    grid.write_parquet(job.output.grid, compression="snappy", row_group_size=ROW_GROUP)
-    write_parquet(segments.unique("segment", keep="first", maintain_order=True), job.output.segments)
-    with parts_to(job.output.fills, fills_schema(plant)) as append:
-        for part in fills(rows, measured.values, accounts, plant):
-            append(part)
-    write_csv(gaps_table(rows, accounts), job.output.gaps)
-    write_json(summary(rows, accounts, measured, int(arrivals["readings"].sum())), job.output.summary)
+    write_parquet(spine.segments, job.output.segments)
+    write_csv(gaps_table(spine, fillers), job.output.gaps)
+    write_json(summary(spine, fillers, len(tidy), measured.merged), job.output.summary)
 
 
 if __name__ == "__main__":

@@ -11,13 +11,13 @@ A hole is a run of empty cells. Here it is kept cell by cell, so that every step
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.contract import Column
-from scripts.plant.tables.spine import Rows
+from scripts.plant.tables.spine import Slab
 from scripts.units import MINUTE
 
 NONE = -1
@@ -33,13 +33,24 @@ METHODS: dict[Method, Callable[[Floats, Floats, Floats], Floats]] = {
 }
 
 
+class Cell(NamedTuple):
+    row: int
+    value: float
+
+
+NO_CELL = Cell(NONE, math.nan)
+
+
 @dataclass(frozen=True)
 class Holes:
     """Each array has an entry for each empty cell."""
 
     rows: Ints
+    time_us: Ints
     before: Ints
     after: Ints
+    value_before: Floats
+    value_after: Floats
     length_us: Ints  # of its hole: between the measurements around it, or up to the segment's edge
     interval_us: Ints  # of its segment
     opens_segment: Mask
@@ -53,22 +64,28 @@ class Holes:
         return np.asarray((self.before == NONE) & (self.after == NONE))
 
 
-def find_holes(values: Floats, grid: Rows) -> Holes:
+def find_holes(values: Floats, slab: Slab, preceding: Cell, following: Cell) -> Holes:
+    """`preceding` and `following` are the nearest measurements outside the slab. Rows count through the whole grid."""
     empty, measured = np.flatnonzero(np.isnan(values)), np.flatnonzero(~np.isnan(values))
+    known_rows = np.r_[preceding.row, slab.first_row + measured, following.row]
+    known_values = np.r_[preceding.value, values[measured], following.value]
     # Of the rows before the nth empty one, n are empty and the rest are measured.
-    measured_earlier = empty - np.arange(len(empty))
-    with_ends = np.concatenate([[NONE], measured, [len(values)]])
-    before, after = with_ends[measured_earlier], with_ends[measured_earlier + 1]
+    earlier = empty - np.arange(len(empty))
+    before, after = known_rows[earlier], known_rows[earlier + 1]
 
-    segment_first, segment_last, interval = grid.segment_first[empty], grid.segment_last[empty], grid.interval_us[empty]
-    width = np.minimum(after, segment_last) - np.maximum(before, segment_first)
+    segment_first, segment_last = slab.segment_first[empty], slab.segment_last[empty]
+    has_before, has_after = before >= segment_first, (after != NONE) & (after <= segment_last)
+    width = np.where(has_after, after, segment_last) - np.where(has_before, before, segment_first)
     return Holes(
-        rows=empty,
-        before=np.where(before >= segment_first, before, NONE),
-        after=np.where(after <= segment_last, after, NONE),
-        length_us=width * interval,
-        interval_us=interval,
-        opens_segment=empty == segment_first,
+        rows=slab.first_row + empty,
+        time_us=slab.time_us[empty],
+        before=np.where(has_before, before, NONE),
+        after=np.where(has_after, after, NONE),
+        value_before=np.where(has_before, known_values[earlier], np.nan),
+        value_after=np.where(has_after, known_values[earlier + 1], np.nan),
+        length_us=width * slab.interval_us[empty],
+        interval_us=slab.interval_us[empty],
+        opens_segment=slab.first_row + empty == segment_first,
     )
 
 
@@ -80,9 +97,9 @@ def short_enough(holes: Holes, tag: Column, max_gap_minutes: float | None) -> Ma
     return np.asarray(holes.length_us <= np.maximum(limit, usual))
 
 
-def guesses(values: Floats, holes: Holes, method: Method) -> Floats:
+def guesses(holes: Holes, method: Method) -> Floats:
     """A value for each empty cell, NaN where there is nothing to go by. At an edge, one neighbour stands for both."""
-    before = np.where(holes.before == NONE, holes.after, holes.before)
-    after = np.where(holes.after == NONE, holes.before, holes.after)
-    across = (holes.rows - before) / np.maximum(after - before, 1)
-    return np.where(holes.in_unmeasured_segment, np.nan, METHODS[method](values[before], values[after], across))
+    before = np.where(holes.before == NONE, holes.value_after, holes.value_before)
+    after = np.where(holes.after == NONE, holes.value_before, holes.value_after)
+    across = (holes.rows - holes.before) / np.maximum(holes.after - holes.before, 1)
+    return METHODS[method](before, after, across)

@@ -8,6 +8,7 @@ import polars as pl
 from scripts.formats.files import write_csv
 from scripts.plant.model.arrays import Floats, Ints, measured, microseconds
 from scripts.plant.model.contract import Column, Contract
+from scripts.plant.model.grid_file import GridFile
 from scripts.plant.tables.spikes import spike_rows
 from scripts.units import MINUTE, MINUTES_PER_HOUR
 from scripts.workflow.job import Job, run
@@ -67,11 +68,11 @@ def schedule(declared_hours: float, stamps: Ints, segments: pl.DataFrame) -> Sch
     return Schedule(declared, round(usual / MINUTE, 3), len(stamps), missed)
 
 
-def health(tag: Column, grid: pl.DataFrame, segments: pl.DataFrame) -> Health:
-    cells, segment = measured(grid, [tag])[:, 0], grid["segment"].to_numpy()
+def health(tag: Column, grid: pl.DataFrame, instants: pl.DataFrame, segments: pl.DataFrame) -> Health:
+    cells, segment = measured(grid, [tag])[:, 0], instants["segment"].to_numpy()
     known = np.flatnonzero(~np.isnan(cells))
     values = cells[known]
-    stretches = stuck(values, microseconds(grid["event_time"])[known], segment[known]) if len(known) else values
+    stretches = stuck(values, microseconds(instants["event_time"])[known], segment[known]) if len(known) else values
     return Health(
         measured_share=len(known) / len(grid),
         filled_share=float(grid.get_column(tag.filled_column).to_numpy().mean()),
@@ -85,29 +86,28 @@ def health(tag: Column, grid: pl.DataFrame, segments: pl.DataFrame) -> Health:
 
 
 def tags(
-    grid: pl.DataFrame, segments: pl.DataFrame, tidy: pl.LazyFrame, quarantine: pl.DataFrame, plant: Contract
+    grid: GridFile, segments: pl.DataFrame, tidy: pl.LazyFrame, quarantine: pl.LazyFrame, plant: Contract
 ) -> pl.DataFrame:
-    kept, refused = (dict(table.group_by("tag").len().collect().iter_rows()) for table in (tidy, quarantine.lazy()))
+    kept, refused = (dict(table.group_by("tag").len().collect().iter_rows()) for table in (tidy, quarantine))
     analysers = [tag.name for tag in plant.tags if tag.analyser]
     analyses = tidy.filter(pl.col("tag").is_in(analysers)).select("tag", "event_time").collect()
     stamps = analyses.partition_by("tag", as_dict=True)
-    rows = []
-    for tag in plant.tags:
+    rows, instants = [], grid.instants()
+    for tag, columns in grid.by_tag(plant.tags):
         timing, suspect = Schedule(), refused.get(tag.name, 0)
         if tag.analyser_interval_hours:
             own = stamps.get((tag.name,), analyses.clear())["event_time"]
             timing = schedule(tag.analyser_interval_hours, microseconds(own), segments)
         named = {"tag": tag.name, "description": tag.label, "unit": tag.unit, "analyser": tag.analyser}
         set_aside = {"quarantined": suspect, "quarantined_share": suspect / (suspect + kept.get(tag.name, 0) or 1)}
-        rows.append({**named, **asdict(health(tag, grid, segments)), **set_aside, **asdict(timing)})
+        rows.append({**named, **asdict(health(tag, columns, instants, segments)), **set_aside, **asdict(timing)})
     return pl.DataFrame(rows, infer_schema_length=None)
 
 
 def main(job: Job) -> None:
-    grid, segments = pl.read_parquet(job.input.grid), pl.read_parquet(job.input.segments)
-    tidy = pl.scan_parquet(job.input.tidy)
-    quarantine = pl.read_parquet(job.input.quarantine, columns=["tag"])
-    write_csv(tags(grid, segments, tidy, quarantine, Contract.read(job.input.contract)), job.output.tags)
+    plant, segments = Contract.read(job.input.contract), pl.read_parquet(job.input.segments)
+    tidy, quarantine = pl.scan_parquet(job.input.tidy), pl.scan_parquet(job.input.quarantine)
+    write_csv(tags(GridFile(job.input.grid, plant.tags), segments, tidy, quarantine, plant), job.output.tags)
 
 
 if __name__ == "__main__":

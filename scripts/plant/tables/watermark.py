@@ -7,6 +7,7 @@ from scripts.formats.records import write_json
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.lateness import Spread, percent, recommend
 from scripts.plant.model.summaries import Allowance, Watermark
+from scripts.plant.model.tidy import timed_arrivals
 from scripts.units import MINUTE
 from scripts.workflow.job import Job, run
 
@@ -15,7 +16,8 @@ QUANTILES = {"p50": 0.5, "p90": 0.9, "p95": 0.95, "p99": 0.99, "max": 1.0}
 
 def ages(arrivals: pl.DataFrame, plant: Contract) -> Spread:
     """Minutes behind the newest event time. Only the clock now running counts: an earlier epoch waits for nothing."""
-    clock = plant.regimes[arrivals["regime"][arrivals["received_at"].arg_max() or 0]].clock
+    latest = arrivals["received_at"].arg_max()
+    clock = None if latest is None else plant.regimes[arrivals["regime"][latest]].clock
     running = [index for index, regime in enumerate(plant.regimes) if regime.clock == clock]
     age = (pl.col("event_time").max() - pl.col("event_time")).dt.total_microseconds() / MINUTE
     return Spread(*arrivals.drop_nulls("received_at").filter(pl.col("regime").is_in(running)).select(age, "readings"))
@@ -49,9 +51,7 @@ def summary(lateness: Spread, age: Spread, target_pct: float) -> Watermark:
 
 def main(job: Job) -> None:
     settings = job.params.settings
-    arrivals = pl.read_parquet(
-        job.input.arrivals, columns=["event_time", "readings", "regime", "received_at", "lateness_min"]
-    )
+    arrivals = timed_arrivals(job.input.arrivals, ["event_time", "readings", "regime", "received_at", "lateness_min"])
     lateness, age = Spread.of_lateness(arrivals), ages(arrivals, Contract.read(job.input.contract))
     allowances = settings["watermark_allowances"] if lateness.total else []
     write_csv(sweep(lateness, age, allowances), job.output.table)

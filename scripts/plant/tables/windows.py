@@ -1,36 +1,60 @@
 """Each tag's mean in tumbling windows of event time."""
 
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 
 from scripts.formats.files import write_csv
-from scripts.plant.model.arrays import measured, microseconds, times
+from scripts.plant.model.arrays import microseconds, times
 from scripts.plant.model.contract import Contract
-from scripts.plant.tables.tumbling import tumble
+from scripts.plant.model.grid_file import GridFile
+from scripts.plant.tables.tumbling import Windows, tumble
 from scripts.workflow.job import Job, run
 
 
-def windows(grid: pl.DataFrame, segments: pl.DataFrame, plant: Contract, minutes: float) -> pl.DataFrame:
+def spans_of(grid: pl.DataFrame, segments: pl.DataFrame, minutes: float) -> Windows:
     segment = grid["segment"].to_numpy()
-    spans = tumble(microseconds(grid["event_time"]), segment, segments["interval_us"].to_numpy()[segment], minutes)
-    known = spans.total(sum((~np.isnan(measured(grid, [tag])[:, 0]) for tag in plant.continuous), np.zeros(len(grid))))
-    cells = spans.rows * (len(plant.continuous) or np.nan)
-    means = {tag.column: spans.mean(grid.get_column(tag.column).to_numpy()) for tag in plant.tags}
+    return tumble(microseconds(grid["event_time"]), segment, segments["interval_us"].to_numpy()[segment], minutes)
+
+
+def whole_windows(slabs: Iterable[pl.DataFrame], segments: pl.DataFrame, minutes: float) -> Iterator[pl.DataFrame]:
+    """The grid's rows again, cut only between windows: each slab's last window waits for the next slab."""
+    waiting = None
+    for slab in slabs:
+        rows = slab if waiting is None else waiting.vstack(slab)
+        last_window = int(spans_of(rows, segments, minutes).first_row[-1])
+        if last_window:
+            yield rows.head(last_window)
+        waiting = rows.slice(last_window)
+    if waiting is not None:
+        yield waiting
+
+
+def windows(grid: pl.DataFrame, segments: pl.DataFrame, plant: Contract, minutes: float) -> pl.DataFrame:
+    spans, means, measured_cells = spans_of(grid, segments, minutes), {}, np.zeros(len(grid), np.int64)
+    for tag in plant.tags:
+        values = grid.get_column(tag.column).to_numpy()
+        means[tag.column] = spans.mean(values)
+        if not tag.analyser:
+            measured_cells += ~(np.isnan(values) | grid.get_column(tag.filled_column).to_numpy())
     facts = {
         "window_start": times("window_start", spans.start_us),
-        "segment": segment[spans.first_row],
+        "segment": grid["segment"].to_numpy()[spans.first_row],
         "n_samples": spans.rows,
         "complete": spans.complete,
-        "measured_share": known / cells,
+        "measured_share": spans.total(measured_cells) / (spans.rows * (len(plant.continuous) or np.nan)),
     }
     return pl.DataFrame(facts | means, nan_to_null=True)
 
 
 def main(job: Job) -> None:
-    grid, segments = pl.read_parquet(job.input.grid), pl.read_parquet(job.input.segments)
-    plant = Contract.read(job.input.contract)
-    table = windows(grid, segments, plant, plant.suited.window(job.params.settings["window_minutes"]))
-    write_csv(table, job.output.windows)
+    plant, segments = Contract.read(job.input.contract), pl.read_parquet(job.input.segments)
+    minutes = plant.suited.window(job.params.settings["window_minutes"])
+    with Path(job.output.windows).open("wb") as file:
+        for number, rows in enumerate(whole_windows(GridFile(job.input.grid, plant.tags).slabs(), segments, minutes)):
+            write_csv(windows(rows, segments, plant, minutes), file, header=number == 0)
 
 
 if __name__ == "__main__":

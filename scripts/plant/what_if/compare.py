@@ -7,8 +7,9 @@ from scripts.formats.files import write_csv
 from scripts.plant.model.headers import births_of_one_plant, read_headers
 from scripts.plant.model.lateness import Spread, percent
 from scripts.plant.model.merging import merge
-from scripts.plant.tables.arrival import arrivals, read_messages, runs
-from scripts.plant.tables.repeats import sort_out
+from scripts.plant.tables.arrival import arrivals, origins
+from scripts.plant.tables.repeats import first_arrivals
+from scripts.plant.tables.validated import Validated
 from scripts.reporting.prose import count
 from scripts.workflow.job import Job, run
 from scripts.workflow.journal import remark
@@ -70,11 +71,15 @@ def main(job: Job) -> None:
     found = births_of_one_plant([*headers["ours"], *headers["theirs"]], job.params.settings["plant"])
     plant, tidy, lateness = merge(found.plant, [entry.birth for entry in found.births]), {}, {}
     for side in SIDES:
-        messages = read_messages(job.input[f"{side}_messages"], plant)
-        if not messages["sound"].sum():
+        validated = Validated(job.input[f"{side}_pieces"], job.input[side], job.input[f"{side}_runs"])
+        if not validated.readings:
             raise Refusal(f"{headers[side][0].file} has no good reading to compare. Build it alone to see why.")
-        tidy[side] = pl.concat(result.tidy for result in sort_out(job.input[side], messages, plant))
-        lateness[side] = Spread.of_lateness(arrivals(runs(tidy[side]), messages))
+        found_by_stretch = [first_arrivals(stretch, plant.tag_type) for stretch in validated.stretches()]
+        tidy[side] = pl.concat(
+            each.tidy.select("event_time", "value", pl.col("tag").cast(plant.tag_type)) for each in found_by_stretch
+        )
+        runs = pl.concat(each.runs for each in found_by_stretch)
+        lateness[side] = Spread.of_lateness(arrivals(runs, origins(validated.pieces, plant)))
     both = union(*tidy.values())
     table = totals(both, lateness)
     write_csv(table, job.output.totals)

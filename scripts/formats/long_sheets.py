@@ -1,0 +1,182 @@
+"""An export of any length as tables of cells, a bounded number of rows at a time.
+
+Its first part is a Sheet, from which a reader learns the layout. The rest are read under that layout.
+"""
+
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from scripts.errors import Refusal
+from scripts.formats.lines import MAX_LINE_BYTES, opened, share_read
+from scripts.formats.sheets import (
+    WORKBOOKS,
+    Sheet,
+    content,
+    encoding_of,
+    from_decoded,
+    from_parquet,
+    from_table,
+    from_workbook,
+    readable,
+    refuse_empty,
+)
+
+# The first part goes the slow way, which copes with anything. A file up to this size is only a first part.
+FIRST_CHARACTERS, PART_CHARACTERS = 2**21, 2**23
+FIRST_CELLS, PART_CELLS = 2**18, 2**20
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class Body:
+    """Some rows under a header."""
+
+    cells: pl.DataFrame  # `line`, and a column `0`, `1`, … for each name: stripped text, or numbers from Parquet
+    faulty: pl.DataFrame  # the `line`, `reason` and `text` of rows that do not fit the header
+
+    @classmethod
+    def of(cls, sheet: Sheet, header: int, first: int) -> "Body":
+        rows = sheet.body(header, first)
+        faulty = rows.drop_nulls("fault")
+        set_aside = faulty.select("line", reason="fault", text=sheet.text(faulty["line"]))
+        return cls(rows.filter(pl.col("fault").is_null()).drop("fault"), set_aside)
+
+
+class LongSheet:
+    """One that is all in its first part, such as a workbook's."""
+
+    def __init__(self, opening: Sheet) -> None:
+        self.opening = opening
+
+    def rest(self, header: int, first: int, like: Body, progress: Progress) -> Iterator[Body]:
+        """The bodies after the first, which is `like`. Each call reads the file again."""
+        return iter(())
+
+
+class LongText(LongSheet):
+    def __init__(self, path: Path) -> None:
+        self._path, self._encoding = path, encoding_of(_telling_bytes(path))
+        super().__init__(from_decoded(next(self._texts(lambda _: None), "")))
+
+    def rest(self, header: int, first: int, like: Body, progress: Progress) -> Iterator[Body]:
+        texts, separator = self._texts(progress), self.opening.separator
+        line = 1 + next(texts).count("\n")
+        for text in texts:
+            lines = text.count("\n")
+            cells = _plain_cells(text, lines, separator, self.opening.head[header][: like.cells.width - 1])
+            if cells is None:
+                own = from_decoded(text, separator, first_line=line)
+                yield Body.of(Sheet("", self.opening.rows[:first].vstack(own.rows), separator, own.torn), header, first)
+            else:
+                yield Body(cells.insert_column(0, pl.int_range(line, line + lines).alias("line")), like.faulty.clear())
+            line += lines
+
+    def _texts(self, progress: Progress) -> Iterator[str]:
+        """Whole lines, each ending in a line feed whatever the file has."""
+        size = FIRST_CHARACTERS
+        with readable(), opened(self._path) as binary:
+            file = io.TextIOWrapper(binary, self._encoding, errors="replace")  # type: ignore[type-var]
+            while text := file.read(size):
+                room = MAX_LINE_BYTES - len(text.rpartition("\n")[2])
+                if len(rest := file.readline(room + 1)) > room and not rest.endswith("\n"):
+                    raise Refusal(f"a line is longer than {MAX_LINE_BYTES >> 20} MB. An export has one row a line.")
+                yield text + rest
+                progress(share_read(binary))
+                size = PART_CHARACTERS
+
+
+class LongParquet(LongSheet):
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        opening = next(self._tables(FIRST_CELLS), None)
+        super().__init__(from_table(pl.DataFrame(schema=pq.read_schema(path).names) if opening is None else opening))
+
+    def rest(self, header: int, first: int, like: Body, progress: Progress) -> Iterator[Body]:
+        done, line, total = len(self.opening.rows) - 2, 1, pq.read_metadata(self._path).num_rows
+        if done == total:
+            return
+        for table in self._tables(PART_CELLS):
+            columns = [_as_cells(column.alias(str(index))) for index, column in enumerate(table)]
+            cells = pl.DataFrame(columns[: like.cells.width - 1])
+            cells = cells.insert_column(0, pl.int_range(line, line + len(table)).alias("line"))[
+                max(done + 1 - line, 0) :
+            ]
+            line += len(table)
+            if len(cells):
+                yield Body(cells, like.faulty.clear())
+            progress(line / total)
+
+    def _tables(self, cells: int) -> Iterator[pl.DataFrame]:
+        try:
+            with pq.ParquetFile(self._path, buffer_size=2**16, pre_buffer=False) as file:
+                rows = max(cells // max(len(file.schema_arrow), 1), 16)
+                for batch in file.iter_batches(rows, use_threads=False):
+                    table = pl.DataFrame(batch)
+                    if any(kind.is_nested() for kind in table.dtypes):
+                        raise Refusal(
+                            "it is not a flat Parquet table: a column holds lists or records. Export it again."
+                        )
+                    yield table
+        except (pa.ArrowException, pl.exceptions.PolarsError, OSError) as error:
+            raise Refusal(f"it is not a flat Parquet table ({str(error).splitlines()[0]}). Export it again.") from None
+
+
+def long_sheets(path: Path) -> list[LongSheet]:
+    with readable(), opened(path) as file:
+        start = file.read(4096)
+    if start.startswith(b"PAR1"):
+        return [LongSheet(from_parquet(content(path))) if path.suffix.lower() == ".gz" else LongParquet(path)]
+    if start.startswith(WORKBOOKS):
+        return list(map(LongSheet, from_workbook(content(path))))
+    if len(start) < 4096:
+        refuse_empty(start)
+    return [LongText(path)]
+
+
+def _telling_bytes(path: Path) -> bytes:
+    """Enough of a file to know its encoding by: the first stretch of lines that is not ASCII, which all of them share."""
+    with readable(), opened(path) as file:
+        while block := file.read(FIRST_CHARACTERS):
+            if not (block := block + file.readline(MAX_LINE_BYTES)).isascii() or b"\0" in block:
+                # A line feed is half a character of UTF-16.
+                return block + file.read(1) if b"\0" in block and len(block) % 2 else block
+    return b" "
+
+
+def _plain_cells(text: str, lines: int, separator: str, header: list[str]) -> pl.DataFrame | None:
+    """Rows that Polars' CSV reader splits as a Sheet would, in a tenth of the time. None if any might differ."""
+    if separator == " " or not text.endswith("\n") or "\0" in text or "\x1a" in text:
+        return None
+    names = [str(index) for index in range(len(header) + 1)]  # one more, for a separator that ends each line
+    try:
+        table = pl.read_csv(
+            text.encode(),
+            has_header=False,
+            separator=separator,
+            schema=dict.fromkeys(names, pl.String),
+            missing_columns="insert",
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    stacked = pl.concat(table.get_columns()).alias("cell")
+    if len(table) != lines or ('"' in text and stacked.str.contains('["\n]').any()):
+        return None
+    stacked = stacked.str.strip_chars().replace("", None)
+    table = pl.DataFrame([stacked.slice(index * lines, lines).alias(name) for index, name in enumerate(names)])
+    named = next(index for index, name in enumerate(header) if name)
+    repeats_header, overflows = (table[names[named]] == header[named]).any(), table[names[-1]].count()
+    is_blank = table[names[named]].has_nulls() and table.select(pl.all_horizontal(pl.all().is_null()).any()).item()
+    return None if repeats_header or overflows or is_blank else table.drop(names[-1])
+
+
+def _as_cells(column: pl.Series) -> pl.Series:
+    """A number that text would give back unchanged stays a number. As text, a 32-bit 3.88 stays 3.88."""
+    if column.dtype == pl.Float64:
+        return column
+    return column.cast(pl.String).str.strip_chars().replace("", None)

@@ -1,0 +1,97 @@
+"""Cut the record into segments, and refuse a grid that is past the limits before any of it is made."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from scripts.errors import Refusal
+from scripts.plant.model.contract import Contract
+from scripts.units import MILLISECOND, MINUTE, SECOND
+
+MAX_CELLS = 5_000_000_000
+MAX_ROWS = 100_000_000
+# More cells than this for each reading, in a large grid, is a wrong sample interval and not a sparse plant.
+MAX_CELLS_PER_READING = 10_000
+SMALL_GRID, SMALL_UNBROKEN_GRID = 1_000_000, 200_000_000
+LEAST_SILENCE = 1.5  # sample intervals: the step from one sample to the next ends no segment, however long
+START, END, INTERVAL = pl.col("start"), pl.col("end"), pl.col("interval_us")
+
+
+def find_segments(
+    arrivals: Iterable[pl.DataFrame], plant: Contract, max_gap_minutes: float | None, segment_gap_minutes: float
+) -> pl.DataFrame:
+    """A row for each segment and regime in it: `start`, `interval_us`, `rows`, and `offset`, its first grid row.
+
+    `arrivals` are the parts of that table, in order. Each is cut by itself, and the stretches are then joined.
+    """
+    if max_gap_minutes is None:
+        breaks = pl.repeat(False, pl.len())
+    else:
+        breaks = _after_a_silence(plant, max(segment_gap_minutes, max_gap_minutes) * MINUTE)
+    intervals = pl.Series([round(regime.interval_seconds * SECOND) for regime in plant.regimes])
+    parts = []
+    for part in arrivals:
+        moments = part.filter(
+            ((pl.col("event_time").to_physical().diff() != 0) | (pl.col("regime").diff() != 0)).fill_null(True)
+        )
+        moments = moments.select(
+            "regime", interval_us=intervals.gather(moments["regime"]), start="event_time", end="event_time"
+        )
+        parts.append(_joined(moments, breaks))
+    stretches = _joined(pl.concat(parts), breaks).sort("start", "regime")
+
+    rows = ((END - START).dt.total_microseconds() + INTERVAL // 2) // INTERVAL + 1
+    if max_gap_minutes is None:
+        _require_one_timeline(stretches, plant)
+        whole = stretches.with_columns(START.min(), INTERVAL.min(), END.max())
+        segments = whole.with_columns(segment=pl.lit(0, pl.Int64), rows=rows, offset=pl.lit(0, pl.Int64))
+    else:
+        segments = stretches.with_columns(segment=pl.int_range(pl.len()), rows=rows, offset=rows.cum_sum() - rows)
+    return segments.select("segment", "regime", "start", "end", "interval_us", "rows", "offset")
+
+
+def require_sane_size(rows: int, readings: int, plant: Contract, unbroken: bool) -> None:
+    cells, interval = rows * len(plant.tags), min(regime.interval_seconds for regime in plant.regimes)
+    if "stream" in plant.sources:
+        remedy = f"Check the birth's sample interval of {interval:g} s"
+    else:
+        remedy = f"Set `sample_interval_seconds` to more than {interval:g}"
+    if cells > max(SMALL_UNBROKEN_GRID if unbroken else SMALL_GRID, MAX_CELLS_PER_READING * readings):
+        raise Refusal(
+            f"the grid would have {cells:,} cells for {readings:,} readings, and the limit is "
+            f"{MAX_CELLS_PER_READING:,} a reading. {remedy}, or lower `max_gap_minutes`."
+        )
+    if cells > MAX_CELLS or rows > MAX_ROWS:
+        raise Refusal(
+            f"the grid would have {rows:,} rows and {cells:,} cells, and the limits are {MAX_ROWS:,} and "
+            f"{MAX_CELLS:,}. {remedy}, or share the record between folders."
+        )
+
+
+def _joined(stretches: pl.DataFrame, breaks: pl.Expr) -> pl.DataFrame:
+    """Each regime's stretches, which are in time order, joined except before those that `breaks` marks."""
+    in_order = stretches.sort("regime", maintain_order=True)
+    groups = in_order.group_by("regime", "interval_us", run=breaks.fill_null(False).cum_sum(), maintain_order=True)
+    return groups.agg(START.min(), END.max()).drop("run")
+
+
+def _after_a_silence(plant: Contract, longest_us: float) -> pl.Expr:
+    """A live Sparkplug node's silence is no break, however long."""
+    falls_silent, resumes = END.dt.epoch("us").shift(), START.dt.epoch("us")
+    silence = resumes - falls_silent > pl.max_horizontal(longest_us, LEAST_SILENCE * INTERVAL)
+    for start, end in {(each.start_ms * MILLISECOND, each.end_ms * MILLISECOND) for each in plant.sessions}:
+        if end - start > longest_us:
+            silence &= (falls_silent < start) | (resumes > end)
+    return silence
+
+
+def _require_one_timeline(stretches: pl.DataFrame, plant: Contract) -> None:
+    regimes = [plant.regimes[index] for index in stretches["regime"]]
+    overlap = (stretches["start"] <= stretches["end"].cum_max().shift()).any()
+    if (overlap and len({regime.clock for regime in regimes}) > 1) or any(
+        one.changed_units(other) for one in regimes for other in regimes
+    ):
+        raise Refusal(
+            "`max_gap_minutes: null` asks for one grid, but the births change a tag's unit, or restart the plant "
+            "clock over times already recorded. Give `max_gap_minutes` a number, so that each part is a segment."
+        )

@@ -1,0 +1,72 @@
+"""All the validation jobs' files as one record, to read by period of event time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate
+
+import numpy as np
+import polars as pl
+
+from scripts.formats.parquet import PART_ROWS, Parts
+from scripts.formats.records import read_json
+from scripts.plant.model.pieces import Piece
+from scripts.workflow import journal
+
+OPEN_FILES = 64
+PARCELS = dict.fromkeys(["job", "group", "oldest", "newest", "readings"], pl.Int64)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The sound readings of a period, by source in reading order. Each run stands for as many of them as it says."""
+
+    readings: pl.DataFrame
+    runs: pl.DataFrame  # `piece` counts through all the jobs
+
+
+class Validated:
+    def __init__(self, pieces: Sequence[str], sound: Sequence[str], runs: Sequence[str]) -> None:
+        by_job = [read_json(path, list[Piece]) for path in pieces]
+        self.pieces = [piece for own in by_job for piece in own]
+        self.first_pieces = [0, *accumulate(map(len, by_job))][:-1]
+        rows = [
+            (job, group, parcel.oldest_us, parcel.newest_us, parcel.readings)
+            for job, own in enumerate(by_job)
+            for group, parcel in enumerate(parcel for piece in own for parcel in piece.parcels)
+        ]
+        self._parcels = pl.DataFrame(rows, PARCELS, orient="row")
+        self._sound, self._runs, self._open = sound, runs, lru_cache(OPEN_FILES)(Parts)
+        self.readings = int(self._parcels["readings"].sum())
+
+    def ends(self) -> list[int]:
+        """Event times with about PART_ROWS readings between each and the next."""
+        stretch = (pl.col("readings").cum_sum() - 1) // PART_ROWS
+        return (
+            self._parcels.sort("newest")
+            .group_by(stretch)
+            .agg(pl.col("newest").max())["newest"]
+            .unique()
+            .sort()
+            .to_list()
+        )
+
+    def between(self, after: int | None, until: int) -> Stretch:
+        reaching = self._parcels.filter(pl.col("oldest") <= until, True if after is None else pl.col("newest") > after)
+        readings, runs = [], []
+        for job, groups in reaching.group_by("job", maintain_order=True).agg("group").iter_rows():
+            readings.append(self._open(self._sound[job]).read(groups))
+            runs.append(self._open(self._runs[job]).read(groups).with_columns(pl.col("piece") + self.first_pieces[job]))
+        stretch = Stretch(pl.concat(readings, rechunk=True), pl.concat(runs, rechunk=True))
+        time = stretch.runs["event_time"].to_physical().to_numpy()
+        inside = (time <= until) if after is None else (time <= until) & (time > after)
+        if inside.all():
+            return stretch
+        return Stretch(
+            stretch.readings.filter(np.repeat(inside, stretch.runs["readings"])), stretch.runs.filter(inside)
+        )
+
+    def stretches(self) -> Iterator[Stretch]:
+        ends = self.ends()
+        for after, until in journal.tracked(zip([None, *ends], ends, strict=False), len(ends)):
+            yield self.between(after, until)
