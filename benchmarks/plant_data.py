@@ -24,7 +24,7 @@ CELLS_AT_ONCE = 500_000
 ISO = "%Y-%m-%dT%H:%M:%S%.3fZ"
 
 
-def write(path: Path, first: int, rows: int, birth: Birth = PLANT) -> None:
+def write(path: Path, first: int, rows: int, birth: Birth = PLANT, extra_key: bool = False) -> None:
     """A capture of the rows from `first` on. A row's values are the same in whichever file it stands."""
     link, rng, width = Link(), np.random.default_rng(first), len(birth.tags)
     step, origin = round(birth.sample_interval_seconds * SECOND), round(EPOCH.timestamp() * SECOND)
@@ -61,17 +61,18 @@ def write(path: Path, first: int, rows: int, birth: Birth = PLANT) -> None:
             )
             metrics = cells.join(stamps, on="source", maintain_order="left").select(metric).to_series()
             line = pl.format(
-                '{{"receivedAt":"{}","topic":"plant/big/telemetry","payload":{{"seq":{},"timestamp":"{}","isHistorical":{},"metrics":[{}]}}}}',
+                '{{"receivedAt":"{}","topic":"plant/big/telemetry","payload":{{"seq":{},"timestamp":"{}","isHistorical":{},{}"metrics":[{}]}}}}',
                 text("sent", birth.acceleration_factor),
                 pl.col("seq") % 256,
                 text("sent"),
                 "replayed",
+                pl.lit('"gateway":"north-2",' if extra_key else ""),
                 metrics.reshape((-1, width)).arr.join(","),
             )
             messages.select(line).write_csv(file, include_header=False, quote_style="never")
 
 
-def write_days(folder: Path, days: int, files: int) -> None:
+def write_days(folder: Path, days: int, files: int, extra_key: bool = False) -> None:
     rows = days * DAY_ROWS // files
     for index in range(files):
-        write(folder / f"raw/stream-{index:04}.ndjson", index * rows, rows)
+        write(folder / f"raw/stream-{index:04}.ndjson", index * rows, rows, extra_key=extra_key)

@@ -1,6 +1,6 @@
 """The workflow beside two hand-written scripts, and under strain: python -m benchmarks.scale [PART ...]
 
-The parts are 1, 100 and 1000 (plant days), wide and small. All of them need 7 GB of scratch space.
+The parts are 1, 100 and 1000 (plant days), extra-key, wide and small. All of them need 7 GB of scratch space.
 """
 
 import shutil
@@ -11,26 +11,9 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks import plant_data
-from benchmarks.measure import Cost, machine, measure
+from benchmarks.builds import BASELINES, FIVE, build, show
+from benchmarks.measure import machine, measure
 from scripts.tools.checksums import checksum
-from scripts.workflow.nested import snakemake_in
-
-FIVE = [
-    "processed/tidy.parquet",
-    "processed/quarantine.parquet",
-    "results/watermark.csv",
-    "processed/grid.parquet",
-    "results/windows.csv",
-]
-BASELINES = Path(__file__).with_name("baselines")
-
-
-def show(what: str, cost: Cost) -> None:
-    print(f"{what}: {cost.seconds:.1f} s, {cost.peak_mb:,.0f} MB", flush=True)
-
-
-def build(folder: Path, what: str, *targets: str) -> None:
-    show(what, measure([*snakemake_in(folder, 2), *targets]))
 
 
 def agree(folder: Path, name: str) -> bool:
@@ -87,6 +70,10 @@ def main(parts: list[str]) -> None:
             folder = Path(scratch)
             if part == "wide":
                 plant_data.write(folder / "raw/stream-wide.ndjson", 0, 3600, plant_data.WIDE)
+            elif part == "extra-key":
+                plant_data.write_days(folder, 1000, 10, extra_key=True)
+                build(folder, f"{part}, the five files", *FIVE)
+                continue
             elif part == "small":
                 plant_data.write_days(folder, 365, 365)
             else:
@@ -97,4 +84,4 @@ def main(parts: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["1", "100", "1000", "wide", "small"])
+    main(sys.argv[1:] or ["1", "100", "1000", "extra-key", "wide", "small"])

@@ -140,7 +140,7 @@ def long_sheets(path: Path) -> list[LongSheet]:
 
 
 def _telling_bytes(path: Path) -> bytes:
-    """Enough of a file to know its encoding by: the first stretch of lines that is not ASCII, which all of them share."""
+    """Enough of a file to know its encoding by. Most agree on ASCII, so it is the first stretch that is not."""
     with readable(), opened(path) as file:
         while block := file.read(FIRST_CHARACTERS):
             if not (block := block + file.readline(MAX_LINE_BYTES)).isascii() or b"\0" in block:

@@ -16,7 +16,7 @@ def usual_interval(times: pl.Series) -> float | None:
     if steps.is_empty():
         return None
     median = int(steps.sort()[(len(steps) - 1) // 2])
-    return rounded_interval(median, (steps == median).sum() / len(steps))
+    return rounded_interval(median, int((steps == median).sum()) / len(steps))
 
 
 def rounded_interval(median_us: float, exact_share: float) -> float:

@@ -1,7 +1,7 @@
 """The index that validation writes beside its tables, so that later rules read only what they need.
 
-A piece is a run of one file's messages under one birth. Its sound readings are stored by period of event time, each period
-as a parcel: one row group in the file of readings, and the one of the same number in the file of their runs.
+A piece is a run of one file's messages under one birth. Its sound readings are stored by period of event time, each
+period as a parcel: one row group in the file of readings, and the one of the same number in the file of their runs.
 """
 
 from dataclasses import dataclass

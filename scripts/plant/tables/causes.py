@@ -27,7 +27,8 @@ CAUSES = [cause.name.lower().replace("_", " ") for cause in Cause]
 def causes_of(holes: Holes, tag: Column, quarantined: Ints, sessions: Sequence[Session]) -> Ints:
     """A later cause here overrules an earlier.
 
-    `quarantined` are the rows for which a reading came and was set aside, and `sessions` the tag's own. Both are in order.
+    `quarantined` are the rows for which a reading came and was set aside, and `sessions` the tag's own.
+    Both are in order.
     """
     cause = np.where(holes.at_edge, Cause.EDGE, Cause.LOST_MESSAGE)
     if tag.own_interval_us:

@@ -42,7 +42,7 @@ def check(job: Job, settings: Validation) -> Iterator[Checked]:
     for part in Parts(job.input.readings).each(progress=journal.progress):
         first, last = part["message"][0], part["message"][-1]
         for birth, messages in government.split(all_messages.rows(first, last + 1)):
-            start, end = part["message"].search_sorted([first, first + len(messages)], side="left")
+            start, end = np.searchsorted(part["message"].to_numpy(), [first, first + len(messages)]).tolist()
             readings = part[start:end].with_columns(pl.col("message") - first)
             first += len(messages)
             judged = validate(readings.hstack(messages.select(WINDOW)[readings["message"]]).rechunk(), birth, settings)

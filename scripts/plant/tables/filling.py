@@ -1,4 +1,4 @@
-"""Fill one tag's column of the grid, slab after slab, and keep the account of what was invented and what stayed empty."""
+"""Fill one tag's column of the grid, slab after slab, and account for what was invented and what stayed empty."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -38,7 +39,7 @@ class Government:
             own, first = messages.slice(first, length), first + length
             governing = np.searchsorted(self._later_starts, self._file_starts[file] + own["line"].to_numpy(), "right")
             edges = [0, *(np.flatnonzero(np.diff(governing)) + 1).tolist(), length]
-            for start, end in zip(edges, edges[1:], strict=False):
+            for start, end in pairwise(edges):
                 birth = self._births[governing[start]]
                 ours = own[start:end].with_columns(ours=(pl.col("plant") == self._plant).fill_null(True))
                 yield birth, with_window(ours, birth, self._began, self._settings)

@@ -1,7 +1,7 @@
 """A regular grid of the tidy readings, its holes filled, and every invented cell marked with its cause.
 
-segmenting.py and spine.py lay out the rows, cells.py puts the readings on them, and filling.py fills each tag. The grid is
-made a slab of rows at a time, in two passes, because a hole cannot be filled until the measurement after it is known.
+segmenting.py and spine.py lay out the rows, cells.py puts the readings on them, and filling.py fills each tag. The
+grid is made a slab of rows at a time, in two passes: a hole cannot be filled until the measurement after it is known.
 """
 
 import tempfile

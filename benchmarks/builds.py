@@ -1,0 +1,23 @@
+"""Build targets on two cores, and print what that cost."""
+
+from pathlib import Path
+
+from benchmarks.measure import Cost, measure
+from scripts.workflow.nested import snakemake_in
+
+FIVE = [
+    "processed/tidy.parquet",
+    "processed/quarantine.parquet",
+    "results/watermark.csv",
+    "processed/grid.parquet",
+    "results/windows.csv",
+]
+BASELINES = Path(__file__).with_name("baselines")
+
+
+def show(what: str, cost: Cost) -> None:
+    print(f"{what}: {cost.seconds:.1f} s, {cost.peak_mb:,.0f} MB", flush=True)
+
+
+def build(folder: Path, what: str, *targets: str) -> None:
+    show(what, measure([*snakemake_in(folder, 2), *targets]))

@@ -1,0 +1,59 @@
+"""A site's historian exports, beside DuckDB: python -m benchmarks.exports [PART ...]
+
+The parts are wide, long, parquet and daily, which are one record in four shapes, and the two years many-tags and fast.
+many-tags needs 40 GB of scratch space, and the others 12 GB.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import polars as pl
+
+from benchmarks import export_data
+from benchmarks.builds import BASELINES, FIVE, build, show
+from benchmarks.export_data import Site
+from benchmarks.measure import machine, measure
+
+ORDINARY = Site(tags=200, interval_seconds=60, days=300)
+PARTS = {
+    "wide": (ORDINARY, export_data.write_wide),
+    "long": (ORDINARY, export_data.write_long),
+    "parquet": (ORDINARY, export_data.write_parquet),
+    "daily": (ORDINARY, export_data.write_daily),
+    "many-tags": (Site(tags=2000, interval_seconds=60, days=365), export_data.write_parquet),
+    "fast": (Site(tags=10, interval_seconds=1, days=365), export_data.write_parquet),
+}
+
+
+def digest(tidy: Path, time: str = "event_time") -> str:
+    """The same for the same readings, in any order."""
+    reading = pl.struct(pl.col(time).dt.epoch("us").alias("time"), "tag", "value")
+    count, mixed = (
+        pl.scan_parquet(tidy).select(pl.len(), reading.hash().bitwise_xor()).collect(engine="streaming").row(0)
+    )
+    return f"{count:,} readings, digest {mixed:016x}"
+
+
+def run(part: str, folder: Path) -> None:
+    site, write = PARTS[part]
+    (exports := folder / "raw/historian").mkdir(parents=True)
+    write(site, exports)
+    megabytes = sum(path.stat().st_size for path in exports.iterdir()) / 1e6
+    build(folder, f"{part} ({megabytes:,.0f} MB), the five files", *FIVE)
+    print(f"    {digest(folder / FIVE[0])}")
+    if part == "wide":
+        theirs = folder / "duckdb.parquet"
+        show("wide, DuckDB", measure([sys.executable, BASELINES / "unpivot.py", exports / "wide.csv", theirs]))
+        print(f"    {digest(theirs, 'Timestamp')}")
+        build(folder, "wide, everything else", "all")
+    if part == "daily":
+        export_data.write_day(site, site.days, exports)
+        build(folder, "one more day, the five files", *FIVE)
+
+
+if __name__ == "__main__":
+    print(machine())
+    for name in sys.argv[1:] or PARTS:
+        with tempfile.TemporaryDirectory() as scratch:
+            run(name, Path(scratch))
