@@ -147,13 +147,14 @@ def test_an_unusable_export_is_named(text, cause):
         exported(text)
 
 
-def test_the_report_invents_no_arrival_clock(folder, open_page):
+def test_the_report_invents_no_arrival_clock(folder, open_page, subtests):
     folder.write("raw/historian/log.csv", FORMS["csv"])
     folder.build()
     report = folder.read("REPORT.md")
     assert "Lateness does not apply" in report and "comparison does not apply" in report and "Allow" not in report
     assert folder.read("results/watermark.csv").is_empty() and folder.read("results/clocks.csv").is_empty()
-    assert "Arrival" not in open_page(folder / "results/report.html").inner_text("body")
+    with subtests.test("in a browser"):
+        assert "Arrival" not in open_page(folder / "results/report.html").inner_text("body")
 
 
 @pytest.mark.parametrize(

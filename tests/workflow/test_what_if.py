@@ -7,7 +7,7 @@ from tests.plant.made import at, birth, sample, steady
 SWEEP = "sweep={fill_analyser: [hold, interpolate], window_minutes: [15, 30]}"
 
 
-def test_a_sweep_shares_what_is_upstream_and_leaves_the_main_results_alone(built, open_page):
+def test_a_sweep_shares_what_is_upstream_and_leaves_the_main_results_alone(built, open_page, subtests):
     fills, windows = ["fill_analyser=hold", "fill_analyser=interpolate"], ["window_minutes=15", "window_minutes=30"]
     both = [f"{fill},{window}" for fill in fills for window in windows]
     assert built.planned("sweep", "--config", SWEEP) == {
@@ -29,7 +29,10 @@ def test_a_sweep_shares_what_is_upstream_and_leaves_the_main_results_alone(built
         ("interpolate", 30, 14),
     ]
     assert (table["mean_shift_in_sd"] > 0).to_list() == [False, False, True, True]
-    assert "fill_analyser=interpolate, window_minutes=15" in open_page(built / "results/sweep.html").inner_text("body")
+    with subtests.test("in a browser"):
+        assert "fill_analyser=interpolate, window_minutes=15" in open_page(built / "results/sweep.html").inner_text(
+            "body"
+        )
     assert built.planned() == built.planned("sweep", "--config", SWEEP) == set()
 
 
