@@ -5,6 +5,7 @@
 
 DECODED = {name: f"processed/captures/{{capture}}/{name}.parquet" for name in ("messages", "readings", "rejected")}
 DECODED["header"] = "processed/captures/{capture}/header.json"
+DECODER = "processed/captures/{capture}/decoder.json"
 VALIDATION = settings.pick("plant", "clock_slack_minutes", "backlog_hours", "unit_ranges", "tag_ranges")
 DETECTION = settings.pick("detector", "quiet_period", "window_minutes", "window_score_threshold")
 REPORTED = VALIDATION | settings.pick(
@@ -69,16 +70,18 @@ rule decode_export:
 
 
 rule decode_sparkplug:
-    """All Sparkplug B captures to the same four files."""
+    """A Sparkplug B capture to the same four files, and to what its nodes have said that the next capture needs."""
     input:
         captures=needs.captures,
+        earlier=needs.preceding(DECODER),
         provenance=provenance(),
     output:
         **DECODED,
+        decoder=DECODER,
     log:
         "processed/logs/decode/{capture}.log",
     wildcard_constraints:
-        capture="sparkplug",
+        capture="sparkplug/.*",
     conda:
         ENVIRONMENT
     threads: 1
@@ -86,7 +89,7 @@ rule decode_sparkplug:
         mem_mb=800,
     params:
         files=needs.capture_fingerprints,
-        shared=plan.sparkplug_beside_json,
+        shared=needs.captures_beside_json,
         code=code("plant.ingest.sparkplug"),
     script:
         "../scripts/plant/ingest/sparkplug.py"

@@ -104,9 +104,8 @@ class LongParquet(LongSheet):
         for table in self._tables(PART_CELLS):
             columns = [_as_cells(column.alias(str(index))) for index, column in enumerate(table)]
             cells = pl.DataFrame(columns[: like.cells.width - 1])
-            cells = cells.insert_column(0, pl.int_range(line, line + len(table)).alias("line"))[
-                max(done + 1 - line, 0) :
-            ]
+            cells.insert_column(0, pl.int_range(line, line + len(table)).alias("line"))
+            cells = cells.filter(pl.col("line") > done) if line <= done else cells
             line += len(table)
             if len(cells):
                 yield Body(cells, like.faulty.clear())

@@ -21,7 +21,7 @@ SMALL_BYTES = 16 * 2**20
 # Below this much plant input, a build is quicker with its jobs side by side on a core each.
 LARGE_BYTES = 100 * 2**20
 LARGE_THREADS = 4
-SPARKPLUG_JOB = "sparkplug"
+SPARKPLUG = "sparkplug/"  # before the name of a capture, which the JSON decoder may read too
 COMPARED = "compared/"  # before the name of another collector's capture, to keep its working files apart
 
 
@@ -36,6 +36,7 @@ class DecodeJob:
     name: str
     files: tuple[RawFile, ...]
     context: tuple[str, ...]  # the jobs whose headers its validation needs, itself among them
+    follows: tuple[str, ...] = ()  # the job whose decoder it goes on with, if any
 
 
 class Plan:
@@ -60,11 +61,6 @@ class Plan:
         return with_input or [Pipeline.PLANT]
 
     @property
-    def sparkplug_beside_json(self) -> list[str]:
-        """The captures that both of the plant's decoders read, each its own lines."""
-        return [file.name for file in self.sparkplug_captures if Kind.PLANT in file.kinds]
-
-    @property
     def notes(self) -> list[str]:
         """What to tell someone who builds from this folder."""
         notes = [_misnamed(file) for file in self._having(Role.LOOKALIKE)]
@@ -76,9 +72,7 @@ class Plan:
     def decode_jobs(self) -> dict[str, DecodeJob]:
         """In reading order. The JSON stream comes first, so its reading is the one kept where two sources have one."""
         self._require(self.inputs[Pipeline.PLANT], "plant capture or historian export")
-        jobs = capture_jobs(self.json_captures, self.settings.plant)
-        if self.sparkplug_captures:  # one job, because a birth's aliases hold across files
-            jobs.append(DecodeJob(SPARKPLUG_JOB, tuple(self.sparkplug_captures), (SPARKPLUG_JOB,)))
+        jobs = capture_jobs(self.json_captures, self.settings.plant) + sparkplug_jobs(self.sparkplug_captures)
         jobs += [DecodeJob(name_of(group), group, (name_of(group),)) for group in batches(self.exports)]
         return {job.name: job for job in jobs}
 
@@ -154,6 +148,16 @@ def capture_jobs(captures: Sequence[RawFile], plant: str | None) -> list[DecodeJ
             latest_birth = index
         needed = {0, max(index - 1, 0), *range(latest_birth, max(index, first_birth) + 1)}
         jobs.append(DecodeJob(names[index], group, tuple(names[each] for each in sorted(needed))))
+    return jobs
+
+
+def sparkplug_jobs(captures: Sequence[RawFile]) -> list[DecodeJob]:
+    """A chain, because a birth's aliases hold across files. Validation needs the earlier two as a JSON job's does."""
+    jobs: list[DecodeJob] = []
+    for group in batches(captures):
+        name, earlier = SPARKPLUG + name_of(group), [job.name for job in jobs]
+        context = dict.fromkeys([*earlier[:1], *earlier[-1:], name])
+        jobs.append(DecodeJob(name, group, tuple(context), follows=tuple(earlier[-1:])))
     return jobs
 
 

@@ -99,7 +99,7 @@ class Files:
         return str(self._folder / name)
 
 
-def process(*files, exports=(), tag_table=None, sparkplug=None, **changes):
+def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(), **changes):
     """Each file is a list of lines. Runs each script from decode to grid, and gives their tables."""
     chosen, scratch = settings(**changes), tempfile.TemporaryDirectory()
 
@@ -127,8 +127,11 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, **changes):
         )
         return path
 
-    if sparkplug:
-        decoded.append(run(decode_sparkplug, {"captures": [saved("s", sparkplug)]}, files=["s"], shared=[]))
+    earlier = []
+    for index, lines in enumerate(filter(None, [sparkplug, *more_sparkplug])):
+        given = {"captures": [saved("s", lines)], "earlier": earlier}
+        decoded.append(run(decode_sparkplug, given, files=[f"s{index}"], shared=[]))
+        earlier = [decoded[-1].decoder]
     for index, content in enumerate(exports):
         tags = [saved("tags", tag_table)] if tag_table else []
         decoded.append(

@@ -148,6 +148,29 @@ def test_what_cannot_be_named_or_trusted_is_quarantined():
     assert result.rejected["reason"].to_list() == ["not a Sparkplug B payload"]
 
 
+LIFE = [data(0, 7, 0, 1), born(1, a=0, b=1), data(2, 1, 0, 2), data(2, 1, 0, 2), data(3, 2, 0, 3), data(6, 4, 0, 6)]
+LIFE += [died(7.5, 0), born(10, 1, c=4, b=3, a=10), data(11, 1, 2, 11), data(12, 2, 2, 12), data(13, 3, 2, 13)]
+
+
+@pytest.mark.parametrize("cut", range(1, len(LIFE)))
+def test_a_capture_goes_on_where_the_one_before_left_off(cut):
+    whole = process(sparkplug=LIFE, sample_interval_seconds=60)
+    parted = process(sparkplug=LIFE[:cut], more_sparkplug=[LIFE[cut:]], sample_interval_seconds=60)
+    assert parted.plant.sessions == whole.plant.sessions
+    assert parted.quarantine["reason"].equals(whole.quarantine["reason"])
+    assert parted.grid.equals(whole.grid) and parted.fills.equals(whole.fills)
+
+
+def test_a_new_capture_is_decoded_alone(folder):
+    folder.write("raw/stream-a.ndjson", LIFE[:3])
+    folder.write("raw/stream-b.ndjson", LIFE[3:8])
+    folder.build("processed/tidy.parquet")
+    folder.write("raw/stream-c.ndjson", LIFE[8:])
+    own = {f"{rule}:sparkplug/stream-c.ndjson" for rule in ("decode_sparkplug", "validate")}
+    assert folder.jobs(folder.build("processed/tidy.parquet")) == own | {"contract", "deduplicate"}
+    assert folder.read("processed/tidy.parquet").filter(tag="g/n/a")["value"].to_list() == [0, 2, 3, 6, 10, 11, 12, 13]
+
+
 def test_data_with_no_birth_at_all_names_the_remedy():
     with pytest.raises(Refusal, match="sparkplug_rebirth=true"):
         process(sparkplug=[data(0, 1, 0, 1)])

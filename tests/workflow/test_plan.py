@@ -57,11 +57,21 @@ def test_each_file_goes_to_the_pipelines_whose_lines_it_holds():
     assert list(jobs(made).items()) == [
         ("stream-all.ndjson", ["stream-all.ndjson"]),
         ("stream-unknown.ndjson", ["stream-unknown.ndjson"]),
-        ("sparkplug", ["stream-all.ndjson", "stream-nodes.ndjson"]),
+        ("sparkplug/stream-all.ndjson", ["stream-all.ndjson"]),
+        ("sparkplug/stream-nodes.ndjson", ["stream-nodes.ndjson"]),
         ("historian/a.csv", ["historian/a.csv"]),
     ]
     assert list(made.battery_files) == ["battery/cell.csv", "stream-all.ndjson", "stream-cells.ndjson"]
     assert made.pipelines == [PLANT, BATTERY]
+
+
+def test_a_year_of_daily_exports_takes_a_few_dozen_jobs_and_one_more_day_adds_one():
+    days = [file(f"historian/day-{day:03}.csv") for day in range(366)]
+    year, later = jobs(plan(*days[:-1])), jobs(plan(*days))
+    assert len(year) == 22 + 13 and [name for names in year.values() for name in names] == [
+        day.name for day in days[:-1]
+    ]
+    assert later == year | {"historian/day-365.csv": ["historian/day-365.csv"]}
 
 
 def test_with_no_input_all_builds_only_the_plants_example():

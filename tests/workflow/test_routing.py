@@ -5,6 +5,7 @@ import json
 import pytest
 
 from scripts.formats.captures import Kind, kind_of, kinds_in
+from scripts.plant.ingest.shapes import Shapes
 from tests.battery.made import process as process_battery
 from tests.battery.test_messages import LINES
 from tests.plant.made import birth, line, process, sample
@@ -47,6 +48,11 @@ def test_a_word_in_a_tags_name_makes_a_file_no_other_pipelines_input():
 def test_the_json_decoder_leaves_sparkplug_lines_alone_wherever_their_topic_stands():
     resaved = json.dumps(json.loads(NODE) | {"payloadBase64": "A" * 500}, sort_keys=True) + "\n"
     assert process([birth(), resaved, sample(0, level=1)]).rejected.is_empty()
+
+
+def test_a_line_that_the_json_decoder_takes_at_a_glance_is_the_plants():
+    for text in (sample(0, record_number=1), sample(0, **{'"record_number":': 1, "spBv1.0/": 2})):
+        assert Shapes().learn(text.strip()) and kind_of(text) is Kind.PLANT
 
 
 def test_under_raw_battery_no_line_is_left_to_another_pipeline(tmp_path):

@@ -6,6 +6,7 @@ from typing import Literal
 
 from scripts.plant.detect import residual, window_score
 from scripts.plant.detect.base import Detection, Segment
+from scripts.plant.detect.fitting import Fitter
 from scripts.workflow.auto import Auto, Suited
 
 
@@ -17,7 +18,7 @@ class Search:
     window_score_threshold: float
 
 
-def detect(segment: Segment, settings: Search, suited: Suited, workers: int = 1) -> Detection | None:
+def detect(segment: Segment, settings: Search, suited: Suited, fitter: Fitter | None = None) -> Detection | None:
     if settings.detector == "window_score":
         return window_score.detect(segment, suited.window(settings.window_minutes), settings.window_score_threshold)
-    return residual.detect(segment, workers)
+    return residual.detect(segment, fitter)

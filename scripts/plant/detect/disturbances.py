@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from scripts.formats.records import write_json
 from scripts.plant.detect.base import Detection, Episode, Segment, in_parts
 from scripts.plant.detect.detectors import Search, detect
 from scripts.plant.detect.episodes import EPISODES, MOVERS, EpisodeRow, MoverRow
+from scripts.plant.detect.fitting import Fitter, Memory
 from scripts.plant.detect.movers import Baseline, Mover, movers
 from scripts.plant.detect.quiet_model import MIN_ROWS
 from scripts.plant.model.arrays import Floats, times
@@ -110,7 +112,7 @@ def episode_row(number: int, episode: Episode, found: Detection, part: SegmentRo
 
 
 def search(
-    grid: GridFile, segments: list[SegmentRow], plant: Contract, settings: Search, workers: int = 1
+    grid: GridFile, segments: list[SegmentRow], plant: Contract, settings: Search, fitter: Fitter | None = None
 ) -> Iterator[Found]:
     """One segment after another. Episodes are numbered through all of them."""
     analyser, number = np.array([tag.analyser for tag in plant.tags]), 0
@@ -120,7 +122,7 @@ def search(
         segment = Segment(
             values, analyser, part.start_us, part.interval_us, reference.under(regime) if reference else None
         )
-        found = Found(part, detect(segment, settings, plant.suited, workers), [], [])
+        found = Found(part, detect(segment, settings, plant.suited, fitter), [], [])
         if found.detection and found.detection.episodes:
             baseline = baseline_of(segment, found.detection)
             for episode in found.detection.episodes:
@@ -170,12 +172,14 @@ def main(job: Job) -> None:
     grid, settings = GridFile(job.input.grid, plant.tags), typed(Search, job.params.settings)
     episodes: list[EpisodeRow] = []
     moved: list[MoverRow] = []
+    memory = Memory(Path(job.output.scores).with_name("models"), job.params.code["code"])
     with parts_to(job.output.scores, SCORES) as append:
-        for found in search(grid, segments, plant, settings, job.threads):
+        for found in search(grid, segments, plant, settings, Fitter(job.threads, memory)):
             episodes += found.episodes
             moved += found.movers
             for part in scores(found):
                 append(part)
+    memory.forget_the_unused()
     write_csv(pl.DataFrame(map(astuple, episodes), EPISODES, orient="row"), job.output.episodes)
     write_csv(pl.DataFrame(map(astuple, moved), MOVERS, orient="row"), job.output.tags)
     write_json(summary(pl.scan_parquet(job.output.scores), len(episodes), len(segments)), job.output.summary)

@@ -6,18 +6,16 @@ quiet_model.py gives the signs that each of them shows, and onsets.py reads epis
 
 import math
 from collections.abc import Iterator
-from functools import cache, reduce
+from functools import reduce
 from itertools import islice, pairwise
 
 import numpy as np
-from joblib import Parallel, delayed
-from threadpoolctl import ThreadpoolController
 
 from scripts.plant.detect.base import Detection, Episode, Segment
+from scripts.plant.detect.fitting import Fitter, Model
 from scripts.plant.detect.onsets import find_episodes
-from scripts.plant.detect.quiet_model import examine
 from scripts.plant.detect.signs import NEARBY_ROWS, Signs
-from scripts.plant.model.arrays import Floats, Ints, Mask
+from scripts.plant.model.arrays import Ints, Mask
 from scripts.workflow import journal
 
 BLOCK_ROWS = 4800
@@ -26,18 +24,14 @@ GROUP_TAGS = 64
 LEAST_BASELINE = 0.1
 
 
-def detect(segment: Segment, workers: int = 1) -> Detection | None:
+def detect(segment: Segment, fitter: Fitter | None = None) -> Detection | None:
     """None where there are too few rows, or no tag that varies, to tell."""
     blocks, groups = blocks_of(segment), groups_of(segment)
-    models = len(blocks) * len(groups)
-    tasks = (delayed(signs_of_model)(*model) for block in blocks for model in models_of(segment, block, groups))
-    # A worker takes about a second to start, and a model less than that to fit.
-    parallel = Parallel(workers if models >= 4 * workers else 1, return_as="generator", max_nbytes=None, batch_size=1)
-    found = journal.tracked(parallel(tasks), models)
+    models = (model for block in blocks for model in models_of(segment, block, groups))
+    found = journal.tracked((fitter or Fitter()).signs(models), len(blocks) * len(groups))
     by_block = [
         reduce(Signs.strongest, islice(found, len(groups)), Signs.none(block.stop - block.start)) for block in blocks
     ]
-    next(found, None)  # to its end, which releases the workers
     signs = Signs.joined(by_block)
     del by_block
     if np.isnan(signs.score).all():
@@ -62,8 +56,7 @@ def groups_of(segment: Segment) -> list[Ints]:
     return np.array_split(np.arange(tags), max(math.ceil(tags / GROUP_TAGS), 1))
 
 
-def models_of(segment: Segment, block: slice, groups: list[Ints]) -> Iterator[tuple[Floats, Mask, Mask | None, float]]:
-    """What each group's model is given."""
+def models_of(segment: Segment, block: slice, groups: list[Ints]) -> Iterator[Model]:
     values, known_quiet = segment.values[block], None
     if segment.reference is not None:
         # The user's quiet period goes in front. An empty stretch keeps it from being taken for this block's past.
@@ -73,18 +66,7 @@ def models_of(segment: Segment, block: slice, groups: list[Ints]) -> Iterator[tu
     # Each further group is another chance of a false alarm, so each must show more.
     stricter = np.log(len(groups))
     for group in groups:
-        yield values[:, group], segment.analyser[group], known_quiet, stricter
-
-
-def signs_of_model(values: Floats, analyser: Mask, known_quiet: Mask | None, stricter: float) -> Signs:
-    # With one thread the sums are taken in one order, however many cores there are.
-    with _numerics().limit(limits=1):
-        return examine(values, analyser, known_quiet, stricter) or Signs.none(len(values))
-
-
-@cache
-def _numerics() -> ThreadpoolController:
-    return ThreadpoolController()
+        yield Model(values[:, group], segment.analyser[group], known_quiet, stricter)
 
 
 def baseline_rows(signs: Signs, episodes: list[Episode]) -> Mask:

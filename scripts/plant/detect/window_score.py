@@ -26,9 +26,8 @@ def scores(means: Floats, quiet: Mask, robust: bool) -> Floats:
 
 def reference_means(segment: Segment, rows: int) -> Floats:
     """The user's quiet period, if any, cut into windows of this many rows."""
-    values = (np.empty((0, len(segment.analyser))) if segment.reference is None else segment.reference)[
-        :, ~segment.analyser
-    ]
+    reference = np.empty((0, len(segment.analyser))) if segment.reference is None else segment.reference
+    values = reference[:, ~segment.analyser]
     whole = values[: len(values) // rows * rows].reshape(len(values) // rows, rows, values.shape[1])
     return np.asarray(np.ma.masked_invalid(whole).mean(axis=1).filled(np.nan))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from scripts.errors import Refusal, about
+from scripts.formats.ahead import ahead
 from scripts.formats.long_sheets import Body, LongSheet, long_sheets
 from scripts.plant.ingest.blocks import Block, save
 from scripts.plant.ingest.layout import layout, time_columns
@@ -59,7 +60,7 @@ def read(path: Path, header: Header, tag_table: Declared, settings: ExportSettin
         if not readers:
             raise Refusal("no rows have a date and time, with values beside them. See docs/historian.md.")
         declared, paces = Declared(), Paces()
-        for block in (block for reader in readers for block in reader.read(header, declared)):
+        for block in ahead(block for reader in readers for block in reader.read(header, declared)):
             paces.add(block.readings)
             yield block
         header.births.append(BirthAt(file=header.file, birth=birth(paces, declared, tag_table)))

@@ -1,5 +1,6 @@
 """Follow Sparkplug's edge nodes through their births, data and deaths."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -43,7 +44,7 @@ class Node:
     seq: int | None = None
     heard: int = 0  # on its own clock
     clock_lead: int = 0
-    last: Payload | None = None
+    last: str = ""  # a digest of its last payload, to know one that is delivered twice
 
 
 def text(data: bytes) -> str:
@@ -70,20 +71,24 @@ def members(
             yield name, metric
 
 
+@dataclass
 class Nodes:
     """Times are milliseconds on the nodes' clocks. A session is a stretch in which a scope's every change was heard."""
 
-    def __init__(self) -> None:
-        self.nodes: dict[str, Node] = {}
-        self.tags: dict[str, Tag] = {}
-        self.sessions: list[Session] = []
-        self._ended: dict[str, int] = {}
+    nodes: dict[str, Node] = field(default_factory=dict)
+    tags: dict[str, Tag] = field(default_factory=dict)
+    sessions: list[Session] = field(default_factory=list)  # that have ended, and have not been taken
+    ended: dict[str, int] = field(default_factory=dict)  # when each scope's last session did
+
+    def take_sessions(self) -> list[Session]:
+        taken, self.sessions = self.sessions, []
+        return taken
 
     def _end(self, node: Node, names: list[str], time: int, why: str) -> None:
         for name in names:
             since = node.scopes[name].since
-            self._ended[name] = max(time, since)
-            self.sessions.append(Session(scope=name, start_ms=since, end_ms=self._ended[name], ended_by=why))
+            self.ended[name] = max(time, since)
+            self.sessions.append(Session(scope=name, start_ms=since, end_ms=self.ended[name], ended_by=why))
 
     def finish(self, arrival: int) -> None:
         for node in self.nodes.values():
@@ -101,7 +106,8 @@ class Nodes:
                 self._end(node, list(node.scopes), max(arrival + node.clock_lead, node.heard), AFTER_A_DEATH)
                 node.scopes.clear()
             return []
-        if payload != node.last:
+        digest = hashlib.sha256(payload.SerializePartialToString()).hexdigest()
+        if digest != node.last:
             self._follow(node, kind, payload, sent)
             node.birth_number = birth_number if kind == "NBIRTH" else node.birth_number
             if kind in ("DBIRTH", "DDEATH") and name in node.scopes:
@@ -109,9 +115,9 @@ class Nodes:
                 del node.scopes[name]
             if kind.endswith("BIRTH"):
                 node.scopes[name] = self._declare(name, payload, sent)
-        node.heard, node.clock_lead, node.last = sent, sent - arrival, payload
+        node.heard, node.clock_lead, node.last = sent, sent - arrival, digest
         scope = node.scopes.get(name)
-        oldest = max(sent - FRESH_MS, self._ended.get(name, 0)) if kind.endswith("BIRTH") else 0
+        oldest = max(sent - FRESH_MS, self.ended.get(name, 0)) if kind.endswith("BIRTH") else 0
         readings = [
             self._reading(name, scope, *member, sent, oldest)
             for member in members(payload.metrics, scope.aliases if scope else {})

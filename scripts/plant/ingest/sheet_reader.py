@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from scripts.errors import Refusal
+from scripts.formats.ahead import ahead
 from scripts.formats.files import SET_ASIDE
 from scripts.formats.long_sheets import Body, LongSheet
 from scripts.formats.numerals import Numerals
@@ -63,7 +64,7 @@ class SheetReader:
     def read(self, header: Header, declared: Declared) -> Iterator[Block]:
         """The tags' units and descriptions are added to `declared`, and the sheet's counts to `header`."""
         header.ignored_columns += self._ignored_columns()
-        for body in self._bodies(journal.progress):
+        for body in ahead(self._bodies(journal.progress)):
             self._declare(body.cells, header, declared)
             header.rows += len(body.cells)
             unknown = (

@@ -1,17 +1,19 @@
 """Sparkplug B captures to readings, and the birth that their NBIRTHs and DBIRTHs add up to.
 
-All the captures go through one job, because a birth's aliases hold across files.
+A birth's aliases hold across files, so each job saves its Decoder, and the next one goes on from there.
 """
 
 import re
 import statistics
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
+from pydantic import TypeAdapter
 
 from scripts.errors import Refusal
 from scripts.formats import sparkplug
@@ -81,10 +83,12 @@ def quickest_pace(readings: pl.DataFrame) -> float | None:
     return min(filter(None, map(usual_interval, by_tag)), default=usual_interval(measurements["event_time"]))
 
 
+@dataclass
 class Decoder:
-    def __init__(self) -> None:
-        self.nodes, self.paces, self.instants = Nodes(), list[float](), 0
-        self.last_arrival: datetime | None = None
+    nodes: Nodes = field(default_factory=Nodes)
+    paces: list[float] = field(default_factory=list)  # each block's
+    instants: int = 0
+    last_arrival: datetime | None = None
 
     def read(self, path: Path, header: Header, shared: bool) -> Iterator[Block]:
         """In a file that is `shared` with JSON telemetry, other lines are that decoder's to account for."""
@@ -128,12 +132,7 @@ class Decoder:
         self.nodes.finish(_ms(self.last_arrival) if self.last_arrival else 0)
 
     def declare(self, header: Header) -> None:
-        self._end_sessions()
-        if not self.nodes.tags:
-            raise Refusal(
-                f"{header.file}: no NBIRTH or DBIRTH declares a numeric metric, so its data cannot be named. "
-                "Collect again with `sparkplug_rebirth=true`, which asks each node for its birth."
-            )
+        """Give the header the birth of all the captures so far, and the sessions."""
         if len(self.nodes.tags) > MAX_TAGS:
             raise Refusal(f"{header.file}: it has over {MAX_TAGS:,} metrics. Collect a narrower `mqtt_topic`.")
         interval = float(statistics.median_low(self.paces or [1.0]))
@@ -142,7 +141,12 @@ class Decoder:
             sample_interval_seconds=interval, tags=tags, inferred_from="sparkplug", inferred_rows=self.instants
         )
         header.births.append(BirthAt(file=header.file, birth=birth))
-        header.sessions = self.nodes.sessions
+        header.sessions, ending = self.nodes.take_sessions(), deepcopy(self)
+        ending._end_sessions()
+        header.open_sessions = ending.nodes.sessions
+
+
+SAVED = TypeAdapter(Decoder)
 
 
 def _ms(time: datetime) -> int:
@@ -150,7 +154,8 @@ def _ms(time: datetime) -> int:
 
 
 def main(job: Job) -> None:
-    decoder, headers = Decoder(), [Header(file=name) for name in job.params.files]
+    decoder = SAVED.validate_json(Path(job.input.earlier[0]).read_bytes()) if job.input.earlier else Decoder()
+    headers = [Header(file=name) for name in job.params.files]
 
     def decoded() -> Iterator[Block]:
         for path, header in zip(job.input.captures, headers, strict=True):
@@ -158,6 +163,7 @@ def main(job: Job) -> None:
         decoder.declare(headers[0])
 
     save(decoded(), headers, job.output)
+    Path(job.output.decoder).write_bytes(SAVED.dump_json(decoder))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,16 @@ import hashlib
 from datetime import UTC, datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
 from scripts.units import HOUR, SECOND
@@ -54,7 +63,15 @@ class Birth(Declared):
     simulated: bool = False
     inferred_from: Literal["export", "sparkplug"] | None = None
     inferred_rows: int | None = None
-    tags: Annotated[tuple[Tag, ...], Field(min_length=1, max_length=MAX_TAGS)]
+    tags: Annotated[tuple[Tag, ...], Field(max_length=MAX_TAGS)]
+
+    @field_validator("tags")
+    @classmethod
+    def _some(cls, tags: tuple[Tag, ...], info: ValidationInfo) -> tuple[Tag, ...]:
+        """Only Sparkplug's may have none, while no node has been born yet."""
+        if not tags and info.data.get("inferred_from") != "sparkplug":
+            raise ValueError("none is declared")
+        return tags
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -33,7 +33,8 @@ class Header(BaseModel):
     empty_cells: int = 0
     ignored_columns: list[str] = []
     # Of Sparkplug
-    sessions: list[Session] = []
+    sessions: list[Session] = []  # that ended in this file's job
+    open_sessions: list[Session] = []  # as they end if no capture follows
 
     def note_arrival(self, time: datetime) -> None:
         self.first_arrival = min(self.first_arrival or time, time)

@@ -20,13 +20,15 @@ def merge(
 ) -> Contract:
     """Exports and Sparkplug join the stream's last regime. Alone, they take `interval` or their tags' median."""
     declared = [birth for birth in births if not birth.inferred_from]
-    inferred = [birth for birth in births if birth.inferred_from]
+    # Each Sparkplug birth sums up all the captures so far, so the last stands for them all.
+    of_nodes = [birth for birth in births if birth.inferred_from == "sparkplug"]
+    inferred = [*of_nodes[-1:], *(birth for birth in births if birth.inferred_from == "export")]
     tags = with_inferred({tag.name: tag for birth in declared for tag in birth.tags}, inferred)
     regimes = regimes_of(declared)
     if not regimes:
         interval = interval or statistics.median_low(tag.usual_interval_seconds or 1 for tag in tags.values())
         regimes = [Regime(epoch=None, acceleration=1, interval_seconds=interval, units={}, births=[])]
-    regimes[-1].births += [birth.id for birth in inferred]
+    regimes[-1].births += [birth.id for birth in births if birth.inferred_from]
     return Contract(
         plant=plant,
         simulated=any(birth.simulated for birth in declared),

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from scripts.formats.ahead import ahead
 from scripts.formats.files import write_parquet
 from scripts.formats.parquet import PART_ROWS, Parts, parts_to
 from scripts.formats.records import write_json
@@ -39,7 +40,7 @@ class Checked:
 
 def check(job: Job, settings: Validation) -> Iterator[Checked]:
     government, all_messages = Government(read_headers(job.input.headers), settings), Parts(job.input.messages)
-    for part in Parts(job.input.readings).each(progress=journal.progress):
+    for part in ahead(Parts(job.input.readings).each(progress=journal.progress)):
         first, last = part["message"][0], part["message"][-1]
         for birth, messages in government.split(all_messages.rows(first, last + 1)):
             start, end = np.searchsorted(part["message"].to_numpy(), [first, first + len(messages)]).tolist()
@@ -136,7 +137,7 @@ def main(job: Job) -> None:
         parts_to(job.output.runs, RUNS) as add_runs,
         parts_to(job.output.refused, REFUSED) as add_refused,
     ):
-        for number, piece in enumerate(check(job, typed(Validation, job.params.settings))):
+        for number, piece in enumerate(ahead(check(job, typed(Validation, job.params.settings)))):
             stored = []
             for sound, runs in parcels(piece, number):
                 add_sound(sound)

@@ -1,11 +1,27 @@
 """The tags, units, analysers, sample interval and clock that the births declare."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from scripts.errors import Refusal
 from scripts.formats.records import write_text
-from scripts.plant.model.headers import births_of_one_plant, read_headers
+from scripts.plant.model.contract import Session
+from scripts.plant.model.headers import Header, births_of_one_plant, read_headers
 from scripts.plant.model.merging import merge
 from scripts.workflow.job import Job, run
+
+
+def sparkplug_sessions(headers: Sequence[Header]) -> list[Session]:
+    """The first header of each Sparkplug job has that job's birth and sessions."""
+    jobs = [header for header in headers if any(each.birth.inferred_from == "sparkplug" for each in header.births)]
+    if not jobs:
+        return []
+    if not jobs[-1].births[0].birth.tags:
+        raise Refusal(
+            f"{jobs[0].file}: no NBIRTH or DBIRTH declares a numeric metric, so its data cannot be named. "
+            "Collect again with `sparkplug_rebirth=true`, which asks each node for its birth."
+        )
+    return [*(session for header in jobs for session in header.sessions), *jobs[-1].open_sessions]
 
 
 def main(job: Job) -> None:
@@ -14,7 +30,7 @@ def main(job: Job) -> None:
     contract = merge(
         plant=found.plant or Path(found.births[0].file).name,
         births=[entry.birth for entry in found.births],
-        sessions=[session for header in headers for session in header.sessions],
+        sessions=sparkplug_sessions(headers),
         interval=job.params.settings["sample_interval_seconds"],
     )
     write_text(contract.model_dump_json(indent=1) + "\n", job.output.contract)

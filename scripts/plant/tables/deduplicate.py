@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from scripts.errors import Refusal
+from scripts.formats.ahead import ahead
 from scripts.formats.files import SET_ASIDE, UTC_TIME
 from scripts.formats.parquet import Parts, parts_to
 from scripts.formats.records import write_json
@@ -69,7 +70,7 @@ def write_tidy(validated: Validated, plant: Contract, quarantine: Quarantine, jo
     """Each stretch is a row group of the tidy table, and one of its arrivals. Returns the number of duplicates."""
     duplicates, declared = 0, plant.tag_type
     with parts_to(job.output.tidy, TIDY) as add_tidy, parts_to(job.output.arrivals, ARRIVALS) as add_arrivals:
-        for stretch in validated.stretches():
+        for stretch in ahead(validated.stretches()):
             found = first_arrivals(stretch, declared)
             add_tidy(found.tidy)
             add_arrivals(arrivals(found.runs, quarantine.origins))

@@ -8,10 +8,12 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import polars as pl
 
+from scripts.formats.ahead import ahead
 from scripts.formats.files import UTC_TIME, write_csv, write_parquet
 from scripts.formats.parquet import Parts, parts_to
 from scripts.formats.records import write_json
@@ -44,9 +46,8 @@ class GridSettings:
 
 @dataclass(frozen=True)
 class FirstPass:
-    """Each slab's measured cells are in a scratch file. The arrays are slabs by tags."""
+    """The slabs' measured cells are in a scratch file, one after another. The arrays are slabs by tags."""
 
-    files: list[Path]
     next_rows: Ints  # of the first measurement after each slab, or NONE
     next_values: Floats
     merged: int
@@ -59,14 +60,13 @@ def slab_ranges(rows: int, tags: int, readings: int) -> list[tuple[int, int]]:
 
 
 def first_pass(
-    ranges: Sequence[tuple[int, int]], tidy: Tidy, spine: Spine, plant: Contract, scratch: Path
+    ranges: Sequence[tuple[int, int]], tidy: Tidy, spine: Spine, plant: Contract, scratch: IO[bytes]
 ) -> FirstPass:
-    files, merged, tags = [], 0, np.arange(len(plant.tags))
+    merged, tags = 0, np.arange(len(plant.tags))
     next_rows, next_values = np.full((len(ranges), len(tags)), NONE), np.zeros((len(ranges), len(tags)))
-    for number, (start, stop) in enumerate(ranges):
-        measured = measure(tidy, spine, spine.slab(start, stop), plant)
-        files.append(scratch / f"{number}.npy")
-        np.save(files[-1], measured.values)
+    for number, measured in enumerate(ahead(measure(tidy, spine, spine.slab(*rows), plant) for rows in ranges)):
+        start, stop = ranges[number]
+        scratch.write(measured.values.data)
         merged += measured.merged
         first = (~np.isnan(measured.values)).argmax(axis=1)
         value = measured.values[tags, first]
@@ -74,7 +74,8 @@ def first_pass(
         np.copyto(next_rows[:number], start + first, where=waiting)
         np.copyto(next_values[:number], value, where=waiting)
         journal.progress(stop / len(spine) / 2)
-    return FirstPass(files, next_rows, next_values, merged)
+    scratch.seek(0)
+    return FirstPass(next_rows, next_values, merged)
 
 
 def grid_schema(plant: Contract) -> pl.Schema:
@@ -154,14 +155,14 @@ def main(job: Job) -> None:
     ranges = slab_ranges(len(spine), len(plant.tags), len(tidy))
     names = pl.Series([tag.name for tag in plant.tags], dtype=plant.tag_type)
     with (
-        tempfile.TemporaryDirectory(dir=Path(job.output.grid).parent, prefix=".cells-") as scratch,
+        tempfile.TemporaryFile(dir=Path(job.output.grid).parent) as scratch,  # which not even a kill leaves behind
         parts_to(job.output.grid, grid_schema(plant)) as add_rows,
         parts_to(job.output.fills, fills_schema(plant)) as add_fills,
     ):
-        measured = first_pass(ranges, tidy, spine, plant, Path(scratch))
+        measured = first_pass(ranges, tidy, spine, plant, scratch)
         for number, (start, stop) in enumerate(ranges):
-            slab, values = spine.slab(start, stop), np.load(measured.files[number])
-            measured.files[number].unlink()
+            slab, values = spine.slab(start, stop), np.empty((len(plant.tags), stop - start))
+            scratch.readinto(values.data)
             following = map(Cell, measured.next_rows[number].tolist(), measured.next_values[number].tolist())
             filled = [
                 filler.fill(own, slab, after) for filler, own, after in zip(fillers, values, following, strict=True)

@@ -1,0 +1,212 @@
+"""A long record is worked on in parts. Where their edges fall changes nothing."""
+
+import io
+import json
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from scripts.errors import Refusal
+from scripts.formats import lines
+from scripts.plant.detect import fitting, residual
+from scripts.plant.detect.base import Segment
+from scripts.plant.detect.fitting import Fitter, Memory
+from scripts.plant.ingest import stream
+from tests.plant.made import birth, process, sample, steady
+from tests.plant.test_exports import ISO, exported
+from tests.plant.test_sparkplug import LIFE
+
+
+@contextmanager
+def small_parts(size=7):
+    sizes = {
+        "formats.parquet.PART_ROWS": size,
+        "formats.lines.chunks.__defaults__": (150 * size, None),
+        "formats.long_sheets.FIRST_CHARACTERS": 100 * size,
+        "formats.long_sheets.PART_CHARACTERS": 30 * size,
+        "formats.long_sheets.FIRST_CELLS": size,
+        "formats.long_sheets.PART_CELLS": size,
+        "plant.tables.check_capture.PART_ROWS": size,
+        "plant.tables.validated.PART_ROWS": size,
+        "plant.tables.grid.SLAB_CELLS": size,
+        "plant.tables.grid.WIDE_SLAB_CELLS": size,
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in sizes.items():
+            patch.setattr(f"scripts.{name}", value)
+        yield
+
+
+def assert_same(parted, whole):
+    for name in ("tidy", "grid", "segments", "gaps", "rejected"):
+        assert getattr(parted, name).equals(getattr(whole, name)), name
+    for name in ("quarantine", "fills"):
+        ours, theirs = getattr(parted, name), getattr(whole, name)
+        assert ours.sort(ours.columns).equals(theirs.sort(ours.columns)), name
+    assert (parted.summary, parted.duplicates) == (whole.summary, whole.duplicates)
+
+
+# A minute that may come twice, with the same value or another, and how late it comes.
+SAMPLES = st.tuples(st.integers(0, 70), st.sampled_from(["level", "flow", "purity"]), st.sampled_from([1, 2, 5, None]))
+
+
+@settings(max_examples=15)
+@given(
+    samples=st.lists(st.tuples(SAMPLES, st.integers(0, 40)), min_size=25, max_size=60),
+    size=st.integers(3, 30),
+    fill=st.sampled_from(["interpolate", "nearest", "none"]),
+    max_gap=st.sampled_from([3, 12, None]),
+)
+def test_late_repeated_and_missing_readings_across_the_edges(samples, size, fill, max_gap):
+    by_arrival = sorted(samples, key=lambda each: each[0][0] + each[1])
+    sent = [sample(minute, minute + late, **{tag: value}) for (minute, tag, value), late in by_arrival]
+    files = [birth(), sample(0, level=1), *sent[:20]], sent[20:]
+    chosen = {"fill_continuous": fill, "max_gap_minutes": max_gap, "segment_gap_minutes": 5}
+    whole = process(*files, **chosen)
+    with small_parts(size):
+        assert_same(process(*files, **chosen), whole)
+
+
+def test_a_held_sparkplug_value_across_the_edges():
+    whole = process(sparkplug=LIFE)
+    with small_parts(4):
+        assert_same(process(sparkplug=LIFE), whole)
+
+
+def record(start=datetime(2026, 3, 12, 22), minutes=2):
+    """One tag comes on late, one is slow, and one has words among its numbers."""
+    row = np.arange(90)
+    return pl.DataFrame(
+        {
+            "Time": [start + timedelta(minutes=minutes * int(each)) for each in row],
+            "a": np.where(row % 17 == 16, np.nan, row * 1.5),
+            "late": np.where(row < 60, np.nan, row / 4),
+            "slow": np.where(row % 10, np.nan, row),
+        }
+    ).fill_nan(None)
+
+
+def as_parquet(table):
+    table.write_parquet(file := io.BytesIO())
+    return file.getvalue()
+
+
+def with_line(text, number, line):
+    rows = text.splitlines(keepends=True)
+    return "".join([*rows[:number], line, *rows[number:]])
+
+
+CLEAN, LONG = record().write_csv(**ISO), record().unpivot(index="Time", variable_name="Tag", value_name="Value")
+WHOLE_AT_FIRST = record().with_columns(pl.col("a").cast(pl.Int64), pl.col("slow").cast(pl.Int64))
+FORMS = {
+    "wide": CLEAN,
+    "newest first": record().reverse().write_csv(**ISO),
+    "long, by tag": LONG.write_csv(**ISO),
+    "long, by time": LONG.sort("Time", maintain_order=True).write_csv(**ISO),
+    "parquet": as_parquet(record()),
+    "parquet, long": as_parquet(LONG),
+    "quoted, with CRLF": record().write_csv(quote_style="always", line_terminator="\r\n", **ISO),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "day first, which only a late row shows": record().write_csv(datetime_format="%d/%m/%Y %H:%M"),
+    "decimal commas that come late": WHOLE_AT_FIRST.write_csv(separator=";", decimal_comma=True, **ISO),
+    "a late word in Latin-1": with_line(CLEAN, 70, "2026-03-13 00:17:00,Störung,,\n").encode("latin-1"),
+    "the header again": with_line(CLEAN, 50, "Time,a,late,slow\n"),
+    "empty rows": with_line(with_line(CLEAN, 50, "\n"), 80, ",,,\n"),
+    "a short row": with_line(CLEAN, 50, "2026-03-12 23:37:00,7\n"),
+    "a long row": with_line(CLEAN, 50, "2026-03-12 23:37:00,7,1,2,3,4\n"),
+    "a torn last row": CLEAN[:-9],
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_an_export_reads_the_same_in_parts(form):
+    whole = exported(FORMS[form])
+    with small_parts():
+        assert_same(exported(FORMS[form]), whole)
+    assert len(whole.grid) == (89 if "torn" in form else 90)
+
+
+def test_the_hour_that_a_zone_repeats_across_the_edges():
+    true = record(datetime(2026, 10, 24, 23, 30, tzinfo=UTC))
+    local = true.with_columns(pl.col("Time").dt.convert_time_zone("Europe/Berlin")).write_csv(**ISO)
+    with small_parts():
+        result = exported(local, timezone="Europe/Berlin")
+    assert result.grid["event_time"].to_list() == true["Time"].to_list() and result.quarantine.is_empty()
+
+
+def test_a_key_that_is_not_read_keeps_lines_on_the_quick_path(monkeypatch):
+    plain = steady(0, 30)
+    extended = [json.dumps(json.loads(line) | {"qos": 1, "via": {"hops": ["a", "b"]}}) + "\n" for line in plain]
+    expected, parsed, parse = process([birth(), *plain]).tidy, [], stream.parse
+    monkeypatch.setattr(stream, "parse", lambda text: parsed.append(text) or parse(text))
+    assert process([birth(), *extended]).tidy.equals(expected)
+    assert parsed == [birth().strip()]
+
+
+def test_too_many_columns_are_refused_before_any_is_decoded(monkeypatch):
+    monkeypatch.setattr("scripts.plant.ingest.export.SheetReader", None)
+    header = "Time," + ",".join(f"t{index}" for index in range(50_001))
+    rows = [f"2026-03-14 00:0{minute}:00" + ",1" * 50_001 for minute in range(3)]
+    with pytest.raises(Refusal, match="tags or more, and the limit is 50,000"):
+        exported("\n".join([header, *rows]))
+
+
+def test_a_line_one_byte_past_the_limit_is_refused(tmp_path):
+    (path := tmp_path / "a").write_bytes(b"{}\n" + b"x" * lines.MAX_LINE_BYTES + b"\n")
+    assert sum(map(len, lines.chunks(path))) == path.stat().st_size
+    path.write_bytes(b"{}\n" + b"x" * (lines.MAX_LINE_BYTES + 1) + b"\n")
+    with pytest.raises(Refusal, match="longer than 32 MB"):
+        list(lines.chunks(path))
+
+
+def test_an_exports_oversized_grid_is_refused_in_its_own_terms():
+    with pytest.raises(Refusal, match="Set `sample_interval_seconds` to more than") as refusal:
+        exported(CLEAN, sample_interval_seconds=0.001)
+    assert "birth" not in str(refusal.value)
+
+
+def test_more_rows_leave_the_detectors_earlier_blocks_as_they_were():
+    def edges(start, rows):
+        blocks = residual.blocks_of(Segment(np.empty((rows, 0)), np.zeros(0, bool), start, 1))
+        return [start + block.start for block in blocks]
+
+    assert edges(1000, 20_000) == [1000, 4800, 9600, 14_400]
+    assert edges(1000, 21_000) == [1000, 4800, 9600, 14_400, 19_200]
+    assert edges(3000, 19_000) == [3000, 9600, 14_400, 19_200]
+
+
+def test_the_detector_finds_the_same_with_any_number_of_workers(monkeypatch):
+    monkeypatch.setattr(residual, "BLOCK_ROWS", 300)
+    values = np.random.default_rng(0).normal(size=(2400, 4))
+    values[560:640, 1] += 8  # across a block's edge
+    one, two = (residual.detect(Segment(values, np.zeros(4, bool), 0, 1), Fitter(workers)) for workers in (1, 2))
+    assert one.episodes == two.episodes and np.array_equal(one.score, two.score, equal_nan=True)
+    assert any(abs(episode.start - 560) <= 5 and episode.end >= 635 for episode in one.episodes)
+
+
+def test_only_the_blocks_that_changed_are_fitted_again(monkeypatch, tmp_path):
+    monkeypatch.setattr(residual, "BLOCK_ROWS", 300)
+    values, fits, examine = np.random.default_rng(0).normal(size=(1000, 4)), [], fitting.examine
+    monkeypatch.setattr(fitting, "examine", lambda *model: fits.append(len(model[0])) or examine(*model))
+
+    def fitted(rows, code="a"):
+        segment, memory = Segment(values[:rows], np.zeros(4, bool), 0, 1), Memory(tmp_path, code)
+        from_nothing = residual.detect(segment)
+        fits.clear()
+        assert np.array_equal(residual.detect(segment, Fitter(1, memory)).score, from_nothing.score, equal_nan=True)
+        memory.forget_the_unused()
+        return fits
+
+    assert fitted(950) == [300, 300, 350]
+    assert fitted(1000) == [400]
+    values[10, 0] += 1
+    assert fitted(1000) == [300]
+    torn, *others = tmp_path.iterdir()
+    torn.write_bytes(torn.read_bytes()[:-50])
+    assert len(fitted(1000)) == 1 and len(others) == 2
+    assert fitted(1000, code="b") == [300, 300, 400]
