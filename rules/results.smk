@@ -38,9 +38,10 @@ PRODUCTS = {
 }
 ALL_RESULTS = [str(path) for pipeline in plan.pipelines for path in PRODUCTS[pipeline].results]
 
+SIMULATED = " (the simulated example)" if plan.example else ""
 ENDINGS = [
     Ending(
-        "Plant",
+        f"Plant{SIMULATED}",
         {
             rules.disturbances.output.summary: plant_ending.verdict,
             rules.deduplicate.output.counts: plant_ending.set_aside,
@@ -50,7 +51,7 @@ ENDINGS = [
         },
     ),
     Ending(
-        "Battery",
+        f"Battery{SIMULATED}",
         {
             rules.battery_merge.output.tests: battery_ending.verdict,
             rules.battery_merge.output.files: battery_ending.set_aside,
@@ -59,7 +60,7 @@ ENDINGS = [
         },
     ),
     Ending(
-        "Labelled runs",
+        f"Labelled runs{SIMULATED}",
         {
             rules.conditions_report.output.means: conditions_ending.verdict,
             rules.conditions_load.output.notes: conditions_ending.set_aside,

@@ -43,7 +43,7 @@ def main(job: Job) -> None:
                 collector.communicate()
     say(f"the collector landed {landed(folder):,} messages in {folder}/raw. Building.")
     build_in(folder, job.threads, "the demo's build")
-    say(f"read {folder}/REPORT.md")
+    say(f"read {folder.absolute()}/REPORT.md")
 
 
 if __name__ == "__main__":

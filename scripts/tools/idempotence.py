@@ -38,7 +38,7 @@ def main(job: Job) -> None:
             "run it again with --forceall."
         )
     write_csv(table, job.output.checksums)
-    remark(f"all {len(table)} files are byte-identical in two builds: {job.output.checksums}")
+    remark(f"all {len(table)} files are byte-identical in two builds", job.output.checksums)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,13 @@ class Line:
     text: str
     path: str | None = None  # where to read more
 
+    def as_seen_from(self, folder: Path) -> str:
+        """Under `-d`, the working folder is not the one that the user is in."""
+        if self.path is None:
+            return self.text
+        whole = Path(self.path).absolute()
+        return f"{self.text}: {whole.relative_to(folder) if whole.is_relative_to(folder) else whole}"
+
 
 @dataclass(frozen=True)
 class Ending:
@@ -21,15 +28,9 @@ class Ending:
     def lines(self, current: Collection[str], launched_in: Path) -> list[str]:
         """Only outputs that this build has made or found up to date have a say."""
         found = [line for path, read in self.parts.items() if path in current for line in read(path)]
-        texts = [f"{line.text}: {_as_seen_from(launched_in, line.path)}" if line.path else line.text for line in found]
+        texts = [line.as_seen_from(launched_in) for line in found]
         return ["", self.title, *(f"  {text}" for text in texts)] if texts else []
 
 
 def report_at(label: str) -> Callable[[str], list[Line]]:
     return lambda path: [Line(label, path)]
-
-
-def _as_seen_from(folder: Path, path: str) -> Path:
-    """Under `-d`, the working folder is not the one that the user is in."""
-    whole = Path(path).absolute()
-    return whole.relative_to(folder) if whole.is_relative_to(folder) else whole

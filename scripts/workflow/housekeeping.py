@@ -1,11 +1,11 @@
 """What a build does to the working folder besides its jobs: take the lock, and remove results whose input is gone."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from scripts.reporting.prose import count
+from scripts.reporting.prose import count, listed
 from scripts.workflow import locks
 from scripts.workflow.folders import ROOT
 from scripts.workflow.leftovers import Leftovers, Outlived, Products
@@ -28,22 +28,31 @@ class Files:
 
 def prepare(
     plan: Plan, products: Mapping[Pipeline, Products], files: Files, last_build: int | None, pretend: bool
-) -> list[str]:
-    """Before the first job. Gives notes on what was removed, or with `pretend`, on what would be."""
+) -> list[Outlived]:
+    """Before the first job. Gives what was removed, or with `pretend`, what would be."""
     leftovers = Leftovers(plan, products, current=files.wanted - files.to_build)
     if not pretend and (files.to_build or leftovers.found):
         locks.begin_build(last_build)
         leftovers.remove(building=files.wanted)
-    notes = (_note(each, files, "would remove" if pretend else "removed") for each in leftovers.found)
-    return [note for note in notes if note]
+    return leftovers.found
 
 
-def _note(outlived: Outlived, files: Files, verb: str) -> str | None:
-    """What this build makes again is no news, and working files are mentioned only with results."""
-    lost = [path for path in outlived.results if path not in files.wanted]
+def removal_note(outlived: Outlived, made_again: Collection[str], pretend: bool) -> str | None:
+    """Working files are mentioned only with results, and the example's giving way to real input is no news."""
+    lost = [path for path in outlived.results if path not in made_again]
+    gone = [path for path in outlived.gone if path.startswith("raw/")]
+    cause = f"{listed(gone, 2)} {'is' if len(gone) == 1 else 'are'} gone" if gone else "their input is gone"
     if not lost:
-        return None
+        return f"{cause}, and so left out of the results." if gone else None
     named = next((path for path in lost if Path(path).stem.lower() == "report"), lost[0])
     more = f" and {count(len(lost) - 1, 'other result')}" if len(lost) > 1 else ""
-    cause = "a file that they were built from is gone" if outlived.has_input else "their input is gone"
-    return f"{verb} {named}{more}, because {cause}."
+    return f"{'would remove' if pretend else 'removed'} {named}{more}, because {cause}."
+
+
+def outdated_note(products: Mapping[Pipeline, Products], files: Files) -> str | None:
+    """Of the results of other targets, such as `sweep`, whose tables this build has made anew."""
+    rebuilt = (made for made in products.values() if made.proof in files.to_build)
+    others = dict.fromkeys(path for made in rebuilt for path in made.by_request if path not in files.wanted)
+    if outdated := [path for path in others if Path(path).is_file()]:
+        return f"out of date until their targets are built again: {listed(outdated, 3)}."
+    return None

@@ -20,6 +20,8 @@ from scripts.workflow.settings import Settings
 
 CAPTURE = re.compile(r"stream-[^/]*\.ndjson(\.gz)?", re.IGNORECASE)
 LOOKALIKE = re.compile(r"[^./][^/]*\.(ndjson|jsonl|json)(\.[^/]*)?", re.IGNORECASE)
+# The simulator's true episodes stand beside its capture.
+STRAY = re.compile(r"(?!stream-|readme|~\$)[^./][^/]*\.(csv|tsv|xlsx?|parquet)(\.gz)?", re.IGNORECASE)
 CLUTTER = re.compile(r"\..*|~\$.*|__MACOSX|thumbs\.db|desktop\.ini|readme(\..*)?", re.IGNORECASE)
 KINDS_CACHE = STATE / "kinds.json"
 SEARCH_BYTES = 2**20
@@ -36,6 +38,7 @@ class Role(Enum):
     BATTERY = "battery"
     CONDITIONS = "conditions"
     LOOKALIKE = "lookalike"  # probably meant as a capture, but its name keeps it out
+    STRAY = "stray"  # a table that is in no pipeline's folder
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ class RawFile:
 class Inventory:
     files: tuple[RawFile, ...]  # in name order
     example: bool = False  # raw/ holds no input, and the packaged examples stand in
+    unreachable: tuple[str, ...] = ()  # links to nowhere and unreadable folders, where input would be
     compared: tuple[RawFile, ...] = ()  # the captures that `compare_with` names
     compared_is_ours: bool = False
     names_table_exists: bool = False  # the file that `conditions_names` names
@@ -66,6 +70,8 @@ def role_of(name: str) -> Role | None:
         return Role.CAPTURE
     if LOOKALIKE.fullmatch(name):
         return Role.LOOKALIKE
+    if STRAY.fullmatch(name):
+        return Role.STRAY
     folder, *inside = name.lower().split("/")
     if not inside or any(map(CLUTTER.fullmatch, inside)):
         return None
@@ -76,19 +82,21 @@ def role_of(name: str) -> Role | None:
 
 def survey(settings: Settings, birth_of: BirthOf, stored: Callable[[str], Any]) -> Inventory:
     """`stored` turns a path in the working folder into the object of that name under `storage_url`."""
+    unreachable: list[str] = []
     if settings.storage_url:
         files, example = _in_store(settings.storage_url, stored), False
     else:
-        files = _listing(Path(os.environ.get(RAW_VARIABLE, "raw")))
-        example = not _has_input(files)
+        files, unreachable = _listing(Path(os.environ.get(RAW_VARIABLE, "raw")))
+        example = not _has_input(files) and not unreachable
         if example:
-            files += _listing(EXAMPLES)
+            files += _listing(EXAMPLES)[0]
         files = [_with_opening(file, birth_of) for file in _with_kinds(files)]
     compared = [_with_opening(file, birth_of) for file in _compared(settings.compare_with)]
     ours = {Path(file.path).resolve() for file in files} if compared else set()
     return Inventory(
         files=tuple(sorted(files, key=lambda file: file.name)),
         example=example,
+        unreachable=tuple(sorted(unreachable)),
         compared=tuple(compared),
         compared_is_ours=any(Path(file.path).resolve() in ours for file in compared),
         names_table_exists=Path(settings.conditions_names or "").is_file(),
@@ -101,7 +109,7 @@ def captures_in(folder: Path) -> list[Path]:
 
 
 def _has_input(files: list[RawFile]) -> bool:
-    return any(file.role is not Role.LOOKALIKE for file in files)
+    return any(file.role not in (Role.LOOKALIKE, Role.STRAY) for file in files)
 
 
 def _local(name: str, path: Path) -> RawFile:
@@ -109,11 +117,26 @@ def _local(name: str, path: Path) -> RawFile:
     return RawFile(name, path.as_posix(), status.st_size, status.st_mtime_ns)
 
 
-def _listing(raw: Path) -> list[RawFile]:
-    """Every file below a folder that has a role. A linked folder counts."""
-    paths = (Path(folder, name) for folder, _, names in os.walk(raw, followlinks=True) for name in names)
-    named = {path.relative_to(raw).as_posix(): path for path in paths}
-    return [_local(name, path) for name, path in named.items() if role_of(name) and path.is_file()]
+def _listing(raw: Path) -> tuple[list[RawFile], list[str]]:
+    """Every file below a folder that has a role, and the paths that may hide more. A linked folder counts."""
+    if not os.path.lexists(raw):
+        return [], []
+    shut: list[Path] = []
+    walk = os.walk(raw, followlinks=True, onerror=lambda error: shut.append(Path(error.filename)))
+    named = {
+        Path(folder, name).relative_to(raw).as_posix(): Path(folder, name)
+        for folder, _, names in walk
+        for name in names
+    }
+    shut += [path for path in named.values() if not os.access(path, os.F_OK)]
+    files = [
+        _local(name, path) for name, path in named.items() if role_of(name) and path not in shut and path.is_file()
+    ]
+    return files, [path.as_posix() for path in shut if path == raw or _may_hold_input(path.relative_to(raw).as_posix())]
+
+
+def _may_hold_input(name: str) -> bool:
+    return bool(CAPTURE.fullmatch(name) or role_of(f"{name}/file"))
 
 
 def _in_store(url: str, stored: Callable[[str], Any]) -> list[RawFile]:

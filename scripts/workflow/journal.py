@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self, TypeVar
 
+from scripts.workflow.ending import Line
+
 T = TypeVar("T")
 PROGRESS, REMARK, REFUSED = "progress: ", "remark: ", "refused: "
 PROGRESS_SECONDS = 1
@@ -18,7 +20,7 @@ PROGRESS_SECONDS = 1
 @dataclass
 class Journal:
     percent: int | None = None
-    remarks: list[str] = field(default_factory=list)
+    remarks: list[Line] = field(default_factory=list)
     refusal: str | None = None
 
     @classmethod
@@ -29,7 +31,8 @@ class Journal:
                 if line.startswith(PROGRESS) and (percent := line.removeprefix(PROGRESS).rstrip("%")).isdigit():
                     journal.percent = int(percent)
                 elif line.startswith(REMARK):
-                    journal.remarks.append(line.removeprefix(REMARK))
+                    text, _, path = line.removeprefix(REMARK).rpartition(": ")
+                    journal.remarks.append(Line(text, path))
                 elif line.startswith(REFUSED):
                     refusal.append(line.removeprefix(REFUSED))
         journal.refusal = "\n".join(refusal) or None
@@ -56,9 +59,9 @@ def write(text: str, kind: str = "") -> None:
             file.writelines(f"{kind}{line}\n" for line in text.splitlines())
 
 
-def remark(message: str) -> None:
-    """A line for the end of the build."""
-    write(message, REMARK)
+def remark(message: str, path: str) -> None:
+    """A line for the end of the build, and the file in which to read more."""
+    write(f"{message}: {path}", REMARK)
 
 
 def progress(share: float) -> None:

@@ -32,7 +32,7 @@ class Products:
 @dataclass(frozen=True)
 class Outlived:
     pipeline: Pipeline
-    has_input: bool  # some of what they were built from is left
+    gone: list[str]  # the input files, as far as the ledger knows them
     results: list[str]
     working: list[str]
 
@@ -46,16 +46,15 @@ def sources(plan: Plan) -> Ledger:
 def outlived(
     plan: Plan, products: Mapping[Pipeline, Products], ledger: Ledger, proven: Collection[Pipeline]
 ) -> list[Outlived]:
+    if plan.inventory.unreachable:  # what cannot be seen is not known to be gone
+        return []
     found = []
     for pipeline, now in sources(plan).items():
-        if pipeline in ledger:
-            is_outlived = not set(ledger[pipeline]) <= set(now)
-        else:
-            is_outlived = pipeline in proven and (plan.example or not now)
-        if is_outlived:
+        gone = sorted(set(ledger.get(pipeline, [])) - set(now))
+        if gone or (pipeline not in ledger and pipeline in proven and (plan.example or not now)):
             made, has_input = products[pipeline], not set(ledger.get(pipeline, [])).isdisjoint(now)
             working = [] if has_input else list(made.working)
-            found.append(Outlived(pipeline, has_input, [*made.results, *made.by_request], working))
+            found.append(Outlived(pipeline, gone, [*made.results, *made.by_request], working))
     return found
 
 

@@ -11,6 +11,7 @@ from functools import cached_property
 
 from scripts.errors import Refusal
 from scripts.formats.captures import Kind
+from scripts.reporting.prose import listed
 from scripts.workflow.auto import JSON_STREAM
 from scripts.workflow.inventory import Inventory, RawFile, Role
 from scripts.workflow.settings import Settings
@@ -67,7 +68,7 @@ class Plan:
     @property
     def notes(self) -> list[str]:
         """What to tell someone who builds from this folder."""
-        notes = [_misnamed(file) for file in self._having(Role.LOOKALIKE)]
+        notes = self._unread()
         if self.example:
             notes.append("raw/ holds no input, so this build uses the simulated example.")
         return notes
@@ -126,9 +127,21 @@ class Plan:
     def _having(self, role: Role) -> list[RawFile]:
         return [file for file in self.inventory.files if file.role is role]
 
+    def _unread(self) -> list[str]:
+        """Why files that were probably meant as input are not."""
+        notes = [_misnamed(file) for file in self._having(Role.LOOKALIKE)]
+        if strays := [f"raw/{file.name}" for file in self._having(Role.STRAY)]:
+            notes.append(
+                f"{listed(strays, 3)} {'is' if len(strays) == 1 else 'are'} not read: "
+                "a table belongs under raw/historian/, raw/battery/ or raw/conditions/."
+            )
+        return notes
+
     def _require(self, files: Sequence[RawFile], wanted: str) -> None:
-        if self.example and (misnamed := self._having(Role.LOOKALIKE)):
-            raise Refusal(_misnamed(misnamed[0]))
+        if unreachable := self.inventory.unreachable:
+            raise Refusal(f"{unreachable[0]} cannot be reached. Mount or unlock what it stands for, or remove it.")
+        if self.example and (unread := self._unread()):
+            raise Refusal(unread[0])
         for file in files:
             if marked := re.search(r"<\w+>|\{.*\}", file.path):
                 raise Refusal(f"{file.path}: Snakemake would read {marked[0]} as a variable. Rename the file.")

@@ -23,6 +23,8 @@ def why(job: Any, dag: Any) -> str:
         return "it was asked for"
     if reason.forced:
         return "it is forced, or a killed build left it unfinished"
+    if len(reason.missing_output) == len(job.output) and not dag.workflow.persistence.has_metadata(job):
+        return "it has not been built"
     # Snakemake does not compare the parameters of a job that it already knows will run.
     params = dag.workflow.persistence.params_changed(job)
     causes = changes(params.only_old, params.only_new)
@@ -32,7 +34,7 @@ def why(job: Any, dag: Any) -> str:
     if reason.input_changed:
         causes.append("an input file was added or removed")
     if not causes and (missing := sorted(reason.missing_output)):
-        causes.append(f"{missing[0]} is missing" if len(missing) < len(job.output) else "it has not been built")
+        causes.append(f"{missing[0]} is missing")
     if not causes and (earlier := {other.name for other in dag.job_dependencies(job) if dag.needrun(other)}):
         causes.append(f"it follows {listed(sorted(earlier), SHOWN)}")
     causes = list(dict.fromkeys(causes))
@@ -55,7 +57,7 @@ def changes(old_params: Iterable[str], new_params: Iterable[str]) -> list[str]:
             found.append(f"the setting {key} changed{_from_to(before, now)}")
         elif before and now and key in BatteryFile.model_fields:
             found.append(f"{key} in the setting battery_files changed{_from_to(before, now)}")
-        elif role_of(key):
+        elif role_of(key) and any(map(role_of, old)):
             found.append(f"raw/{key} {'is new' if before is None else 'is gone' if now is None else 'changed'}")
     return found
 

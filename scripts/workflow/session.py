@@ -20,11 +20,11 @@ from scripts.errors import Refusal
 from scripts.reporting.prose import count
 from scripts.workflow import locks, signals
 from scripts.workflow.display import Display
-from scripts.workflow.ending import Ending
+from scripts.workflow.ending import Ending, Line
 from scripts.workflow.failures import Failures
-from scripts.workflow.housekeeping import Files, prepare
+from scripts.workflow.housekeeping import Files, outdated_note, prepare, removal_note
 from scripts.workflow.journal import Journal
-from scripts.workflow.leftovers import Products
+from scripts.workflow.leftovers import Outlived, Products
 from scripts.workflow.plan import Pipeline, Plan
 from scripts.workflow.reasons import why
 from scripts.workflow.terminal import printable, say, short_errors
@@ -54,10 +54,13 @@ class Session(logging.Handler):
         self._jobs: dict[int, Any] = {}
         self._logs: dict[int, Path] = {}
         self._notes: list[str] = []
+        self._remarks: list[Line] = []
+        self._removed: list[Outlived] = []
         self._files, self._last_build, self._finished = Files(), locks.last_build(), 0
         self._executing = self._planned = self._failing = self._over = False
         output = workflow.output_settings
-        chose_output = output.verbose or output.quiet or output.printshellcmds or output.debug_dag
+        chose_output = output.verbose or output.printshellcmds or output.debug_dag
+        self._lists_jobs = not {Quietness.ALL, Quietness.RULES} & set(output.quiet or ())
         # As a module, it leaves the host's jobs to be shown as the host's user expects.
         self._is_main = workflow.modifier.is_main_snakefile()
         self._calm = bool(self._terminal) and self._is_main and not chose_output
@@ -128,7 +131,7 @@ class Session(logging.Handler):
             return
         if any(job.rule in declared.run_until_stopped for job in jobs):
             signals.pass_signals_on()
-        if self._calm and self._files.to_build and all(job.output or job.is_norun for job in jobs):
+        if self._calm and self._lists_jobs and self._files.to_build and all(job.output or job.is_norun for job in jobs):
             self._display = Display()
 
     def _on_no_jobs(self, declared: Declared) -> None:
@@ -143,9 +146,12 @@ class Session(logging.Handler):
                 self._notes.append(f"results whose input is gone could not be removed: {problem}")
 
     def _prepare_folder(self, declared: Declared) -> None:
-        pretend = self._workflow.dryrun or self._workflow.touch
         self._notes += declared.plan.notes
-        self._notes += prepare(declared.plan, declared.products, self._files, self._last_build, pretend)
+        self._removed = prepare(declared.plan, declared.products, self._files, self._last_build, self._pretends)
+
+    @property
+    def _pretends(self) -> bool:
+        return bool(self._workflow.dryrun or self._workflow.touch)
 
     def _on_job(self, number: int) -> None:
         dag, job = self._workflow.dag, self._job(number)
@@ -157,7 +163,7 @@ class Session(logging.Handler):
         if self._display:
             total = len(dag) - sum(target.is_norun for target in dag.targetjobs)
             self._display.start(number, " ".join([rule, *wildcards.values()]), self._logs.get(number), total)
-        elif self._calm and self._workflow.dryrun:
+        elif self._calm and self._lists_jobs and self._workflow.dryrun:
             self._print(f"rule {rule}:")
             if wildcards:
                 self._print("    wildcards: " + ", ".join(f"{name}={value}" for name, value in wildcards.items()))
@@ -169,7 +175,7 @@ class Session(logging.Handler):
             self._display.finish(number)
         if log := self._logs.get(number):
             self._finished += 1
-            self._notes += Journal.read(log).remarks
+            self._remarks += Journal.read(log).remarks
 
     def _on_error(self, record: logging.LogRecord, event: object) -> None:
         self._failing = True
@@ -189,7 +195,7 @@ class Session(logging.Handler):
         stopped = ["stopped. The same command goes on from here."] if self._failures.interrupted else []
         # A refusal that ends Snakemake's process is printed after these, and may be one of the notes.
         last = str(getattr(sys.exception(), "code", ""))
-        for message in dict.fromkeys([*self._notes, *stopped, *self._failures.refusals]):
+        for message in dict.fromkeys([*self._all_notes(), *stopped, *self._failures.refusals]):
             if message not in last:
                 say(message)
 
@@ -197,14 +203,26 @@ class Session(logging.Handler):
         if Quietness.ALL in (self._workflow.output_settings.quiet or ()):
             return
         if self._calm:
-            self._print(self._tally() if self._planned else "Nothing to be done.")
-        for note in self._notes:
+            idle = "Nothing else to be done." if self._removed else "Nothing to be done."
+            self._print(self._tally() if self._planned else idle)
+        if not self._pretends:
+            self._notes += filter(None, [outdated_note(declared.products, self._files)])
+            for job in self._workflow.dag.targetjobs:  # one that was up to date says what it said before
+                self._remarks += Journal.read(Path(job.log[0])).remarks if job.log and job.output else []
+        for note in self._all_notes():
             say(note)
         if not self._workflow.dryrun:
             current = Files.of(self._workflow.dag).wanted  # a checkpoint may have added jobs
             for ending in declared.endings:
                 for line in ending.lines(current, Path(self._workflow.rundir)):
                     self._print(line)
+
+    def _all_notes(self) -> list[str]:
+        wanted = self._files.wanted
+        made_again = wanted if self._pretends else {path for path in wanted if self._removed and Path(path).exists()}
+        removals = (removal_note(each, made_again, self._pretends) for each in self._removed)
+        remarks = (line.as_seen_from(Path(self._workflow.rundir)) for line in self._remarks)
+        return list(dict.fromkeys([*self._notes, *filter(None, removals), *remarks]))
 
     def _tally(self) -> str:
         if self._workflow.dryrun:

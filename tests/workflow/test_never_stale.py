@@ -66,7 +66,7 @@ def test_a_pipelines_results_go_with_its_input(folder):
     assert "would remove REPORT.md and 24 other results" in folder.build("-n")
     assert folder.results() == both
     said = folder.build()
-    assert "removed REPORT.md and 24 other results, because their input is gone." in said
+    assert "removed REPORT.md and 24 other results, because raw/historian/log.csv is gone." in said
     assert set(folder.results()) == {name for name in both if "battery" in name or "my notes" in name}
     assert not (folder / "processed/captures").exists()
 
@@ -82,7 +82,9 @@ def test_a_pipelines_results_go_with_its_input(folder):
 def test_a_removed_capture_takes_old_results_with_it_even_if_the_rest_is_refused(built):
     built.build("replay")
     (built / "raw/stream-a.ndjson").unlink()
-    assert "no birth message" in built.refusal()
+    assert "raw/stream-a.ndjson is gone" in built.build("-n")
+    said = built.run().stdout
+    assert "removed REPORT.md and" in said and "no birth message" in said.splitlines()[-1]
     assert set(built.results()) == {"results/explain.txt"}
 
 
@@ -116,3 +118,22 @@ def test_a_build_that_was_planned_while_another_ran_is_refused(tmp_path, monkeyp
     locks.begin_build(seen)
     with pytest.raises(Refusal, match="while this one was planned"):
         locks.begin_build(seen)
+
+
+def test_a_share_that_is_not_mounted_is_not_taken_for_removed_input(folder):
+    share = folder.write("share/log.csv", HISTORIAN).parent
+    (folder / "raw/historian").symlink_to(share)
+    folder.build("processed/tidy.parquet")
+    before = folder.results()
+    share.rename(folder / "unmounted")
+    assert folder.refusal().startswith("raw/historian cannot be reached")
+    assert folder.results() == before
+
+
+def test_a_what_if_result_repeats_its_verdict_and_is_named_once_it_is_out_of_date(built):
+    verdicts = [[line for line in built.build("replay").splitlines() if "too late" in line] for _ in range(2)]
+    assert verdicts[0] == verdicts[1] and verdicts[0][0].endswith(str(built / "results/replay.csv"))
+    built.write("raw/stream-c.ndjson", steady(400, 403))
+    said = built.build("processed/tidy.parquet", "--quiet")
+    assert "out of date until their targets are built again: results/replay.csv" in said
+    assert not built.jobs(said) and len(said.splitlines()) < 12

@@ -17,7 +17,7 @@ def file(name, *kinds, size=1, born=None):
 
 
 def plan(*files, example=False, compared=(), **settings):
-    return Plan(Inventory(files, example, compared), load(settings))
+    return Plan(Inventory(files, example, compared=compared), load(settings))
 
 
 def jobs(made):
@@ -141,3 +141,11 @@ def test_what_goes_when_input_does(before, now, removed):
 def test_without_a_ledger_only_a_pipeline_that_was_built_here_loses_its_results():
     now = plan(file("battery/a.csv"))
     assert [each.pipeline for each in outlived(now, PRODUCTS, {}, proven=[BATTERY, CONDITIONS])] == [CONDITIONS]
+
+
+def test_a_table_in_no_pipelines_folder_is_named_and_keeps_the_example_from_standing_in():
+    files = file("export.CSV"), file("stream-a.episodes.csv"), file("stream-a.ndjson", Kind.PLANT)
+    [note] = plan(*files).notes
+    assert note.startswith("raw/export.CSV is not read: a table belongs under raw/historian/")
+    with pytest.raises(Refusal, match="a table belongs under"):
+        jobs(plan(*files, example=True))

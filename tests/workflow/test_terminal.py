@@ -36,7 +36,7 @@ def test_a_build_is_short_and_ends_with_its_findings(folder):
         "Plant",
         "  No disturbance found.",
         "  467 of 601 readings kept; 133 were repeats.",
-        f"  1 quarantined (out of range 1): {folder / 'processed/quarantine.parquet'}",
+        f"  1 quarantined (1 as out of range): {folder / 'processed/quarantine.parquet'}",
         f"  1 line unreadable: {folder / 'processed/rejected_lines.parquet'}",
         f"  133 grid cells filled (22.2%): {folder / 'processed/fills.parquet'}",
         f"  Report: {folder / 'REPORT.md'}",
@@ -56,9 +56,11 @@ def test_a_dry_run_says_why(built):
     )
     assert why["tags"] == "it follows grid"
     (built / "results/gate.csv").unlink()
-    assert built.reasons() == {"gate": "it has not been built"}
+    assert built.reasons() == {"gate": "results/gate.csv is missing"}
     built.write("raw/stream-b.ndjson", steady(200, 300))
     assert built.reasons()["decode"] == "raw/stream-b.ndjson changed"
+    built.write("raw/historian/new.csv", "time,a\n")
+    assert built.reasons()["decode_export"] == "it has not been built"
 
 
 def test_a_change_is_named_whatever_the_parameter_holds():

@@ -24,7 +24,7 @@ def set_aside(path: str) -> list[Line]:
     counts = read_json(path, Counts)
     lines = [Line(f"{counts.tidy:,} of {count(counts.readings, 'reading')} kept; {counts.duplicates:,} were repeats.")]
     if counts.quarantined:
-        reasons = listed([f"{reason} {number:,}" for reason, number in counts.quarantined_by_reason.items()], SHOWN)
+        reasons = listed([f"{number:,} as {reason}" for reason, number in counts.quarantined_by_reason.items()], SHOWN)
         lines.append(Line(f"{counts.quarantined:,} quarantined ({reasons})", "processed/quarantine.parquet"))
     if counts.rejected_lines:
         lines.append(Line(f"{count(counts.rejected_lines, 'line')} unreadable", "processed/rejected_lines.parquet"))

@@ -79,9 +79,11 @@ def main(job: Job) -> None:
     table = totals(both, lateness)
     write_csv(table, job.output.totals)
     write_csv(losses(both), job.output.losses)
+    advice = f". Put both in raw/ to build from all {len(both):,}" if len(both) > len(tidy["ours"]) else ""
     remark(
         f"while both ran, raw/ lost {count(table['lost'][0], 'reading')} that the other capture has, and the other "
-        f"lost {table['lost'][1]:,}. Put both in raw/ to build from all {len(both):,}: {job.output.totals}"
+        f"lost {table['lost'][1]:,}{advice}",
+        job.output.totals,
     )
 
 

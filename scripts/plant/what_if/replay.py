@@ -212,14 +212,16 @@ def main(job: Job) -> None:
     write_csv(by_day, job.output.days)
     write_json(summary, job.output.summary)
     remark(
-        f"with {number(allowance)} min allowed, {count(summary.too_late, 'reading')} came too late for "
+        f"with {number(allowance)} min allowed, {count(summary.too_late, 'reading')} came too late, in "
         f"{summary.windows_missing_readings:,} of {count(summary.windows, 'window')}, and the buffer peaked at "
-        f"{summary.peak_buffer_readings:,}: {job.output.windows}"
+        f"{summary.peak_buffer_readings:,}",
+        job.output.windows,
     )
     if summary.later_days:
         remark(
             f"the first day's allowance, {by_day['first_days_allowance_min'][0]} min, holds on "
-            f"{summary.later_days_on_which_it_holds} of {count(summary.later_days, 'later day')}: {job.output.days}"
+            f"{summary.later_days_on_which_it_holds} of {count(summary.later_days, 'later day')}",
+            job.output.days,
         )
 
 

@@ -111,7 +111,7 @@ def main(job: Job) -> None:
     table = compare(job, episodes)
     write_csv(table, job.output.table)
     write_page(job.input.template, {"charts": charts(table, episodes), "combinations": len(table)}, job.output.page)
-    remark(f"{len(table)} combinations are compared in {job.output.table} and {job.output.page}")
+    remark(f"{len(table)} combinations are compared", job.output.page)
 
 
 if __name__ == "__main__":
