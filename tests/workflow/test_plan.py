@@ -30,13 +30,14 @@ def jobs(made):
         ("stream-a.ndjson", Role.CAPTURE),
         ("Stream-A.NDJSON.gz", Role.CAPTURE),
         ("capture.jsonl", Role.LOOKALIKE),
+        ("a.csv", Role.STRAY),
         ("Historian/2026/march.csv", Role.EXPORT),
         ("historian/Tags.xlsx", Role.TAG_TABLE),
         ("battery/stream-a.ndjson", Role.BATTERY),
         ("conditions/runs.parquet", Role.CONDITIONS),
         *[
             (name, None)
-            for name in ("historian/~$a.xlsx", "battery/README.md", "battery/.git/a", "old/a.json", "a.csv")
+            for name in ("historian/~$a.xlsx", "battery/README.md", "battery/.git/a", "old/a.json", "old/a.csv")
         ],
     ],
 )
