@@ -41,6 +41,7 @@ dependencies:
       - immutables==0.21
       - isal==1.9.1
       - jinja2==3.1.6
+      - joblib==1.6.0
       - jsonschema==4.26.0
       - jsonschema-specifications==2025.9.1
       - jupyter-core==5.9.1
@@ -96,6 +97,7 @@ dependencies:
       - tabulate==0.10.0
       - tenacity==9.2.1
       - tep-studio==0.2.0
+      - threadpoolctl==3.8.0
       - throttler==1.2.3
       - tqdm==4.70.2
       - traitlets==5.16.1

@@ -133,7 +133,7 @@ rule validate:
         ENVIRONMENT
     threads: needs.decode_threads
     resources:
-        mem_mb=800,
+        mem_mb=1200,
     params:
         settings=VALIDATION,
         code=code("plant.tables.check_capture"),
@@ -163,7 +163,7 @@ rule deduplicate:
         ENVIRONMENT
     threads: plan.whole_plant_threads
     resources:
-        mem_mb=memory(800, 2),
+        mem_mb=1500,
     params:
         settings=settings.pick("tag_ranges"),
         code=code("plant.tables.deduplicate"),
@@ -231,7 +231,7 @@ rule clocks:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=memory(600, 4),
+        mem_mb=1500,
     params:
         settings=settings.pick("window_minutes", "clocks_tag"),
         code=code("plant.tables.clocks"),
@@ -258,7 +258,7 @@ rule grid:
         ENVIRONMENT
     threads: plan.whole_plant_threads
     resources:
-        mem_mb=memory(600, 4),
+        mem_mb=2000,
     params:
         settings=settings.pick("fill_continuous", "fill_analyser", "max_gap_minutes", "segment_gap_minutes"),
         code=code("plant.tables.grid"),
@@ -280,7 +280,7 @@ rule windows:
         ENVIRONMENT
     threads: plan.whole_plant_threads
     resources:
-        mem_mb=memory(500, 4),
+        mem_mb=1000,
     params:
         settings=settings.pick("window_minutes"),
         code=code("plant.tables.windows"),
@@ -305,7 +305,7 @@ rule disturbances:
         ENVIRONMENT
     threads: plan.whole_plant_threads
     resources:
-        mem_mb=memory(600, 6),
+        mem_mb=2500,
     params:
         settings=DETECTION,
         code=code("plant.detect.disturbances"),
@@ -329,7 +329,7 @@ rule tags:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=memory(600, 4),
+        mem_mb=2500,
     params:
         code=code("plant.tables.tags"),
     script:
@@ -414,7 +414,7 @@ rule page:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=memory(600, 6),
+        mem_mb=2500,
     params:
         settings=settings.pick("window_minutes") | {"example": plan.example},
         code=code("plant.report.page"),
