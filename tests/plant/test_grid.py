@@ -94,13 +94,14 @@ def test_only_another_interval_unit_or_clock_starts_a_segment(rebirth, segments)
 
 
 def test_any_tag_name_gets_a_column_of_its_own():
-    names = ["segment", "a", "a_filled", "^a.*$", "*", "complete"]
+    names = ["segment", "a", "a_filled", "^a.*$", "*", "complete", "a.b", "a\0"]
     result = process(
-        [birth(tags=[{"name": name} for name in names]), sample(0, **dict(zip(names, range(6), strict=True)))]
+        [birth(tags=[{"name": name} for name in names]), sample(0, **dict(zip(names, range(8), strict=True)))]
     )
-    columns = ["segment_tag", "a", "a_filled_tag", "^a.*$", "*", "complete_tag"]
-    assert [result.grid.get_column(column).item() for column in columns] == list(range(6))
-    assert windows(result.grid, result.segments, result.plant, 30).row(0)[5:] == tuple(range(6))
+    columns = ["segment_tag", "a", "a_filled_tag", "^a.*$", "*", "complete_tag", "a.b", "a\\x00"]
+    assert [result.grid.get_column(column).item() for column in columns] == list(range(8))
+    assert result.grid_file.measured(0, 1).tolist() == [list(range(8))]
+    assert windows(result.grid, result.segments, result.plant, 30).row(0)[5:] == tuple(range(8))
 
 
 def test_a_wrong_sample_interval_is_refused():

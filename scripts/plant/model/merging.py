@@ -71,7 +71,7 @@ def columns(tags: Sequence[Tag]) -> list[Column]:
     described = Counter(tag.description for tag in tags)
     result = []
     for tag in tags:
-        column = tag.name
+        column = tag.name.replace("\0", "\\x00")  # Arrow cannot hold it in a name
         while column in taken or (column != tag.name and column in names):
             column += "_tag"
         taken |= {column, f"{column}_filled"}
