@@ -6,6 +6,8 @@
 DECODED = {name: f"processed/captures/{{capture}}/{name}.parquet" for name in ("messages", "readings", "rejected")}
 DECODED["header"] = "processed/captures/{capture}/header.json"
 DECODER = "processed/captures/{capture}/decoder.json"
+# Not an output, since Snakemake would empty it before each run. Its files only save time (detect/fitting.py).
+MODELS = "processed/models"
 VALIDATION = settings.pick("plant", "clock_slack_minutes", "backlog_hours", "unit_ranges", "tag_ranges")
 DETECTION = settings.pick("detector", "quiet_period", "window_minutes", "window_score_threshold")
 REPORTED = VALIDATION | settings.pick(
@@ -308,6 +310,7 @@ rule disturbances:
         mem_mb=2500,
     params:
         settings=DETECTION,
+        models=MODELS,
         code=code("plant.detect.disturbances"),
     script:
         "../scripts/plant/detect/disturbances.py"

@@ -16,7 +16,7 @@ PRODUCTS = {
     Pipeline.PLANT: Products(
         results=PLANT_RESULTS,
         by_request=[CHECKSUMS, SWEEP_FOLDER, *rules.sweep.output, *rules.replay.output, *rules.compare.output],
-        working=[folder_of(rules.decode.output.header), "processed/models"],
+        working=[folder_of(rules.decode.output.header), MODELS],
         proof=rules.deduplicate.output.counts,
     ),
     Pipeline.BATTERY: Products(

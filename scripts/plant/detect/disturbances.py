@@ -172,7 +172,7 @@ def main(job: Job) -> None:
     grid, settings = GridFile(job.input.grid, plant.tags), typed(Search, job.params.settings)
     episodes: list[EpisodeRow] = []
     moved: list[MoverRow] = []
-    memory = Memory(Path(job.output.scores).with_name("models"), job.params.code["code"])
+    memory = Memory(Path(job.params.models), job.params.code["code"])
     with parts_to(job.output.scores, SCORES) as append:
         for found in search(grid, segments, plant, settings, Fitter(job.threads, memory)):
             episodes += found.episodes
