@@ -5,6 +5,9 @@
 
 DECODED = {name: f"processed/captures/{{capture}}/{name}.parquet" for name in ("messages", "readings", "rejected")}
 DECODED["header"] = "processed/captures/{capture}/header.json"
+DECODER = "processed/captures/{capture}/decoder.json"
+# Not an output, since Snakemake would empty it before each run. Its files only save time (detect/fitting.py).
+MODELS = "processed/models"
 VALIDATION = settings.pick("plant", "clock_slack_minutes", "backlog_hours", "unit_ranges", "tag_ranges")
 DETECTION = settings.pick("detector", "quiet_period", "window_minutes", "window_score_threshold")
 REPORTED = VALIDATION | settings.pick(
@@ -49,9 +52,9 @@ rule decode_export:
         capture="(?i:historian)/.*",
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: needs.decode_threads
     resources:
-        mem_mb=memory(600, 40),
+        mem_mb=1500,
     params:
         files=needs.capture_fingerprints,
         tags=fingerprints(plan.tag_tables),
@@ -69,16 +72,18 @@ rule decode_export:
 
 
 rule decode_sparkplug:
-    """All Sparkplug B captures to the same four files."""
+    """A Sparkplug B capture to the same four files, and to what its nodes have said that the next capture needs."""
     input:
         captures=needs.captures,
+        earlier=needs.preceding(DECODER),
         provenance=provenance(),
     output:
         **DECODED,
+        decoder=DECODER,
     log:
         "processed/logs/decode/{capture}.log",
     wildcard_constraints:
-        capture="sparkplug",
+        capture="sparkplug/.*",
     conda:
         ENVIRONMENT
     threads: 1
@@ -86,7 +91,7 @@ rule decode_sparkplug:
         mem_mb=800,
     params:
         files=needs.capture_fingerprints,
-        shared=plan.sparkplug_beside_json,
+        shared=needs.captures_beside_json,
         code=code("plant.ingest.sparkplug"),
     script:
         "../scripts/plant/ingest/sparkplug.py"
@@ -119,8 +124,10 @@ rule validate:
         readings=DECODED["readings"],
         headers=needs.governing(DECODED["header"]),
     output:
-        messages="processed/captures/{capture}/checked.parquet",
+        pieces="processed/captures/{capture}/pieces.json",
         sound="processed/captures/{capture}/sound.parquet",
+        runs="processed/captures/{capture}/runs.parquet",
+        sample="processed/captures/{capture}/sample.parquet",
         refused="processed/captures/{capture}/refused.parquet",
     log:
         "processed/logs/validate/{capture}.log",
@@ -128,7 +135,7 @@ rule validate:
         ENVIRONMENT
     threads: needs.decode_threads
     resources:
-        mem_mb=800,
+        mem_mb=1200,
     params:
         settings=VALIDATION,
         code=code("plant.tables.check_capture"),
@@ -141,8 +148,9 @@ rule deduplicate:
     input:
         contract=rules.contract.output.contract,
         headers=needs.per_capture(DECODED["header"]),
-        messages=needs.per_capture(rules.validate.output.messages),
+        pieces=needs.per_capture(rules.validate.output.pieces),
         sound=needs.per_capture(rules.validate.output.sound),
+        runs=needs.per_capture(rules.validate.output.runs),
         refused=needs.per_capture(rules.validate.output.refused),
         rejected=needs.per_capture(DECODED["rejected"]),
     output:
@@ -157,7 +165,7 @@ rule deduplicate:
         ENVIRONMENT
     threads: plan.whole_plant_threads
     resources:
-        mem_mb=memory(800, 2),
+        mem_mb=1500,
     params:
         settings=settings.pick("tag_ranges"),
         code=code("plant.tables.deduplicate"),
@@ -169,8 +177,7 @@ rule gate:
     """Show validation catching five readings broken on purpose, once some are known to be clean."""
     input:
         headers=needs.per_capture(DECODED["header"]),
-        messages=needs.per_capture(rules.validate.output.messages),
-        sound=needs.per_capture(rules.validate.output.sound),
+        samples=needs.per_capture(rules.validate.output.sample),
         counts=rules.deduplicate.output.counts,
     output:
         gate=report("results/gate.csv", category="Plant"),
@@ -216,7 +223,7 @@ rule clocks:
         contract=rules.contract.output.contract,
         tidy=rules.deduplicate.output.tidy,
         arrivals=rules.deduplicate.output.arrivals,
-        messages=needs.per_capture(rules.validate.output.messages),
+        pieces=needs.per_capture(rules.validate.output.pieces),
     output:
         table="results/clocks.csv",
         summary="results/clocks.json",
@@ -226,7 +233,7 @@ rule clocks:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=memory(600, 4),
+        mem_mb=1500,
     params:
         settings=settings.pick("window_minutes", "clocks_tag"),
         code=code("plant.tables.clocks"),
@@ -253,7 +260,7 @@ rule grid:
         ENVIRONMENT
     threads: plan.whole_plant_threads
     resources:
-        mem_mb=memory(600, 4),
+        mem_mb=2000,
     params:
         settings=settings.pick("fill_continuous", "fill_analyser", "max_gap_minutes", "segment_gap_minutes"),
         code=code("plant.tables.grid"),
@@ -275,7 +282,7 @@ rule windows:
         ENVIRONMENT
     threads: plan.whole_plant_threads
     resources:
-        mem_mb=memory(500, 4),
+        mem_mb=1000,
     params:
         settings=settings.pick("window_minutes"),
         code=code("plant.tables.windows"),
@@ -298,11 +305,12 @@ rule disturbances:
         "processed/logs/disturbances.log",
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: plan.whole_plant_threads
     resources:
-        mem_mb=memory(600, 6),
+        mem_mb=2500,
     params:
         settings=DETECTION,
+        models=MODELS,
         code=code("plant.detect.disturbances"),
     script:
         "../scripts/plant/detect/disturbances.py"
@@ -324,7 +332,7 @@ rule tags:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=memory(600, 4),
+        mem_mb=2500,
     params:
         code=code("plant.tables.tags"),
     script:
@@ -409,7 +417,7 @@ rule page:
         ENVIRONMENT
     threads: 1
     resources:
-        mem_mb=memory(600, 6),
+        mem_mb=2500,
     params:
         settings=settings.pick("window_minutes") | {"example": plan.example},
         code=code("plant.report.page"),

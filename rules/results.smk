@@ -15,7 +15,7 @@ PRODUCTS = {
     Pipeline.PLANT: Products(
         results=PLANT_RESULTS,
         by_request=[CHECKSUMS, SWEEP_FOLDER, *rules.sweep.output, *rules.replay.output, *rules.compare.output],
-        working=[folder_of(rules.decode.output.header)],
+        working=[folder_of(rules.decode.output.header), MODELS],
         proof=rules.deduplicate.output.counts,
     ),
     Pipeline.BATTERY: Products(
@@ -33,9 +33,10 @@ PRODUCTS = {
 }
 ALL_RESULTS = [str(path) for pipeline in plan.pipelines for path in PRODUCTS[pipeline].results]
 
+SIMULATED = " (the simulated example)" if plan.example else ""
 ENDINGS = [
     Ending(
-        "Plant",
+        f"Plant{SIMULATED}",
         {
             rules.disturbances.output.summary: plant_ending.verdict,
             rules.deduplicate.output.counts: plant_ending.set_aside,
@@ -45,7 +46,7 @@ ENDINGS = [
         },
     ),
     Ending(
-        "Battery",
+        f"Battery{SIMULATED}",
         {
             rules.battery_merge.output.tests: battery_ending.verdict,
             rules.battery_merge.output.files: battery_ending.set_aside,
@@ -54,7 +55,7 @@ ENDINGS = [
         },
     ),
     Ending(
-        "Labelled runs",
+        f"Labelled runs{SIMULATED}",
         {
             rules.conditions_report.output.means: conditions_ending.verdict,
             rules.conditions_load.output.notes: conditions_ending.set_aside,

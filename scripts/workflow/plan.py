@@ -12,17 +12,18 @@ from functools import cached_property
 
 from scripts.errors import Refusal
 from scripts.formats.captures import Kind
+from scripts.reporting.prose import listed
 from scripts.workflow.auto import JSON_STREAM
 from scripts.workflow.inventory import Inventory, RawFile, Role
 from scripts.workflow.settings import Settings
 
-# A job costs about a second to start, so many small captures are taken this many at a time.
+# A job costs about a second to start, so many small files are taken this many at a time.
 BATCH_FILES = 16
 SMALL_BYTES = 16 * 2**20
 # Below this much plant input, a build is quicker with its jobs side by side on a core each.
 LARGE_BYTES = 100 * 2**20
 LARGE_THREADS = 4
-SPARKPLUG_JOB = "sparkplug"
+SPARKPLUG = "sparkplug/"  # before the name of a capture, which the JSON decoder may read too
 COMPARED = "compared/"  # before the name of another collector's capture, to keep its working files apart
 
 
@@ -37,6 +38,7 @@ class DecodeJob:
     name: str
     files: tuple[RawFile, ...]
     context: tuple[str, ...]  # the jobs whose headers its validation needs, itself among them
+    follows: tuple[str, ...] = ()  # the job whose decoder it goes on with, if any
 
 
 class Plan:
@@ -61,14 +63,9 @@ class Plan:
         return with_input or [Pipeline.PLANT]
 
     @property
-    def sparkplug_beside_json(self) -> list[str]:
-        """The captures that both of the plant's decoders read, each its own lines."""
-        return [file.name for file in self.sparkplug_captures if Kind.PLANT in file.kinds]
-
-    @property
     def notes(self) -> list[str]:
         """What to tell someone who builds from this folder."""
-        notes = [_misnamed(file) for file in self._having(Role.LOOKALIKE)]
+        notes = self._unread()
         if self.example:
             notes.append("raw/ holds no input, so this build uses the simulated example.")
         return notes
@@ -77,10 +74,8 @@ class Plan:
     def decode_jobs(self) -> dict[str, DecodeJob]:
         """In reading order. The JSON stream comes first, so its reading is the one kept where two sources have one."""
         self._require(self.inputs[Pipeline.PLANT], "plant capture or historian export")
-        jobs = capture_jobs(self.json_captures, self.settings.plant)
-        if self.sparkplug_captures:  # one job, because a birth's aliases hold across files
-            jobs.append(DecodeJob(SPARKPLUG_JOB, tuple(self.sparkplug_captures), (SPARKPLUG_JOB,)))
-        jobs += [DecodeJob(file.name, (file,), (file.name,)) for file in self.exports]
+        jobs = capture_jobs(self.json_captures, self.settings.plant) + sparkplug_jobs(self.sparkplug_captures)
+        jobs += [DecodeJob(batch_name(group), group, (batch_name(group),)) for group in batches(self.exports)]
         return {job.name: job for job in jobs}
 
     @cached_property
@@ -132,9 +127,21 @@ class Plan:
     def _having(self, role: Role) -> list[RawFile]:
         return [file for file in self.inventory.files if file.role is role]
 
+    def _unread(self) -> list[str]:
+        """Why files that were probably meant as input are not."""
+        notes = [_misnamed(file) for file in self._having(Role.LOOKALIKE)]
+        if strays := [f"raw/{file.name}" for file in self._having(Role.STRAY)]:
+            notes.append(
+                f"{listed(strays, 3)} {'is' if len(strays) == 1 else 'are'} not read: "
+                "a table belongs under raw/historian/, raw/battery/ or raw/conditions/."
+            )
+        return notes
+
     def _require(self, files: Sequence[RawFile], wanted: str) -> None:
-        if self.example and (misnamed := self._having(Role.LOOKALIKE)):
-            raise Refusal(_misnamed(misnamed[0]))
+        if unreachable := self.inventory.unreachable:
+            raise Refusal(f"{unreachable[0]} cannot be reached. Mount or unlock what it stands for, or remove it.")
+        if self.example and (unread := self._unread()):
+            raise Refusal(unread[0])
         for file in files:
             if marked := re.search(r"<\w+>|\{.*\}", file.path):
                 raise Refusal(f"{file.path}: Snakemake would read {marked[0]} as a variable. Rename the file.")
@@ -163,13 +170,23 @@ def capture_jobs(captures: Sequence[RawFile], plant: str | None) -> list[DecodeJ
     return jobs
 
 
-def batches(captures: Sequence[RawFile]) -> list[tuple[RawFile, ...]]:
-    """Among many captures, each run of small ones that makes a whole batch. Any other capture stands alone."""
-    if len(captures) <= 2 * BATCH_FILES:
-        return [(file,) for file in captures]
+def sparkplug_jobs(captures: Sequence[RawFile]) -> list[DecodeJob]:
+    """A chain, because a birth's aliases hold across files. Validation needs the earlier two as a JSON job's does."""
+    jobs: list[DecodeJob] = []
+    for group in batches(captures):
+        name, earlier = SPARKPLUG + batch_name(group), [job.name for job in jobs]
+        context = dict.fromkeys([*earlier[:1], *earlier[-1:], name])
+        jobs.append(DecodeJob(name, group, tuple(context), follows=tuple(earlier[-1:])))
+    return jobs
+
+
+def batches(files: Sequence[RawFile]) -> list[tuple[RawFile, ...]]:
+    """Among many files, each run of small ones that makes a whole batch. Any other file stands alone."""
+    if len(files) <= 2 * BATCH_FILES:
+        return [(file,) for file in files]
     groups: list[tuple[RawFile, ...]] = []
     small: list[RawFile] = []
-    for file in captures:
+    for file in files:
         groups.append((file,))
         small = [*small, file] if file.size <= SMALL_BYTES else []
         if len(small) == BATCH_FILES:

@@ -17,7 +17,7 @@ def file(name, *kinds, size=1, born=None):
 
 
 def plan(*files, example=False, compared=(), **settings):
-    return Plan(Inventory(files, example, compared), load(settings))
+    return Plan(Inventory(files, example, compared=compared), load(settings))
 
 
 def jobs(made):
@@ -30,13 +30,14 @@ def jobs(made):
         ("stream-a.ndjson", Role.CAPTURE),
         ("Stream-A.NDJSON.gz", Role.CAPTURE),
         ("capture.jsonl", Role.LOOKALIKE),
+        ("a.csv", Role.STRAY),
         ("Historian/2026/march.csv", Role.EXPORT),
         ("historian/Tags.xlsx", Role.TAG_TABLE),
         ("battery/stream-a.ndjson", Role.BATTERY),
         ("conditions/runs.parquet", Role.CONDITIONS),
         *[
             (name, None)
-            for name in ("historian/~$a.xlsx", "battery/README.md", "battery/.git/a", "old/a.json", "a.csv")
+            for name in ("historian/~$a.xlsx", "battery/README.md", "battery/.git/a", "old/a.json", "old/a.csv")
         ],
     ],
 )
@@ -57,11 +58,21 @@ def test_each_file_goes_to_the_pipelines_whose_lines_it_holds():
     assert list(jobs(made).items()) == [
         ("stream-all.ndjson", ["stream-all.ndjson"]),
         ("stream-unknown.ndjson", ["stream-unknown.ndjson"]),
-        ("sparkplug", ["stream-all.ndjson", "stream-nodes.ndjson"]),
+        ("sparkplug/stream-all.ndjson", ["stream-all.ndjson"]),
+        ("sparkplug/stream-nodes.ndjson", ["stream-nodes.ndjson"]),
         ("historian/a.csv", ["historian/a.csv"]),
     ]
     assert list(made.battery_files) == ["battery/cell.csv", "stream-all.ndjson", "stream-cells.ndjson"]
     assert made.pipelines == [PLANT, BATTERY]
+
+
+def test_a_year_of_daily_exports_takes_a_few_dozen_jobs_and_one_more_day_adds_one():
+    days = [file(f"historian/day-{day:03}.csv") for day in range(366)]
+    year, later = jobs(plan(*days[:-1])), jobs(plan(*days))
+    assert len(year) == 22 + 13 and [name for names in year.values() for name in names] == [
+        day.name for day in days[:-1]
+    ]
+    assert later == year | {"historian/day-365.csv": ["historian/day-365.csv"]}
 
 
 def test_with_no_input_all_builds_only_the_plants_example():
@@ -163,3 +174,11 @@ def test_what_goes_when_input_does(before, now, removed):
 def test_without_a_ledger_only_a_pipeline_that_was_built_here_loses_its_results():
     now = plan(file("battery/a.csv"))
     assert [each.pipeline for each in outlived(now, PRODUCTS, {}, proven=[BATTERY, CONDITIONS])] == [CONDITIONS]
+
+
+def test_a_table_in_no_pipelines_folder_is_named_and_keeps_the_example_from_standing_in():
+    files = file("export.CSV"), file("stream-a.episodes.csv"), file("stream-a.ndjson", Kind.PLANT)
+    [note] = plan(*files).notes
+    assert note.startswith("raw/export.CSV is not read: a table belongs under raw/historian/")
+    with pytest.raises(Refusal, match="a table belongs under"):
+        jobs(plan(*files, example=True))
