@@ -19,6 +19,9 @@ STAMP = (
 )
 ISO = re.compile(r"[12]\d{3}-\d\d-\d\d([T ])\d\d:\d\d:[0-5]\d(?:\.\d{1,6})?(Z?)")
 COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)(?:[T_ ]?(\d\d):?(\d\d):?(\d\d))"
+COMPACT_DATE = r"^((?:19|20)\d\d)(\d\d)(\d\d)$"
+# The most cells that are taken apart at a time. The pieces of a stamp take many times the room of its time.
+PART_CELLS = 2**17
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,7 @@ def from_numbers(values: pl.Series) -> Stamps:
     return Stamps(nothing.cast(pl.Datetime("us")), nothing)
 
 
-def _assemble(parts: pl.DataFrame, order: str) -> Stamps:
+def _assemble(pieces: pl.DataFrame, order: str) -> Stamps:
     def whole(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Int64, strict=False)
 
@@ -125,7 +128,7 @@ def _assemble(parts: pl.DataFrame, order: str) -> Stamps:
     clock = date.str.to_datetime("%Y-%m-%d", time_unit="us", strict=False) + since_midnight
     sign = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
     offset = sign * (whole("hours") * MINUTES_PER_HOUR + whole("minutes").fill_null(0))
-    table = parts.select(
+    table = pieces.select(
         clock=pl.when((hour * MINUTES_PER_HOUR + minute <= MINUTES_PER_DAY) & (minute < 60) & (second <= 60)).then(
             clock
         ),
@@ -146,26 +149,57 @@ def _plain_iso(cells: pl.Series) -> Stamps | None:
     return Stamps(clock.dt.replace_time_zone(None), offset)
 
 
+@dataclass(frozen=True)
+class _Part:
+    """Some cells of a column, read in each way that the whole column may turn out to be written."""
+
+    numbers: pl.Series
+    date_count: int
+    has_points: bool
+    may_swap: bool  # no order is stated, and some date opens with what could be a day or a month
+    usual: Stamps  # in the stated order, or else day first
+    swapped: Stamps  # month first, where they may swap
+
+
+def _read_part(cells: pl.Series, stated: str | None) -> _Part:
+    spelt = cells.alias("cell").str.replace(COMPACT, "$1-$2-$3 $4:$5:$6").str.replace(COMPACT_DATE, "$1-$2-$3")
+    pieces = spelt.str.extract_groups(STAMP).struct.unnest()
+    may_swap = not stated and pieces["a"].str.contains(r"^\d\d?$").any()
+    usual = _assemble(pieces, stated or "DMY")
+    return _Part(
+        numbers=spelt.str.replace(",", ".").cast(pl.Float64, strict=False),
+        date_count=pieces["a"].count(),
+        has_points=(pieces["mark"] == ".").any(),
+        may_swap=may_swap,
+        usual=usual,
+        swapped=_assemble(pieces, "MDY") if may_swap else usual,
+    )
+
+
+def _joined(parts: list[Stamps]) -> Stamps:
+    return Stamps(pl.concat(part.clock for part in parts), pl.concat(part.offset for part in parts))
+
+
 def readings(cells: pl.Series, stated: str | None) -> dict[str, Stamps]:
-    """The ways to read a column of dates, by order: one, or two where day and month could be either way round."""
+    """The ways to read a column of dates, by order: one, or two where day and month could be either way round.
+
+    A long column is taken apart in parts, but all its cells decide how it is read.
+    """
     if plain := _plain_iso(cells):
         return {"": plain}
-    cells = (
-        cells.alias("cell")
-        .str.replace(COMPACT, "$1-$2-$3 $4:$5:$6")
-        .str.replace(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", "$1-$2-$3")
-    )
-    parts = cells.str.extract_groups(STAMP).struct.unnest()
-    numeric = cells.str.replace(",", ".").cast(pl.Float64, strict=False)
-    if numeric.count() > parts["a"].count():
-        return {"": from_numbers(numeric)}
-    if stated or not parts["a"].str.contains(r"^\d\d?$").any():
-        return {"": _assemble(parts, stated or "DMY")}
-    day_first, month_first = _assemble(parts, "DMY"), _assemble(parts, "MDY")
+    starts = range(0, max(len(cells), 1), PART_CELLS)
+    parts = [_read_part(cells.slice(start, PART_CELLS), stated) for start in starts]
+    numbers = pl.concat(part.numbers for part in parts)
+    if numbers.count() > sum(part.date_count for part in parts):
+        return {"": from_numbers(numbers)}
+    usual = _joined([part.usual for part in parts])
+    if not any(part.may_swap for part in parts):
+        return {"": usual}
+    day_first, month_first = usual, _joined([part.swapped for part in parts])
     unread = day_first.clock.null_count() - month_first.clock.null_count()
     if unread > 0:
         return {"": replace(month_first, order="MDY")}
-    if unread < 0 or (parts["mark"] == ".").any():  # nobody writes the month first with points
+    if unread < 0 or any(part.has_points for part in parts):  # nobody writes the month first with points
         return {"": replace(day_first, order="DMY")}
     if day_first.clock.equals(month_first.clock):
         return {"": replace(day_first, either_order=True)}

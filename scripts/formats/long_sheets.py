@@ -3,9 +3,9 @@
 Its first part is a Sheet, from which a reader learns the layout. The rest are read under that layout.
 """
 
-import io
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -13,13 +13,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from scripts.errors import Refusal
-from scripts.formats.lines import MAX_LINE_BYTES, opened, share_read
+from scripts.formats.lines import opened
+from scripts.formats.long_text import LongText, Progress
 from scripts.formats.sheets import (
     WORKBOOKS,
     Sheet,
     content,
-    encoding_of,
-    from_decoded,
     from_parquet,
     from_table,
     from_workbook,
@@ -28,9 +27,7 @@ from scripts.formats.sheets import (
 )
 
 # The first part goes the slow way, which copes with anything. A file up to this size is only a first part.
-FIRST_CHARACTERS, PART_CHARACTERS = 2**21, 2**23
 FIRST_CELLS, PART_CELLS = 2**18, 2**20
-Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True)
@@ -59,36 +56,23 @@ class LongSheet:
         return iter(())
 
 
-class LongText(LongSheet):
+class LongDelimited(LongSheet):
+    """Its first part decides the separator."""
+
     def __init__(self, path: Path) -> None:
-        self._path, self._encoding = path, encoding_of(_telling_bytes(path))
-        super().__init__(from_decoded(next(self._texts(lambda _: None), "")))
+        self._text = LongText(path)
+        super().__init__(next(self._text.parts()).sheet())
 
     def rest(self, header: int, first: int, like: Body, progress: Progress) -> Iterator[Body]:
-        texts, separator = self._texts(progress), self.opening.separator
-        line = 1 + next(texts).count("\n")
-        for text in texts:
-            lines = text.count("\n")
-            cells = _plain_cells(text, lines, separator, self.opening.head[header][: like.cells.width - 1])
+        separator, names = self.opening.separator, self.opening.head[header][: like.cells.width - 1]
+        for part in islice(self._text.parts(progress), 1, None):
+            cells = _plain_cells(part.text, part.line_ends, separator, names)
             if cells is None:
-                own = from_decoded(text, separator, first_line=line)
-                yield Body.of(Sheet("", self.opening.rows[:first].vstack(own.rows), separator, own.torn), header, first)
+                own = part.sheet(separator)
+                yield Body.of(replace(own, rows=self.opening.rows[:first].vstack(own.rows)), header, first)
             else:
-                yield Body(cells.insert_column(0, pl.int_range(line, line + lines).alias("line")), like.faulty.clear())
-            line += lines
-
-    def _texts(self, progress: Progress) -> Iterator[str]:
-        """Whole lines, each ending in a line feed whatever the file has."""
-        size = FIRST_CHARACTERS
-        with readable(), opened(self._path) as binary:
-            file = io.TextIOWrapper(binary, self._encoding, errors="replace")  # type: ignore[type-var]
-            while text := file.read(size):
-                room = MAX_LINE_BYTES - len(text.rpartition("\n")[2])
-                if len(rest := file.readline(room + 1)) > room and not rest.endswith("\n"):
-                    raise Refusal(f"a line is longer than {MAX_LINE_BYTES >> 20} MB. An export has one row a line.")
-                yield text + rest
-                progress(share_read(binary))
-                size = PART_CHARACTERS
+                lines = pl.int_range(part.first_line, part.first_line + part.line_ends)
+                yield Body(cells.insert_column(0, lines.alias("line")), like.faulty.clear())
 
 
 class LongParquet(LongSheet):
@@ -135,17 +119,7 @@ def long_sheets(path: Path) -> list[LongSheet]:
         return list(map(LongSheet, from_workbook(content(path))))
     if len(start) < 4096:
         refuse_empty(start)
-    return [LongText(path)]
-
-
-def _telling_bytes(path: Path) -> bytes:
-    """Enough of a file to know its encoding by. Most agree on ASCII, so it is the first stretch that is not."""
-    with readable(), opened(path) as file:
-        while block := file.read(FIRST_CHARACTERS):
-            if not (block := block + file.readline(MAX_LINE_BYTES)).isascii() or b"\0" in block:
-                # A line feed is half a character of UTF-16.
-                return block + file.read(1) if b"\0" in block and len(block) % 2 else block
-    return b" "
+    return [LongDelimited(path)]
 
 
 def _plain_cells(text: str, lines: int, separator: str, header: list[str]) -> pl.DataFrame | None:

@@ -18,6 +18,7 @@ from scripts.formats.lines import UNREADABLE, opened
 
 MAX_BYTES = 2 * 2**30
 HEAD_ROWS = 1000
+ENDING_LINES = 200  # among which the separator is judged
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 ROWS = pl.Schema({"line": pl.Int64(), "cells": pl.List(pl.String)})
 
@@ -93,7 +94,7 @@ def refuse_empty(data: bytes) -> None:
 
 def separator(lines: list[str]) -> str:
     """Judged from the last lines, which are data. Commas may be decimal, so a mark half as common beats them."""
-    last = [re.sub(r'"[^"]*"', "", line) for line in lines[-200:] if line.strip()][-15:] or [""]
+    last = [re.sub(r'"[^"]*"', "", line) for line in lines[-ENDING_LINES:] if line.strip()][-15:] or [""]
     usual = {mark: statistics.median_high(line.count(mark) for line in last) for mark in "\t;|,"}
     best = max("\t;|", key=usual.__getitem__)
     return best if usual[best] and 2 * usual[best] + 1 >= usual[","] else "," if usual[","] else " "

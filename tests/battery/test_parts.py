@@ -8,11 +8,10 @@ import pytest
 
 from scripts.battery import accounts, fields
 from scripts.battery.read import file as read
-from scripts.battery.read import long_dates, long_text
 from scripts.battery.read.options import Options
 from scripts.battery.tables import batch
 from scripts.errors import Refusal
-from scripts.formats import dates
+from scripts.formats import dates, long_text
 from tests.battery.made import ARBIN, BDF, cell, export
 from tests.battery.test_messages import LINES
 from tests.battery.test_vendors import EXPORTS, nested
@@ -45,8 +44,10 @@ DIFFICULT = {
 
 
 def small_parts(monkeypatch):
-    monkeypatch.setattr(long_text, "PART_BYTES", 700)
-    monkeypatch.setattr(long_text, "HEAD_ROWS", 20)
+    monkeypatch.setattr(read, "LONG_BYTES", 700)
+    monkeypatch.setattr(long_text, "FIRST_CHARACTERS", 1500)
+    monkeypatch.setattr(long_text, "PART_CHARACTERS", 700)
+    monkeypatch.setattr(dates, "PART_CELLS", 23)
     monkeypatch.setattr(fields, "PART_ROWS", 23)
 
 
@@ -79,31 +80,9 @@ def test_parts_give_what_the_whole_gives(tmp_path, monkeypatch, name):
 def test_a_long_text_is_cut_even_if_zipped_and_a_damaged_one_is_refused(tmp_path, monkeypatch):
     small_parts(monkeypatch)
     (path := tmp_path / "export.gz").write_bytes(gzip.compress(PLAIN.encode()))
-    sheets = list(long_text.LongText.at(path).sheets())
+    sheets = list(long_text.LongText(path).sheets())
     assert len(sheets) > 10
     assert [line for sheet in sheets for line in sheet.rows["line"]] == list(range(1, len(ROWS) + 1))
     path.write_bytes(path.read_bytes()[:-100])
     with read.records_writer(tmp_path / "records") as writer, pytest.raises(Refusal, match="cannot be read"):
         read.write_records(path, read.Reading("battery/a", Options()), writer)
-
-
-@pytest.mark.parametrize("stated", [None, "MDY"])
-@pytest.mark.parametrize(
-    "cells",
-    [
-        ["01/02/2026 10:00"] * 50,
-        ["01/02/2026 10:00"] * 50 + ["13/02/2026 10:00"],
-        ["01/13/2026 10:00"] * 30 + ["13/01/2026 10:00"] * 29,
-        ["01/02/2026 10:00"] * 50 + ["01.02.2026 10:00"],
-        ["1767225605"] * 30 + ["2026-01-01T00:00:00+01:00"] * 31,
-        ["1767225605,5"] * 31 + ["2026-01-01"] * 30,
-        [None] * 30 + ["20260314090000", "20260314", "soon"] * 10,
-    ],
-    ids=range(7),
-)
-def test_all_of_a_long_column_decides_how_its_dates_are_read(monkeypatch, cells, stated):
-    def times(ways):
-        return {order: way.utc("Europe/Oslo").to_list() for order, way in ways.items()}
-
-    small_parts(monkeypatch)
-    assert times(long_dates.readings(pl.Series(cells), stated)) == times(dates.readings(pl.Series(cells), stated))

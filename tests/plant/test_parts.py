@@ -27,8 +27,8 @@ def small_parts(size=7):
     sizes = {
         "formats.parquet.PART_ROWS": size,
         "formats.lines.chunks.__defaults__": (150 * size, None),
-        "formats.long_sheets.FIRST_CHARACTERS": 100 * size,
-        "formats.long_sheets.PART_CHARACTERS": 30 * size,
+        "formats.long_text.FIRST_CHARACTERS": 100 * size,
+        "formats.long_text.PART_CHARACTERS": 30 * size,
         "formats.long_sheets.FIRST_CELLS": size,
         "formats.long_sheets.PART_CELLS": size,
         "plant.tables.check_capture.PART_ROWS": size,

@@ -8,11 +8,11 @@ from datetime import datetime
 import polars as pl
 
 from scripts.battery.fields import AUXILIARY, INDICES, UNITS, Repairs, conform, slices
-from scripts.battery.read import long_dates
 from scripts.battery.read.body import Body
 from scripts.battery.read.options import Options
 from scripts.battery.read.recognise import Match
 from scripts.errors import Refusal
+from scripts.formats import dates
 from scripts.formats.files import SET_ASIDE
 from scripts.formats.numerals import SAMPLE, Numerals, clock_seconds
 from scripts.formats.sheets import Sheet
@@ -48,7 +48,7 @@ def measured(cells: pl.Series, field: str, unit: str, name: str, numerals: Numer
 
 
 def wall_clock(cells: pl.Series, records: pl.DataFrame, match: Match, options: Options, repairs: Repairs) -> pl.Series:
-    ways = long_dates.readings(cells, options.date_order)
+    ways = dates.readings(cells, options.date_order)
     if len(ways) > 1:
         # Read the wrong way round, a midnight is a jump of a month.
         longest = {
@@ -110,6 +110,7 @@ def numerals_of(body: Body, columns: list[int], options: Options) -> Numerals:
     samples = []
     for index in columns:
         cells = body.column(index)
+        # Copied through a list, since gathered cells would keep the whole column's text alive.
         sample = pl.Series(cells.gather_every(len(cells) // SAMPLE + 1).to_list(), dtype=pl.String)
         samples += [sample[:1], sample[1:]]  # each too short to be thinned again
     return Numerals(samples, body.separator, options.decimal_mark)

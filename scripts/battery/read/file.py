@@ -14,24 +14,25 @@ import pyarrow.parquet as pq
 from scripts.battery.accounts import FileHeader, Part
 from scripts.battery.fields import RECORDS, Repairs, has, slices
 from scripts.battery.read import messages
-from scripts.battery.read.binary import read_binary
+from scripts.battery.read.binary import SIGNATURES, read_binary
 from scripts.battery.read.body import Body
 from scripts.battery.read.exports import auxiliary, from_preamble, parse, started
-from scripts.battery.read.long_text import LongText
 from scripts.battery.read.options import Options
 from scripts.battery.read.recognise import Match, dialects, flatten, recognise, under_header
 from scripts.battery.repair.normalise import normalise
 from scripts.errors import Refusal
 from scripts.formats.files import SET_ASIDE, write_parquet
-from scripts.formats.lines import blocks, first_line
+from scripts.formats.lines import blocks, first_line, opened
+from scripts.formats.long_text import LongText
 from scripts.formats.records import write_json
-from scripts.formats.sheets import Sheet, content, sheets
+from scripts.formats.sheets import WORKBOOKS, Sheet, content, readable, sheets
 from scripts.units import SECOND
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run, typed
 
 STORED = pl.Schema({**RECORDS, "row": pl.UInt32()})
 TEXT = [name for name, kind in STORED.items() if kind == pl.String]
+LONG_BYTES = 8 * 2**20  # a shorter text is read whole, and its cells stay in memory
 
 
 @dataclass
@@ -81,9 +82,15 @@ def short_tables(candidates: list[Sheet]) -> Iterator[Table]:
         yield Table(sheet, match, Body.of(flat, flat_match.row), flat_match)
 
 
+def is_long_text(path: Path) -> bool:
+    with readable(), opened(path) as file:
+        start = file.read(LONG_BYTES)
+    return len(start) == LONG_BYTES and not start.startswith((*SIGNATURES, *WORKBOOKS))
+
+
 def tables(path: Path, reading: Reading) -> Iterator[Table]:
-    if text := LongText.at(path):
-        parts = text.sheets()
+    if is_long_text(path):
+        parts = LongText(path).sheets()
         return long_table(next(parts), parts, reading)
     data = content(path)
     binary = read_binary(data)
