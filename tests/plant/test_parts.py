@@ -32,7 +32,7 @@ def small_parts(size=7):
         "formats.long_sheets.FIRST_CELLS": size,
         "formats.long_sheets.PART_CELLS": size,
         "plant.tables.check_capture.PART_ROWS": size,
-        "plant.tables.validated.PART_ROWS": size,
+        "plant.tables.stretches.PART_ROWS": size,
         "plant.tables.grid.SLAB_CELLS": size,
         "plant.tables.grid.WIDE_SLAB_CELLS": size,
     }

@@ -18,7 +18,7 @@ from scripts.plant.model.readings import OF_MESSAGE, SOUND, TEXT
 from scripts.plant.model.summaries import Counts
 from scripts.plant.tables.arrival import ARRIVALS, arrivals, origins
 from scripts.plant.tables.repeats import first_arrivals
-from scripts.plant.tables.validated import Validated
+from scripts.plant.tables.stretches import Validated
 from scripts.workflow.job import Job, run
 
 TIDY = pl.Schema(SOUND | {"event_time": UTC_TIME} | OF_MESSAGE)

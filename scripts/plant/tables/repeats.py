@@ -10,7 +10,7 @@ import polars as pl
 
 from scripts.plant.model.arrays import Ints, indices, microseconds
 from scripts.plant.model.readings import OF_MESSAGE
-from scripts.plant.tables.validated import Stretch
+from scripts.plant.tables.stretches import Stretch
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from scripts.plant.model.lateness import Spread, percent
 from scripts.plant.model.merging import merge
 from scripts.plant.tables.arrival import arrivals, origins
 from scripts.plant.tables.repeats import first_arrivals
-from scripts.plant.tables.validated import Validated
+from scripts.plant.tables.stretches import Validated
 from scripts.reporting.prose import count
 from scripts.workflow.job import Job, run
 from scripts.workflow.journal import remark
