@@ -44,6 +44,13 @@ def run(main: Callable[[Job], None]) -> None:
     """Call `main`, and leave a refusal's message, or a bug's traceback, in the rule's log."""
     job: Job = sys.modules["__main__"].snakemake
     gc.freeze()  # what the imports made is never garbage, and searching it again at exit takes a fifth of a second
+    try:
+        _run_locked(main, job)
+    except KeyboardInterrupt:  # Polars raises one, and Python then raises its own
+        sys.exit(INTERRUPTED)
+
+
+def _run_locked(main: Callable[[Job], None], job: Job) -> None:
     with ExitStack() as held:
         try:
             if job.output:
