@@ -3,7 +3,8 @@
 Its first part is a Sheet, from which a reader learns the layout. The rest are read under that layout.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -14,7 +15,7 @@ import pyarrow.parquet as pq
 
 from scripts.errors import Refusal
 from scripts.formats.lines import opened
-from scripts.formats.long_text import LongText, Progress
+from scripts.formats.long_text import OPENING_LINES, LongText, Progress
 from scripts.formats.sheets import (
     WORKBOOKS,
     Sheet,
@@ -46,10 +47,11 @@ class Body:
 
 
 class LongSheet:
-    """One that is all in its first part, such as a workbook's."""
+    """A sheet as its opening and the rest. This class has no rest, as in a workbook, and those below it may."""
 
-    def __init__(self, opening: Sheet) -> None:
+    def __init__(self, opening: Sheet, numeric: Collection[int] = ()) -> None:
         self.opening = opening
+        self.numeric = numeric  # the columns that were stored as numbers
 
     def rest(self, header: int, first: int, like: Body, progress: Progress) -> Iterator[Body]:
         """The bodies after the first, which is `like`. Each call reads the file again."""
@@ -78,15 +80,20 @@ class LongDelimited(LongSheet):
 class LongParquet(LongSheet):
     def __init__(self, path: Path) -> None:
         self._path = path
-        opening = next(self._tables(FIRST_CELLS), None)
-        super().__init__(from_table(pl.DataFrame(schema=pq.read_schema(path).names) if opening is None else opening))
+        with _flat_parquet():
+            opening = next(self._tables(FIRST_CELLS, OPENING_LINES), None)
+            opening = pl.DataFrame(schema=pq.read_schema(path).names) if opening is None else opening
+            numeric = {index for index, kind in enumerate(opening.dtypes) if kind.is_numeric()}
+            super().__init__(from_table(opening), numeric)
+        self._opening_rows = len(opening)
 
     def rest(self, header: int, first: int, like: Body, progress: Progress) -> Iterator[Body]:
-        done, line, total = len(self.opening.rows) - 2, 1, pq.read_metadata(self._path).num_rows
+        done, line, total = self._opening_rows, 1, pq.read_metadata(self._path).num_rows
         if done == total:
             return
-        for table in self._tables(PART_CELLS):
-            columns = [_as_cells(column.alias(str(index))) for index, column in enumerate(table)]
+        for table in self._tables(PART_CELLS, 1):
+            with _flat_parquet():
+                columns = [_as_cells(column.alias(str(index))) for index, column in enumerate(table)]
             cells = pl.DataFrame(columns[: like.cells.width - 1])
             cells.insert_column(0, pl.int_range(line, line + len(table)).alias("line"))
             cells = cells.filter(pl.col("line") > done) if line <= done else cells
@@ -95,19 +102,21 @@ class LongParquet(LongSheet):
                 yield Body(cells, like.faulty.clear())
             progress(line / total)
 
-    def _tables(self, cells: int) -> Iterator[pl.DataFrame]:
-        try:
-            with pq.ParquetFile(self._path, buffer_size=2**16, pre_buffer=False) as file:
-                rows = max(cells // max(len(file.schema_arrow), 1), 16)
-                for batch in file.iter_batches(rows, use_threads=False):
-                    table = pl.DataFrame(batch)
-                    if any(kind.is_nested() for kind in table.dtypes):
-                        raise Refusal(
-                            "it is not a flat Parquet table: a column holds lists or records. Export it again."
-                        )
-                    yield table
-        except (pa.ArrowException, pl.exceptions.PolarsError, OSError) as error:
-            raise Refusal(f"it is not a flat Parquet table ({str(error).splitlines()[0]}). Export it again.") from None
+    def _tables(self, cells: int, least_rows: int) -> Iterator[pl.DataFrame]:
+        with _flat_parquet(), pq.ParquetFile(self._path, buffer_size=2**16, pre_buffer=False) as file:
+            for batch in file.iter_batches(max(cells // max(len(file.schema_arrow), 1), least_rows), use_threads=False):
+                table = pl.DataFrame(batch)
+                if any(kind.is_nested() for kind in table.dtypes):
+                    raise Refusal("it is not a flat Parquet table: a column holds lists or records. Export it again.")
+                yield table
+
+
+@contextmanager
+def _flat_parquet() -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, pl.exceptions.PolarsError, OSError) as error:
+        raise Refusal(f"it is not a flat Parquet table ({str(error).splitlines()[0]}). Export it again.") from None
 
 
 def long_sheets(path: Path) -> list[LongSheet]:

@@ -11,6 +11,7 @@ from scripts.formats.sheets import ENDING_LINES, Sheet, encoding_of, from_decode
 
 # The first part shows the layout. A file up to this size is only a first part.
 FIRST_CHARACTERS, PART_CHARACTERS = 2**21, 2**23
+OPENING_LINES = 256  # at least, in the first part of a very wide file, from which its layout is learnt
 Progress = Callable[[float], None]
 
 
@@ -46,17 +47,23 @@ class LongText:
         return (part.sheet(mark) for part in self.parts())
 
     def _texts(self, progress: Progress | None) -> Iterator[str]:
-        size = FIRST_CHARACTERS
         with readable(), opened(self._path) as binary:
             file = io.TextIOWrapper(binary, self._encoding, errors="replace")  # type: ignore[type-var]
-            while text := file.read(size):
+            text = file.read(FIRST_CHARACTERS)
+            while (
+                text.count("\n") < OPENING_LINES
+                and len(text) < MAX_LINE_BYTES // 2
+                and (more := file.read(FIRST_CHARACTERS))
+            ):
+                text += more
+            while text:
                 room = MAX_LINE_BYTES - len(text.rpartition("\n")[2])
                 if len(rest := file.readline(room + 1)) > room and not rest.endswith("\n"):
                     raise Refusal(f"a line is longer than {MAX_LINE_BYTES >> 20} MB. An export has one row a line.")
                 yield text + rest
                 if progress:
                     progress(share_read(binary))
-                size = PART_CHARACTERS
+                text = file.read(PART_CHARACTERS)
 
 
 def _with_torn_end_joined(texts: Iterator[str]) -> Iterator[str]:

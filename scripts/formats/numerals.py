@@ -18,7 +18,7 @@ CLOCK = r"^(?:(?<d>\d+)\s*(?:d(?:ays?)?,?\s*|[. -]))?(?<h>\d+)[:.](?<m>\d\d?)[:.
 WORKBOOK_DAY = {r"^1899-12-3[01] ": "", r"^1900-01-(\d\d) ": "${1}d "}
 
 
-def _bare(cells: pl.Series) -> pl.Series:
+def bare(cells: pl.Series) -> pl.Series:
     cells = (
         cells.str.normalize("NFKC")
         .str.replace("−", "-", literal=True)
@@ -43,24 +43,7 @@ class Numerals:
     def __init__(self, columns: list[pl.Series], separator: str, stated: str | None) -> None:
         some = [column.alias("cell").gather_every(len(column) // SAMPLE + 1) for column in columns]
         self._stated, self._semicolons = {"point": ".", "comma": ","}.get(stated or ""), separator == ";"
-        self._table = _evident_mark(_bare(pl.concat(some))) if some else None
-
-    @property
-    def settled(self) -> bool:
-        """Whether the table's decimal mark is known. If not, a later part of the table may show it."""
-        return bool(self._stated or self._table)
-
-    def read_stacked(self, stacked: pl.Series, rows: int) -> pl.Series:
-        """Columns of that many rows, one after another. Only those with more than plain numbers are read singly."""
-        numbers, singly = stacked.cast(pl.Float64, strict=False), list(range(len(stacked) // rows))
-        if (self._stated or self._table) != ",":
-            singly = ((numbers.is_null() & stacked.is_not_null()).arg_true() // rows).unique().to_list()
-        if not singly:
-            return numbers
-        columns = [numbers.slice(start, rows) for start in range(0, len(stacked), rows)]
-        for column in singly:
-            columns[column] = self.read(stacked.slice(column * rows, rows))
-        return pl.concat(columns, rechunk=True)
+        self._table = _evident_mark(bare(pl.concat(some))) if some else None
 
     def read(self, cells: pl.Series) -> pl.Series:
         """Null where a cell is no number."""
@@ -79,7 +62,7 @@ class Numerals:
         return numbers.scatter(odd, self._read_any_spelling(cells.gather(odd)))
 
     def _read_any_spelling(self, cells: pl.Series) -> pl.Series:
-        cells = _bare(cells)
+        cells = bare(cells)
         unsure = cells.str.contains(UNSURE)
         mark = self._stated or _evident_mark(cells) or self._table
         if mark is None and len(commas := cells.filter(unsure & cells.str.contains(","))):

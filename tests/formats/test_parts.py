@@ -12,6 +12,7 @@ ROWS = "time,level,flow\n" + "10:00,1.5,2.5\n" * 20
 
 def small_parts(monkeypatch, characters):
     monkeypatch.setattr(long_text, "FIRST_CHARACTERS", characters)
+    monkeypatch.setattr(long_text, "OPENING_LINES", 1)
     monkeypatch.setattr(long_text, "PART_CHARACTERS", characters)
 
 

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from xlsxwriter import Workbook
 
 from scripts.errors import Refusal
 from scripts.formats import lines
@@ -29,6 +30,8 @@ def small_parts(size=7):
         "formats.lines.chunks.__defaults__": (150 * size, None),
         "formats.long_text.FIRST_CHARACTERS": 100 * size,
         "formats.long_text.PART_CHARACTERS": 30 * size,
+        "formats.long_text.OPENING_LINES": 2,
+        "formats.long_sheets.OPENING_LINES": 2,
         "formats.long_sheets.FIRST_CELLS": size,
         "formats.long_sheets.PART_CELLS": size,
         "plant.tables.check_capture.PART_ROWS": size,
@@ -49,6 +52,7 @@ def assert_same(parted, whole):
         ours, theirs = getattr(parted, name), getattr(whole, name)
         assert ours.sort(ours.columns).equals(theirs.sort(ours.columns)), name
     assert (parted.summary, parted.duplicates) == (whole.summary, whole.duplicates)
+    assert (parted.plant.tags, parted.plant.suited) == (whole.plant.tags, whole.plant.suited)
 
 
 # A minute that may come twice, with the same value or another, and how late it comes.
@@ -101,6 +105,12 @@ def with_line(text, number, line):
     return "".join([*rows[:number], line, *rows[number:]])
 
 
+def switching(**columns):
+    """Each column holds one text for sixty rows, and then another."""
+    cells = {name: pl.Series([early] * 60 + [late] * 30).replace("", None) for name, (early, late) in columns.items()}
+    return record().select("Time", **cells).write_csv(separator=";", **ISO)
+
+
 CLEAN, LONG = record().write_csv(**ISO), record().unpivot(index="Time", variable_name="Tag", value_name="Value")
 WHOLE_AT_FIRST = record().with_columns(pl.col("a").cast(pl.Int64), pl.col("slow").cast(pl.Int64))
 FORMS = {
@@ -115,6 +125,15 @@ FORMS = {
     "day first, which only a late row shows": record().write_csv(datetime_format="%d/%m/%Y %H:%M"),
     "decimal commas that come late": WHOLE_AT_FIRST.write_csv(separator=";", decimal_comma=True, **ISO),
     "a late word in Latin-1": with_line(CLEAN, 70, "2026-03-13 00:17:00,Störung,,\n").encode("latin-1"),
+    "in no order": record().sample(fraction=1, shuffle=True, seed=0).write_csv(**ISO),
+    "odd rows after even": pl.concat([record()[::2], record()[1::2]]).write_csv(**ISO),
+    "three times over": as_parquet(pl.concat([record()] * 3)),
+    "a mark that only early rows show": switching(a=("1,5", "1,234"), b=("2.5", "2.5")),
+    "a mark that only late rows show": switching(a=("1.234", "999,5"), b=("1", "1")),
+    "thousands that only late rows show": switching(a=("1,234", "999.5")).replace(";", "\t"),
+    "a status that is empty at first": switching(a=("1", "2"), b=("1", "2"), a_status=("", "Good")),
+    "a status that is bad at first": switching(a=("1", "2"), b=("1", "2"), a_status=("0", "192")),
+    "a quality in words and then in codes": switching(a=("1", "2"), b=("1", "2"), a_quality=("Bad", "1")),
     "the header again": with_line(CLEAN, 50, "Time,a,late,slow\n"),
     "empty rows": with_line(with_line(CLEAN, 50, "\n"), 80, ",,,\n"),
     "a short row": with_line(CLEAN, 50, "2026-03-12 23:37:00,7\n"),
@@ -129,6 +148,30 @@ def test_an_export_reads_the_same_in_parts(form):
     with small_parts():
         assert_same(exported(FORMS[form]), whole)
     assert len(whole.grid) == (89 if "torn" in form else 90)
+
+
+def test_sheets_that_repeat_each_other_keep_their_interval():
+    with Workbook(file := io.BytesIO()) as book:
+        for name in "abc":
+            record().write_excel(book, name)
+    assert exported(file.getvalue()).grid["event_time"].equals(exported(CLEAN).grid["event_time"])
+
+
+def test_a_stored_number_has_no_decimal_mark_to_guess():
+    table = record().select("Time", a=pl.lit(24.125), b=pl.lit("1,5"))
+    with small_parts():
+        assert set(exported(as_parquet(table)).grid.select("a", "b").rows()) == {(24.125, 1.5)}
+
+
+def test_a_parquet_column_that_is_no_text_or_number_is_refused():
+    with pytest.raises(Refusal, match="not a flat Parquet table"):
+        exported(as_parquet(record().with_columns(age=pl.col("Time").diff())))
+
+
+def test_a_very_wide_files_first_part_has_rows_enough_to_show_its_pairs(monkeypatch):
+    pairs = record().select("Time", "a", pl.when(pl.col("late").is_not_null()).then("Time").alias("Time 2"), "late")
+    monkeypatch.setattr("scripts.formats.long_text.FIRST_CHARACTERS", 500)
+    assert [tag.name for tag in exported(pairs.write_csv(**ISO)).plant.tags] == ["a", "late"]
 
 
 def test_the_hour_that_a_zone_repeats_across_the_edges():

@@ -30,6 +30,11 @@ class Outputs(Protocol):
 
 def save(blocks: Iterable[Block], headers: list[Header], outputs: Outputs) -> None:
     """The headers are written last, once reading the blocks has filled them in."""
+    save_tables(blocks, outputs)
+    write_headers(headers, outputs.header)
+
+
+def save_tables(blocks: Iterable[Block], outputs: Outputs) -> None:
     count = 0
     with (
         parts_to(outputs.messages, MESSAGES) as add_messages,
@@ -41,4 +46,3 @@ def save(blocks: Iterable[Block], headers: list[Header], outputs: Outputs) -> No
             add_readings(block.readings.with_columns(pl.col("message") + count))
             add_rejected(block.rejected)
             count += len(block.messages)
-    write_headers(headers, outputs.header)

@@ -1,20 +1,33 @@
 """Historians' and loggers' exports, wide or long, to readings and the births that they lack."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+
+import polars as pl
 
 from scripts.errors import Refusal, about
 from scripts.formats.ahead import ahead
 from scripts.formats.long_sheets import Body, LongSheet, long_sheets
-from scripts.plant.ingest.blocks import Block, save
+from scripts.plant.ingest.blocks import Block, save_tables
 from scripts.plant.ingest.layout import layout, time_columns
 from scripts.plant.ingest.paces import Paces
 from scripts.plant.ingest.sheet_reader import Declared, ExportSettings, SheetReader, require_few_tags
 from scripts.plant.ingest.tag_table import Described, read_tag_table
 from scripts.plant.model.birth import Birth, Tag
-from scripts.plant.model.headers import BirthAt, Header
+from scripts.plant.model.headers import BirthAt, Header, write_headers
 from scripts.units import SECONDS_PER_HOUR
 from scripts.workflow.job import Job, run, typed
+
+
+@dataclass(frozen=True)
+class Export:
+    """One file, and what reading it gathers."""
+
+    path: Path
+    header: Header
+    declared: Declared = field(default_factory=Declared)
+    paces: Paces = field(default_factory=Paces)
 
 
 def reader_of(sheet: LongSheet, settings: ExportSettings) -> SheetReader | None:
@@ -27,13 +40,23 @@ def reader_of(sheet: LongSheet, settings: ExportSettings) -> SheetReader | None:
     return SheetReader(sheet, found, opening, times, settings) if times else None
 
 
-def birth(paces: Paces, declared: Declared, tag_table: Declared) -> Birth:
-    require_few_tags(len(declared))
-    by_tag = paces.by_tag()
+def read(export: Export, settings: ExportSettings) -> Iterator[Block]:
+    with about(f"raw/{export.header.file}"):
+        readers = [reader for sheet in long_sheets(export.path) if (reader := reader_of(sheet, settings))]
+        if not readers:
+            raise Refusal("no rows have a date and time, with values beside them. See docs/historian.md.")
+        for block in ahead(block for reader in readers for block in reader.read(export.header, export.declared)):
+            export.paces.add(block.readings)
+            yield block
+
+
+def birth(export: Export, readings: pl.LazyFrame, tag_table: Declared) -> Birth:
+    require_few_tags(len(export.declared))
+    by_tag = export.paces.by_tag(readings)
     if not (known := sorted(by_tag.values())):
         raise Refusal("no tag has values at two different times. Export a longer period.")
     tags = []
-    for name, in_file in declared.items():
+    for name, in_file in export.declared.items():
         in_table, seconds = tag_table.get(name, Described()), by_tag.get(name, known[0])
         tag = Tag(
             name=name,
@@ -50,20 +73,8 @@ def birth(paces: Paces, declared: Declared, tag_table: Declared) -> Birth:
         sample_interval_seconds=interval,
         tags=tuple(tags),
         inferred_from="export",
-        inferred_rows=paces.instants(interval),
+        inferred_rows=export.paces.instants(),
     )
-
-
-def read(path: Path, header: Header, tag_table: Declared, settings: ExportSettings) -> Iterator[Block]:
-    with about(f"raw/{header.file}"):
-        readers = [reader for sheet in long_sheets(path) if (reader := reader_of(sheet, settings))]
-        if not readers:
-            raise Refusal("no rows have a date and time, with values beside them. See docs/historian.md.")
-        declared, paces = Declared(), Paces()
-        for block in ahead(block for reader in readers for block in reader.read(header, declared)):
-            paces.add(block.readings)
-            yield block
-        header.births.append(BirthAt(file=header.file, birth=birth(paces, declared, tag_table)))
 
 
 def main(job: Job) -> None:
@@ -71,13 +82,19 @@ def main(job: Job) -> None:
     for path in job.input.tags:
         with about(path):
             tag_table |= read_tag_table(Path(path), settings.decimal_mark)
-    headers = [Header(file=name) for name in job.params.files]
-    files = zip(job.input.exports, headers, strict=True)
-    save(
-        (block for path, header in files for block in read(Path(path), header, tag_table, settings)),
-        headers,
-        job.output,
-    )
+    exports = [
+        Export(Path(path), Header(file=name)) for path, name in zip(job.input.exports, job.params.files, strict=True)
+    ]
+    save_tables((block for export in exports for block in read(export, settings)), job.output)
+
+    saved, first = pl.scan_parquet(job.output.readings, glob=False), 0
+    for export in exports:
+        header = export.header
+        own = saved.filter(pl.col("message").is_between(first, first + header.rows, closed="left"))
+        with about(f"raw/{header.file}"):
+            header.births.append(BirthAt(file=header.file, birth=birth(export, own, tag_table)))
+        first += header.rows
+    write_headers([export.header for export in exports], job.output.header)
 
 
 if __name__ == "__main__":

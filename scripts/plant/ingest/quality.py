@@ -1,9 +1,8 @@
 """An export's quality column as OPC UA severities."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import polars as pl
 
@@ -21,19 +20,6 @@ class Scale:
     stated_good: Sequence[str]
     classic: bool = False  # it has OPC DA's good codes
     usual: float | None = None  # otherwise the commonest of 0, 1 and 100, which is good
-
-    @classmethod
-    def of(cls, parts: Iterable[pl.Series], stated_good: Sequence[str]) -> Self:
-        """Reads only as many of the column's parts as it must."""
-        counts = Counter[float]()
-        for cells in parts:
-            codes = cells.cast(pl.Float64, strict=False)
-            if codes.is_between(*CLASSIC_GOOD).any():
-                return cls(stated_good, classic=True)
-            if cells.count() and not codes.count() and not counts:  # a column of words
-                break
-            counts.update(dict(codes.filter(codes.is_in(PLAIN_CODES)).value_counts().iter_rows()))
-        return cls(stated_good, usual=max(sorted(counts), key=counts.__getitem__, default=None))
 
     def statuses(self, cells: pl.Series) -> pl.Series:
         entry = pl.col("entry")
@@ -56,3 +42,21 @@ class Scale:
         entries = cells.to_frame("entry")
         known = entries.unique().with_columns(status=severity.cast(TEXT))
         return entries.join(known, on="entry", how="left", nulls_equal=True, maintain_order="left")["status"]
+
+
+def scales_of(bodies: Iterable[pl.DataFrame], columns: Collection[int], stated_good: Sequence[str]) -> dict[int, Scale]:
+    """Reads only as many of the bodies as it must."""
+    classic, counts = set[int](), {column: Counter[float]() for column in columns}
+    for cells in bodies:
+        for column in set(columns) - classic:
+            codes = cells[str(column)].cast(pl.Float64, strict=False)
+            if codes.is_between(*CLASSIC_GOOD).any():
+                classic.add(column)
+            counts[column].update(dict(codes.filter(codes.is_in(PLAIN_CODES)).value_counts().iter_rows()))
+        if len(classic) == len(columns):
+            break
+    usual = {column: max(sorted(own), key=own.__getitem__, default=None) for column, own in counts.items()}
+    return {
+        column: Scale(stated_good, column in classic, None if column in classic else usual[column])
+        for column in columns
+    }

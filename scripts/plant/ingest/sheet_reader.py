@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -9,11 +10,11 @@ import polars as pl
 from scripts.errors import Refusal
 from scripts.formats.ahead import ahead
 from scripts.formats.files import SET_ASIDE
+from scripts.formats.long_numerals import LongNumerals
 from scripts.formats.long_sheets import Body, LongSheet
-from scripts.formats.numerals import Numerals
 from scripts.plant.ingest.blocks import Block
 from scripts.plant.ingest.layout import Layout, TimeColumn
-from scripts.plant.ingest.quality import Scale
+from scripts.plant.ingest.quality import Scale, scales_of
 from scripts.plant.ingest.signals import signals
 from scripts.plant.ingest.tag_table import Described
 from scripts.plant.ingest.times import Clock, date_order_of
@@ -53,13 +54,10 @@ class SheetReader:
         self._sheet, self._layout, self._opening, self._times, self._settings = sheet, layout, opening, times, settings
         self._left_out = (*layout.bookkeeping, *settings.historian_ignore)
         clocks = {index: column.cells(opening.cells) for index, column in times.items()}
-        self._signals = signals(opening.cells, layout, clocks, self._left_out)
+        self._signals = signals(self._cells(), layout, clocks, self._left_out)
         self._tag_column = self._signals[0].tag if self._signals else None  # in a long export
         self._clocks = {index: self._clock(times[index]) for index in {signal.time for signal in self._signals}}
-        self._scales = {
-            index: self._scale(index) for index in {signal.quality for signal in self._signals} if index is not None
-        }
-        self._numerals = self._numerals_of(opening)
+        self._qualities = sorted({signal.quality for signal in self._signals if signal.quality is not None})
 
     def read(self, header: Header, declared: Declared) -> Iterator[Block]:
         """The tags' units and descriptions are added to `declared`, and the sheet's counts to `header`."""
@@ -80,19 +78,34 @@ class SheetReader:
         yield from self._sheet.rest(self._layout.header, self._layout.first, self._opening, progress)
 
     def _clock(self, column: TimeColumn) -> Clock:
-        order = self._settings.date_order or date_order_of(column.cells(body.cells) for body in self._bodies())
+        order = self._settings.date_order or date_order_of(map(column.cells, self._cells()))
         return Clock(order, self._settings.timezone)
 
-    def _scale(self, column: int) -> Scale:
-        return Scale.of((_text(body.cells, column) for body in self._bodies()), self._settings.historian_good_quality)
+    def _cells(self) -> Iterator[pl.DataFrame]:
+        """From the first row again, to look ahead for what the rows so far leave open."""
+        return (body.cells for body in self._bodies())
 
-    def _numerals_of(self, body: Body) -> Numerals:
-        columns = [body.cells[str(signal.value)] for signal in self._signals]
-        texts = [column for column in columns if column.dtype == pl.String]
-        return Numerals(texts, self._sheet.opening.separator, self._settings.decimal_mark)
+    def _values(self, cells: pl.DataFrame) -> list[pl.Series]:
+        return [cells[str(signal.value)] for signal in self._signals]
+
+    @cached_property
+    def _numerals(self) -> LongNumerals:
+        typed = {index for index, signal in enumerate(self._signals) if signal.value in self._sheet.numeric}
+        separator, stated = self._sheet.opening.separator, self._settings.decimal_mark
+        return LongNumerals(lambda: map(self._values, self._cells()), typed, separator, stated)
+
+    @cached_property
+    def _scales(self) -> dict[int, Scale]:
+        return scales_of(self._cells(), self._qualities, self._settings.historian_good_quality)
+
+    def _statuses(self, cells: pl.DataFrame, column: int) -> pl.Series:
+        """Words speak for themselves. What a code means depends on the column's other codes."""
+        entries = _text(cells, column)
+        has_codes = entries.cast(pl.Float64, strict=False).count()
+        return (self._scales[column] if has_codes else Scale(self._settings.historian_good_quality)).statuses(entries)
 
     def _ignored_columns(self) -> list[str]:
-        used = {*self._clocks, *self._scales, *(signal.value for signal in self._signals)}
+        used = {*self._clocks, *self._qualities, *(signal.value for signal in self._signals)}
         used |= {index for index, column in self._times.items() if column.joined}
         if self._tag_column is not None:
             used |= {index for index in map(self._layout.role, LONG_ROLES) if index is not None}
@@ -120,12 +133,11 @@ class SheetReader:
     def _readings(self, body: Body, header: Header) -> pl.DataFrame:
         """A reading for each cell that is not empty, row by row.
 
-        A part may have thousands of columns, so they are stacked into one and worked on together.
+        A part may have thousands of columns, so they are stacked into one and worked on together. A cell's `place` in
+        that stack is its signal's number times the rows, plus its row.
         """
         cells, rows = body.cells, len(body.cells)
-        if not self._numerals.settled:
-            self._numerals = self._numerals_of(body)
-        columns = [cells[str(signal.value)] for signal in self._signals]
+        columns = self._values(cells)
         stacked = _stack(columns)
         series = None if self._tag_column is None else _text(cells, self._tag_column)
 
@@ -148,9 +160,9 @@ class SheetReader:
             index: _where_null(times[index], text) for index, text in time_texts.items()
         }
         statuses = {None: pl.repeat("Good", rows, dtype=TEXT, eager=True)} | {
-            index: scale.statuses(_text(cells, index)) for index, scale in self._scales.items()
+            index: self._statuses(cells, index) for index in self._qualities
         }
-        value, time_columns = self._numbers(stacked, rows), [each.time for each in self._signals]
+        value, time_columns = self._numbers(columns, stacked), [each.time for each in self._signals]
         names = pl.Series([each.name for each in self._signals], dtype=TEXT)
         sentinel = pl.col("value").is_in(self._settings.historian_sentinels)
         return pl.DataFrame(
@@ -165,9 +177,9 @@ class SheetReader:
             }
         ).with_columns(fault=pl.when(sentinel).then(pl.lit("sentinel", TEXT)))
 
-    def _numbers(self, stacked: pl.Series, rows: int) -> pl.Series:
+    def _numbers(self, columns: Sequence[pl.Series], stacked: pl.Series) -> pl.Series:
         """Null where a cell is no finite number."""
-        number = stacked if stacked.dtype == pl.Float64 else self._numerals.read_stacked(stacked, rows)
+        number = self._numerals.read(columns)
         if number.null_count() > stacked.null_count():
             words = _unread(number, stacked)
             switches = (

@@ -1,12 +1,15 @@
 """Which of an export's columns hold values, and which give each one its time, its tag and its quality."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import polars as pl
 
 from scripts.plant.ingest.layout import NUMBER, OWN_QUALITY, Layout
+
+GOOD = r"(?i)^(good|ok$|192(\.0)?$)"
 
 
 @dataclass(frozen=True)
@@ -26,25 +29,36 @@ def _names_tags(cells: pl.Series) -> bool:
     return not all(map(NUMBER.fullmatch, first)) or 2 * cells.n_unique() <= len(cells)
 
 
-def _reads_as_quality(cells: pl.Series) -> bool:
-    """A pump's status is a signal. A status that says Good, or 192, is a quality."""
-    return bool(cells.str.contains(r"(?i)^(good|ok$|192$)").any())
+def _qualities_among(candidates: set[int], bodies: Iterable[pl.DataFrame]) -> set[int]:
+    """A pump's status is a signal. A status that says Good, or 192, anywhere in the file is a quality."""
+    undecided, parts = set(candidates), iter(bodies)
+    while undecided and (cells := next(parts, None)) is not None:
+        undecided -= {index for index in undecided if cells[str(index)].cast(pl.String).str.contains(GOOD).any()}
+    return candidates - undecided
 
 
-def signals(body: pl.DataFrame, found: Layout, clocks: dict[int, pl.Series], left_out: Collection[str]) -> list[Signal]:
+def signals(
+    bodies: Iterator[pl.DataFrame], found: Layout, clocks: dict[int, pl.Series], left_out: Collection[str]
+) -> list[Signal]:
+    """The first of the bodies mostly decides. `clocks` are its columns of times."""
+    body = next(bodies)
     names = found.names[: body.width - 1]
     finest = max(clocks, key=lambda index: clocks[index].n_unique())
     tag, value, quality = map(found.role, ("tag", "value", "quality"))
     if tag is not None and value is not None and _names_tags(body[str(tag)]):
         return [Signal(names[value], value, finest, quality, tag)]
 
-    def is_quality(index: int) -> bool:
-        return "qual" in names[index].lower() or _reads_as_quality(body[str(index)])
-
-    quality = quality if quality is not None and is_quality(quality) else None
     known = set(names)
-    suffixed = ((OWN_QUALITY.fullmatch(name), index) for index, name in enumerate(names))
-    own = {match[1]: index for match, index in suffixed if match and match[1] in known and is_quality(index)}
+    suffixed = {
+        index: match[1]
+        for index, name in enumerate(names)
+        if (match := OWN_QUALITY.fullmatch(name)) and match[1] in known
+    }
+    candidates = {index for index in (*suffixed, quality) if index is not None}
+    named = {index for index in candidates if "qual" in names[index].lower()}
+    qualities = named | _qualities_among(candidates - named, chain([body], bodies))
+    quality = quality if quality in qualities else None
+    own = {name: index for index, name in suffixed.items() if index in qualities}
     paired = list(clocks) == list(range(0, len(names), 2))  # time, value, time, value
     no_values = {*clocks, quality, *own.values()}
     result, seen = [], Counter[str]()

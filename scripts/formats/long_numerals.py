@@ -1,0 +1,81 @@
+"""The numbers of a table that is read a part at a time, each column under one decimal mark throughout.
+
+The first part mostly shows a column's mark. The whole table is searched only if a cell such as `1.234` turns up in a
+column that has shown none.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from scripts.formats.numerals import DECIMAL, UNSURE, Numerals, bare
+
+Columns = Sequence[pl.Series]
+PLAIN = r"^[+-]?[\d.,]+$"
+
+
+class LongNumerals:
+    """`parts` gives the same columns of each part, from the first. Those in `typed` were stored as numbers."""
+
+    def __init__(
+        self, parts: Callable[[], Iterator[Columns]], typed: Collection[int], separator: str, stated: str | None
+    ) -> None:
+        opening = next(parts())
+        self._parts, self._typed, self._separator, self._stated = parts, typed, separator, stated
+        self._lead = np.zeros(len(opening), np.int64)  # for each column: its sure points, less its sure commas
+        self._searched = stated is not None
+        if not self._searched:
+            self._weigh(opening, range(len(opening)))
+
+    def read(self, columns: Columns) -> pl.Series:
+        """One column after another, with null where a cell is no number."""
+        if not self._searched and _marked(columns, self._undecided())["cell"].str.contains(UNSURE).any():
+            self._search()
+        if all(column.dtype == pl.Float64 for column in columns):
+            return pl.concat(columns, rechunk=True)
+        rows, cells = len(columns[0]), pl.concat([column.cast(pl.String) for column in columns], rechunk=True)
+        numbers, marks = cells.cast(pl.Float64, strict=False), self._marks()
+        unread = (numbers.is_null() & cells.is_not_null()).arg_true() // rows
+        if not (special := {*unread.unique(), *(index for index, mark in enumerate(marks) if mark == "comma")}):
+            return numbers
+        read = [numbers.slice(index * rows, rows) for index in range(len(columns))]
+        for index in special:
+            read[index] = Numerals([], self._separator, marks[index]).read(cells.slice(index * rows, rows))
+        return pl.concat(read, rechunk=True)
+
+    def _marks(self) -> list[str | None]:
+        table = _mark(int(self._lead.sum()))
+        own = (self._stated or _mark(lead) or table for lead in self._lead.tolist())
+        return ["point" if index in self._typed else mark for index, mark in enumerate(own)]
+
+    def _undecided(self) -> list[int]:
+        return [index for index in np.flatnonzero(self._lead == 0).tolist() if index not in self._typed]
+
+    def _search(self) -> None:
+        for columns in self._parts():
+            if not (undecided := self._undecided()):
+                break
+            self._weigh(columns, undecided)
+        self._searched = True
+
+    def _weigh(self, columns: Columns, chosen: Sequence[int]) -> None:
+        cell = pl.col("cell")
+        lead = cell.str.contains(DECIMAL["."]).cast(pl.Int64) - cell.str.contains(DECIMAL[","]).cast(pl.Int64)
+        sure = _marked(columns, chosen).filter(~cell.str.contains(UNSURE))
+        for index, its_lead in sure.group_by("column").agg(lead=lead.sum()).iter_rows():
+            self._lead[index] += its_lead
+
+
+def _mark(lead: int) -> str | None:
+    return "point" if lead > 0 else "comma" if lead < 0 else None
+
+
+def _marked(columns: Columns, chosen: Sequence[int]) -> pl.DataFrame:
+    """Each `cell` of those columns that has a point or a comma, without its ornaments, and its `column`."""
+    cells = pl.concat([pl.Series(dtype=pl.String), *(columns[index].cast(pl.String) for index in chosen)], rechunk=True)
+    table = pl.DataFrame({"cell": cells, "column": np.repeat(np.array(chosen, np.int64), len(columns[0]))})
+    table = table.filter(pl.col("cell").str.contains("[.,．，]"))  # noqa: RUF001 (the full-width marks)
+    is_plain = table["cell"].str.contains(PLAIN)
+    ornate = table.filter(~is_plain)
+    return table.filter(is_plain).vstack(ornate.with_columns(cell=bare(ornate["cell"])))
