@@ -12,11 +12,12 @@ FIVE = [
     "processed/grid.parquet",
     "results/windows.csv",
 ]
+PAGE = "results/report.html"
 BASELINES = Path(__file__).with_name("baselines")
 
 
 def show(what: str, cost: Cost) -> None:
-    print(f"{what}: {cost.seconds:.1f} s, {cost.peak_mb:,.0f} MB", flush=True)
+    print(f"{what}: {cost.seconds:.1f} s, {cost.cpu_seconds:.0f} CPU s, {cost.peak_mb:,.0f} MB", flush=True)
 
 
 def build(folder: Path, what: str, *targets: str) -> None:

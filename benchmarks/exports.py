@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks import export_data
-from benchmarks.builds import BASELINES, FIVE, build, show
+from benchmarks.builds import BASELINES, FIVE, PAGE, build, show
 from benchmarks.export_data import Site
 from benchmarks.measure import machine, measure
 
@@ -47,9 +47,8 @@ def run(part: str, folder: Path) -> None:
         show("wide, DuckDB", measure([sys.executable, BASELINES / "unpivot.py", exports / "wide.csv", theirs]))
         print(f"    {digest(theirs, 'Timestamp')}")
         build(folder, "wide, everything else", "all")
-    if part == "daily":
         export_data.write_day(site, site.days, exports)
-        build(folder, "one more day, the five files", *FIVE)
+        build(folder, "one more day, to the page", PAGE)
 
 
 if __name__ == "__main__":

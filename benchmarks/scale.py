@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks import plant_data
-from benchmarks.builds import BASELINES, FIVE, build, show
+from benchmarks.builds import BASELINES, FIVE, PAGE, build, show
 from benchmarks.measure import machine, measure
 from scripts.tools.checksums import checksum
 
@@ -45,7 +45,8 @@ def days(folder: Path, count: int) -> None:
     if count < 1000:
         return
     plant_data.write(folder / "raw/stream-new.ndjson", count * plant_data.DAY_ROWS, plant_data.DAY_ROWS)
-    build(folder, "one more day", *FIVE)
+    build(folder, "one more day, to the page", PAGE)
+    build(folder, "and to the rest of the five files", *FIVE)
     (single := folder / "one/raw/stream-all.ndjson").parent.mkdir(parents=True)
     with single.open("wb") as whole:
         for path in sorted((folder / "raw").iterdir()):
