@@ -62,7 +62,7 @@ use rule disturbances as sweep_disturbances with:
         "processed/logs/sweep/{variant}/disturbances.log",
     params:
         settings=variants.settings(rules.disturbances),
-        models=MODELS + "/{variant}",
+        models="processed/models/{variant}",
 
 
 use rule report as sweep_report with:
