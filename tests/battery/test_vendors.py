@@ -1,5 +1,6 @@
 """One test as each vendor writes it, and the real files."""
 
+import gzip
 import io
 import json
 import sys
@@ -10,6 +11,7 @@ import pytest
 import xlsxwriter
 
 from scripts.errors import Refusal
+from scripts.formats.sheets import content
 from tests.battery.binary import mpr, nda, ndax, parquet
 from tests.battery.made import ARBIN, BDF, START, cell, export, process
 
@@ -120,6 +122,13 @@ EXPORTS = {
     "Arbin as Parquet": parquet(cell().select(**ARBIN)),
     "BDF as Parquet": parquet(cell().select(**BDF, unix_time_second=pl.col("wall").dt.epoch("s"))),
 }
+
+
+def test_a_corrupt_gzip_file_is_still_refused_after_an_ndax_file(tmp_path):
+    process(tmp_path, EXPORTS["Neware .ndax"])
+    (path := tmp_path / "next.csv.gz").write_bytes(gzip.compress(b"a")[:10] + b"\xff" * 20)
+    with pytest.raises(Refusal, match="cannot be read"):
+        content(path)
 
 
 @pytest.mark.parametrize("name", EXPORTS)

@@ -4,6 +4,7 @@ import io
 import tempfile
 import warnings
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -49,7 +50,12 @@ def _neware(data: bytes, suffix: str) -> Binary:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, f"export{suffix}")  # the library goes by the name
         path.write_bytes(data)
-        return _binary(fastnda.read(path, cycle_mode="raw"))
+        # The library swaps these for its own, whose errors would get past every later reader of gzip.
+        standard = zlib.decompress, zlib.decompressobj
+        try:
+            return _binary(fastnda.read(path, cycle_mode="raw"))
+        finally:
+            zlib.decompress, zlib.decompressobj = standard
 
 
 def _biologic(data: bytes) -> Binary:
