@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow.parquet as pq
 
 PART_ROWS = 2**20
+CELLS_PER_ROW = 4  # a part of any width is large enough with the cells of PART_ROWS such rows
 
 
 @contextmanager
@@ -72,10 +73,10 @@ class Parts:
     def each(
         self, columns: Sequence[str] | None = None, progress: Callable[[float], None] | None = None
     ) -> Iterator[pl.DataFrame]:
-        """All of them in order, a few small ones at a time."""
-        first = 0
+        """All of them in order, small ones a few at a time. The wider the table, the fewer rows count as enough."""
+        first, width = 0, len(columns) if columns else self._file.metadata.num_columns
         for end in range(1, len(self) + 1):
-            if self.starts[end] - self.starts[first] >= PART_ROWS // 2 or end == len(self):
+            if (self.starts[end] - self.starts[first]) * width >= CELLS_PER_ROW * PART_ROWS or end == len(self):
                 yield self.read(range(first, end), columns)
                 first = end
                 if progress:

@@ -18,6 +18,7 @@ from scripts.plant.detect import fitting, residual
 from scripts.plant.detect.base import Segment
 from scripts.plant.detect.fitting import Fitter, Memory
 from scripts.plant.ingest import stream
+from scripts.plant.tables.windows import whole_windows, windows
 from tests.plant.made import birth, process, sample, steady
 from tests.plant.test_exports import ISO, exported
 from tests.plant.test_sparkplug import LIFE
@@ -74,6 +75,14 @@ def test_late_repeated_and_missing_readings_across_the_edges(samples, size, fill
     whole = process(*files, **chosen)
     with small_parts(size):
         assert_same(process(*files, **chosen), whole)
+
+
+def test_a_window_across_the_edges():
+    with small_parts():
+        result = process([birth(), *steady(0, 50), *steady(55, 100)])
+        parts = list(whole_windows(result.grid_file.slabs(), result.segments, 30))
+    means = pl.concat(windows(rows, result.segments, result.plant, 30) for rows in parts)
+    assert len(parts) == 4 and means.equals(windows(result.grid, result.segments, result.plant, 30))
 
 
 def test_a_held_sparkplug_value_across_the_edges():
