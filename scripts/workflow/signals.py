@@ -1,5 +1,6 @@
 """Stop a long-running job cleanly: on Ctrl-C, on SIGTERM, and when its Snakemake is gone."""
 
+import atexit
 import os
 import signal
 import sys
@@ -25,6 +26,8 @@ class Stop:
             self._asked = True
         for number in STOPPING:
             signal.signal(number, self._ask)
+            # A signal to the whole group comes again from Snakemake, perhaps after Python has dropped its handlers.
+            atexit.register(signal.signal, number, signal.SIG_IGN)
 
     def _ask(self, *_: object) -> None:
         self._asked = True

@@ -1,11 +1,14 @@
 import json
 import resource
 import signal
+import subprocess
+import sys
 
 import pytest
 
 from scripts.live.connection import Broker, Connection, Unreachable
 from scripts.live.embedded import free_port
+from tests.folder import ROOT
 from tests.live.brokers import wait_for
 from tests.live.certificates import certificates
 from tests.live.live import Collecting, landed, put, raw
@@ -33,6 +36,23 @@ def test_it_collects_and_closes_cleanly(folder, embedded, stop):
             collector.kill(signal.SIGINT if stop == "Ctrl-C" else signal.SIGTERM)
         assert collector.process.wait(30) == 0, collector.said
     assert f"{len(landed(folder))} messages in" in collector.said and "snakemake -c4" in collector.said
+
+
+def test_a_second_signal_while_python_exits_is_no_failure():
+    script = """
+import signal
+import subprocess
+import sys
+from tests.folder import ROOT
+from scripts.workflow.signals import Stop
+
+class Late:
+    def __del__(self, send=signal.raise_signal, number=signal.SIGTERM):
+        send(number)
+
+stop, late = Stop(), Late()
+"""
+    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
 
 
 def test_it_does_not_outlive_a_killed_snakemake(folder, embedded):
