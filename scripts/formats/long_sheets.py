@@ -4,7 +4,6 @@ Its first part is a Sheet, from which a reader learns the layout. The rest are r
 """
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -20,6 +19,7 @@ from scripts.formats.sheets import (
     WORKBOOKS,
     Sheet,
     content,
+    flat_parquet,
     from_parquet,
     from_table,
     from_workbook,
@@ -29,6 +29,7 @@ from scripts.formats.sheets import (
 
 # The first part goes the slow way, which copes with anything. A file up to this size is only a first part.
 FIRST_CELLS, PART_CELLS = 2**18, 2**20
+ARROW_ERRORS = (pa.ArrowException, OSError)
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class LongDelimited(LongSheet):
 class LongParquet(LongSheet):
     def __init__(self, path: Path) -> None:
         self._path = path
-        with _flat_parquet():
+        with flat_parquet(*ARROW_ERRORS):
             opening = next(self._tables(FIRST_CELLS, OPENING_LINES), None)
             opening = pl.DataFrame(schema=pq.read_schema(path).names) if opening is None else opening
             numeric = {index for index, kind in enumerate(opening.dtypes) if kind.is_numeric()}
@@ -92,7 +93,7 @@ class LongParquet(LongSheet):
         if done == total:
             return
         for table in self._tables(PART_CELLS, 1):
-            with _flat_parquet():
+            with flat_parquet(*ARROW_ERRORS):
                 columns = [_as_cells(column.alias(str(index))) for index, column in enumerate(table)]
             cells = pl.DataFrame(columns[: like.cells.width - 1])
             cells.insert_column(0, pl.int_range(line, line + len(table)).alias("line"))
@@ -103,20 +104,12 @@ class LongParquet(LongSheet):
             progress(line / total)
 
     def _tables(self, cells: int, least_rows: int) -> Iterator[pl.DataFrame]:
-        with _flat_parquet(), pq.ParquetFile(self._path, buffer_size=2**16, pre_buffer=False) as file:
+        with flat_parquet(*ARROW_ERRORS), pq.ParquetFile(self._path, buffer_size=2**16, pre_buffer=False) as file:
             for batch in file.iter_batches(max(cells // max(len(file.schema_arrow), 1), least_rows), use_threads=False):
                 table = pl.DataFrame(batch)
                 if any(kind.is_nested() for kind in table.dtypes):
                     raise Refusal("it is not a flat Parquet table: a column holds lists or records. Export it again.")
                 yield table
-
-
-@contextmanager
-def _flat_parquet() -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, pl.exceptions.PolarsError, OSError) as error:
-        raise Refusal(f"it is not a flat Parquet table ({str(error).splitlines()[0]}). Export it again.") from None
 
 
 def long_sheets(path: Path) -> list[LongSheet]:

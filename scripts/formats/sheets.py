@@ -153,11 +153,19 @@ def from_table(table: pl.DataFrame, preamble: str = "") -> Sheet:
     return Sheet("", top.vstack(table.select(line=pl.int_range(1, pl.len() + 1), cells=cells)))
 
 
-def from_parquet(data: bytes) -> Sheet:
+@contextmanager
+def flat_parquet(*other_errors: type[Exception]) -> Iterator[None]:
+    """Around the reading of a user's Parquet file, and the turning of its columns into text."""
+    errors: tuple[type[Exception], ...] = (pl.exceptions.PolarsError, *other_errors)
     try:
-        return from_table(pl.read_parquet(data))
-    except pl.exceptions.PolarsError as error:
+        yield
+    except errors as error:
         raise Refusal(f"it is not a flat Parquet table ({str(error).splitlines()[0]}). Export it again.") from None
+
+
+def from_parquet(data: bytes) -> Sheet:
+    with flat_parquet():
+        return from_table(pl.read_parquet(data))
 
 
 def sheets(data: bytes) -> list[Sheet]:

@@ -6,7 +6,6 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +13,7 @@ import polars as pl
 
 from scripts.battery.fields import slices
 from scripts.errors import Refusal, lack_of_room
-from scripts.formats.sheets import Sheet, from_parquet, from_table
+from scripts.formats.sheets import Sheet, flat_parquet, from_table
 
 NEWARE, ZIP, BIOLOGIC, PARQUET = SIGNATURES = b"NEWARE", b"PK", b"BIO-LOGIC MODULAR FILE", b"PAR1"
 
@@ -39,9 +38,8 @@ def _binary(table: pl.DataFrame, preamble: str = "") -> Binary:
 
 
 def _parquet(data: bytes) -> Binary:
-    with suppress(pl.exceptions.PolarsError):
+    with flat_parquet():
         return _binary(pl.read_parquet(data))
-    return Binary(from_parquet(data), pl.DataFrame())  # which words the refusal
 
 
 def _neware(data: bytes, suffix: str) -> Binary:

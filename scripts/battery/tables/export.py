@@ -1,7 +1,6 @@
 """One test's telemetry as its part of the Hive dataset, and as Battery Data Format. Both take it a part at a time."""
 
 import re
-import shutil
 from collections import defaultdict
 from pathlib import Path
 from urllib.parse import quote
@@ -75,14 +74,8 @@ class BdfFile:
         if self._start is None:
             self._start = telemetry.select(MICROSECONDS.first()).item()
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            write_csv(self._table(telemetry), self._path)
-            return
-        piece = self._path.with_suffix(".piece")
-        write_csv(self._table(telemetry), piece)
-        with piece.open("rb") as rows, self._path.open("ab") as file:
-            rows.readline()  # the header
-            shutil.copyfileobj(rows, file)
-        piece.unlink()
+        with self._path.open("ab") as file:
+            write_csv(self._table(telemetry), file, header=file.tell() == 0)
 
     def _table(self, telemetry: pl.DataFrame) -> pl.DataFrame:
         table = telemetry.select(
