@@ -40,9 +40,14 @@ window_score_threshold: 1.5  # for window_score: the mean absolute z-score above
 ai_disclosure: Tagmill's code and report wording were written with generative AI; every figure is computed from the capture.  # the last line
 
 # Exports: how to read what a file leaves open
-timezone: UTC  # of times that name no zone, such as Europe/Oslo
+timezone: UTC  # the site's, such as Europe/Oslo: of its days and shifts, and of times that name no zone
 date_order: null  # DMY, MDY or YMD, for dates like 01/02/2026 that the file cannot settle
 decimal_mark: null  # point or comma, for numbers like 1,234 that the file cannot settle
+
+# The review: summary.csv, states.csv, health.csv and review.xlsx. Its days are those of `timezone`.
+period: null  # a month such as 2026-03, a day, or [start, end] with the end left out; null is the whole record
+shifts: {}  # name: when it starts, such as {early: "06:00", late: "14:00", night: "22:00"}
+running_when: null  # such as power > 0. Summaries, health checks and the detector pass over the time when it is false
 
 # Historian exports and Sparkplug B
 sample_interval_seconds: null  # of the grid, where no JSON birth declares one; null infers it

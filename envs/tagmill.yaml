@@ -102,5 +102,6 @@ dependencies:
       - urllib3==2.8.1
       - websockets==15.0.1
       - wrapt==2.5.2
+      - xlsxwriter==3.3.7
       - xmltodict==1.1.1
       - yte==1.9.4

@@ -8,11 +8,13 @@ DECODED["header"] = "processed/captures/{capture}/header.json"
 DECODER = "processed/captures/{capture}/decoder.json"
 # Not an output, since Snakemake would empty it before each run. Its files only save time (detect/fitting.py).
 MODELS = "processed/models"
+TAG_TABLES = paths(plan.tag_tables)
 EXPORTS = settings.pick(
     "timezone", "date_order", "decimal_mark", "historian_sentinels", "historian_good_quality", "historian_ignore"
 )
-VALIDATION = settings.pick("plant", "clock_slack_minutes", "backlog_hours", "unit_ranges", "tag_ranges")
-DETECTION = settings.pick("detector", "quiet_period", "window_minutes", "window_score_threshold")
+VALIDATION = settings.pick("plant", "clock_slack_minutes", "backlog_hours", "unit_ranges", "tag_ranges", "decimal_mark")
+LOOKED_AT = settings.pick("period", "running_when")
+DETECTION = LOOKED_AT | settings.pick("detector", "quiet_period", "window_minutes", "window_score_threshold")
 REPORTED = VALIDATION | settings.pick(
     "fill_continuous", "fill_analyser", "max_gap_minutes", "window_minutes", "detector", "quiet_period", "ai_disclosure"
 )
@@ -45,7 +47,7 @@ rule decode_export:
     """A historian's or logger's export to the same four files."""
     input:
         exports=needs.captures,
-        tags=paths(plan.tag_tables),
+        tags=TAG_TABLES,
         provenance=provenance(),
     output:
         **DECODED,
@@ -97,6 +99,7 @@ rule contract:
     """The tags, units, analysers, sample interval and clock that the births declare, and how each export was read."""
     input:
         headers=needs.per_capture(DECODED["header"]),
+        tags=TAG_TABLES,
     output:
         contract="processed/contract.json",
         exports="results/exports.csv",
@@ -108,7 +111,8 @@ rule contract:
     resources:
         mem_mb=400,
     params:
-        settings=settings.pick("plant", "sample_interval_seconds"),
+        settings=settings.pick("plant", "sample_interval_seconds", "decimal_mark"),
+        tags=fingerprints(plan.tag_tables),
         code=code("plant.tables.contract"),
     script:
         "../scripts/plant/tables/contract.py"
@@ -120,6 +124,7 @@ rule validate:
         messages=DECODED["messages"],
         readings=DECODED["readings"],
         headers=needs.governing(DECODED["header"]),
+        tags=TAG_TABLES,
     output:
         pieces="processed/captures/{capture}/pieces.json",
         sound="processed/captures/{capture}/sound.parquet",
@@ -135,6 +140,7 @@ rule validate:
         mem_mb=1200,
     params:
         settings=VALIDATION,
+        tags=fingerprints(plan.tag_tables),
         code=code("plant.tables.check_capture"),
     script:
         "../scripts/plant/tables/check_capture.py"
@@ -172,12 +178,35 @@ rule deduplicate:
         "../scripts/plant/tables/deduplicate.py"
 
 
+rule kinds:
+    """What each tag's readings show it to be, as the finished contract and as a tag table to start from."""
+    input:
+        contract=rules.contract.output.contract,
+        tidy=rules.deduplicate.output.tidy,
+        arrivals=rules.deduplicate.output.arrivals,
+    output:
+        contract="processed/kinds.json",
+        table="results/tag_table.csv",
+    log:
+        "processed/logs/kinds.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1500,
+    params:
+        code=code("plant.tables.kinds"),
+    script:
+        "../scripts/plant/tables/kinds.py"
+
+
 rule gate:
     """Show validation catching five readings broken on purpose, once some are known to be clean."""
     input:
         headers=needs.per_capture(DECODED["header"]),
         samples=needs.per_capture(rules.validate.output.sample),
         counts=rules.deduplicate.output.counts,
+        tags=TAG_TABLES,
     output:
         gate=report("results/gate.csv", category="Plant"),
     log:
@@ -219,7 +248,7 @@ rule watermark:
 rule clocks:
     """The same aggregate on event time and on arrival time."""
     input:
-        contract=rules.contract.output.contract,
+        contract=rules.kinds.output.contract,
         tidy=rules.deduplicate.output.tidy,
         arrivals=rules.deduplicate.output.arrivals,
         pieces=needs.per_capture(rules.validate.output.pieces),
@@ -243,7 +272,7 @@ rule clocks:
 rule grid:
     """A regular grid, its holes filled, and every invented cell marked with its cause."""
     input:
-        contract=rules.contract.output.contract,
+        contract=rules.kinds.output.contract,
         tidy=rules.deduplicate.output.tidy,
         arrivals=rules.deduplicate.output.arrivals,
         quarantine=rules.deduplicate.output.quarantine,
@@ -270,7 +299,7 @@ rule grid:
 rule windows:
     """Each tag's mean in tumbling windows of event time."""
     input:
-        contract=rules.contract.output.contract,
+        contract=rules.kinds.output.contract,
         grid=rules.grid.output.grid,
         segments=rules.grid.output.segments,
     output:
@@ -283,7 +312,7 @@ rule windows:
     resources:
         mem_mb=1000,
     params:
-        settings=settings.pick("window_minutes"),
+        settings=settings.pick("window_minutes", "timezone"),
         code=code("plant.tables.windows"),
     script:
         "../scripts/plant/tables/windows.py"
@@ -292,7 +321,7 @@ rule windows:
 rule disturbances:
     """When the plant was disturbed, and which tags moved."""
     input:
-        contract=rules.contract.output.contract,
+        contract=rules.kinds.output.contract,
         grid=rules.grid.output.grid,
         segments=rules.grid.output.segments,
     output:
@@ -315,16 +344,45 @@ rule disturbances:
         "../scripts/plant/detect/disturbances.py"
 
 
-rule tags:
-    """Each sensor's health, and each analyser's schedule."""
+rule summary:
+    """Each tag's figures, and each state's hours, by shift, day and month."""
     input:
-        contract=rules.contract.output.contract,
+        contract=rules.kinds.output.contract,
+        tidy=rules.deduplicate.output.tidy,
+        arrivals=rules.deduplicate.output.arrivals,
+        quarantine=rules.deduplicate.output.quarantine,
+        segments=rules.grid.output.segments,
+    output:
+        summary=report("results/summary.csv", category="Plant"),
+        states="results/states.csv",
+        review="results/review.json",
+        overall="processed/overall.parquet",
+    log:
+        "processed/logs/summary.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+    params:
+        settings=LOOKED_AT | settings.pick("timezone", "shifts", "fill_continuous", "max_gap_minutes"),
+        code=code("plant.review.summary"),
+    script:
+        "../scripts/plant/review/summary.py"
+
+
+rule tags:
+    """Each sensor's health, each analyser's schedule, and which sensors need attention."""
+    input:
+        contract=rules.kinds.output.contract,
         grid=rules.grid.output.grid,
         segments=rules.grid.output.segments,
         tidy=rules.deduplicate.output.tidy,
         quarantine=rules.deduplicate.output.quarantine,
+        overall=rules.summary.output.overall,
     output:
         tags=report("results/tags.csv", category="Plant"),
+        health="results/health.csv",
     log:
         "processed/logs/tags.log",
     conda:
@@ -333,9 +391,10 @@ rule tags:
     resources:
         mem_mb=2500,
     params:
-        code=code("plant.tables.tags"),
+        settings=LOOKED_AT | settings.pick("timezone"),
+        code=code("plant.review.tags"),
     script:
-        "../scripts/plant/tables/tags.py"
+        "../scripts/plant/review/tags.py"
 
 
 rule explain:
@@ -360,7 +419,7 @@ rule explain:
 rule report:
     """Two pages of prose, every number computed."""
     input:
-        contract=rules.contract.output.contract,
+        contract=rules.kinds.output.contract,
         exports=rules.contract.output.exports,
         counts=rules.deduplicate.output.counts,
         watermark=rules.watermark.output.table,
@@ -373,6 +432,8 @@ rule report:
         episodes=rules.disturbances.output.episodes,
         movers=rules.disturbances.output.tags,
         detection=rules.disturbances.output.summary,
+        review=rules.summary.output.review,
+        health=rules.tags.output.health,
         plan=rules.explain.output.plan,
         template=ROOT / "scripts/plant/report/templates/report.md.j2",
     output:
@@ -394,7 +455,7 @@ rule report:
 rule page:
     """The findings as charts, in one file that opens offline."""
     input:
-        contract=rules.contract.output.contract,
+        contract=rules.kinds.output.contract,
         exports=rules.contract.output.exports,
         counts=rules.deduplicate.output.counts,
         arrivals=rules.deduplicate.output.arrivals,
@@ -408,6 +469,9 @@ rule page:
         movers=rules.disturbances.output.tags,
         detection=rules.disturbances.output.summary,
         scores=rules.disturbances.output.scores,
+        review=rules.summary.output.review,
+        overall=rules.summary.output.overall,
+        health=rules.tags.output.health,
         template=ROOT / "scripts/plant/report/templates/report.html.j2",
         parts=[PAGE_FRAME, ROOT / "scripts/plant/report/templates/report.js"],
     output:
@@ -426,5 +490,31 @@ rule page:
         "../scripts/plant/report/page.py"
 
 
-PLANT_RULES = "contract deduplicate gate watermark clocks grid windows disturbances tags explain report page"
+rule workbook:
+    """The review, each sensor's health and the episodes, for a spreadsheet."""
+    input:
+        contract=rules.kinds.output.contract,
+        review=rules.summary.output.review,
+        summary=rules.summary.output.summary,
+        states=rules.summary.output.states,
+        tags=rules.tags.output.tags,
+        health=rules.tags.output.health,
+        episodes=rules.disturbances.output.episodes,
+        movers=rules.disturbances.output.tags,
+    output:
+        workbook=report("results/review.xlsx", category="Plant"),
+    log:
+        "processed/logs/workbook.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(1000, 10),
+    params:
+        code=code("plant.report.workbook"),
+    script:
+        "../scripts/plant/report/workbook.py"
+
+
+PLANT_RULES = "contract deduplicate kinds gate watermark clocks grid windows disturbances summary tags explain report page workbook"
 PLANT_RESULTS = [path for name in PLANT_RULES.split() for path in getattr(rules, name).output]

@@ -39,11 +39,15 @@ ENDINGS = [
         f"Plant{SIMULATED}",
         {
             rules.disturbances.output.summary: plant_ending.verdict,
+            rules.summary.output.review: plant_ending.reviewed,
+            rules.tags.output.health: plant_ending.attention,
             rules.deduplicate.output.counts: plant_ending.set_aside,
             rules.contract.output.exports: plant_ending.assumed,
+            rules.kinds.output.contract: plant_ending.tag_notes,
             rules.grid.output.summary: plant_ending.invented,
             rules.report.output.report: report_at("Report"),
             rules.page.output.page: report_at("Charts"),
+            rules.workbook.output.workbook: report_at("Workbook"),
         },
     ),
     Ending(

@@ -67,7 +67,7 @@ use rule disturbances as sweep_disturbances with:
 
 use rule report as sweep_report with:
     input:
-        **variants.inputs(rules.report),
+        **variants.inputs(rules.report, without=["review", "health"]),
     output:
         **variants.outputs(rules.report),
     log:
@@ -105,7 +105,7 @@ rule sweep:
 rule replay:
     """Feed the capture, a message at a time, to a consumer with a watermark and a bounded buffer."""
     input:
-        contract=rules.contract.output.contract,
+        contract=rules.kinds.output.contract,
         tidy=rules.deduplicate.output.tidy,
         arrivals=rules.deduplicate.output.arrivals,
         lateness=rules.watermark.output.summary,
@@ -137,6 +137,7 @@ rule compare:
         theirs_pieces=needs.per_compared_capture(rules.validate.output.pieces),
         ours_headers=needs.per_capture(DECODED["header"]),
         theirs_headers=needs.per_compared_capture(DECODED["header"]),
+        tags=TAG_TABLES,
     output:
         totals="results/compare.csv",
         losses="results/compare_losses.csv",
@@ -145,7 +146,7 @@ rule compare:
     conda:
         ENVIRONMENT
     params:
-        settings=settings.pick("plant"),
+        settings=settings.pick("plant", "decimal_mark"),
         code=code("plant.what_if.compare"),
     script:
         "../scripts/plant/what_if/compare.py"

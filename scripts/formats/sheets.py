@@ -106,8 +106,10 @@ def _sheet(name: str, rows: pl.DataFrame, mark: str = "", torn: bool = False) ->
     return Sheet(name, rows.filter(pl.col("cells").list.join("").str.contains(r"[^\s\x00\x1a]")), mark, torn)
 
 
-def from_text(data: bytes) -> Sheet:
-    return from_decoded(data.decode(encoding_of(data), errors="replace").replace("\r\n", "\n").replace("\r", "\n"))
+def from_text(data: bytes, mark: str = "") -> Sheet:
+    return from_decoded(
+        data.decode(encoding_of(data), errors="replace").replace("\r\n", "\n").replace("\r", "\n"), mark
+    )
 
 
 def from_decoded(text: str, mark: str = "", first_line: int = 1) -> Sheet:
@@ -163,6 +165,6 @@ def flat_parquet(*other_errors: type[Exception]) -> Iterator[None]:
         raise Refusal(f"it is not a flat Parquet table ({str(error).splitlines()[0]}). Export it again.") from None
 
 
-def sheets(data: bytes) -> list[Sheet]:
+def sheets(data: bytes, mark: str = "") -> list[Sheet]:
     require_text(data[:START_BYTES])
-    return from_workbook(data) if data.startswith(WORKBOOKS) else [from_text(data)]
+    return from_workbook(data) if data.startswith(WORKBOOKS) else [from_text(data, mark)]

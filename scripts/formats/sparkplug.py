@@ -14,7 +14,9 @@ SEQ_WRAPS_AT = 256
 MAX_INFLATED_BYTES = 32 * 2**20
 SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}  # Int8 to Int64, which travel in unsigned fields
 BOOLEAN = 11
+STRING = 12
 NUMERIC = range(1, BOOLEAN + 1)
+SCALARS = (*NUMERIC, STRING)
 VALUES = ("int_value", "long_value", "float_value", "double_value", "boolean_value")
 
 

@@ -23,6 +23,7 @@ CAPTURE = re.compile(r"stream-[^/]*\.ndjson(\.gz)?", re.IGNORECASE)
 LOOKALIKE = re.compile(r"[^./][^/]*\.(ndjson|jsonl|json)(\.[^/]*)?", re.IGNORECASE)
 # The simulator's true episodes stand beside its capture.
 STRAY = re.compile(r"(?!stream-|readme|~\$)[^./][^/]*\.(csv|tsv|xlsx?|parquet)(\.gz)?", re.IGNORECASE)
+TAG_TABLE = re.compile(r"(tags|tag_table)\.(csv|tsv|xlsx?)", re.IGNORECASE)
 CLUTTER = re.compile(r"\..*|~\$.*|__MACOSX|thumbs\.db|desktop\.ini|readme(\..*)?", re.IGNORECASE)
 KINDS_CACHE = STATE / "kinds.json"
 SEARCH_BYTES, SEARCH_THREADS = 2**20, 4
@@ -71,12 +72,14 @@ def role_of(name: str) -> Role | None:
         return Role.CAPTURE
     if LOOKALIKE.fullmatch(name):
         return Role.LOOKALIKE
+    if TAG_TABLE.fullmatch(name):
+        return Role.TAG_TABLE
     if STRAY.fullmatch(name):
         return Role.STRAY
     folder, *inside = name.lower().split("/")
     if not inside or any(map(CLUTTER.fullmatch, inside)):
         return None
-    if folder == Role.EXPORT.value and Path(inside[-1]).stem == "tags":
+    if folder == Role.EXPORT.value and Path(inside[-1]).stem in ("tags", "tag_table"):
         return Role.TAG_TABLE
     return next((role for role in (Role.EXPORT, Role.BATTERY, Role.CONDITIONS) if role.value == folder), None)
 

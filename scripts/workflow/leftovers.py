@@ -39,7 +39,9 @@ class Outlived:
 
 def sources(plan: Plan) -> Ledger:
     origin = "example" if plan.example else "raw"
-    read = plan.inputs | {Pipeline.PLANT: plan.inputs[Pipeline.PLANT] + (plan.tag_tables if plan.exports else [])}
+    read = plan.inputs | {
+        Pipeline.PLANT: plan.inputs[Pipeline.PLANT] + (plan.tag_tables if plan.inputs[Pipeline.PLANT] else [])
+    }
     return {pipeline: sorted({f"{origin}/{file.name}" for file in files}) for pipeline, files in read.items()}
 
 

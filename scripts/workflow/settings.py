@@ -28,6 +28,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from scripts.errors import Refusal
+from scripts.workflow import periods
 from scripts.workflow.broker_url import Address
 from scripts.workflow.folders import ROOT
 
@@ -197,6 +198,12 @@ class Settings(BaseModel):
     timezone: Zone
     date_order: DateOrder
     decimal_mark: DecimalMark
+
+    period: Nullable[
+        Annotated[tuple[datetime, datetime], BeforeValidator(periods.bounds), AfterValidator(periods.in_utc)]
+    ]
+    shifts: Annotated[dict[str, Annotated[str, BeforeValidator(periods.time_of_day)]], AfterValidator(periods.in_turn)]
+    running_when: Nullable[str]
 
     sample_interval_seconds: Nullable[Annotated[float, Field(ge=1e-3, le=1e9)]]
     historian_sentinels: Annotated[list[float], BeforeValidator(_listed)]

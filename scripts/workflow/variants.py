@@ -1,6 +1,6 @@
 """Where a sweep's combinations live, and which of their files they can share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -32,11 +32,12 @@ class Variants:
         self._reach |= dict.fromkeys(rule.output, reach)
         return {name: f"{self.folder}/{{variant}}/{Path(path).name}" for name, path in rule.output.items()}
 
-    def inputs(self, rule: Any) -> dict[str, object]:
+    def inputs(self, rule: Any, without: Collection[str] = ()) -> dict[str, object]:
         def moved(path: str) -> Callable[[Any], str]:
             return lambda wildcards: self._place(path, self._combination(wildcards.variant))
 
-        return {name: moved(path) if isinstance(path, str) else path for name, path in rule.input.items()}
+        wanted = {name: path for name, path in rule.input.items() if name not in without}
+        return {name: moved(path) if isinstance(path, str) else path for name, path in wanted.items()}
 
     def settings(self, rule: Any, **fixed: object) -> Callable[[Any], Values]:
         def varied(wildcards: Any) -> Values:

@@ -1,12 +1,17 @@
-"""The `tagmill` command: Snakemake, pointed at the workflow that was installed with it."""
+"""The `tagmill` command, and `tagmill.load` for a notebook."""
 
 import sys
 from pathlib import Path
 
-from snakemake.cli import main as snakemake
+from tagmill.notebook import load
+
+__all__ = ["load", "main"]
 
 
 def main() -> None:
+    """Snakemake, pointed at the workflow that was installed with it."""
+    from snakemake.cli import main as snakemake
+
     package = Path(__file__).resolve().parent
     # A wheel carries the workflow inside the package; an editable install leaves it in the checkout.
     workflow = package / "workflow" if (package / "workflow").is_dir() else package.parents[1]

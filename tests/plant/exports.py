@@ -31,7 +31,9 @@ def read(*files, **changes):
 
 
 def series(result):
-    return {tag: own["value"].to_list() for (tag,), own in result.tidy.partition_by("tag", as_dict=True).items()}
+    """Of the tags whose values are numbers."""
+    numbers = result.tidy.filter(result.tidy["state"].is_null())
+    return {tag: own["value"].to_list() for (tag,), own in numbers.partition_by("tag", as_dict=True).items()}
 
 
 def ramp(start, minutes=MINUTES):

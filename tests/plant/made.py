@@ -18,7 +18,9 @@ from scripts.plant.ingest import stream
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.grid_file import GridFile
 from scripts.plant.model.read_as import read_exports
-from scripts.plant.tables import check_capture, contract, deduplicate, grid
+from scripts.plant.review import summary
+from scripts.plant.review import tags as tags_script
+from scripts.plant.tables import check_capture, contract, deduplicate, grid, kinds, windows
 from scripts.workflow.auto import JSON_STREAM
 from scripts.workflow.settings import load
 from tests.folder import ROOT
@@ -87,7 +89,8 @@ def _defaults():
 
 
 def settings(**changes):
-    return _defaults() | changes
+    of_review = {name: changes[name] for name in ("timezone", "period", "shifts") if name in changes}
+    return _defaults() | changes | (load(of_review, ROOT).pick(*of_review) if of_review else {})
 
 
 class Files:
@@ -137,12 +140,13 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
         given = {"captures": [saved("s", lines)], "earlier": earlier}
         decoded.append(run(decode_sparkplug, given, files=[f"s{index}"], shared=[]))
         earlier = [decoded[-1].decoder]
+    tags = [str(saved("tags", tag_table))] if tag_table else []
     for index, content in enumerate(exports):
-        tags = [saved("tags", tag_table)] if tag_table else []
         decoded.append(
             run(decode_export, {"exports": [saved("export", content)], "tags": tags}, files=[f"historian/{index}"])
         )
     inputs = {"headers": [each.header for each in decoded], "rejected": [each.rejected for each in decoded]}
+    inputs["tags"] = tags
     declared = run(contract, inputs)
     inputs["contract"] = declared.contract
     checked = [
@@ -161,12 +165,16 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
     inputs["samples"] = [each.sample for each in checked]
     merged = run(deduplicate, inputs)
     inputs |= {name: getattr(merged, name) for name in ("tidy", "arrivals", "quarantine")}
+    surveyed = run(kinds, inputs)
+    inputs["contract"] = surveyed.contract
     built, arrivals = run(grid, inputs), pl.read_parquet(merged.arrivals)
+    inputs |= {"grid": built.grid, "segments": built.segments}
     plant = Contract.read(inputs["contract"])
     how = arrivals[pl.int_range(len(arrivals), eager=True).repeat_by(arrivals["readings"]).explode()]
     return SimpleNamespace(
         scratch=scratch,
-        run=lambda script: run(script, inputs),
+        run=lambda script, **more: run(script, inputs | more),
+        starter=Path(surveyed.table).read_text(),
         settings=chosen,
         grid_file=GridFile(built.grid, plant.tags),
         plant=plant,
@@ -179,6 +187,24 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
         **{name: pl.read_parquet(getattr(built, name)) for name in ("grid", "segments", "fills")},
         exports=read_exports(declared.exports),
         conflicts=read_csv(merged.conflicts),
-        gaps=read_csv(built.gaps),
+        gaps=read_csv(built.gaps, text=("tag",)),
         summary=read_json(built.summary),
+    )
+
+
+def windows_of(result, minutes):
+    result.settings["window_minutes"] = minutes
+    return read_csv(result.run(windows).windows)
+
+
+def review_of(result):
+    """The review's tables, and the sensors' health."""
+    figures = result.run(summary)
+    sensors = result.run(tags_script, overall=figures.overall)
+    return SimpleNamespace(
+        summary=read_csv(figures.summary, text=("shift", "start", "tag", "unit", "total_unit")),
+        states=read_csv(figures.states, text=("shift", "start", "tag", "state")),
+        review=read_json(figures.review),
+        tags=read_csv(sensors.tags, text=("tag",)),
+        health=read_csv(sensors.health, text=("tag",)),
     )

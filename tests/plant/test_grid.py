@@ -2,8 +2,7 @@ import polars as pl
 import pytest
 
 from scripts.errors import Refusal
-from scripts.plant.tables.windows import windows
-from tests.plant.made import TAGS, at, birth, message, metric, process, sample, stamp, steady
+from tests.plant.made import TAGS, at, birth, message, metric, process, sample, stamp, steady, windows_of
 
 
 def flow(minutes):
@@ -41,7 +40,7 @@ def test_each_filled_cell_has_its_cause():
 
 
 def test_a_long_hole_and_an_absent_tag_stay_wholly_empty_and_are_reported():
-    lines = [birth(), *flow(range(0, 482, 100)), *(sample(minute, level=1) for minute in (0, 240, 481))]
+    lines = [birth(), *flow([*range(0, 482, 100), 481]), *(sample(minute, level=1) for minute in (0, 240, 481))]
     result = process(lines)
     assert result.grid["level"].is_null().arg_true().to_list() == list(range(241, 481))
     assert (result.grid["level_filled"].sum(), result.grid["purity_filled"].sum()) == (239, 0)
@@ -101,7 +100,7 @@ def test_any_tag_name_gets_a_column_of_its_own():
     columns = ["segment_tag", "a", "a_filled_tag", "^a.*$", "*", "complete_tag", "a.b", "a\\x00"]
     assert [result.grid.get_column(column).item() for column in columns] == list(range(8))
     assert result.grid_file.measured(0, 1).tolist() == [list(range(8))]
-    assert windows(result.grid, result.segments, result.plant, 30).row(0)[5:] == tuple(range(8))
+    assert windows_of(result, 30).row(0)[5:] == tuple(range(8))
 
 
 def test_a_wrong_sample_interval_is_refused():
@@ -112,7 +111,7 @@ def test_a_wrong_sample_interval_is_refused():
 def test_windows_are_aligned_to_the_clock_and_know_their_share_of_measured_cells():
     lines = [birth(), *(sample(minute, level=minute, flow=1) for minute in range(25, 62) if minute not in (40, 41, 42))]
     result = process(lines)
-    assert windows(result.grid, result.segments, result.plant, 30).rows() == [
+    assert windows_of(result, 30).rows() == [
         (at(0), 0, 5, False, 1.0, 27, 1, None),
         (at(30), 0, 30, True, 0.9, 44.5, 1, None),
         (at(60), 0, 2, False, 1.0, 60.5, 1, None),
@@ -121,5 +120,5 @@ def test_windows_are_aligned_to_the_clock_and_know_their_share_of_measured_cells
 
 def test_a_window_that_is_no_multiple_of_the_interval_can_be_complete():
     result = process([birth(), *flow(range(10))])
-    table = windows(result.grid, result.segments, result.plant, 2.5)
+    table = windows_of(result, 2.5)
     assert table.select("n_samples", "complete").rows() == [(3, True), (2, True)] * 2

@@ -19,7 +19,7 @@ def test_the_export_that_reaches_later_wins_whatever_its_name(newer):
     files.insert(newer, export(range(10, 40), lambda minute: 99 if minute == 15 else minute))
     result = read(*files)
     assert series(result)["P"] == [*range(15), 99, *range(16, 40)] and result.duplicates == 19
-    assert result.conflicts.rows() == [
+    assert result.conflicts.drop("state", "other_state").rows() == [
         ("P", at(15), True, 99, f"historian/{newer}", 7, 15, f"historian/{1 - newer}", 17)
     ]
 

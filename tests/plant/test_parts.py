@@ -18,9 +18,7 @@ from scripts.plant.detect import fitting, residual
 from scripts.plant.detect.base import Segment
 from scripts.plant.detect.fitting import Fitter, Memory
 from scripts.plant.ingest import stream
-from scripts.plant.tables.tags import tags
-from scripts.plant.tables.windows import whole_windows, windows
-from tests.plant.made import birth, process, sample, steady
+from tests.plant.made import birth, process, review_of, sample, steady, windows_of
 from tests.plant.test_exports import ISO, exported
 from tests.plant.test_sparkplug import LIFE
 
@@ -38,6 +36,7 @@ def small_parts(size=7):
         "formats.long_sheets.PART_CELLS": size,
         "plant.tables.check_capture.PART_ROWS": size,
         "plant.tables.stretches.PART_ROWS": size,
+        "plant.model.by_tag.MOST_READINGS": size,
         "plant.tables.grid.SLAB_CELLS": size,
         "plant.tables.grid.WIDE_SLAB_CELLS": size,
     }
@@ -79,11 +78,10 @@ def test_late_repeated_and_missing_readings_across_the_edges(samples, size, fill
 
 
 def test_a_window_across_the_edges():
+    lines = [birth(), *steady(0, 50), *steady(55, 100)]
     with small_parts():
-        result = process([birth(), *steady(0, 50), *steady(55, 100)])
-        parts = list(whole_windows(result.grid_file.slabs(), result.segments, 30))
-    means = pl.concat(windows(rows, result.segments, result.plant, 30) for rows in parts)
-    assert len(parts) == 4 and means.equals(windows(result.grid, result.segments, result.plant, 30))
+        parted = windows_of(process(lines), 30)
+    assert len(parted) == 4 and parted.equals(windows_of(process(lines), 30))
 
 
 def test_a_sensors_health_across_the_edges(monkeypatch):
@@ -95,7 +93,7 @@ def test_a_sensors_health_across_the_edges(monkeypatch):
 
     def health():
         result = process([birth(), *lines])
-        return tags(result.grid_file, result.segments, result.tidy.lazy(), result.quarantine.lazy(), result.plant)
+        return review_of(result).tags
 
     whole = health()
     monkeypatch.setattr("scripts.plant.model.grid_file.ROWS_AT_ONCE", 5)

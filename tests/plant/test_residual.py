@@ -9,7 +9,7 @@ from scripts.errors import Refusal
 from scripts.plant.detect import residual
 from scripts.plant.detect.base import Segment
 from scripts.plant.detect.detectors import Search
-from scripts.plant.detect.disturbances import search
+from scripts.plant.detect.disturbances import Watched, search
 from scripts.plant.model.segments import each_segment
 from tests.folder import ROOT
 from tests.plant.made import at, birth, process, sample
@@ -86,7 +86,12 @@ def test_a_named_quiet_period_shows_a_segment_that_is_disturbed_throughout(detec
 
     def searched(period):
         return list(
-            search(result.grid_file, each_segment(result.segments), result.plant, Search(detector, period, 30, 1.5))
+            search(
+                Watched(result.grid_file, result.plant.tags, np.zeros(len(result.grid), bool)),
+                each_segment(result.segments),
+                result.plant,
+                Search(detector, period, 30, 1.5),
+            )
         )
 
     assert [found.episodes for found in searched(None)] == [[], []]

@@ -13,7 +13,7 @@ from scripts.errors import Refusal
 from scripts.formats.sparkplug_payload_pb2 import Payload
 from tests.live.brokers import wait_for
 from tests.live.live import Collecting, landed, put
-from tests.plant.made import at, birth, line, process, stamp, steady
+from tests.plant.made import at, birth, line, process, review_of, stamp, steady
 from tests.plant.reports import sound_report
 
 DOUBLE = 10
@@ -316,3 +316,21 @@ def test_a_hosts_state_message_is_no_telemetry(folder):
     folder.write("raw/stream-b.ndjson", [state])
     folder.build("results/counts.json")
     assert folder.read("results/counts.json").items() >= {"messages": 5, "other_messages": 2}.items()
+
+
+def test_a_string_metric_is_a_tag_only_if_it_is_a_state():
+    def text(name, word):
+        return {"name": name, "datatype": 12, "string_value": word}
+
+    lines = [sent(0, "NBIRTH", 0, text(b"mode", b"RUN"), text(b"firmware", b"v1.2"))]
+    lines += [
+        sent(minute, "NDATA", seq, text(b"mode", word)) for seq, minute, word in [(1, 30, b"STOP"), (2, 45, b"RUN")]
+    ]
+    result = process(sparkplug=[*lines, died(60, 0)])
+    assert result.quarantine.select("tag", "reason", "value_text").rows() == [
+        ("g/n/firmware", "not a measurement", "v1.2")
+    ]
+    assert review_of(result).states.filter(period="day").select("state", "hours").rows() == [
+        ("RUN", 0.75),
+        ("STOP", 0.25),
+    ]

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from scripts.plant.tables.spikes import spike_rows
-from scripts.plant.tables.tags import tags
-from tests.plant.made import TAGS, birth, process, sample
+from tests.plant.made import TAGS, birth, process, review_of, sample
 
 ONE_SEGMENT = np.zeros(500, int)
 
@@ -14,7 +13,7 @@ def test_a_row_for_each_tag():
     lines = [sample(minute, level=level[minute], flow=1) for minute in range(100) if not 40 <= minute < 45]
     lines += [sample(minute, purity=minute) for minute in range(0, 100, 4) if minute != 48]
     result = process([birth(tags=[*TAGS, {"name": "dead", "analyserIntervalHours": 1}]), *lines])
-    table = tags(result.grid_file, result.segments, result.tidy.lazy(), result.quarantine.lazy(), result.plant)
+    table = review_of(result).tags
     expected = [
         {"measured_share": 0.94, "filled_share": 0.06, "quarantined_share": 1 / 95, "longest_hole_min": 5}
         | {"stuck_stretches": 1, "longest_stuck_min": 20, "spikes": 1, "constant": False},
@@ -38,5 +37,5 @@ def test_a_step_a_swing_and_a_coarse_sensors_flicker_are_no_spikes():
 
 def test_a_coarse_sensor_that_changes_slowly_is_not_stuck():
     result = process([birth(), *(sample(row, level=round(50 + 10 * np.sin(row / 50))) for row in range(500))])
-    table = tags(result.grid_file, result.segments, result.tidy.lazy(), result.quarantine.lazy(), result.plant)
+    table = review_of(result).tags
     assert table["stuck_stretches"][0] == 0

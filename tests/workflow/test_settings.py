@@ -1,4 +1,5 @@
 import re
+from datetime import date
 
 import pytest
 import yaml
@@ -24,6 +25,10 @@ def test_config_model_and_docs_list_the_same_settings():
         ("fill_continuous", "linear"),
         ("watermark_allowances", [-1]),
         ("tag_ranges", {"a": [5, 1]}),
+        ("period", "03/2026"),
+        ("period", ["2026-03-02", "2026-03-01"]),
+        ("shifts", {"early": "25:00"}),
+        ("shifts", {"a": "6:00", "b": "06:00"}),
         ("completeness_target_pct", 101),
     ],
 )
@@ -50,3 +55,17 @@ def test_a_broken_config_file_is_named(tmp_path, text, cause):
     (tmp_path / "config.yaml").write_text(text)
     with pytest.raises(Refusal, match=f"config.yaml.*{cause}"):
         load({}, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("period", "start", "end"),
+    [
+        ("2026-03", "2026-02-28 23:00", "2026-03-31 22:00"),
+        (2026, "2025-12-31 23:00", "2026-12-31 23:00"),
+        (date(2026, 12, 31), "2026-12-30 23:00", "2026-12-31 23:00"),
+        ("2026-03-01,2026-03-02 06:00", "2026-02-28 23:00", "2026-03-02 05:00"),
+        ({"start": "2026-03", "end": "2026-03-02T00:00Z"}, "2026-02-28 23:00", "2026-03-02 00:00"),
+    ],
+)
+def test_a_period_is_in_local_time(period, start, end):
+    assert [f"{time:%F %R}" for time in load({"period": period, "timezone": "Europe/Oslo"}).period] == [start, end]

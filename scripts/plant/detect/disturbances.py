@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
-from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +17,13 @@ from scripts.plant.detect.episodes import EPISODES, MOVERS, EpisodeRow, MoverRow
 from scripts.plant.detect.fitting import Fitter, Memory
 from scripts.plant.detect.movers import Baseline, Mover, movers
 from scripts.plant.detect.quiet_model import MIN_ROWS
-from scripts.plant.model.arrays import Floats, times
-from scripts.plant.model.contract import Contract, Regime
-from scripts.plant.model.grid_file import GridFile, MeasuredRows
+from scripts.plant.model.arrays import Floats, Mask, times
+from scripts.plant.model.contract import Column, Contract, Kind, Regime
+from scripts.plant.model.formula import running_condition
+from scripts.plant.model.grid_file import GridFile, MeasuredRows, stopped_rows
 from scripts.plant.model.segments import SegmentRow, each_segment
 from scripts.plant.model.summaries import Findings, Verdict
+from scripts.plant.model.timeline import Period
 from scripts.reporting.prose import moment
 from scripts.workflow.job import Job, run, typed
 
@@ -36,6 +37,24 @@ SCORES = pl.Schema(
         "quiet": pl.Boolean(),
     }
 )
+
+
+@dataclass(frozen=True)
+class Watched:
+    """The cells that are searched: those of the measurements, while the plant is not known to be stopped."""
+
+    grid: GridFile
+    tags: list[Column]
+    stopped: Mask
+
+    @classmethod
+    def of(cls, path: str, segments: pl.DataFrame, plant: Contract, running_when: str | None) -> "Watched":
+        tags = [tag for tag in plant.tags if tag.kind is Kind.MEASUREMENT and not tag.formula]
+        grid = GridFile(path, tags)
+        return cls(grid, tags, stopped_rows(grid, running_condition(running_when, plant.tags), plant, segments))
+
+    def rows(self, rows: slice) -> MeasuredRows:
+        return MeasuredRows(self.grid, rows, len(self.tags), self.stopped)
 
 
 @dataclass(frozen=True)
@@ -56,17 +75,16 @@ class Found:
     """In one segment."""
 
     segment: SegmentRow
+    is_in_period: bool
     detection: Detection | None
     episodes: list[EpisodeRow]
     movers: list[MoverRow]
 
 
-def reference_in(
-    period: tuple[datetime, datetime], grid: GridFile, segments: list[SegmentRow], plant: Contract
-) -> Reference:
+def reference_in(period: Period, watched: Watched, segments: list[SegmentRow], plant: Contract) -> Reference:
     inside = [(part, part.rows_between(*period)) for part in segments]
     inside = [(part, rows) for part, rows in inside if rows.stop > rows.start]
-    values = np.vstack([np.empty((0, len(plant.tags))), *(grid.measured(rows.start, rows.stop) for _, rows in inside)])
+    values = np.vstack([np.empty((0, len(watched.tags))), *(watched.rows(rows)[:] for _, rows in inside)])
     if (found := (~np.isnan(values)).any(axis=1).sum()) < MIN_ROWS:
         start, end = segments[0].start, max(part.start + (part.rows - 1) * part.step for part in segments)
         raise Refusal(
@@ -87,10 +105,10 @@ def during(episode: Episode, segment: Segment) -> Baseline:
     return Baseline.of(parts, len(segment.analyser), least_cells=min(episode.end - episode.start, 2))
 
 
-def mover_rows(number: int, ranked: list[Mover], plant: Contract, regime: Regime) -> list[MoverRow]:
+def mover_rows(number: int, ranked: list[Mover], tags: list[Column], regime: Regime) -> list[MoverRow]:
     rows = []
     for rank, mover in enumerate(ranked, 1):
-        tag = plant.tags[mover.index]
+        tag = tags[mover.index]
         how = (mover.change, mover.direction, mover.size, regime.units.get(tag.name, tag.unit), mover.size_in_sd)
         rows.append(MoverRow(number, rank, tag.name, tag.label, *how))
     return rows
@@ -112,22 +130,30 @@ def episode_row(number: int, episode: Episode, found: Detection, part: SegmentRo
 
 
 def search(
-    grid: GridFile, segments: list[SegmentRow], plant: Contract, settings: Search, fitter: Fitter | None = None
+    watched: Watched, segments: list[SegmentRow], plant: Contract, settings: Search, fitter: Fitter | None = None
 ) -> Iterator[Found]:
-    """One segment after another. Episodes are numbered through all of them."""
-    analyser, number = np.array([tag.analyser for tag in plant.tags]), 0
-    reference = settings.quiet_period and reference_in(settings.quiet_period, grid, segments, plant)
+    """One segment after another. Episodes are numbered through all of them.
+
+    With a `period`, a segment that reaches into it is searched whole, and only the episodes that do are kept.
+    """
+    analyser, number = np.array([tag.analyser for tag in watched.tags]), 0
+    reference = settings.quiet_period and reference_in(settings.quiet_period, watched, segments, plant)
     for part in segments:
-        regime, values = plant.regimes[part.regime], MeasuredRows(grid, part.grid_rows, len(plant.tags))
+        regime, values = plant.regimes[part.regime], watched.rows(part.grid_rows)
         segment = Segment(
             values, analyser, part.start_us, part.interval_us, reference.under(regime) if reference else None
         )
-        found = Found(part, detect(segment, settings, plant.suited, fitter), [], [])
+        wanted = part.rows_between(*settings.period) if settings.period else part.grid_rows
+        is_wanted = wanted.stop > wanted.start
+        detection = detect(segment, settings, plant.suited, fitter) if is_wanted and watched.tags else None
+        found = Found(part, is_wanted, detection, [], [])
         if found.detection and found.detection.episodes:
             baseline = baseline_of(segment, found.detection)
             for episode in found.detection.episodes:
+                if part.offset + episode.end <= wanted.start or part.offset + episode.start >= wanted.stop:
+                    continue
                 number += 1
-                own = mover_rows(number, movers(during(episode, segment), baseline), plant, regime)
+                own = mover_rows(number, movers(during(episode, segment), baseline), watched.tags, regime)
                 found.episodes.append(episode_row(number, episode, found.detection, part, own))
                 found.movers.extend(own)
         yield found
@@ -168,13 +194,15 @@ def summary(scores: pl.LazyFrame, episodes: int, segments: int) -> Findings:
 
 
 def main(job: Job) -> None:
-    plant, segments = Contract.read(job.input.contract), each_segment(pl.read_parquet(job.input.segments))
-    grid, settings = GridFile(job.input.grid, plant.tags), typed(Search, job.params.settings)
+    plant, segments = Contract.read(job.input.contract), pl.read_parquet(job.input.segments)
+    settings, searched = typed(Search, job.params.settings), 0
+    watched = Watched.of(job.input.grid, segments, plant, settings.running_when)
     episodes: list[EpisodeRow] = []
     moved: list[MoverRow] = []
     memory = Memory(Path(job.params.models), job.params.code["code"])
     with parts_to(job.output.scores, SCORES) as append:
-        for found in search(grid, segments, plant, settings, Fitter(job.threads, memory)):
+        for found in search(watched, each_segment(segments), plant, settings, Fitter(job.threads, memory)):
+            searched += found.is_in_period
             episodes += found.episodes
             moved += found.movers
             for part in scores(found):
@@ -182,7 +210,7 @@ def main(job: Job) -> None:
     memory.forget_the_unused()
     write_csv(pl.DataFrame(map(astuple, episodes), EPISODES, orient="row"), job.output.episodes)
     write_csv(pl.DataFrame(map(astuple, moved), MOVERS, orient="row"), job.output.tags)
-    write_json(summary(pl.scan_parquet(job.output.scores), len(episodes), len(segments)), job.output.summary)
+    write_json(summary(pl.scan_parquet(job.output.scores), len(episodes), searched), job.output.summary)
 
 
 if __name__ == "__main__":

@@ -8,13 +8,14 @@ import polars as pl
 
 from scripts.formats.files import SET_ASIDE
 from scripts.formats.parquet import parts_to
+from scripts.plant.ingest.census import count_values
 from scripts.plant.model.headers import Header, write_headers
 from scripts.plant.model.readings import MESSAGES, READINGS
 
 
 @dataclass(frozen=True)
 class Block:
-    """Some whole messages. The readings' `message` counts from this block's first."""
+    """Some whole messages of one file. The readings' `message` counts from this block's first."""
 
     messages: pl.DataFrame
     readings: pl.DataFrame
@@ -30,12 +31,12 @@ class Outputs(Protocol):
 
 def save(blocks: Iterable[Block], headers: list[Header], outputs: Outputs) -> None:
     """The headers are written last, once reading the blocks has filled them in."""
-    save_tables(blocks, outputs)
+    save_tables(blocks, headers, outputs)
     write_headers(headers, outputs.header)
 
 
-def save_tables(blocks: Iterable[Block], outputs: Outputs) -> None:
-    count = 0
+def save_tables(blocks: Iterable[Block], headers: list[Header], outputs: Outputs) -> None:
+    count, header_of = 0, {header.file: header for header in headers}
     with (
         parts_to(outputs.messages, MESSAGES) as add_messages,
         parts_to(outputs.readings, READINGS) as add_readings,
@@ -46,3 +47,5 @@ def save_tables(blocks: Iterable[Block], outputs: Outputs) -> None:
             add_readings(block.readings.with_columns(pl.col("message") + count))
             add_rejected(block.rejected)
             count += len(block.messages)
+            if len(block.messages):
+                count_values(block.readings, header_of[block.messages["file"][0]])

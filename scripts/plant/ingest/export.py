@@ -13,11 +13,11 @@ from scripts.plant.ingest.historian.naming import Declared, require_few_tags
 from scripts.plant.ingest.historian.options import ExportSettings, Options
 from scripts.plant.ingest.historian.paces import Paces
 from scripts.plant.ingest.historian.tables import readers
-from scripts.plant.ingest.historian.tag_table import Described, read_tag_table
+from scripts.plant.ingest.tag_table import read_tag_tables
 from scripts.plant.model.birth import Birth, Tag
 from scripts.plant.model.headers import BirthAt, Header, write_headers
 from scripts.plant.model.pace import sustained
-from scripts.units import SECONDS_PER_HOUR
+from scripts.plant.model.tag_table import TagTable
 from scripts.workflow.job import Job, run, typed
 
 
@@ -31,7 +31,7 @@ class Export:
     paces: Paces = field(default_factory=Paces)
 
 
-def read(export: Export, settings: ExportSettings, tag_table: Declared) -> Iterator[Block]:
+def read(export: Export, settings: ExportSettings, tag_table: TagTable) -> Iterator[Block]:
     options = Options(export.header.file, settings)
     export.header.same_tags = options.stated.same_tags
     with about(f"raw/{export.header.file}"):
@@ -41,25 +41,17 @@ def read(export: Export, settings: ExportSettings, tag_table: Declared) -> Itera
             yield block
 
 
-def birth(export: Export, readings: pl.LazyFrame, tag_table: Declared) -> Birth:
+def birth(export: Export, readings: pl.LazyFrame) -> Birth:
     require_few_tags(len(export.declared))
     paces = export.paces.by_tag(readings)
     if not (known := sorted(sustained(paces).values())):
         raise Refusal("no tag has values at two different times. Export a longer period.")
     # A tag that was heard only in a burst, or only once, is given the quickest pace that another kept up.
-    by_tag, tags = {tag: max(pace.seconds, known[0]) for tag, pace in paces.items()}, []
-    for name, in_file in export.declared.items():
-        in_table, seconds = tag_table.get(name, Described()), by_tag.get(name, known[0])
-        tag = Tag(
-            name=name,
-            description=in_table.description or in_file.description,
-            unit=in_table.unit or in_file.unit,
-            analyser_interval_hours=seconds / SECONDS_PER_HOUR if in_table.analyser else None,
-            usual_interval_seconds=seconds,
-            is_stepped=in_table.stepped,
-            plausible_limits=in_table.limits,
-        )
-        tags.append(tag)
+    by_tag = {tag: max(pace.seconds, known[0]) for tag, pace in paces.items()}
+    tags = [
+        Tag(name=name, description=own.description, unit=own.unit, usual_interval_seconds=by_tag.get(name, known[0]))
+        for name, own in export.declared.items()
+    ]
     interval = known[(len(known) - 1) // 2]
     return Birth(
         sample_interval_seconds=interval,
@@ -70,14 +62,13 @@ def birth(export: Export, readings: pl.LazyFrame, tag_table: Declared) -> Birth:
 
 
 def main(job: Job) -> None:
-    settings, tag_table = typed(ExportSettings, job.params.settings), Declared()
-    for path in job.input.tags:
-        with about(path):
-            tag_table |= read_tag_table(Path(path), settings.decimal_mark)
+    settings = typed(ExportSettings, job.params.settings)
+    tag_table = read_tag_tables(job.input.tags, settings.decimal_mark)
     exports = [
         Export(Path(path), Header(file=name)) for path, name in zip(job.input.exports, job.params.files, strict=True)
     ]
-    save_tables((block for export in exports for block in read(export, settings, tag_table)), job.output)
+    headers = [export.header for export in exports]
+    save_tables((block for export in exports for block in read(export, settings, tag_table)), headers, job.output)
 
     saved, first = pl.scan_parquet(job.output.readings, glob=False), 0
     for export in exports:
@@ -86,9 +77,9 @@ def main(job: Job) -> None:
         header.is_only_a_header = not header.read_as
         if header.read_as:
             with about(f"raw/{header.file}"):
-                header.births.append(BirthAt(file=header.file, birth=birth(export, own, tag_table)))
+                header.births.append(BirthAt(file=header.file, birth=birth(export, own)))
         first += header.rows
-    write_headers([export.header for export in exports], job.output.header)
+    write_headers(headers, job.output.header)
 
 
 if __name__ == "__main__":

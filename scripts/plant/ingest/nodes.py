@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from scripts.formats.sparkplug import NUMERIC, SEQ_WRAPS_AT, number, properties
+from scripts.formats.sparkplug import SCALARS, SEQ_WRAPS_AT, STRING, number, properties
 from scripts.formats.sparkplug_payload_pb2 import Metric, Payload
 from scripts.plant.model.birth import Tag
 from scripts.plant.model.contract import AFTER_A_DEATH, END_OF_CAPTURE, LOST_MESSAGE, Session
@@ -189,14 +189,15 @@ class Nodes:
             sent,
         )
         for name, metric in named:
-            if name and metric.datatype in NUMERIC and not PROTOCOL.match(name):
+            if name and metric.datatype in SCALARS and not PROTOCOL.match(name):
                 about = {key: text(value.string_value) for key, value in properties(metric).items()}
                 description = (
                     about.get("Documentation") or about.get("description") or text(metric.metadata.description)
                 )
                 scope.units[name] = unit_of(metric)
                 tag = self._tag(scope_name, name, scope.units[name])
-                self.tags[tag.name] = tag.model_copy(update={"description": description})
+                is_text = metric.datatype == STRING
+                self.tags[tag.name] = tag.model_copy(update={"description": description, "is_text": is_text})
         return scope
 
     def _tag(self, scope_name: str, name: str, unit: str) -> Tag:
@@ -220,7 +221,7 @@ class Nodes:
             tag, fault = f"{prefix}/alias {metric.alias}", "alias in doubt"
         elif datatype is None or name is None:
             fault = "undeclared tag"
-        elif datatype not in NUMERIC or PROTOCOL.match(name):
+        elif datatype not in SCALARS or PROTOCOL.match(name):
             fault = "not a measurement"
         else:
             scope.units[name] = unit_of(metric) or scope.units[name]

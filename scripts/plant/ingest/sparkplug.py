@@ -78,7 +78,7 @@ class Gathered:
 
 def quickest_pace(readings: pl.DataFrame) -> float | None:
     """The usual seconds between the readings of the metric that reports most often."""
-    times = readings.filter(pl.col("fault").is_null()).drop_nulls("event_time")
+    times = readings.filter(pl.col("fault").is_null(), pl.col("value_text").is_null()).drop_nulls("event_time")
     by_tag = times.partition_by("tag", as_dict=True)
     paces = {tag: pace for (tag,), own in by_tag.items() if (pace := pace_of(microseconds(own["event_time"])))}
     if not paces and (of_all := pace_of(microseconds(times["event_time"]))):

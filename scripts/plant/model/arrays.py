@@ -33,6 +33,12 @@ def measured(grid: pl.DataFrame, tags: Sequence[Column]) -> Floats:
     return values
 
 
+def in_words(tag: Column, codes: Floats) -> pl.Series:
+    """A tag's column of a wide table. Only a state of words is text there."""
+    column = pl.Series(tag.column, codes, nan_to_null=True)
+    return pl.Series(tag.words).gather(column.alias("code").cast(pl.UInt32)).alias(tag.column) if tag.words else column
+
+
 def microseconds(times: pl.Series) -> Ints:
     return times.dt.epoch("us").to_numpy()
 

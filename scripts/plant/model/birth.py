@@ -40,7 +40,8 @@ class Tag(Declared):
     usual_interval_seconds: float | None = None
     is_stepped: bool = False
     plausible_limits: tuple[float | None, float | None] | None = None
-    reported_by: str | None = None  # the Sparkplug node or device
+    reported_by: str | None = None  # the scope of the sessions in which it reports its every change
+    is_text: bool = False
 
     @property
     def analyser(self) -> bool:

@@ -2,21 +2,31 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from enum import StrEnum
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import polars as pl
-from pydantic import BaseModel
+from numpy.typing import NDArray
+from pydantic import BaseModel, field_serializer
 
 from scripts.errors import Refusal
 from scripts.plant.model.birth import Birth, Tag
 from scripts.workflow.auto import Suited
 
-KINDS = CONTINUOUS, ANALYSER = ("continuous", "analyser")
-# How a Sparkplug session ends.
+FILL_GROUPS = CONTINUOUS, ANALYSER = ("continuous", "analyser")
+# How a session ends.
 AFTER_A_DEATH, LOST_MESSAGE, END_OF_CAPTURE = "after a death", "lost message", "edge"
 # The columns that the wide tables need for themselves.
 RESERVED = {"event_time", "segment", "window_start", "n_samples", "complete", "measured_share"}
+
+
+class Kind(StrEnum):
+    MEASUREMENT = "measurement"
+    STATE = "state"
+    COUNTER = "counter"
+    ANGLE = "angle"
 
 
 class Column(Tag):
@@ -24,14 +34,49 @@ class Column(Tag):
 
     column: str
     label: str
+    is_unit_stated: bool = True  # and not only read from its name, which gives it no range
+    kind: Kind = Kind.MEASUREMENT
+    is_kind_stated: bool = False
+    words: tuple[str, ...] = ()  # of a state that is text. Each one's place is its code.
+    is_switch: bool = False  # a state whose values are 0 and 1, so that its mean is the share of the time that it is on
+    # From the tag table
+    rollover: float | None = None
+    low: float | None = None
+    high: float | None = None
+    formerly: tuple[str, ...] = ()
+    formula: str = ""
+    described_at: str = ""
+    # From its readings, by the rule `kinds`
+    pace_us: int = 0  # its usual step in time
+    patience_us: int = 0  # the longest step in which no reading is missing
+    is_signed: bool = False  # an angle that runs from minus half a turn
+    corrections: tuple[tuple[int, float], ...] = ()  # a counter's: from each time on, so much more undoes its resets
 
     @property
     def filled_column(self) -> str:
         return f"{self.column}_filled"
 
     @property
-    def kind(self) -> str:
+    def fill_group(self) -> str:
         return ANALYSER if self.analyser else CONTINUOUS
+
+    @property
+    def is_held(self) -> bool:
+        """Its value stands until its next, and does not move towards it."""
+        return self.analyser or self.is_stepped or self.kind is Kind.STATE
+
+    @property
+    def is_streamed(self) -> bool:
+        """A JSON birth declares it."""
+        return self.usual_interval_seconds is None and not self.formula
+
+    @property
+    def has_mean(self) -> bool:
+        return self.kind in (Kind.MEASUREMENT, Kind.ANGLE) or self.is_switch
+
+    def is_quicker_than(self, interval_us: int) -> bool:
+        """So that a cell is the mean of several of its readings."""
+        return 2 * self.pace_us <= interval_us and not (self.is_held or self.is_streamed or self.formula)
 
 
 class Regime(BaseModel):
@@ -67,12 +112,31 @@ class Regime(BaseModel):
 
 
 class Session(BaseModel):
-    """A stretch in which a Sparkplug node or device reported its every change."""
+    """A stretch in which a Sparkplug node or device, or an origin, reported its every change."""
 
     scope: str
     start_ms: int
     end_ms: int
     ended_by: str
+
+
+class Origin(BaseModel):
+    """Files that share tags, and so come from one logger, historian or publisher."""
+
+    files: set[str]
+    tags: set[str]
+
+    @field_serializer("files", "tags")
+    def _in_order(self, names: set[str]) -> list[str]:
+        return sorted(names)
+
+
+class TableNotes(BaseModel):
+    """What the user should know of the tag table."""
+
+    unknown_columns: list[str]
+    unknown_tags: list[str]
+    relabelled: list[str]  # tags that it gives another unit than their source does
 
 
 class Contract(BaseModel):
@@ -82,7 +146,10 @@ class Contract(BaseModel):
     regimes: list[Regime]
     sources: list[str]  # stream, export, sparkplug
     sessions: list[Session]
+    origins: list[Origin]
     suited: Suited  # what the settings that are `auto` stand for
+    table_notes: TableNotes
+    newest_regime: int = -1  # the last that has readings, once the rule `kinds` has looked
 
     @classmethod
     def read(cls, path: str | Path) -> Self:
@@ -95,6 +162,32 @@ class Contract(BaseModel):
     @property
     def continuous(self) -> list[Column]:
         return [tag for tag in self.tags if not tag.analyser]
+
+    @property
+    def inferred(self) -> list[Column]:
+        """The tags that are taken for more than measurements, although the tag table does not say so."""
+        return [
+            tag for tag in self.tags if tag.kind is not Kind.MEASUREMENT and not (tag.is_kind_stated or tag.formula)
+        ]
+
+    @property
+    def clock(self) -> tuple[datetime | None, float]:
+        """The newest."""
+        return self.regimes[self.newest_regime].clock
+
+    @property
+    def reviewed(self) -> NDArray[np.bool_]:
+        """Regimes by tags: the readings that can share a figure with the newest, by their clock and their unit."""
+        newest = {
+            name: unit
+            for regime in [*self.regimes, self.regimes[self.newest_regime]]
+            for name, unit in regime.units.items()
+        }
+        result = np.zeros((len(self.regimes), len(self.tags)), bool)
+        for row, regime in zip(result, self.regimes, strict=True):
+            if regime.clock == self.clock:
+                row[:] = [regime.units.get(tag.name) in (None, newest.get(tag.name)) for tag in self.tags]
+        return result
 
     def require_tags(self, setting: str, names: Iterable[str]) -> None:
         declared = {tag.name for tag in self.tags}

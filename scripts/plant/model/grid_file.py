@@ -1,4 +1,4 @@
-"""Read grid.parquet in bounded parts: some rows of all tags, or all rows of some tags."""
+"""Read grid.parquet in bounded parts: some rows of all tags, or all rows of some tags. Words come as their codes."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from scripts.formats.parquet import Parts
-from scripts.plant.model.arrays import Floats, measured
-from scripts.plant.model.contract import Column
+from scripts.plant.model.arrays import Floats, Mask, measured, microseconds
+from scripts.plant.model.contract import Column, Contract
+from scripts.plant.model.formula import Formula
+from scripts.plant.model.kinds import unwrapped_cells
 from scripts.workflow import journal
 
 CELLS_AT_ONCE, ROWS_AT_ONCE = 2**24, 2**21
@@ -28,7 +30,7 @@ class GridFile:
         return self._parts.read(groups or range(len(self._parts)), ["event_time", "segment"]).rechunk()
 
     def slabs(self) -> Iterator[pl.DataFrame]:
-        return self._parts.each(progress=journal.progress)
+        return (_coded(slab, self._tags) for slab in self._parts.each(progress=journal.progress))
 
     def stretches(self) -> list[range]:
         """The row groups, in runs of which one tag's column is small enough to work on."""
@@ -42,9 +44,15 @@ class GridFile:
         at_once = max(CELLS_AT_ONCE // int(self._parts.starts[groups.stop] - self._parts.starts[groups.start]), 1)
         for first in range(0, len(tags), at_once):
             own = tags[first : first + at_once]
-            table = self._parts.read(groups, [name for tag in own for name in (tag.column, tag.filled_column)])
+            table = self.columns(own, groups)
             yield from ((tag, table) for tag in own)
             journal.progress((groups.start + len(groups) * (first + len(own)) / len(tags)) / len(self._parts))
+
+    def columns(self, tags: Sequence[Column], groups: range) -> pl.DataFrame:
+        """The two of each tag."""
+        return _coded(
+            self._parts.read(groups, [name for tag in tags for name in (tag.column, tag.filled_column)]), tags
+        )
 
     def measured(self, start: int, stop: int) -> Floats:
         """Those rows by all tags, NaN wherever a cell is filled or empty."""
@@ -55,15 +63,41 @@ class GridFile:
         return values
 
     def _measured_in(self, group: int) -> Floats:
-        return measured(self._parts.read([group]), self._tags)
+        return measured(self.columns(self._tags, range(group, group + 1)), self._tags)
+
+
+def _coded(table: pl.DataFrame, tags: Sequence[Column]) -> pl.DataFrame:
+    for tag in tags:
+        if tag.words:
+            words = table.get_column(tag.column).alias("word").cast(pl.String).cast(pl.Enum(tag.words))
+            table.replace_column(
+                table.get_column_index(tag.column), words.to_physical().cast(pl.Float64).alias(tag.column)
+            )
+    return table
+
+
+def stopped_rows(grid: GridFile, running_when: Formula | None, plant: Contract, segments: pl.DataFrame) -> Mask:
+    """Those in which the plant is known not to run."""
+    if running_when is None:
+        return np.zeros(len(grid), bool)
+    inputs, stopped = [plant.tags[index] for index in running_when.inputs], []
+    for stretch in grid.stretches():
+        rows, cells = grid.instants(stretch), grid.columns(inputs, stretch)
+        when = microseconds(rows["event_time"]), segments["interval_us"].to_numpy()[rows["segment"].to_numpy()]
+        values = [unwrapped_cells(tag, cells.get_column(tag.column).to_numpy(), *when) for tag in inputs]
+        stopped.append(running_when(values) == 0)
+    return np.concatenate(stopped)
 
 
 class MeasuredRows:
-    """Some rows of the grid's measured cells, which are read only when they are sliced."""
+    """Some rows of the grid's measured cells, which are read only when they are sliced. The `hidden` ones are NaN."""
 
-    def __init__(self, grid: GridFile, rows: slice, tags: int) -> None:
+    def __init__(self, grid: GridFile, rows: slice, tags: int, hidden: Mask) -> None:
         self._grid, self._first, self.shape = grid, rows.start, (rows.stop - rows.start, tags)
+        self._hidden = hidden[rows]
 
     def __getitem__(self, rows: slice) -> Floats:
         start, stop, _ = rows.indices(self.shape[0])
-        return self._grid.measured(self._first + start, self._first + stop)
+        values = self._grid.measured(self._first + start, self._first + stop)
+        values[self._hidden[start:stop]] = np.nan
+        return values

@@ -29,6 +29,8 @@ class Header(BaseModel):
     first_arrival: datetime | None = None
     first_rejection: str | None = None
     damaged_birth: str | None = None
+    numbers: dict[str, int] = {}  # for each tag that has readings: how many are numbers
+    words: dict[str, dict[str, int]] = {}  # for each tag that has any: how often each came
     # Of an export
     rows: int = 0
     empty_cells: int = 0

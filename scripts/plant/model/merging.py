@@ -1,42 +1,53 @@
-"""All the births of a plant as one contract."""
+"""All the births of a plant, and its tag table, as one contract."""
 
 import statistics
-from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from scripts.errors import Refusal
 from scripts.plant.model.birth import Birth, Tag
-from scripts.plant.model.contract import RESERVED, Column, Contract, Regime, Session
+from scripts.plant.model.contract import Column, Contract, Kind, Origin, Regime, Session
+from scripts.plant.model.describing import Census, columns, require_one_tag_a_row, table_notes
+from scripts.plant.model.headers import Header, births_of_one_plant
 from scripts.plant.model.limits import spelling
 from scripts.plant.model.pace import at_least
-from scripts.units import SECONDS_PER_DAY, SECONDS_PER_MINUTE
+from scripts.plant.model.tag_table import TagTable
+from scripts.reporting.prose import listed
+from scripts.units import SECONDS_PER_DAY, SECONDS_PER_HOUR, SECONDS_PER_MINUTE
 from scripts.workflow.auto import JSON_STREAM, Suited
 
 WINDOWS, LEAST_WINDOW_SAMPLES, GAP_SAMPLES = 50, 4, 16
 
 
-def merge(
-    plant: str, births: Sequence[Birth], sessions: Sequence[Session] = (), interval: float | None = None
-) -> Contract:
+def merge(headers: Sequence[Header], table: TagTable, plant: str | None, interval: float | None = None) -> Contract:
     """Exports and Sparkplug join the stream's last regime. Alone, they take `interval` or their tags' median."""
+    found = births_of_one_plant(headers, plant)
+    births = [entry.birth for entry in found.births]
     declared = [birth for birth in births if not birth.inferred_from]
     # Each Sparkplug birth sums up all the captures so far, so the last stands for them all.
     of_nodes = [birth for birth in births if birth.inferred_from == "sparkplug"]
     inferred = [*of_nodes[-1:], *(birth for birth in births if birth.inferred_from == "export")]
-    tags = with_inferred({tag.name: tag for birth in declared for tag in birth.tags}, inferred)
+    streamed = list({tag.name: tag for birth in dict.fromkeys(declared) for tag in birth.tags}.values())
+    as_given = [*streamed, *(tag for birth in inferred for tag in birth.tags)]
+    require_one_tag_a_row(list(dict.fromkeys(tag.name for tag in as_given)), table)
+    tags = columns(once_each(as_given, table), table, Census.of(headers, table))
+    sessions = sparkplug_sessions(headers, tags)
+
     regimes = regimes_of(declared)
     if not regimes:
-        interval = interval or statistics.median_low(tag.usual_interval_seconds or 1 for tag in tags.values())
+        interval = interval or usual_interval(tags)
         regimes = [Regime(epoch=None, acceleration=1, interval_seconds=interval, units={}, births=[])]
     regimes[-1].births += [birth.id for birth in births if birth.inferred_from]
     return Contract(
-        plant=plant,
+        plant=found.plant or listed([Path(header.file).name for header in headers], 1),
         simulated=any(birth.simulated for birth in declared),
-        tags=columns(list(tags.values())),
+        tags=[as_analyser(tag, regimes[-1]) if table.row_of(tag.name).analyser else tag for tag in tags],
         regimes=regimes,
         sources=sorted({birth.inferred_from or "stream" for birth in births}),
-        sessions=list(sessions),
+        sessions=sessions,
+        origins=origins(headers, table),
         suited=JSON_STREAM if declared else suited(regimes[0].interval_seconds, inferred),
+        table_notes=table_notes(as_given, table),
     )
 
 
@@ -51,33 +62,58 @@ def regimes_of(births: Sequence[Birth]) -> list[Regime]:
     return regimes
 
 
-def with_inferred(tags: dict[str, Tag], inferred: Sequence[Birth]) -> dict[str, Tag]:
-    """A birth's own declaration of a tag stands. An export only adds to it, and must agree on the unit."""
-    for tag in (tag for birth in inferred for tag in birth.tags):
-        known = tags.setdefault(tag.name, tag)
+def once_each(as_given: Sequence[Tag], table: TagTable) -> list[Tag]:
+    """Under their current names. The first declaration stands: later ones add to it, and must agree on the unit."""
+    tags: dict[str, Tag] = {}
+    first_names: dict[str, str] = {}
+    for given in as_given:
+        tag = table.described(given)
+        known, first_name = tags.setdefault(tag.name, tag), first_names.setdefault(tag.name, given.name)
         if known.unit and tag.unit and spelling(known.unit) != spelling(tag.unit):
+            other = "in another" if given.name == first_name else f"as `{given.name}`"
             raise Refusal(
-                f"`{tag.name}` is in {known.unit} in one source and in {tag.unit} in another. "
-                "If they are one unit, give its spelling in raw/historian/tags.csv."
+                f"`{first_name}` is in {known.unit} in one source and in {tag.unit} {other}. If they are one unit, "
+                "give its spelling in the tag table, raw/tags.csv, in a row for each name."
             )
         added = {"unit": known.unit or tag.unit, "description": known.description or tag.description}
         tags[tag.name] = known.model_copy(update=added)
-    return tags
+    return list(tags.values())
 
 
-def columns(tags: Sequence[Tag]) -> list[Column]:
-    taken = RESERVED | {f"{tag.name}_filled" for tag in tags}
-    names = {tag.name for tag in tags}
-    described = Counter(tag.description for tag in tags)
-    result = []
-    for tag in tags:
-        column = tag.name.replace("\0", "\\x00")  # Arrow cannot hold it in a name
-        while column in taken or (column != tag.name and column in names):
-            column += "_tag"
-        taken |= {column, f"{column}_filled"}
-        label = tag.description if described[tag.description] == 1 else f"{tag.description} ({tag.name})"
-        result.append(Column(**tag.model_dump(), column=column, label=label if tag.description.strip() else tag.name))
-    return result
+def sparkplug_sessions(headers: Sequence[Header], tags: Sequence[Column]) -> list[Session]:
+    """The first header of each Sparkplug job has that job's birth and sessions."""
+    jobs = [header for header in headers if any(each.birth.inferred_from == "sparkplug" for each in header.births)]
+    if not jobs:
+        return []
+    if not (tags and jobs[-1].births[0].birth.tags):
+        raise Refusal(
+            f"{jobs[0].file}: no NBIRTH or DBIRTH declares a numeric metric, so its data cannot be named. "
+            "Collect again with `sparkplug_rebirth=true`, which asks each node for its birth."
+        )
+    return [*(session for header in jobs for session in header.sessions), *jobs[-1].open_sessions]
+
+
+def usual_interval(tags: Sequence[Column]) -> float:
+    """How often a state or a set point changes says nothing of how often the plant is sampled."""
+    measured = [tag for tag in tags if not tag.formula]
+    sampled = [tag for tag in measured if tag.reported_by or not (tag.is_stepped or tag.kind is Kind.STATE)]
+    return statistics.median_low(tag.usual_interval_seconds or 1 for tag in sampled or measured)
+
+
+def as_analyser(tag: Column, regime: Regime) -> Column:
+    hours = (tag.usual_interval_seconds or regime.interval_seconds) / SECONDS_PER_HOUR
+    return tag.model_copy(update={"analyser_interval_hours": tag.analyser_interval_hours or hours})
+
+
+def origins(headers: Sequence[Header], table: TagTable) -> list[Origin]:
+    found: list[Origin] = []
+    for header in headers:
+        own = Origin(files={header.file}, tags=set(map(table.current_name, header.numbers)))
+        for other in [each for each in found if not each.tags.isdisjoint(own.tags)]:
+            own = Origin(files=own.files | other.files, tags=own.tags | other.tags)
+            found.remove(other)
+        found.append(own)
+    return found
 
 
 def suited(interval: float, inferred: Sequence[Birth]) -> Suited:

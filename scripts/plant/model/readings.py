@@ -17,7 +17,9 @@ READINGS = pl.Schema(
 
 # What validation writes. A `piece` is a place in its index (pieces.py).
 OF_MESSAGE = pl.Schema({name: MESSAGES[name] for name in ("server_time", "received_at", "seq", "is_historical")})
-SOUND = pl.Schema({name: READINGS[name] for name in ("tag", "value", "status")})
+# A word that may be a `state` has no value until deduplication gives it its code.
+SOUND = pl.Schema({name: READINGS[name] for name in ("tag", "value", "status")} | {"state": TEXT})
+OF_READING = pl.Schema({name: READINGS[name] for name in ("tag", "value", "status")})
 # A run is so many consecutive sound readings of one message and event time. `frontier` is that within its piece.
 RUNS = pl.Schema(
     {"piece": pl.Int32(), "line": pl.Int64(), "event_time": UTC_TIME, "readings": pl.Int64()}
@@ -26,7 +28,7 @@ RUNS = pl.Schema(
 )
 REFUSED = pl.Schema(
     {"piece": pl.Int32(), "line": pl.Int64(), "event_time": UTC_TIME, "sample_time": UTC_TIME}
-    | SOUND
+    | OF_READING
     | OF_MESSAGE
     | dict.fromkeys(["value_text", "time_text", "reason"], TEXT)
 )

@@ -1,9 +1,11 @@
 """A segment: a run of evenly spaced instants, which is a run of the grid's rows."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 import polars as pl
+
+from scripts.plant.model.local_time import as_us
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,12 @@ class SegmentRow:
 
     @property
     def start_us(self) -> int:
-        return (self.start - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1)
+        return as_us(self.start)
+
+    @property
+    def stop_us(self) -> int:
+        """One interval after its last instant."""
+        return self.start_us + self.rows * self.interval_us
 
     def rows_between(self, start: datetime, end: datetime) -> slice:
         """The grid's rows of this segment from `start` up to, and not including, `end`."""

@@ -1,8 +1,12 @@
-"""The JSON files under results/, which docs/outputs.md describes. The order of the fields is the order in the file."""
+"""The JSON files and small tables under results/, which docs/outputs.md describes. Fields are in the files' order."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
+
+from scripts.formats.files import read_csv
+
+OUTAGE = "outage"  # the `why` in gaps.csv of the time between two segments
 
 
 @dataclass(frozen=True)
@@ -116,3 +120,42 @@ class Findings:
     quiet_share: float | None
     threshold: float | None
     highest_quiet_score: float | None
+
+
+@dataclass(frozen=True)
+class Outage:
+    start: datetime
+    minutes: float
+
+
+@dataclass(frozen=True)
+class Review:
+    """review.json. Its times are local."""
+
+    timezone: str
+    start: datetime
+    end: datetime  # exclusive
+    is_period_set: bool
+    hours: float
+    running_when: str | None
+    running_hours: float | None
+    availability_pct: float | None  # the median tag's
+    outages: int
+    longest_outage: Outage | None
+    has_older_clock: bool  # whose readings are left out, as are those in a tag's older unit
+    tags_with_older_unit: list[str]
+
+
+@dataclass(frozen=True)
+class Attention:
+    """A row of health.csv."""
+
+    rank: int
+    tag: str
+    description: str
+    problem: str
+    reason: str
+
+
+def read_attention(path: str) -> list[Attention]:
+    return [Attention(*row) for row in read_csv(path, text=("tag", "description", "reason")).iter_rows()]

@@ -1,12 +1,13 @@
 """What the terminal says of the plant at the end of a build."""
 
 from scripts.formats.records import read_json
+from scripts.plant.model.contract import Contract
 from scripts.plant.model.read_as import read_exports
-from scripts.plant.model.summaries import Counts, Findings, GridSummary
-from scripts.reporting.prose import count, listed, share
+from scripts.plant.model.summaries import Counts, Findings, GridSummary, Review, read_attention
+from scripts.reporting.prose import count, listed, moment, number, share
 from scripts.workflow.ending import Line
 
-SHOWN = 3
+SHOWN, SHOWN_NOTES = 3, 10
 
 
 def verdict(path: str) -> list[Line]:
@@ -19,6 +20,40 @@ def verdict(path: str) -> list[Line]:
     if findings.segments_too_short:
         lines.append(Line(f"{count(findings.segments_too_short, 'segment was', 'segments were')} too short to tell."))
     return lines
+
+
+def reviewed(path: str) -> list[Line]:
+    review, lines = read_json(path, Review), []
+    if review.is_period_set or review.outages:
+        covered = share(review.availability_pct or 0, 100)
+        span = f"{moment(review.start)} up to {moment(review.end)}, {review.timezone}"
+        lines.append(Line(f"Data cover {covered} of {span}", "results/summary.csv"))
+    if review.running_hours is not None:
+        lines.append(Line(f"The plant ran for {number(review.running_hours)} of {number(review.hours)} hours."))
+    return lines
+
+
+def attention(path: str) -> list[Line]:
+    if not (sensors := [f"{sensor.tag} ({sensor.problem})" for sensor in read_attention(path)]):
+        return []
+    return [Line(f"{count(len(sensors), 'sensor needs', 'sensors need')} attention: {listed(sensors, SHOWN)}", path)]
+
+
+def tag_notes(path: str) -> list[Line]:
+    plant, lines = Contract.read(path), []
+    if inferred := [f"{tag.name} ({tag.kind})" for tag in plant.inferred]:
+        lines.append(
+            Line(
+                f"Inferred: {listed(inferred, SHOWN)}. To overrule that, edit a copy in raw/ of this",
+                "results/tag_table.csv",
+            )
+        )
+    notes = {
+        "The tag table's columns that mean nothing here": plant.table_notes.unknown_columns,
+        "The tag table's tags that no source has": plant.table_notes.unknown_tags,
+        "The tag table's units that replace a source's, with no conversion": plant.table_notes.relabelled,
+    }
+    return [*lines, *(Line(f"{title}: {listed(names, SHOWN_NOTES)}.") for title, names in notes.items() if names)]
 
 
 def set_aside(path: str) -> list[Line]:

@@ -57,7 +57,7 @@ def score(scores: pl.DataFrame, episodes: pl.DataFrame) -> Chart | None:
     return Chart("Disturbance score", traces, layout, "Episodes are shaded, while 80 or fewer are in view.")
 
 
-def trend(thinned: bool) -> Chart:
+def trend(thinned: bool, merged: bool) -> Chart:
     """Its points come from the page's script."""
     traces: list[Spec] = [
         {
@@ -77,6 +77,8 @@ def trend(thinned: bool) -> Chart:
         },
     ]
     note = "The tags that moved come first."
+    if merged:
+        note += " A cell of a quick tag is the mean of its readings, whose extremes are in the table below."
     if thinned:
         note += (
             " This record is long, so a trend keeps the lowest and highest cell of each stretch, and every cell only"

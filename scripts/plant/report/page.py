@@ -1,8 +1,8 @@
 """Gather what report.html shows. Its charts are in figures.py, and its wording in templates/report.html.j2."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from datetime import datetime, timedelta
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -17,7 +17,7 @@ from scripts.plant.model.grid_file import GridFile
 from scripts.plant.model.lateness import Spread
 from scripts.plant.model.read_as import read_exports
 from scripts.plant.model.segments import SegmentRow, each_segment
-from scripts.plant.model.summaries import Counts, Findings, Watermark
+from scripts.plant.model.summaries import Counts, Findings, Review, Watermark, read_attention
 from scripts.plant.model.tidy import timed_arrivals
 from scripts.plant.report import figures, trends
 from scripts.plant.tables.spine import Spine
@@ -27,6 +27,7 @@ from scripts.workflow.job import Job, run
 
 LISTED_EPISODES = 200
 LISTED_SEGMENTS = 200
+LISTED_TAGS = 200
 ARRIVAL_COLUMNS = ["event_time", "readings", "line", "received_plant", "is_historical", "lateness_min"]
 SPARSE = 0.3  # of the whole period in segments, below which the page opens on the longest
 
@@ -81,7 +82,10 @@ def main(job: Job) -> None:
     grid = GridFile(job.input.grid, plant.tags)
     episodes, movers = read_episodes(job.input.episodes), read_movers(job.input.movers)
     listed, tags = strongest(episodes, movers, LISTED_EPISODES), moved_first(plant, movers)
-    ranges = views(each_segment(segments))
+    review, ranges = read_json(job.input.review, Review), views(each_segment(segments))
+    if review.is_period_set:
+        period = View("the period", review.start.astimezone(UTC), review.end.astimezone(UTC))
+        ranges = [*(replace(view, first=False) for view in ranges), period]
     most, detailed = trends.cells_for_each(len(tags)), trends.detailed_rows(listed, each_segment(segments))
     mapped = tags if len(tags) > figures.MAP_TAGS else plant.tags
     score = figures.score(pl.read_parquet(job.input.scores), episodes)
@@ -97,6 +101,9 @@ def main(job: Job) -> None:
         "counts": read_json(job.input.counts, Counts),
         "exports": read_exports(job.input.exports),
         "detection": read_json(job.input.detection, Findings),
+        "review": review,
+        "attention": read_attention(job.input.health),
+        "overall": list(zip(plant.tags, pl.read_parquet(job.input.overall).head(LISTED_TAGS).to_dicts(), strict=False)),
         "plant": plant,
         "example": job.params.settings["example"],
         "start": ranges[0].start,
@@ -108,7 +115,9 @@ def main(job: Job) -> None:
         "segments": segments.select("offset", "rows", **in_ms, interval=pl.col("interval_us") / MILLISECOND).to_dicts(),
         "spans": (np.c_[microseconds(episodes["start"]), microseconds(episodes["end"])] // MILLISECOND).tolist(),
         "score": score,
-        "trend": figures.trend(thinned=len(grid) > most),
+        "trend": figures.trend(
+            thinned=len(grid) > most, merged=any(tag.is_quicker_than(segments["interval_us"][0]) for tag in tags)
+        ),
         "trends": packed,
         "charts": [figures.coverage(coverage, mapped), *arrival_charts(job, plant)],
     }

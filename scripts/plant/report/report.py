@@ -12,10 +12,19 @@ import polars as pl
 from scripts.formats.files import read_csv
 from scripts.formats.records import read_json, write_text
 from scripts.plant.detect.episodes import read_episodes, read_movers, strongest
-from scripts.plant.model.contract import Contract
+from scripts.plant.model.contract import Contract, Kind
 from scripts.plant.model.limits import Ranges, plausible_ranges
 from scripts.plant.model.read_as import ExportRow, read_exports
-from scripts.plant.model.summaries import Clocks, Counts, Findings, GridSummary, Watermark
+from scripts.plant.model.summaries import (
+    OUTAGE,
+    Clocks,
+    Counts,
+    Findings,
+    GridSummary,
+    Review,
+    Watermark,
+    read_attention,
+)
 from scripts.reporting.prose import render
 from scripts.units import MINUTE, SECONDS_PER_MINUTE
 from scripts.workflow.auto import Auto
@@ -39,7 +48,7 @@ class Reported:
     quiet_period: tuple[datetime, datetime] | None
     ai_disclosure: str
     example: bool
-    page: bool  # there is a report.html to link to
+    page: bool  # there are a report.html and a review, which a sweep does not make
 
 
 @dataclass(frozen=True)
@@ -77,8 +86,9 @@ def reflow(text: str) -> str:
 
 def main(job: Job) -> None:
     files, plant, settings = job.input, Contract.read(job.input.contract), typed(Reported, job.params.settings)
-    ranges = plausible_ranges(plant.tags, settings.unit_ranges, settings.tag_ranges)
-    segments, gaps = pl.read_parquet(files.segments), read_csv(files.gaps, text=("tag",))
+    as_validated = [tag if tag.is_unit_stated else tag.model_copy(update={"unit": ""}) for tag in plant.tags]
+    ranges = plausible_ranges(as_validated, settings.unit_ranges, settings.tag_ranges)
+    segments, gaps = pl.read_parquet(files.segments), read_csv(files.gaps, text=("tag", "why"))
     windows, watermark = pl.read_csv(files.windows, columns=["n_samples", "complete"]), read_csv(files.watermark)
     changed = {name for one in plant.regimes for other in plant.regimes for name in one.changed_units(other)}
     exports = read_exports(files.exports)
@@ -90,6 +100,9 @@ def main(job: Job) -> None:
         "clocks": read_json(files.clocks, Clocks),
         "grid": read_json(files.grid, GridSummary),
         "detection": read_json(files.detection, Findings),
+        "review": read_json(files.review, Review) if settings.page else None,
+        "attention": read_attention(files.health) if settings.page else [],
+        "quicker": [tag for tag in plant.tags if tag.is_quicker_than(segments["interval_us"][0])],
         "settings": replace(settings, window_minutes=plant.suited.window(settings.window_minutes)),
         "plant": plant,
         "tags": {tag.name: tag for tag in plant.tags},
@@ -98,12 +111,17 @@ def main(job: Job) -> None:
         "accelerations": sorted({regime.acceleration for regime in plant.regimes}),
         "plant_clocks": len({regime.clock for regime in plant.regimes}),
         "changed_units": [tag for tag in plant.tags if tag.name in changed],
-        "unranged": [tag for tag in plant.tags if tag.name not in ranges],
+        "unranged": [
+            tag for tag in plant.tags if tag.name not in ranges and tag.kind is not Kind.STATE and not tag.formula
+        ],
         "start": segments["start"].min(),
         "end": segments["end"].max(),
         "minutes": sum(segments["rows"] * segments["interval_us"]) / MINUTE,
         "gaps": dict(
-            gaps.group_by("why", maintain_order=True).agg(pl.col("tag").unique(maintain_order=True)).iter_rows()
+            gaps.filter(pl.col("why") != OUTAGE)
+            .group_by("why", maintain_order=True)
+            .agg(pl.col("tag").unique(maintain_order=True))
+            .iter_rows()
         ),
         "windows": len(windows),
         "incomplete_windows": len(windows) - windows["complete"].sum(),

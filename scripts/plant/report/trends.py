@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from scripts.plant.detect.episodes import Shown
 from scripts.plant.model.arrays import Ints
-from scripts.plant.model.contract import Column
+from scripts.plant.model.contract import Column, Kind
 from scripts.plant.model.segments import SegmentRow
 from scripts.reporting.charts import extremes
 
@@ -26,6 +26,9 @@ class Trend:
 
     label: str
     unit: str
+    words: tuple[str, ...]  # of a state, whose values are their places
+    is_held: bool
+    is_angle: bool
     centre: float  # one of its values, so that a large counter keeps its small steps in 32 bits
     rows: str
     values: str  # less the centre
@@ -55,7 +58,15 @@ def trend(grid: pl.DataFrame, tag: Column, most: int, detailed: list[Ints]) -> T
     centre = float(np.nan_to_num(values[np.isnan(values).argmin()]))
     filled = grid.get_column(tag.filled_column).to_numpy()[rows]
     return Trend(
-        tag.label, tag.unit, centre, _packed(rows, "<u4"), _packed(values[rows] - centre, "<f4"), _packed(filled, "u1")
+        label=tag.label,
+        unit=tag.unit,
+        words=tag.words,
+        is_held=tag.is_held,
+        is_angle=tag.kind is Kind.ANGLE,
+        centre=centre,
+        rows=_packed(rows, "<u4"),
+        values=_packed(values[rows] - centre, "<f4"),
+        filled=_packed(filled, "u1"),
     )
 
 

@@ -19,6 +19,7 @@ class Cause(IntEnum):
     BETWEEN_SAMPLES = 4
     UNCHANGED = 5
     AFTER_A_DEATH = 6
+    FROM_FILLED_CELLS = 7
 
 
 CAUSES = [cause.name.lower().replace("_", " ") for cause in Cause]
@@ -37,7 +38,7 @@ def causes_of(holes: Holes, tag: Column, quarantined: Ints, sessions: Sequence[S
         Cause.QUARANTINED
     )
     if tag.reported_by:
-        # A Sparkplug metric reports only its changes, so what it last said stands until it says something else.
+        # It reports only its changes, so what it last said stands until it says something else.
         spoilt = _quarantined_since_last_reading(holes, quarantined)
         cause[spoilt] = Cause.QUARANTINED
         if sessions:

@@ -4,14 +4,16 @@ A JSON stream declares its sample interval, so its cell is the nearest reading. 
 several readings in a cell, which are merged. Where both kinds reach one cell, the stream's reading stands.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import polars as pl
 
+from scripts.plant.model import kinds
 from scripts.plant.model.arrays import Floats, Ints, Mask, microseconds
-from scripts.plant.model.contract import Contract
+from scripts.plant.model.contract import Column, Contract, Kind
 from scripts.plant.model.tidy import Part, Tidy
 from scripts.plant.tables.spine import NOWHERE, Slab, Spine
 
@@ -47,18 +49,18 @@ def measure(tidy: Tidy, spine: Spine, slab: Slab, plant: Contract) -> Measured:
     if sum(put_in_place(values, part, spine, slab) for part in parts) == np.count_nonzero(~np.isnan(values)):
         return Measured(values, merged=0)  # each reading has a cell to itself
 
-    by_exception = np.array([bool(tag.reported_by) for tag in plant.tags])
+    always_merged = np.array([bool(tag.reported_by) or tag.kind is Kind.COUNTER for tag in plant.tags])
     streamed, others = [], []
     for part in parts:
         row, lead = rows_of(part, spine, slab)
         inside = row[part.arrival] != NOWHERE
         readings = Readings(part.tag * len(slab) + row[part.arrival], part.value, lead[part.arrival])
-        is_merged = part.arrivals["received_at"].is_null().to_numpy()[part.arrival] | by_exception[part.tag]
+        is_merged = part.arrivals["received_at"].is_null().to_numpy()[part.arrival] | always_merged[part.tag]
         streamed.append(readings[inside & ~is_merged])
         others.append(readings[inside & is_merged])
-    cells, stepped = np.full(values.size, np.nan), np.array([tag.is_stepped or tag.analyser for tag in plant.tags])
+    cells = np.full(values.size, np.nan)
     keep_nearest(cells, Readings.joined(streamed))
-    merged = merge_into_empty_cells(cells, Readings.joined(others), stepped)
+    merged = merge_into_empty_cells(cells, Readings.joined(others), plant.tags)
     return Measured(cells.reshape(values.shape), merged)
 
 
@@ -91,24 +93,33 @@ def keep_nearest(values: Floats, readings: Readings) -> None:
     values[cells] = rivals.value[nearest_first[winners]]
 
 
-def merge_into_empty_cells(values: Floats, readings: Readings, stepped: Mask) -> int:
-    """`stepped` is by tag. Returns how many of the readings went into another's cell."""
+def merge_into_empty_cells(values: Floats, readings: Readings, tags: Sequence[Column]) -> int:
+    """Returns how many of the readings went into another's cell."""
     readings = readings[np.isnan(values[readings.cell])]
     values[readings.cell] = readings.value
     shared = readings[shares_its_cell(readings)]
-    tag = shared.cell // (len(values) // len(stepped))
-    cells = merge(
-        pl.DataFrame({"cell": shared.cell, "value": shared.value, "lead": shared.lead, "stepped": stepped[tag]})
-    )
+    of_tag = shared.cell // (len(values) // len(tags))
+    stepped = np.array([tag.is_held or tag.kind is Kind.COUNTER for tag in tags])
+    table = pl.DataFrame({"cell": shared.cell, "value": shared.value, "lead": shared.lead, "stepped": stepped[of_tag]})
+    cells = merge(table)
     values[cells["cell"]] = cells["value"]
+    for index, tag in enumerate(tags):
+        if tag.kind is Kind.ANGLE and not tag.is_held:
+            own = table.filter(of_tag == index)
+            east, north = (
+                merge(own.with_columns(value=each)).sort("cell")
+                for each in kinds.components(tag, own["value"].to_numpy())
+            )
+            mean = kinds.direction(tag, east["value"].to_numpy(), north["value"].to_numpy())
+            values[east["cell"]] = np.where(np.isnan(mean), values[east["cell"]], mean)
     return len(shared.cell) - len(cells)
 
 
 def merge(readings: pl.DataFrame) -> pl.DataFrame:
     """One value for each `cell`, from readings in time order with their `lead` from its instant, in intervals.
 
-    Each reading weighs as much as the part of the cell that is nearer to it than to the others. A stepped tag
-    takes its last, since a mean of two states is neither, and that is the one to hold afterwards.
+    Each reading weighs as much as the part of the cell that is nearer to it than to the others. A tag that is
+    `stepped`, as a state or a counter is too, takes its last: a mean of two states is neither.
     """
     lead, value, cell = pl.col("lead"), pl.col("value"), pl.col("cell")
     opens = pl.when(cell == cell.shift()).then((lead + lead.shift()) / 2).otherwise(-0.5)

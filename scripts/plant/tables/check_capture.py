@@ -1,7 +1,7 @@
 """Check one decode job's readings against their births, and store the sound ones by period (model/pieces.py)."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -12,12 +12,15 @@ from scripts.formats.ahead import ahead
 from scripts.formats.files import write_parquet
 from scripts.formats.parquet import PART_ROWS, Parts, parts_to
 from scripts.formats.records import write_json
+from scripts.plant.ingest.tag_table import read_tag_tables
 from scripts.plant.model.arrays import microseconds, spread
 from scripts.plant.model.birth import Birth
-from scripts.plant.model.headers import read_headers
+from scripts.plant.model.contract import Kind
+from scripts.plant.model.headers import Header, read_headers
 from scripts.plant.model.pieces import Parcel, Piece
-from scripts.plant.model.readings import OF_MESSAGE, REFUSED, RUNS, SAMPLE, SAMPLE_READINGS, SOUND
+from scripts.plant.model.readings import OF_MESSAGE, REFUSED, RUNS, SAMPLE, SAMPLE_READINGS, SOUND, TEXT
 from scripts.plant.model.summaries import ClockGap
+from scripts.plant.model.tag_table import TagTable
 from scripts.plant.tables.governing import Government
 from scripts.plant.tables.validate import Validation, validate
 from scripts.units import MINUTE, SECOND
@@ -41,7 +44,8 @@ class Checked:
 def check(job: Job, settings: Validation) -> Iterator[Checked]:
     if not len(all_readings := Parts(job.input.readings)):  # a day of other messages only needs no birth
         return
-    government, all_messages = Government(read_headers(job.input.headers), settings), Parts(job.input.messages)
+    headers, table = read_headers(job.input.headers), read_tag_tables(job.input.tags, settings.decimal_mark)
+    government, all_messages = Government(headers, settings), Parts(job.input.messages)
     for part in ahead(all_readings.each(progress=journal.progress)):
         first, last = part["message"][0], part["message"][-1]
         for birth, messages in government.split(all_messages.rows(first, last + 1)):
@@ -49,9 +53,33 @@ def check(job: Job, settings: Validation) -> Iterator[Checked]:
             readings = part[start:end].with_columns(pl.col("message") - first)
             first += len(messages)
             windows = spread(messages.select(WINDOW), readings["message"].to_numpy())
-            judged = validate(readings.hstack(windows).rechunk(), birth, settings)
+            own = [header for header in headers if header.file == messages["file"][0]]
+            readings = renamed(with_states(readings, own, table), birth, table)
+            judged = validate(readings.hstack(windows).rechunk(), list(map(table.described, birth.tags)), settings)
             sound = judged.select("message", "event_time", *SOUND, "reason").filter(pl.col("reason").is_null())
             yield Checked(birth, with_spans(messages, sound), sound, judged.drop_nulls("reason"))
+
+
+def with_states(readings: pl.DataFrame, headers: Sequence[Header], table: TagTable) -> pl.DataFrame:
+    """Add `state`: the text of each reading that could be one, as far as its own file shows (tables/words.py)."""
+    words = [
+        (tag, word)
+        for header in headers
+        for tag, own in header.words.items()
+        if sum(own.values()) >= header.numbers[tag] or table.row_of(tag).kind is Kind.STATE
+        for word in own
+    ]
+    known = (
+        pl.DataFrame(words, {"tag": TEXT, "value_text": TEXT}, orient="row").unique().with_columns(state="value_text")
+    )
+    if known.is_empty():
+        return readings.with_columns(state=pl.lit(None, TEXT))
+    return readings.join(known, on=["tag", "value_text"], how="left", maintain_order="left")
+
+
+def renamed(readings: pl.DataFrame, birth: Birth, table: TagTable) -> pl.DataFrame:
+    heirs = {tag.name: name for tag in birth.tags if (name := table.current_name(tag.name)) != tag.name}
+    return readings.with_columns(pl.col("tag").cast(pl.String).replace(heirs).cast(TEXT)) if heirs else readings
 
 
 def with_spans(messages: pl.DataFrame, sound: pl.DataFrame) -> pl.DataFrame:
@@ -128,7 +156,7 @@ def entry(piece: Checked, stored: list[Parcel]) -> Piece:
 
 
 def first_readings(piece: Checked, count: int) -> pl.DataFrame:
-    sound = piece.sound.head(count)
+    sound = piece.sound.drop_nulls("value").head(count)
     with_window = sound.hstack(piece.messages.select(WINDOW)[sound["message"]])
     return with_window.with_columns(birth=pl.lit(piece.birth.id)).select(SAMPLE.names()).cast(SAMPLE)
 

@@ -9,7 +9,7 @@ import polars as pl
 from scripts.formats.files import write_csv
 from scripts.formats.records import read_json, write_json
 from scripts.plant.model.arrays import Floats
-from scripts.plant.model.contract import Contract
+from scripts.plant.model.contract import Contract, Kind
 from scripts.plant.model.lateness import Spread
 from scripts.plant.model.pieces import Piece
 from scripts.plant.model.summaries import ClockGap, Clocks, ClockWindow
@@ -69,7 +69,12 @@ def compare(
     mean, names = found.total / np.where(count > 0, count, np.nan), [each.name for each in plant.tags]
     shift = np.nan_to_num(abs(mean[1] - mean[0])).max(axis=0, initial=0) / np.where(spread > 0, spread, np.inf)
     rank = list(
-        zip(count.sum(axis=(0, 1)) > 0, [not each.analyser for each in plant.tags], shift.round(6), strict=True)
+        zip(
+            count.sum(axis=(0, 1)) > 0,
+            [not each.analyser and each.kind is Kind.MEASUREMENT for each in plant.tags],
+            shift.round(6),
+            strict=True,
+        )
     )
     chosen = names.index(tag) if tag else rank.index(max(rank))
     readings, means = count.sum(axis=2).astype(np.int64), mean[:, :, chosen]

@@ -11,20 +11,22 @@ from scripts.formats.parquet import Parts, parts_to
 from scripts.formats.records import write_json
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.headers import Header, read_headers
-from scripts.plant.model.readings import OF_MESSAGE, SOUND, TEXT
+from scripts.plant.model.readings import OF_MESSAGE, OF_READING, TEXT
 from scripts.plant.model.summaries import Counts
 from scripts.plant.tables.arrival import ARRIVALS, arrivals, origins
 from scripts.plant.tables.overlaps import Overlaps
 from scripts.plant.tables.quarantine import CONFLICT, Quarantine
-from scripts.plant.tables.repeats import without_repeats
+from scripts.plant.tables.repeats import Sorted, without_repeats
 from scripts.plant.tables.stretches import Validated
+from scripts.plant.tables.words import Coded, Words
 from scripts.workflow.folders import COMPARED
 from scripts.workflow.job import Job, run
 from scripts.workflow.working_files import sweep
 
-TIDY = pl.Schema(SOUND | {"event_time": UTC_TIME} | OF_MESSAGE)
+TIMED = pl.Schema(OF_READING | {"event_time": UTC_TIME} | OF_MESSAGE)
+TIDY = pl.Schema(TIMED | {"state": TEXT})
 QUARANTINE = pl.Schema(
-    TIDY
+    TIMED
     | {"reason": TEXT, "file": TEXT, "line": pl.Int64(), "value_text": TEXT, "time_text": TEXT}
     | {"regime": pl.Int32(), "sample_time": UTC_TIME}
 )
@@ -32,33 +34,41 @@ CONFLICTS = pl.Schema(
     {"tag": pl.String(), "event_time": UTC_TIME, "kept": pl.Boolean()}
     | {"value": pl.Float64(), "file": pl.String(), "line": pl.Int64()}
     | {"other_value": pl.Float64(), "other_file": pl.String(), "other_line": pl.Int64()}
+    | {"state": pl.String(), "other_state": pl.String()}
 )
 
 
-def conflicts_table(pairs: pl.DataFrame, origins: pl.DataFrame) -> pl.DataFrame:
+def conflicts_table(pairs: pl.DataFrame, origins: pl.DataFrame, words: Words) -> pl.DataFrame:
     pairs, files = pairs.filter(pl.col("value") != pl.col("other_value")), origins["file"]
     pairs = pairs.with_columns(file=files.gather(pairs["piece"]), other_file=files.gather(pairs["other_piece"]))
-    return pairs.select(CONFLICTS.names()).cast(CONFLICTS)
+    states = {f"{side}state": words.spelt(pairs["tag"], pairs[f"{side}value"]) for side in ("", "other_")}
+    return pairs.with_columns(**states).select(CONFLICTS.names()).cast(CONFLICTS)
 
 
 def write_tidy(validated: Validated, plant: Contract, quarantine: Quarantine, overlaps: Overlaps, job: Job) -> int:
     """Each stretch is a row group of the tidy table, and one of its arrivals. Returns the number of duplicates."""
-    duplicates, declared = 0, plant.tag_type
+    duplicates, declared, words = 0, plant.tag_type, Words(plant)
+
+    def sorted_out(coded: Coded) -> tuple[Sorted, pl.DataFrame | None]:
+        return without_repeats(coded.stretch, declared, overlaps.sources), coded.misfits
+
     with (
         parts_to(job.output.tidy, TIDY) as add_tidy,
         parts_to(job.output.arrivals, ARRIVALS) as add_arrivals,
         Path(job.output.conflicts).open("wb") as conflicts,
     ):
         write_csv(CONFLICTS.to_frame(), conflicts)
-        for found in ahead(without_repeats(each, declared, overlaps.sources) for each in ahead(validated.stretches())):
+        for found, misfits in ahead(map(sorted_out, ahead(map(words.coded, validated.stretches())))):
+            if misfits is not None:
+                quarantine.add_validated(misfits)
             add_tidy(found.tidy)
             add_arrivals(arrivals(found.runs, quarantine.origins))
-            quarantine.add_conflicts(found.conflicts)
+            quarantine.add_validated(found.conflicts.with_columns(reason=pl.lit(CONFLICT, TEXT)))
             quarantine.note_sound(found.tidy["tag"])
             overlaps.add(found)
             duplicates += found.duplicates
             if found.pairs is not None:
-                write_csv(conflicts_table(found.pairs, quarantine.origins), conflicts, header=False)
+                write_csv(conflicts_table(found.pairs, quarantine.origins, words), conflicts, header=False)
     return duplicates
 
 
@@ -74,7 +84,7 @@ def gather_rejected(paths: Sequence[str], target: str) -> int:
 def counts(
     headers: Sequence[Header], validated: Validated, quarantine: Quarantine, duplicates: int, rejected: int
 ) -> Counts:
-    quarantined, conflicts = quarantine.by_reason.total(), quarantine.by_reason[CONFLICT]
+    quarantined = quarantine.by_reason.total()
     return Counts(
         files=len({header.file for header in headers}),
         collectors=quarantine.origins["collector"].drop_nulls().n_unique(),
@@ -85,12 +95,12 @@ def counts(
         export_empty_cells=sum(header.empty_cells for header in headers),
         ignored_columns=sorted({name for header in headers for name in header.ignored_columns}),
         other_messages=sum(header.other_messages for header in headers),
-        readings=validated.readings + quarantined - conflicts,  # a conflict is a sound reading
+        readings=validated.readings + quarantined - quarantine.validated,
         uncertain=quarantine.by_severity["Uncertain"],
         bad=quarantine.by_severity["Bad"],
         quarantined=quarantined,
         duplicates=duplicates,
-        tidy=validated.readings - duplicates - conflicts,
+        tidy=validated.readings - duplicates - quarantine.validated,
         rejected_lines=rejected,
         quarantined_by_reason=quarantine.commonest_first,
     )
@@ -110,7 +120,7 @@ def main(job: Job) -> None:
         overlaps = Overlaps(validated.pieces, headers, plant.tag_type)
         duplicates = write_tidy(validated, plant, quarantine, overlaps, job)
     overlaps.require_no_marks()
-    if validated.readings == duplicates + quarantine.by_reason[CONFLICT]:
+    if validated.readings == duplicates + quarantine.validated:
         raise quarantine.why_nothing_is_sound(headers[0])
     quarantine.require_no_lost_tag(plant, headers, job.params.settings["tag_ranges"])
     rejected = gather_rejected(job.input.rejected, job.output.rejected)

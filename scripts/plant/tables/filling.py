@@ -1,15 +1,17 @@
 """Fill one tag's column of the grid, slab after slab, and account for what was invented and what stayed empty."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from scripts.plant.model import kinds
 from scripts.plant.model.arrays import Floats, Ints, Mask
-from scripts.plant.model.contract import Column, Session
+from scripts.plant.model.contract import Column, Kind, Session
+from scripts.plant.model.formula import Formula
 from scripts.plant.tables.causes import Cause, causes_of
-from scripts.plant.tables.holes import NO_CELL, NONE, Cell, Holes, Method, find_holes, guesses, short_enough
+from scripts.plant.tables.holes import NO_CELL, NONE, Cell, Holes, Method, fillable, find_holes, guesses
 from scripts.plant.tables.spine import Slab
 
 
@@ -19,6 +21,11 @@ class Filling:
     stepwise: Method  # for analysers and stepped tags
     max_gap_minutes: float | None
     sessions: Sequence[Session]
+
+    def method_for(self, tag: Column) -> Method:
+        if tag.kind is Kind.STATE:  # nothing lies between two states
+            return "none" if self.stepwise == "none" else "hold"
+        return self.stepwise if tag.is_held else self.continuous
 
 
 class Gap(NamedTuple):
@@ -35,18 +42,42 @@ class Filled(NamedTuple):
     causes: Ints
 
 
+@dataclass
+class Account:
+    """Of one tag's cells that were not measured."""
+
+    tag: Column
+    gaps: list[Gap] = field(default_factory=list)
+    empty_before: int = 0
+    filled_by_cause: Ints = field(default_factory=lambda: np.zeros(len(Cause), np.int64))
+
+    def add(self, empty_before: int, filled: Filled) -> Filled:
+        self.empty_before += empty_before
+        self.filled_by_cause += np.bincount(filled.causes, minlength=len(Cause))
+        return filled
+
+    def add_gaps(self, rows: Ints, opens_segment: Mask, reasons: Sequence[str], reason_of_row: Ints) -> None:
+        if not len(rows):
+            return
+        earlier_row = np.r_[self.gaps[-1].last_row if self.gaps else rows[0], rows[:-1]]
+        opens_gap = (rows != earlier_row + 1) | opens_segment
+        firsts = np.flatnonzero(opens_gap)
+        lasts = rows[np.r_[firsts, len(rows)] - 1].tolist()  # the row before each gap, and then the last of all
+        if not opens_gap[0]:  # the last gap of the slab before goes on
+            self.gaps[-1] = self.gaps[-1]._replace(last_row=lasts[0])
+        for first, last in zip(firsts, lasts[1:], strict=True):
+            self.gaps.append(Gap(self.tag.name, int(rows[first]), last, reasons[reason_of_row[first]]))
+
+
 class Filler:
     """`quarantined` are the rows, in order, for which a reading of this tag came and was set aside."""
 
-    def __init__(self, tag: Column, filling: Filling, quarantined: Ints) -> None:
-        self.tag, self._filling, self._quarantined = tag, filling, quarantined
-        self._method = filling.stepwise if tag.analyser or tag.is_stepped else filling.continuous
-        own = (session for session in filling.sessions if session.scope == tag.reported_by)
+    def __init__(self, account: Account, filling: Filling, quarantined: Ints) -> None:
+        self._account, self._tag, self._filling, self._quarantined = account, account.tag, filling, quarantined
+        self._method = filling.method_for(self._tag)
+        own = (session for session in filling.sessions if session.scope == self._tag.reported_by)
         self._sessions = sorted(own, key=lambda session: session.start_ms)
         self._last_measured = self._last_known = NO_CELL  # in the earlier slabs; a cell held unchanged is known too
-        self.gaps: list[Gap] = []
-        self.empty_before = 0
-        self.filled_by_cause = np.zeros(len(Cause), np.int64)
 
     def fill(self, values: Floats, slab: Slab, following: Cell) -> Filled:
         """`values` is NaN where nothing was measured, and is filled in place. `following` is the next measurement."""
@@ -54,7 +85,7 @@ class Filler:
             self._last_measured = self._last_known = Cell(slab.first_row + len(values) - 1, values[-1])
             return Filled(np.zeros(0, np.int64), np.zeros(0, np.int64))
         empty = find_holes(values, slab, self._last_measured, following)
-        causes = causes_of(empty, self.tag, self._quarantined, self._sessions)
+        causes = causes_of(empty, self._tag, self._quarantined, self._sessions)
         self._last_measured = _last_cell(values, slab) or self._last_measured
 
         # What is known not to have changed is held, however long. Only the rest is a hole to fill.
@@ -64,31 +95,52 @@ class Filler:
             holes = find_holes(values, slab, self._last_known, following)
             self._last_known = _last_cell(values, slab) or self._last_known
 
-        fillable = short_enough(holes, self.tag, self._filling.max_gap_minutes)
-        values[holes.rows - slab.first_row] = invented = np.where(fillable, guesses(holes, self._method), np.nan)
+        may_fill = fillable(holes, self._tag, self._filling.max_gap_minutes)
+        values[holes.rows - slab.first_row] = invented = np.where(may_fill, self._guesses(holes), np.nan)
         self._note_gaps(holes, np.isnan(invented), ever_measured=max(self._last_measured.row, following.row) != NONE)
 
         filled = ~np.isnan(values[empty.rows - slab.first_row])
-        self.empty_before += len(empty.rows)
-        self.filled_by_cause += np.bincount(causes[filled], minlength=len(Cause))
-        return Filled(empty.rows[filled] - slab.first_row, causes[filled])
+        return self._account.add(len(empty.rows), Filled(empty.rows[filled] - slab.first_row, causes[filled]))
+
+    def _guesses(self, holes: Holes) -> Floats:
+        tag, before, after = self._tag, holes.value_before, holes.value_after
+        if tag.kind is Kind.ANGLE and self._method == "interpolate":
+            nearer_way = np.where(holes.at_edge, after, before + kinds.arc(tag, before, after))
+            return kinds.wrapped(tag, guesses(replace(holes, value_after=nearer_way), self._method))
+        if tag.corrections:  # a counter is held across a reset
+            sides = (holes.time_us + (row - holes.rows) * holes.interval_us for row in (holes.before, holes.after))
+            earlier, later = (kinds.correction(tag, kinds.cell_ends(side, holes.interval_us)) for side in sides)
+            holes = replace(holes, value_after=np.where(holes.at_edge | (earlier == later), after, before))
+        return guesses(holes, self._method)
 
     def _note_gaps(self, holes: Holes, still_empty: Mask, ever_measured: bool) -> None:
-        if not still_empty.any():
-            return
-        rows, unmeasured = holes.rows[still_empty], holes.in_unmeasured_segment[still_empty]
-        earlier_row = np.r_[self.gaps[-1].last_row if self.gaps else rows[0], rows[:-1]]
-        opens_gap = (rows != earlier_row + 1) | holes.opens_segment[still_empty]
-        firsts = np.flatnonzero(opens_gap)
-        lasts = rows[np.r_[firsts, len(rows)] - 1].tolist()  # the row before each gap, and then the last of all
-        if not opens_gap[0]:  # the last gap of the slab before goes on
-            self.gaps[-1] = self.gaps[-1]._replace(last_row=lasts[0])
-        why_unmeasured = "no good reading in this segment" if ever_measured else "no good reading ever arrived"
-        why_unfilled = "filling is off" if self._method == "none" else "longer than max_gap_minutes"
-        for first, last in zip(firsts, lasts[1:], strict=True):
-            self.gaps.append(
-                Gap(self.tag.name, int(rows[first]), last, why_unmeasured if unmeasured[first] else why_unfilled)
-            )
+        reasons = {  # the first that applies
+            "no good reading in this segment"
+            if ever_measured
+            else "no good reading ever arrived": holes.in_unmeasured_segment,
+            "filling is off": np.full(len(holes.rows), self._method == "none"),
+            "before its first reading in this segment": holes.before == NONE,
+            "after its last reading in this segment": holes.after == NONE,
+            "longer than max_gap_minutes": still_empty,
+        }
+        first = np.argmax([applies[still_empty] for applies in reasons.values()], axis=0)
+        self._account.add_gaps(holes.rows[still_empty], holes.opens_segment[still_empty], list(reasons), first)
+
+
+def calculate(
+    account: Account, formula: Formula, inputs: Sequence[Floats], input_fills: Sequence[Filled], slab: Slab
+) -> tuple[Floats, Filled]:
+    """A calculated tag's cells. One counts as measured unless a cell that it comes from was filled."""
+    values = kinds.calculated(account.tag, formula(inputs))
+    is_filled = np.zeros(len(slab), bool)
+    for own in input_fills:
+        is_filled[own.rows] = True
+    empty, filled = np.flatnonzero(np.isnan(values)), np.flatnonzero(is_filled & ~np.isnan(values))
+    rows = slab.first_row + empty
+    account.add_gaps(
+        rows, rows == slab.segment_first[empty], ["its formula has no value"], np.zeros(len(rows), np.int64)
+    )
+    return values, account.add(len(empty) + len(filled), Filled(filled, np.full(len(filled), Cause.FROM_FILLED_CELLS)))
 
 
 def _last_cell(values: Floats, slab: Slab) -> Cell | None:

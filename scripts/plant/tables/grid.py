@@ -5,7 +5,7 @@ grid is made a slab of rows at a time, in two passes: a hole cannot be filled un
 """
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,13 +18,17 @@ from scripts.formats.ahead import ahead
 from scripts.formats.files import UTC_TIME, write_csv, write_parquet
 from scripts.formats.parquet import Parts, parts_to
 from scripts.formats.records import write_json
-from scripts.plant.model.arrays import Floats, Ints, times
-from scripts.plant.model.contract import KINDS, Contract
-from scripts.plant.model.summaries import GridSummary
+from scripts.plant.model.arrays import Floats, Ints, in_words, times
+from scripts.plant.model.contract import FILL_GROUPS, Contract
+from scripts.plant.model.formula import Formula, calculations
+from scripts.plant.model.kinds import unwrapped_cells
+from scripts.plant.model.segments import SegmentRow, each_segment
+from scripts.plant.model.summaries import OUTAGE, GridSummary
 from scripts.plant.model.tidy import Tidy
+from scripts.plant.model.timeline import LONGEST_OUTAGE_US, silences
 from scripts.plant.tables.causes import CAUSES
 from scripts.plant.tables.cells import ARRIVAL_COLUMNS, measure
-from scripts.plant.tables.filling import Filled, Filler, Filling
+from scripts.plant.tables.filling import Account, Filled, Filler, Filling, calculate
 from scripts.plant.tables.holes import NONE, Cell, Method
 from scripts.plant.tables.segmenting import find_segments, require_sane_size
 from scripts.plant.tables.spine import Slab, Spine
@@ -79,9 +83,24 @@ def first_pass(
     return FirstPass(next_rows, next_values, merged)
 
 
+def with_calculated(
+    values: Floats, filled: Sequence[Filled], formulas: Mapping[int, Formula], accounts: Sequence[Account], slab: Slab
+) -> list[Filled]:
+    """Put in the `values` of the calculated tags, which come last. Returns `filled` with theirs added."""
+    by_tag = dict(enumerate(filled))
+    for index, formula in formulas.items():
+        inputs = [
+            unwrapped_cells(accounts[each].tag, values[each], slab.time_us, slab.interval_us) for each in formula.inputs
+        ]
+        values[index], by_tag[index] = calculate(
+            accounts[index], formula, inputs, [by_tag[each] for each in formula.inputs], slab
+        )
+    return [by_tag[index] for index in range(len(accounts))]
+
+
 def grid_schema(plant: Contract) -> pl.Schema:
     """A column of values for each tag, and then a column for each that marks its filled cells."""
-    values = {tag.column: pl.Float64() for tag in plant.tags}
+    values = {tag.column: pl.String() if tag.words else pl.Float64() for tag in plant.tags}
     marks = {tag.filled_column: pl.Boolean() for tag in plant.tags}
     return pl.Schema({"event_time": UTC_TIME, "segment": pl.Int64(), **values, **marks})
 
@@ -91,7 +110,7 @@ def wide_table(slab: Slab, values: Floats, filled: Sequence[Filled], plant: Cont
     for tag, own_values, own in zip(plant.tags, values, filled, strict=True):
         is_filled = np.zeros(len(slab), bool)
         is_filled[own.rows] = True
-        columns.append(pl.Series(tag.column, own_values, nan_to_null=True))
+        columns.append(in_words(tag, own_values))
         marks.append(pl.Series(tag.filled_column, is_filled))
     return slab.table.hstack(columns + marks)
 
@@ -109,8 +128,8 @@ def fills_table(slab: Slab, values: Floats, filled: Sequence[Filled], names: pl.
     )
 
 
-def gaps_table(spine: Spine, fillers: Sequence[Filler]) -> pl.DataFrame:
-    gaps = pl.DataFrame([gap for filler in fillers for gap in filler.gaps], GAPS, orient="row")
+def gaps_table(spine: Spine, accounts: Sequence[Account]) -> pl.DataFrame:
+    gaps = pl.DataFrame([gap for account in accounts for gap in account.gaps], GAPS, orient="row")
     first, last = spine.at(gaps["first_row"].to_numpy()), spine.at(gaps["last_row"].to_numpy())
     return gaps.select(
         "tag",
@@ -122,14 +141,29 @@ def gaps_table(spine: Spine, fillers: Sequence[Filler]) -> pl.DataFrame:
     )
 
 
-def summary(spine: Spine, fillers: Sequence[Filler], readings: int, merged: int) -> GridSummary:
-    cells, empty = dict.fromkeys(KINDS, 0), dict.fromkeys(KINDS, 0)
-    by_cause = {kind: np.zeros(len(CAUSES), np.int64) for kind in KINDS}
-    for filler in fillers:
-        cells[filler.tag.kind] += len(spine)
-        empty[filler.tag.kind] += filler.empty_before
-        by_cause[filler.tag.kind] += filler.filled_by_cause
-    measured_cells = sum(cells.values()) - sum(empty.values())
+def outages_table(spine: Spine, plant: Contract) -> pl.DataFrame:
+    """As gaps of every tag. Each goes by the segment before it, whose number it has and whose instants it lacks."""
+    by_clock: dict[object, list[SegmentRow]] = {}
+    for segment in each_segment(spine.segments):
+        by_clock.setdefault(plant.regimes[segment.regime].clock, []).append(segment)
+    rows = []
+    for before, span in (silence for segments in by_clock.values() for silence in silences(segments)):
+        if span.length_us <= LONGEST_OUTAGE_US:
+            cells = max(round(span.length_us / before.interval_us), 1)
+            rows.append((before.segment, span.start_us, span.start_us + (cells - 1) * before.interval_us, cells))
+    outages = pl.DataFrame(rows, dict.fromkeys(["segment", "start", "end", "cells"], pl.Int64), orient="row")
+    tags = pl.DataFrame({"tag": [tag.name for tag in plant.tags]})
+    return tags.join(outages, how="cross").with_columns(pl.col("start", "end").cast(UTC_TIME), why=pl.lit(OUTAGE))
+
+
+def summary(spine: Spine, accounts: Sequence[Account], readings: int, merged: int) -> GridSummary:
+    cells, empty = dict.fromkeys(FILL_GROUPS, 0), dict.fromkeys(FILL_GROUPS, 0)
+    by_cause = {kind: np.zeros(len(CAUSES), np.int64) for kind in FILL_GROUPS}
+    for account in accounts:
+        cells[account.tag.fill_group] += len(spine)
+        empty[account.tag.fill_group] += account.empty_before
+        by_cause[account.tag.fill_group] += account.filled_by_cause
+    measured_cells = sum(len(spine) - account.empty_before for account in accounts if not account.tag.formula)
     return GridSummary(
         segments=len(spine.segments),
         grid_rows=len(spine),
@@ -152,7 +186,8 @@ def main(job: Job) -> None:
 
     filling = Filling(settings.fill_continuous, settings.fill_analyser, max_gap_minutes, plant.sessions)
     quarantined, none = spine.quarantined_rows(Parts(job.input.quarantine)), np.zeros(0, np.int64)
-    fillers = [Filler(tag, filling, quarantined.get(tag.name, none)) for tag in plant.tags]
+    accounts, formulas = [Account(tag) for tag in plant.tags], calculations(plant.tags)
+    fillers = [Filler(each, filling, quarantined.get(each.tag.name, none)) for each in accounts if not each.tag.formula]
     ranges = slab_ranges(len(spine), len(plant.tags), len(tidy))
     names = pl.Series([tag.name for tag in plant.tags], dtype=plant.tag_type)
     with (
@@ -166,15 +201,17 @@ def main(job: Job) -> None:
             scratch.readinto(values.data)
             following = map(Cell, measured.next_rows[number].tolist(), measured.next_values[number].tolist())
             filled = [
-                filler.fill(own, slab, after) for filler, own, after in zip(fillers, values, following, strict=True)
+                filler.fill(own, slab, after) for filler, own, after in zip(fillers, values, following, strict=False)
             ]
+            filled = with_calculated(values, filled, formulas, accounts, slab)
             add_rows(wide_table(slab, values, filled, plant))
             add_fills(fills_table(slab, values, filled, names))
             journal.progress((1 + stop / len(spine)) / 2)
 
     write_parquet(spine.segments, job.output.segments)
-    write_csv(gaps_table(spine, fillers), job.output.gaps)
-    write_json(summary(spine, fillers, len(tidy), measured.merged), job.output.summary)
+    gaps = gaps_table(spine, accounts).vstack(outages_table(spine, plant))
+    write_csv(gaps.sort(pl.col("tag").cast(plant.tag_type), "segment", "start"), job.output.gaps)
+    write_json(summary(spine, accounts, len(tidy), measured.merged), job.output.summary)
 
 
 if __name__ == "__main__":

@@ -17,12 +17,13 @@ import numpy as np
 
 from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.contract import Column
+from scripts.plant.tables.habits import USUAL_DELAY
 from scripts.plant.tables.spine import Slab
-from scripts.units import MINUTE
+from scripts.units import HOUR, MINUTE
 
 NONE = -1
-# A tag that is slower than the grid may be this many of its own intervals late, whatever `max_gap_minutes` says.
-USUAL_DELAY = 1.5
+# The longer of these is a short edge. After a longer silence a sensor is dead, or a lab's first result is new.
+EDGE_SAMPLES, EDGE_US = 16, HOUR
 Method = Literal["interpolate", "hold", "nearest", "none"]
 # From the values on each side of a hole, and how far across it a cell lies, from 0 to 1.
 METHODS: dict[Method, Callable[[Floats, Floats, Floats], Floats]] = {
@@ -90,12 +91,17 @@ def find_holes(values: Floats, slab: Slab, preceding: Cell, following: Cell) -> 
     )
 
 
-def short_enough(holes: Holes, tag: Column, max_gap_minutes: float | None) -> Mask:
-    """A hole is filled whole or not at all."""
-    limit = math.inf if max_gap_minutes is None else max_gap_minutes * MINUTE
-    is_slow = tag.analyser | (tag.own_interval_us > holes.interval_us)
-    usual = np.where(is_slow, USUAL_DELAY * tag.own_interval_us + holes.interval_us, 0)
-    return np.asarray(holes.length_us <= np.maximum(limit, usual))
+def fillable(holes: Holes, tag: Column, max_gap_minutes: float | None) -> Mask:
+    """A hole between two measurements is filled whole or not at all. Of edges, only a JSON stream's short ones are."""
+    if max_gap_minutes is None:
+        return np.ones(len(holes.rows), bool)
+    limit = max_gap_minutes * MINUTE
+    is_slow = tag.analyser | (max(tag.own_interval_us, 0 if tag.reported_by else tag.pace_us) > holes.interval_us)
+    usual = np.where(is_slow, max(USUAL_DELAY * tag.own_interval_us, tag.patience_us) + holes.interval_us, 0)
+    is_not_yet_due = (holes.before != NONE) & ((holes.rows - holes.before + 1) * holes.interval_us <= usual)
+    longest_edge = np.minimum(np.maximum(EDGE_SAMPLES * holes.interval_us, EDGE_US), limit) if tag.is_streamed else 0
+    at_edge = is_not_yet_due | (holes.length_us <= longest_edge)
+    return np.where(holes.at_edge, at_edge, holes.length_us <= np.maximum(limit, usual))
 
 
 def guesses(holes: Holes, method: Method) -> Floats:

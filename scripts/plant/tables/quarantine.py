@@ -30,6 +30,7 @@ class Quarantine:
     origins: pl.DataFrame
     by_reason: Counter[str] = field(default_factory=Counter)
     by_severity: Counter[str | None] = field(default_factory=Counter)
+    validated: int = 0
     first_places: dict[str, tuple[str, int]] = field(default_factory=dict)  # for each reason: a file and a line
     # For each exported tag that has had no sound reading yet: a file, and some of its values that were out of range.
     beyond_range: dict[str, tuple[str, set[float]]] = field(default_factory=dict)
@@ -49,9 +50,10 @@ class Quarantine:
         for tag, file, values in exported.agg(pl.first("file"), some_values).iter_rows():
             self.beyond_range.setdefault(tag, (file, set()))[1].update(values)
 
-    def add_conflicts(self, readings: pl.DataFrame) -> None:
-        nothing = dict.fromkeys(["value_text", "time_text"], pl.lit(None, TEXT))
-        self.add(readings.with_columns(reason=pl.lit(CONFLICT, TEXT), sample_time="event_time", **nothing))
+    def add_validated(self, readings: pl.DataFrame) -> None:
+        """Those that passed validation, and have a `reason` all the same."""
+        self.validated += len(readings)
+        self.add(readings.with_columns(sample_time="event_time", value_text="state", time_text=pl.lit(None, TEXT)))
 
     def note_sound(self, tags: pl.Series) -> None:
         for tag in tags.unique() if self.beyond_range else ():

@@ -117,6 +117,6 @@ def _decimals(values: Floats) -> Ints:
 
 def _ranks(time: Ints) -> Ints:
     """Each time's place among the distinct ones. Neighbours often share one, so only the changes are sorted."""
-    changes = np.flatnonzero(np.r_[True, np.diff(time) != 0])
+    changes = np.flatnonzero(np.diff(time, prepend=time[:1] - 1))
     _, ranks = np.unique(time[changes], return_inverse=True)
     return np.repeat(ranks, np.diff(changes, append=len(time)))

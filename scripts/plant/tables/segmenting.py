@@ -91,7 +91,7 @@ def _joined(stretches: pl.DataFrame, breaks: pl.Expr) -> pl.DataFrame:
 
 
 def _after_a_silence(plant: Contract, longest_us: float) -> pl.Expr:
-    """A live Sparkplug node's silence is no break, however long."""
+    """Within a session, a silence is no break, however long."""
     falls_silent, resumes = END.dt.epoch("us").shift(), START.dt.epoch("us")
     silence = resumes - falls_silent > pl.max_horizontal(longest_us, LEAST_SILENCE * INTERVAL)
     for start, end in {(each.start_ms * MILLISECOND, each.end_ms * MILLISECOND) for each in plant.sessions}:

@@ -1,11 +1,12 @@
-"""Tumbling windows over the grid's rows, aligned to the clock."""
+"""Tumbling windows over the grid's rows, aligned to the site's clocks."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from scripts.plant.model.arrays import Floats, Ints, Mask
-from scripts.units import MINUTE
+from scripts.plant.model.local_time import local, wall_us, when_clocks_show
+from scripts.units import HOUR, MINUTE
 
 
 @dataclass(frozen=True)
@@ -18,18 +19,32 @@ class Windows:
     def total(self, values: Floats | Ints) -> Floats:
         return np.add.reduceat(values, self.first_row, axis=0, dtype=np.float64)
 
+    def known(self, values: Floats) -> Floats:
+        """How many cells are not NaN; NaN where there are none."""
+        count = self.total((~np.isnan(values)).astype(np.int64))
+        return np.where(count > 0, count, np.nan)
+
     def mean(self, values: Floats) -> Floats:
-        """Of the cells that are not NaN; NaN where there are none."""
-        known = self.total((~np.isnan(values)).astype(np.int64))
-        return self.total(np.nan_to_num(values)) / np.where(known > 0, known, np.nan)
+        return self.total(np.nan_to_num(values)) / self.known(values)
 
 
-def tumble(time_us: Ints, segment: Ints, interval_us: Ints, minutes: float) -> Windows:
+def tumble(time_us: Ints, segment: Ints, interval_us: Ints, minutes: float, zone: str = "UTC") -> Windows:
     """The arguments give each row's time, segment and sample interval. No window spans two segments."""
-    length = round(minutes * MINUTE)
-    start = time_us - time_us % length
+    start, end = _bounds(time_us, round(minutes * MINUTE), zone)
     first = np.flatnonzero(np.r_[True, (np.diff(start) != 0) | (np.diff(segment) != 0)])
     last = np.r_[first[1:], len(time_us)] - 1
     opens, step = start[first], interval_us[first]
-    complete = (time_us[first] - step < opens) & (time_us[last] + step >= opens + length)
+    complete = (time_us[first] - step < opens) & (time_us[last] + step >= end[first])
     return Windows(opens, first, last - first + 1, complete)
+
+
+def _bounds(time_us: Ints, length: int, zone: str) -> tuple[Ints, Ints]:
+    """Of each time's window. Short ones come twice in the hour that clocks repeat, and a long one grows by it."""
+    wall = time_us if zone == "UTC" else wall_us(time_us, zone)
+    if zone == "UTC" or HOUR % length == 0:
+        return time_us - wall % length, time_us - wall % length + length
+    numbers = np.unique(wall // length)
+    around = np.unique([numbers - 1, numbers, numbers + 1, numbers + 2])
+    edges = np.unique([when_clocks_show(local(number * length, "UTC"), zone) for number in around.tolist()])
+    following = np.searchsorted(edges, time_us, side="right")
+    return edges[following - 1], edges[following]

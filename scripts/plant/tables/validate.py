@@ -1,5 +1,6 @@
 """Give each reading a reason for quarantine, or none, by a pandera schema made from the birth that governs it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import polars as pl
 from pandera.config import ValidationDepth, config_context
 
 from scripts.plant.model.arrays import UNDECLARED, indices
-from scripts.plant.model.birth import Birth
+from scripts.plant.model.birth import Tag
 from scripts.plant.model.limits import Ranges, plausible_ranges
 from scripts.plant.model.quality import severity_of_status
 from scripts.plant.model.readings import READINGS, TEXT
@@ -23,12 +24,13 @@ class Validation:
     backlog_hours: float
     unit_ranges: Ranges
     tag_ranges: Ranges
+    decimal_mark: str | None  # of the tag table
 
 
-def with_declarations(readings: pl.DataFrame, birth: Birth, settings: Validation) -> pl.DataFrame:
+def with_declarations(readings: pl.DataFrame, tags: Sequence[Tag], settings: Validation) -> pl.DataFrame:
     """Add whether each reading's tag is `declared`, and the `lowest` and `highest` of its plausible values."""
-    ranges = plausible_ranges(birth.tags, settings.unit_ranges, settings.tag_ranges)
-    names = list(dict.fromkeys(tag.name for tag in birth.tags))
+    ranges = plausible_ranges(tags, settings.unit_ranges, settings.tag_ranges)
+    names = list(dict.fromkeys(tag.name for tag in tags))
     tag = indices(readings["tag"], pl.Enum(names))
     # The last row is for an undeclared tag. A side with no bound is None, which becomes NaN.
     bounds = np.array([*(ranges.get(name, (None, None)) for name in names), (None, None)], np.float64)
@@ -42,6 +44,7 @@ def rules(statuses: pl.Series) -> dict[str, pl.Expr]:
     def status_is(level: str) -> pl.Expr:
         return pl.col("status").is_in([each for each in statuses if severity_of_status(each) == level]).fill_null(False)
 
+    is_state = pl.col("state").is_not_null()
     return {
         "another plant": pl.col("ours"),
         "fault": pl.col("fault").is_null(),
@@ -50,8 +53,8 @@ def rules(statuses: pl.Series) -> dict[str, pl.Expr]:
         "uncertain status": ~status_is("Uncertain"),
         "unknown status": status_is("Good"),
         "missing value": pl.col("value").is_not_null() | pl.col("value_text").is_not_null(),
-        "not a finite number": pl.col("value").is_finite(),
-        "out of range": pl.col("value").is_between("lowest", "highest"),
+        "not a finite number": pl.col("value").is_finite() | is_state,
+        "out of range": pl.col("value").is_between("lowest", "highest") | is_state,
         "unreadable event time": pl.col("event_time").is_not_null(),
         # An export has no arrival, and so no window.
         "outside collection window": pl.col("event_time").dt.epoch("us").is_between("opens", "closes")
@@ -68,14 +71,14 @@ def schema(passes: dict[str, pl.Expr]) -> pa.DataFrameSchema:
     return pa.DataFrameSchema(columns, checks=[check(reason, rule) for reason, rule in passes.items()])
 
 
-def validate(readings: pl.DataFrame, birth: Birth, settings: Validation) -> pl.DataFrame:
-    """Add `reason`, null for a sound reading. The readings carry their message's `ours`, `opens` and `closes`."""
+def validate(readings: pl.DataFrame, tags: Sequence[Tag], settings: Validation) -> pl.DataFrame:
+    """Add `reason`, null for a sound reading. They carry `state`, and their message's `ours`, `opens` and `closes`."""
     passes = rules(readings["status"].unique())
     reasons = pl.repeat(None, len(readings), dtype=TEXT, eager=True)
     try:
         # pandera checks no data in a LazyFrame, and an environment variable can switch it off.
         with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
-            schema(passes).validate(with_declarations(readings, birth, settings), lazy=True)
+            schema(passes).validate(with_declarations(readings, tags, settings), lazy=True)
     except pa.errors.SchemaErrors as errors:
         failures = errors.failure_cases
         if failures["index"].has_nulls():  # a wrong type or a check that raised: a bug, which must not pass rows

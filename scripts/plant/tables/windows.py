@@ -1,6 +1,7 @@
-"""Each tag's mean in tumbling windows of event time."""
+"""Each tag's mean in tumbling windows of event time, or what stands for a mean in a tag of its kind."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,38 +9,75 @@ import polars as pl
 
 from scripts.formats.ahead import ahead
 from scripts.formats.files import write_csv
-from scripts.plant.model.arrays import microseconds, times
-from scripts.plant.model.contract import Contract
+from scripts.plant.model import kinds
+from scripts.plant.model.arrays import Floats, Ints, in_words, microseconds, times
+from scripts.plant.model.contract import Column, Contract, Kind
 from scripts.plant.model.grid_file import GridFile
 from scripts.plant.tables.tumbling import Windows, tumble
 from scripts.workflow.job import Job, run
 
 
-def spans_of(grid: pl.DataFrame, segments: pl.DataFrame, minutes: float) -> Windows:
-    segment = grid["segment"].to_numpy()
-    return tumble(microseconds(grid["event_time"]), segment, segments["interval_us"].to_numpy()[segment], minutes)
+@dataclass(frozen=True)
+class Tumbling:
+    segments: pl.DataFrame
+    minutes: float
+    zone: str = "UTC"
+
+    def intervals(self, grid: pl.DataFrame) -> Ints:
+        return np.asarray(self.segments["interval_us"].to_numpy()[grid["segment"].to_numpy()])
+
+    def of(self, grid: pl.DataFrame) -> Windows:
+        return tumble(
+            microseconds(grid["event_time"]), grid["segment"].to_numpy(), self.intervals(grid), self.minutes, self.zone
+        )
 
 
-def whole_windows(slabs: Iterable[pl.DataFrame], segments: pl.DataFrame, minutes: float) -> Iterator[pl.DataFrame]:
-    """The grid's rows again, cut only between windows: each slab's last window waits for the next slab."""
+def whole_windows(slabs: Iterable[pl.DataFrame], plant: Contract, tumbling: Tumbling) -> Iterator[pl.DataFrame]:
+    """Each slab's last window waits for the next slab."""
     waiting = None
     for slab in slabs:
         rows = slab if waiting is None else waiting.vstack(slab)
-        last_window = int(spans_of(rows, segments, minutes).first_row[-1])
-        if last_window:
-            yield rows.head(last_window)
+        last_window = int(tumbling.of(rows).first_row[-1])
+        if last_window:  # with one row more, up to which a counter counts
+            yield windows(rows.head(last_window + 1), plant, tumbling).head(-1)
         waiting = rows.slice(last_window)
     if waiting is not None:
-        yield waiting
+        yield windows(waiting, plant, tumbling)
 
 
-def windows(grid: pl.DataFrame, segments: pl.DataFrame, plant: Contract, minutes: float) -> pl.DataFrame:
-    spans, means, measured_cells = spans_of(grid, segments, minutes), {}, np.zeros(len(grid), np.int64)
-    for tag in plant.tags:
-        values = grid.get_column(tag.column).to_numpy()
-        means[tag.column] = spans.mean(values)
-        if not tag.analyser:
-            measured_cells += ~(np.isnan(values) | grid.get_column(tag.filled_column).to_numpy())
+def increase(counter: Column, values: Floats, grid: pl.DataFrame, tumbling: Tumbling, spans: Windows) -> Floats:
+    """Up to the next window's first cell. It is unknown where an empty cell or the segment's end hides a part."""
+    counts = kinds.unwrapped_cells(counter, values, microseconds(grid["event_time"]), tumbling.intervals(grid))
+    segment, following = grid["segment"].to_numpy(), spans.first_row + spans.rows
+    goes_on = np.r_[segment, -1][following] == segment[spans.first_row]
+    return np.asarray((counts[np.where(goes_on, following, following - 1)] - counts[spans.first_row]).round(9))
+
+
+def prevailing(states: Floats, spans: Windows) -> Floats:
+    """Of two that fill as many cells, the one with the lower code."""
+    codes = np.r_[np.nan, np.unique(states[~np.isnan(states)])]
+    return np.asarray(codes[np.argmax([spans.total((states == code).astype(np.int64)) for code in codes], axis=0)])
+
+
+def figure(tag: Column, grid: pl.DataFrame, tumbling: Tumbling, spans: Windows) -> pl.Series:
+    values = grid.get_column(tag.column).to_numpy()
+    if tag.kind is Kind.STATE and not tag.is_switch:
+        return in_words(tag, prevailing(values, spans))
+    if tag.kind is Kind.COUNTER:
+        found = increase(tag, values, grid, tumbling, spans)
+    elif tag.kind is Kind.ANGLE:
+        found = kinds.direction(tag, *map(spans.mean, kinds.components(tag, values)))
+    else:
+        found = spans.mean(values)
+    return pl.Series(tag.column, found, nan_to_null=True)
+
+
+def windows(grid: pl.DataFrame, plant: Contract, tumbling: Tumbling) -> pl.DataFrame:
+    spans, measured_cells = tumbling.of(grid), np.zeros(len(grid), np.int64)
+    for tag in plant.continuous:
+        measured_cells += ~(
+            np.isnan(grid.get_column(tag.column).to_numpy()) | grid.get_column(tag.filled_column).to_numpy()
+        )
     facts = {
         "window_start": times("window_start", spans.start_us),
         "segment": grid["segment"].to_numpy()[spans.first_row],
@@ -47,16 +85,18 @@ def windows(grid: pl.DataFrame, segments: pl.DataFrame, plant: Contract, minutes
         "complete": spans.complete,
         "measured_share": spans.total(measured_cells) / (spans.rows * (len(plant.continuous) or np.nan)),
     }
-    return pl.DataFrame(facts | means, nan_to_null=True)
+    return pl.DataFrame(facts, nan_to_null=True).hstack([figure(tag, grid, tumbling, spans) for tag in plant.tags])
 
 
 def main(job: Job) -> None:
-    plant, segments = Contract.read(job.input.contract), pl.read_parquet(job.input.segments)
-    minutes = plant.suited.window(job.params.settings["window_minutes"])
+    plant, settings = Contract.read(job.input.contract), job.params.settings
+    tumbling = Tumbling(
+        pl.read_parquet(job.input.segments), plant.suited.window(settings["window_minutes"]), settings["timezone"]
+    )
     slabs = ahead(GridFile(job.input.grid, plant.tags).slabs())
     with Path(job.output.windows).open("wb") as file:
-        for number, rows in enumerate(whole_windows(slabs, segments, minutes)):
-            write_csv(windows(rows, segments, plant, minutes), file, header=number == 0)
+        for number, table in enumerate(whole_windows(slabs, plant, tumbling)):
+            write_csv(table, file, header=number == 0)
 
 
 if __name__ == "__main__":

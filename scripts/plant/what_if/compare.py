@@ -4,12 +4,14 @@ import polars as pl
 
 from scripts.errors import Refusal
 from scripts.formats.files import write_csv
-from scripts.plant.model.headers import births_of_one_plant, read_headers
+from scripts.plant.ingest.tag_table import read_tag_tables
+from scripts.plant.model.headers import read_headers
 from scripts.plant.model.lateness import Spread, percent
 from scripts.plant.model.merging import merge
 from scripts.plant.tables.arrival import arrivals, origins
 from scripts.plant.tables.repeats import Sources, without_repeats
 from scripts.plant.tables.stretches import Validated
+from scripts.plant.tables.words import Words
 from scripts.reporting.prose import count
 from scripts.workflow.job import Job, run
 from scripts.workflow.journal import remark
@@ -68,14 +70,19 @@ def losses(both: pl.DataFrame) -> pl.DataFrame:
 
 def main(job: Job) -> None:
     headers = {side: read_headers(job.input[f"{side}_headers"]) for side in SIDES}
-    found = births_of_one_plant([*headers["ours"], *headers["theirs"]], job.params.settings["plant"])
-    plant, tidy, lateness = merge(found.plant, [entry.birth for entry in found.births]), {}, {}
+    tag_table = read_tag_tables(job.input.tags, job.params.settings["decimal_mark"])
+    plant, tidy, lateness = (
+        merge([*headers["ours"], *headers["theirs"]], tag_table, job.params.settings["plant"]),
+        {},
+        {},
+    )
     for side in SIDES:
         validated = Validated(job.input[f"{side}_pieces"], job.input[side], job.input[f"{side}_runs"])
         if not validated.readings:
             raise Refusal(f"{headers[side][0].file} has no good reading to compare. Build it alone to see why.")
         sources = Sources.streams(len(validated.pieces))
-        found_by_stretch = [without_repeats(stretch, plant.tag_type, sources) for stretch in validated.stretches()]
+        coded = map(Words(plant).coded, validated.stretches())
+        found_by_stretch = [without_repeats(each.stretch, plant.tag_type, sources) for each in coded]
         tidy[side] = pl.concat(
             each.tidy.select("event_time", "value", pl.col("tag").cast(plant.tag_type)) for each in found_by_stretch
         )

@@ -7,7 +7,7 @@ import polars as pl
 from scripts.errors import Refusal
 from scripts.formats.files import UTC_TIME, write_csv, write_parquet
 from scripts.formats.records import read_json, write_json
-from scripts.plant.model.contract import Contract
+from scripts.plant.model.contract import Contract, Kind
 from scripts.plant.model.lateness import Spread, percent, recommend
 from scripts.plant.model.summaries import Watermark
 from scripts.reporting.prose import count, number
@@ -197,12 +197,15 @@ def main(job: Job) -> None:
     settings, advice = typed(ReplaySettings, job.params.settings), read_json(job.input.lateness, Watermark)
     if advice.recommended is None:
         raise Refusal("replay needs a capture: an export does not say when its readings arrived.")
-    minutes = Contract.read(job.input.contract).suited.window(settings.window_minutes)
+    plant = Contract.read(job.input.contract)
+    minutes = plant.suited.window(settings.window_minutes)
     chosen = settings.replay_allowance_minutes
     allowance = advice.recommended.allowance_plant_min if chosen is None else chosen
 
     tidy = read_tidy(job.input.tidy, job.input.arrivals)
     readings, emissions, consumers = feed(tidy, minutes, allowance, settings.replay_buffer_readings)
+    without_mean = [tag.name for tag in plant.tags if tag.kind is not Kind.MEASUREMENT and not tag.is_switch]
+    readings = readings.with_columns(pl.when(~pl.col("tag").is_in(without_mean)).then("value"))
     means, by_day = values(readings), days(tidy, advice.completeness_target_pct)
     table = windows(means, emissions, minutes)
     summary = summarise(allowance, len(tidy), consumers, table, by_day)

@@ -47,7 +47,7 @@ def largest_shift(windows: pl.DataFrame, base: pl.DataFrame) -> float:
     """How far any tag's window mean lies from its value in `base`, in the SD of that tag's window means."""
     _, rows, base_rows = np.intersect1d(windows["window_start"], base["window_start"], return_indices=True)
     largest = 0.0
-    for name in (name for name in base.columns if name not in RESERVED):
+    for name in (name for name, kind in base.schema.items() if name not in RESERVED and kind.is_numeric()):
         own, other = (table.get_column(name).alias("mean").cast(pl.Float64) for table in (windows, base))
         spread, shift = other.std(), (own.gather(rows) - other.gather(base_rows)).abs().max()
         if isinstance(spread, float) and isinstance(shift, float) and other.n_unique() > 1 and spread > 0:

@@ -2,18 +2,28 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import polars as pl
 
 from scripts.errors import Refusal
 from scripts.plant.ingest.historian.signals import Roles
 from scripts.plant.ingest.historian.table import Table
-from scripts.plant.ingest.historian.tag_table import Described
 from scripts.plant.model.arrays import Ints
 from scripts.plant.model.birth import MAX_TAGS
 from scripts.plant.model.readings import TEXT
 
 JOINT = "/"  # between the parts of a tag's name
+
+
+@dataclass(frozen=True)
+class Described:
+    """What an export says of a tag."""
+
+    description: str = ""
+    unit: str = ""
+
+
 Declared = dict[str, Described]
 
 

@@ -14,18 +14,18 @@ from scripts.formats.long_numerals import LongNumerals
 from scripts.formats.numerals import unit_of, without_unit
 from scripts.plant.ingest.blocks import Block
 from scripts.plant.ingest.historian.marks import Tally, doubtful_key, require_no_marks, unsettled_quality
-from scripts.plant.ingest.historian.naming import Declared, Naming
+from scripts.plant.ingest.historian.naming import Declared, Described, Naming
 from scripts.plant.ingest.historian.options import Options
 from scripts.plant.ingest.historian.quality import Qualities, Unsettled
 from scripts.plant.ingest.historian.signals import Roles
 from scripts.plant.ingest.historian.table import TITLE, Part, Table
-from scripts.plant.ingest.historian.tag_table import Described
 from scripts.plant.ingest.historian.units import Units
 from scripts.plant.model.arrays import Ints
 from scripts.plant.model.headers import Header
 from scripts.plant.model.quality import SWITCH
 from scripts.plant.model.read_as import ReadAs
 from scripts.plant.model.readings import MESSAGES, READINGS, TEXT
+from scripts.plant.model.tag_table import TagTable
 from scripts.workflow import journal
 
 T = TypeVar("T")
@@ -34,7 +34,7 @@ T = TypeVar("T")
 class SheetReader:
     """`prefix` goes before the name of each of its tags."""
 
-    def __init__(self, table: Table, roles: Roles, options: Options, prefix: str, tag_table: Declared) -> None:
+    def __init__(self, table: Table, roles: Roles, options: Options, prefix: str, tag_table: TagTable) -> None:
         self._table, self._roles, self._options, self._tag_table = table, roles, options, tag_table
         self._layout, self._names = table.layout, [*table.layout.names, TITLE]
         self._naming = Naming(table, roles, prefix, options.general.historian_ignore)
@@ -173,7 +173,7 @@ class SheetReader:
         return own.fill_null("") if self._cells_have_units else None
 
     def _declared_unit(self, tag: str, declared: Declared) -> str:
-        return self._tag_table.get(tag, Described()).unit or declared.get(tag, Described()).unit
+        return self._tag_table.unit_of(tag) or declared.get(tag, Described()).unit
 
     def _values(self, cells: pl.DataFrame) -> list[pl.Series]:
         return [cells[str(signal.value)] for signal in self._roles.signals]

@@ -12,13 +12,14 @@ from scripts.plant.ingest.historian import names as known
 from scripts.plant.ingest.historian.cell_shapes import A_TIME_OF_DAY, OPENS_WITH_DIGIT
 from scripts.plant.ingest.historian.layout import NoHeader, layout
 from scripts.plant.ingest.historian.marks import no_header, no_times
-from scripts.plant.ingest.historian.naming import JOINT, Declared, require_few_tags
+from scripts.plant.ingest.historian.naming import JOINT, require_few_tags
 from scripts.plant.ingest.historian.options import Options
 from scripts.plant.ingest.historian.sheet_reader import SheetReader
 from scripts.plant.ingest.historian.signals import Roles, roles
 from scripts.plant.ingest.historian.table import Table
 from scripts.plant.ingest.historian.time_columns import time_columns
 from scripts.plant.ingest.historian.times import Clock
+from scripts.plant.model.tag_table import TagTable
 
 COVER_ROWS = 20
 MAX_TABLES = 2000  # one under another
@@ -30,7 +31,7 @@ class Understood:
     roles: Roles
 
 
-def readers(path: Path, options: Options, tag_table: Declared) -> Iterator[SheetReader]:
+def readers(path: Path, options: Options, tag_table: TagTable) -> Iterator[SheetReader]:
     """Read each to its end before taking the next, since only that shows whether another table follows it."""
     sheets = long_sheets(path, options.stated.separator or "")
     try:

@@ -16,7 +16,7 @@ function load(index) {
     const {start, interval, offset} = segments[segment];
     return {time: start + (row - offset) * interval, value: tag.centre + values[i], filled: filled[i], segment};
   });
-  return {unit: tag.unit, points};
+  return {...tag, points};
 }
 
 function outline(points) {
@@ -36,10 +36,13 @@ function traces(points) {
     const broken = isNaN(point.value) || (i && point.segment !== points[i - 1].segment);
     if (broken) measured.x.push(toText(point.time)), measured.y.push(null);
     if (isNaN(point.value)) return;
-    const trace = point.filled ? filled : measured;
+    // A held value is the line itself, and would be hidden under its own marks.
+    const trace = point.filled && !tag.is_held ? filled : measured;
     trace.x.push(toText(point.time)), trace.y.push(point.value);
   });
   if (points.length < 300) measured.mode = "lines+markers";
+  if (tag.is_held) measured.line.shape = "hv", measured.mode = "lines", measured.name = "measured, and held";
+  if (tag.is_angle) measured.mode = "markers", measured.marker.color = measured.line.color;
   return [measured, filled];
 }
 
@@ -58,7 +61,8 @@ function show(wanted) {
     if (div !== trendDiv) return draw(div, undefined, div.id === "score" ? {xaxis, shapes} : {xaxis});
     const margin = (range[1] - range[0]) / 20;
     const points = tag.points.filter(point => point.time >= range[0] - margin && point.time <= range[1] + margin);
-    return draw(div, traces(outline(points)), {xaxis, shapes, yaxis: {title: {text: asText(tag.unit)}, fixedrange: true}});
+    const states = tag.words.length ? {tickvals: [...tag.words.keys()], ticktext: tag.words.map(asText)} : {};
+    return draw(div, traces(outline(points)), {xaxis, shapes, yaxis: {title: {text: asText(tag.unit)}, fixedrange: true, ...states}});
   }));
 }
 

@@ -1,0 +1,51 @@
+"""Write tables as a workbook, the same bytes every time. Text is never taken for a formula, a link or a number."""
+
+import io
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+
+import polars as pl
+from xlsxwriter import Workbook
+
+CREATED = datetime(2000, 1, 1)
+FIRST_DATE = datetime(1900, 3, 1)  # before which spreadsheets count wrongly, or not at all
+WIDTHS = (9, 70)  # of a column, in characters
+NUMBER_WIDTH, DATE_WIDTH, FILTER_WIDTH = 12, 19, 3
+
+
+def write_workbook(sheets: Mapping[str, pl.DataFrame], path: str | Path) -> None:
+    """Each sheet has a frozen header with filters. Times have no zone."""
+    content = io.BytesIO()
+    with Workbook(content, {"in_memory": True}) as book:
+        book.set_properties({"created": CREATED})
+        for name, table in sheets.items():
+            _add_sheet(book, name, table)
+    Path(path).write_bytes(content.getvalue())
+
+
+def _add_sheet(book: Workbook, name: str, table: pl.DataFrame) -> None:
+    sheet, bold = book.add_worksheet(name), book.add_format({"bold": True, "bottom": 1})
+    date, plain = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}), book.add_format()
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, len(table), table.width - 1)
+    for place, column in enumerate(table):
+        sheet.set_column(place, place, _width(column))
+        sheet.write_string(0, place, column.name, bold)
+        for row, value in enumerate(column.to_list(), 1):
+            if isinstance(value, int | float):
+                sheet.write_number(row, place, value)
+            elif isinstance(value, datetime) and value >= FIRST_DATE:
+                sheet.write_datetime(row, place, value, date)
+            elif value and (text := str(value)).startswith("<r>"):  # which the writer would take for its own markup
+                sheet.write_rich_string(row, place, text[0], plain, text[1:])
+            elif value:
+                sheet.write_string(row, place, str(value))
+
+
+def _width(column: pl.Series) -> int:
+    if column.dtype == pl.String:
+        content = int(column.str.len_chars().fill_null(0).to_numpy().max(initial=0)) + 1
+    else:
+        content = DATE_WIDTH if column.dtype.is_temporal() else NUMBER_WIDTH
+    return min(max(content, len(column.name) + FILTER_WIDTH, WIDTHS[0]), WIDTHS[1])

@@ -1,0 +1,124 @@
+"""Give each tag its place in the wide tables, and what the tag table and the tag's own words say of it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from scripts.errors import Refusal
+from scripts.plant.model import states
+from scripts.plant.model.birth import Tag
+from scripts.plant.model.contract import RESERVED, Column, Kind, TableNotes
+from scripts.plant.model.formula import calculations
+from scripts.plant.model.headers import Header
+from scripts.plant.model.limits import spelling
+from scripts.plant.model.measures import unit_in_name
+from scripts.plant.model.tag_table import TagRow, TagTable
+
+
+@dataclass(frozen=True)
+class Census:
+    """By tag, in all files."""
+
+    numbers: Counter[str]
+    words: defaultdict[str, Counter[str]]
+
+    @classmethod
+    def of(cls, headers: Sequence[Header], table: TagTable) -> "Census":
+        census = cls(Counter(), defaultdict(Counter))
+        for header in headers:
+            for tag, count in header.numbers.items():
+                census.numbers[table.current_name(tag)] += count
+            for tag, words in header.words.items():
+                census.words[table.current_name(tag)].update(words)
+        return census
+
+    def states_of(self, tag: str, row: TagRow) -> tuple[str, ...]:
+        """Empty for a tag whose values are numbers."""
+        words, numbers = self.words[tag], self.numbers[tag]
+        found = states.vocabulary(words) if words else ()
+        if row.kind is None:
+            return found if states.are_clearly_states(words, numbers) else ()
+        if row.kind is not Kind.STATE or (numbers > words.total() and not states.is_switch(found)):
+            return ()
+        if len(words) > states.MAX_STATES:
+            raise too_many_states(tag, row.place)
+        return found
+
+
+def too_many_states(tag: str, place: str) -> Refusal:
+    return Refusal(f"{place}: `{tag}` has over {states.MAX_STATES} different states. Leave its `kind` empty.")
+
+
+def columns(tags: Sequence[Tag], table: TagTable, census: Census) -> list[Column]:
+    """The calculated tags come last. A metric of text is a tag only if it is a state."""
+    tags = [tag for tag in tags if not tag.is_text or census.states_of(tag.name, table.row_of(tag.name))]
+    tags = [*tags, *_calculated(tags, table)]
+    labels, result = Counter(tag.description for tag in tags), []
+    for tag, column in zip(tags, _column_names(tags), strict=True):
+        row = table.row_of(tag.name)
+        label = tag.description if labels[tag.description] == 1 else f"{tag.description} ({tag.name})"
+        words = census.states_of(tag.name, row)
+        own = Column(
+            **tag.model_dump(exclude={"unit"}),
+            unit=tag.unit or unit_in_name(tag.name),
+            is_unit_stated=bool(tag.unit),
+            column=column,
+            label=label if tag.description.strip() else tag.name,
+            kind=Kind.STATE if words else row.kind or Kind.MEASUREMENT,
+            is_kind_stated=row.kind is not None,
+            words=words,
+            is_switch=states.is_switch(words),
+            rollover=row.rollover,
+            low=row.low,
+            high=row.high,
+            formerly=row.formerly,
+            formula=row.formula,
+            described_at=row.place,
+        )
+        result.append(own)
+    for index, formula in calculations(result).items():
+        if formula.is_condition:
+            result[index] = result[index].model_copy(update={"kind": Kind.STATE, "is_switch": True})
+    return result
+
+
+def require_one_tag_a_row(names: Sequence[str], table: TagTable) -> None:
+    """A row fits a tag in any letter case, so it must be clear which is meant where two differ only in that."""
+    by_spelling = Counter(map(str.casefold, names))
+    for name in names:
+        if (row := table.row_of(name)).place and not table.lists(name) and by_spelling[name.casefold()] > 1:
+            raise Refusal(
+                f"{row.place}: `{row.name}` also fits `{name}`, which differs from another tag only in its letter "
+                "case. Give each a row in its own spelling."
+            )
+
+
+def table_notes(declared: Sequence[Tag], table: TagTable) -> TableNotes:
+    """`declared` are the tags as their sources give them."""
+    used = {table.row_of(tag.name).name for tag in declared} | {tag.name for tag in declared}
+    relabelled = (
+        tag for tag in declared if tag.unit and spelling(table.unit_of(tag.name) or tag.unit) != spelling(tag.unit)
+    )
+    return TableNotes(
+        unknown_columns=table.unknown_columns,
+        unknown_tags=[row.name for row in table.rows if row.name not in used and not row.formula],
+        relabelled=list(dict.fromkeys(f"{tag.name} ({tag.unit} as {table.unit_of(tag.name)})" for tag in relabelled)),
+    )
+
+
+def _calculated(measured: Sequence[Tag], table: TagTable) -> list[Tag]:
+    for tag in measured:
+        if (row := table.row_of(tag.name)).formula:
+            raise Refusal(f"{row.place}: `{tag.name}` is measured, so it cannot have a formula. Use another name.")
+    return [table.described(Tag(name=row.name)) for row in table.rows if row.formula]
+
+
+def _column_names(tags: Sequence[Tag]) -> list[str]:
+    taken, names, result = RESERVED | {f"{tag.name}_filled" for tag in tags}, {tag.name for tag in tags}, []
+    for tag in tags:
+        column = tag.name.replace("\0", "\\x00")  # Arrow cannot hold it in a name
+        while column in taken or (column != tag.name and column in names):
+            column += "_tag"
+        taken |= {column, f"{column}_filled"}
+        result.append(column)
+    return result

@@ -1,0 +1,146 @@
+"""An expression over tags in Polars SQL: a calculated tag's formula, or the setting `running_when`.
+
+Polars reads files for a subquery even while it parses one. So the user's text never reaches it: the text is cut into
+tokens, and the expression is put together again from those that are known to be harmless.
+"""
+
+import difflib
+import re
+from collections.abc import Sequence
+from graphlib import CycleError, TopologicalSorter
+from itertools import accumulate
+
+import numpy as np
+import polars as pl
+
+from scripts.errors import Refusal, about
+from scripts.plant.model.arrays import Floats
+from scripts.plant.model.contract import Column
+from scripts.plant.model.states import key_of
+
+MAX_TOKENS = 500
+TOKEN = (
+    r""""(?P<quoted>(?:[^"]|"")+)"|`(?P<ticked>[^`]+)`|(?P<text>'(?:[^'\\]|'')*')"""
+    r"|(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?!\w))|(?P<word>\w+)(?P<call>\s*\()?"
+    r"|(?P<sign>[<>!=]=|<>|[-+*/%<>=(),])|(?P<other>\S)"
+)
+KEYWORDS = re.compile("and|or|not|case|when|then|else|end|in|is|null|between|like|true|false")
+# Each works on one instant alone.
+FUNCTIONS = (
+    "abs ceil floor round sign sqrt cbrt exp ln log2 log10 pow power mod pi degrees radians sin cos tan asin acos atan "
+    "atan2 sind cosd tand asind acosd atand atan2d greatest least coalesce nullif if"
+)
+
+
+class Formula:
+    """`inputs` are the places, among `tags`, of those that it names."""
+
+    def __init__(self, text: str, tags: Sequence[Column]) -> None:
+        self._tags, self.inputs = tags, list[int]()
+        tokens = list(re.finditer(rf"(?P<bare>{_bare_names(text, tags)})(?!\w)|{TOKEN}", text))
+        if len(tokens) > MAX_TOKENS:
+            raise Refusal(f"it has over {MAX_TOKENS} terms. Share it between calculated tags.")
+        sql = " ".join(map(self._sql_of, tokens))
+        if min(accumulate((each == "(") - (each == ")") for each in re.sub("'[^']*'", "", sql)), default=0) < 0:
+            raise Refusal(f"`{text}` closes a bracket that is not open. Check its brackets.")
+        if not self.inputs:
+            raise Refusal(f"`{text}` names no tag. Write one such as `{_quoted(tags[0].name)} > 0`.")
+        try:
+            self._expression = pl.sql_expr(f"({sql})")  # in brackets, a stray second term is no alias
+            gives = self._evaluated([np.zeros(1)] * len(self.inputs)).dtype
+        except pl.exceptions.PolarsError:
+            raise Refusal(
+                f"`{text}` is no expression that can be worked out. Check its brackets, write pow(x, 2) for a "
+                "power, and compare a state of words only with words in single quotes, such as 'RUN'."
+            ) from None
+        self.is_condition = gives == pl.Boolean
+        if not (self.is_condition or gives.is_numeric()):
+            raise Refusal(f"`{text}` gives neither a number nor true or false. Compare it with something.")
+
+    def __call__(self, values: Sequence[Floats]) -> Floats:
+        """From those of its inputs. NaN is an unknown value, and a condition gives 1 or 0."""
+        result = self._evaluated(values).cast(pl.Float64).to_numpy()
+        return np.where(np.isfinite(result), result, np.nan)
+
+    def _evaluated(self, values: Sequence[Floats]) -> pl.Series:
+        columns = {}
+        for index, own in zip(self.inputs, values, strict=True):
+            column, words = pl.Series(own, nan_to_null=True), self._tags[index].words
+            columns[f"t{index}"] = pl.Series(map(key_of, words)).gather(column.cast(pl.UInt32)) if words else column
+        return pl.DataFrame(columns).with_columns(result=self._expression)["result"]
+
+    def _sql_of(self, token: re.Match[str]) -> str:
+        word = (token["word"] or "").lower()
+        if token["other"]:
+            raise Refusal(
+                f"`{token['other']}` has no meaning in it. Put a tag's name in double quotes if it has more than "
+                "letters, digits and _, and write pow(x, 2) for a power."
+            )
+        if word == "select":
+            raise Refusal("it holds a query, and can only be an expression over tags. Take the query out.")
+        if KEYWORDS.fullmatch(word) or (token["call"] and word in FUNCTIONS.split()):
+            return word + (" (" if token["call"] else "")
+        if token["call"]:
+            raise Refusal(f"`{token['word']}` is none of the functions, which are {FUNCTIONS.replace(' ', ', ')}.")
+        if name := token["bare"] or token["word"] or token["ticked"] or (token["quoted"] or "").replace('""', '"'):
+            index = self._place_of(name)
+            if index not in self.inputs:
+                self.inputs.append(index)
+            return f"t{index}"
+        return token["number"] or token["sign"] or key_of(token["text"])
+
+    def _place_of(self, name: str) -> int:
+        names = [tag.name for tag in self._tags]
+        if name in names:
+            return names.index(name)
+        alike = [
+            index
+            for index, tag in enumerate(self._tags)
+            if name.casefold() in map(str.casefold, [tag.name, *tag.formerly])
+        ]
+        if len(alike) == 1:
+            return alike[0]
+        if any(key_of(name) in map(key_of, tag.words) for tag in self._tags):
+            raise Refusal(f"there is no tag `{name}`. Write a state in single quotes: '{name}'.")
+        close = [each for each in names if name in re.split(r"\W", each)] or difflib.get_close_matches(name, names)
+        raise Refusal(
+            f"there is no tag `{name}`. Name one as in results/tag_table.csv, such as {_quoted([*close, *names][0])}."
+        )
+
+
+def calculations(tags: Sequence[Column]) -> dict[int, Formula]:
+    """By the calculated tag's place, each after those that it needs."""
+    formulas = {}
+    for index, tag in enumerate(tags):
+        if tag.formula:
+            with about(f"{tag.described_at}: the formula of `{tag.name}`"):
+                formulas[index] = Formula(tag.formula, tags)
+    try:
+        order = list(TopologicalSorter({index: each.inputs for index, each in formulas.items()}).static_order())
+    except CycleError as cycle:
+        circle = [tags[index] for index in reversed(cycle.args[1])]
+        raise Refusal(
+            f"{circle[0].described_at}: formulas go round in a circle, "
+            f"{' needs '.join(f'`{tag.name}`' for tag in circle)}. Calculate one of them from measured tags."
+        ) from None
+    return {index: formulas[index] for index in order if index in formulas}
+
+
+def running_condition(text: str | None, tags: Sequence[Column]) -> Formula | None:
+    with about("the setting `running_when`"):
+        return Formula(text, tags) if text else None
+
+
+def _bare_names(text: str, tags: Sequence[Column]) -> str:
+    """A pattern for those such as FT-101 and WT1/power, which need no quotes as long as FT and WT1 are no tags."""
+    names = {tag.name for tag in tags}
+    odd = (
+        name
+        for name in names
+        if name in text and (first := re.match(r"\w*[^\W\d]\w*(?=\W)", name)) and first[0] not in names
+    )
+    return "|".join(map(re.escape, sorted(odd, key=len, reverse=True))) or "(?!)"
+
+
+def _quoted(name: str) -> str:
+    return name if name.isidentifier() else '"' + name.replace('"', '""') + '"'

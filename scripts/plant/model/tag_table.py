@@ -1,0 +1,80 @@
+"""What the user's tag table says of each tag, whichever source it comes from."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from scripts.errors import Refusal
+from scripts.plant.model.birth import Tag
+from scripts.plant.model.contract import Kind
+
+
+@dataclass(frozen=True)
+class TagRow:
+    name: str
+    place: str = ""  # its file and line
+    description: str = ""
+    unit: str = ""
+    limits: tuple[float | None, float | None] | None = None
+    analyser: bool = False
+    stepped: bool = False
+    kind: Kind | None = None  # None leaves it to be inferred
+    rollover: float | None = None
+    low: float | None = None
+    high: float | None = None
+    formerly: tuple[str, ...] = ()
+    formula: str = ""
+
+
+class TagTable:
+    """A name finds its row as it is spelt, or else in any letter case. A former name finds the row of its heir."""
+
+    def __init__(self, rows: Sequence[TagRow] = (), unknown_columns: Sequence[str] = ()) -> None:
+        self.rows, self.unknown_columns = list({row.name: row for row in rows}.values()), list(unknown_columns)
+        self._own = {row.name: row for row in self.rows}
+        self._exact = self._own | _heirs(self.rows)
+        spellings = Counter(map(str.casefold, self._exact))
+        self._any_case = {name.casefold(): row for name, row in self._exact.items() if spellings[name.casefold()] == 1}
+
+    def row_of(self, name: str) -> TagRow:
+        """An empty one, with no `place`, for a tag that is not listed."""
+        return self._exact.get(name) or self._any_case.get(name.casefold()) or TagRow(name)
+
+    def lists(self, name: str) -> bool:
+        """In just this spelling."""
+        return name in self._exact
+
+    def current_name(self, name: str) -> str:
+        row = self.row_of(name)
+        return row.name if row.formerly else name
+
+    def unit_of(self, name: str) -> str:
+        """Its heir's unit is not a former name's, which may have been in another. That needs a row of its own."""
+        row = self._own.get(name) or self.row_of(name)
+        return row.unit if row.name.casefold() == name.casefold() else ""
+
+    def described(self, tag: Tag) -> Tag:
+        row = self.row_of(tag.name)
+        changes = {
+            "name": self.current_name(tag.name),
+            "description": row.description or tag.description,
+            "unit": self.unit_of(tag.name) or tag.unit or row.unit,
+            "plausible_limits": row.limits,
+            "is_stepped": row.stepped or tag.is_stepped,
+        }
+        return tag.model_copy(update=changes) if row.place else tag
+
+
+def _heirs(rows: Sequence[TagRow]) -> dict[str, TagRow]:
+    heirs: dict[str, TagRow] = {}
+    for row in rows:
+        for name in row.formerly:
+            if heirs.setdefault(name, row) is not row:
+                raise Refusal(f"{row.place}: `{name}` is also a former name of `{heirs[name].name}`. Give it to one.")
+    for row in rows:
+        if row.formerly and heirs.get(row.name, row) is not row:
+            raise Refusal(
+                f"{row.place}: `{row.name}` has former names, and is itself one of `{heirs[row.name].name}`. "
+                "List them all in the row of the newest, with | between them."
+            )
+    return heirs

@@ -1,0 +1,131 @@
+"""The review as a workbook: its figures, the states, each sensor's health and the episodes, in local time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+import polars as pl
+
+from scripts.formats.files import read_csv
+from scripts.formats.records import read_json
+from scripts.formats.workbooks import write_workbook
+from scripts.plant.detect.episodes import read_episodes, read_movers
+from scripts.plant.model.contract import Contract
+from scripts.plant.model.local_time import wall_times
+from scripts.plant.model.summaries import Review
+from scripts.reporting.prose import moment, number
+from scripts.workflow.job import Job, run
+
+MOST_ROWS = 100_000  # of a sheet, which take about ten seconds to write
+SHOWN_MOVERS = 3
+FIGURES = ["mean", "min", "max", "total", "availability_pct", "hours_low", "hours_high", "hours"]
+HEALTH = [
+    "availability_pct",
+    "longest_hole_min",
+    "longest_stuck_min",
+    "spikes",
+    "bad_readings",
+    "readings_low",
+    "readings_high",
+]
+MEANINGS = {
+    "mean": "Weighted by time, in the tag's unit. For an on/off signal it is the share of the time that it was on.",
+    "min, max": "The lowest and the highest reading.",
+    "total": "A counter's increase, or a rate's integral over the time that has data, in total_unit.",
+    "availability_pct": "The share of the period's hours in which no reading was missing.",
+    "hours_low, hours_high": "The time outside the tag table's low and high.",
+    "hours": "In Summary, the period's length, less the time in which the plant was known to be stopped.",
+    "entries": "How often a state began.",
+}
+
+
+@dataclass(frozen=True)
+class Fitted:
+    table: pl.DataFrame
+    note: str | None = None  # of what it has no room for
+
+
+def by_period(path: str) -> pl.DataFrame:
+    """With `start` as the clocks showed it, and their offset beside it, since a workbook's dates have none."""
+    table = read_csv(path, text=("shift", "start", "tag", "unit", "total_unit", "state"))
+    table = table.cast({name: pl.Float64 for name in FIGURES if name in table.columns})
+    start = pl.col("start").str.extract_groups(r"^(?<start>.*?)(?<utc_offset>[-+][\d:]+)$").struct.unnest()
+    first = table.select("period", "shift", start).with_columns(pl.col("start").str.to_datetime("%Y-%m-%dT%H:%M:%S%.f"))
+    return first.hstack(table.drop("period", "shift", "start"))
+
+
+def fitted(table: pl.DataFrame, file: str) -> Fitted:
+    """The months come first. Of too many rows, the months and then the newest are kept."""
+    table = table.sort(pl.col("period").cast(pl.Enum(["month", "day", "shift"])), maintain_order=True)
+    if len(table) <= MOST_ROWS:
+        return Fitted(table)
+    newest = table.sort(pl.col("period") == "month", "start", descending=True).row(MOST_ROWS, named=True)
+    is_month, is_later = pl.col("period") == "month", pl.col("start") > newest["start"]
+    kept = table.filter(is_month & is_later if newest["period"] == "month" else is_month | is_later)
+    return Fitted(
+        kept, f"Only {len(kept):,} of {len(table):,} rows: the months, then the newest. Set period, or read {file}."
+    )
+
+
+def health(job: Job) -> pl.DataFrame:
+    """The sensors that need attention, and then the rest."""
+    tags = read_csv(job.input.tags, text=("tag", "description", "unit"))
+    verdicts = read_csv(job.input.health, text=("tag",)).select(
+        "tag", pl.col("rank").cast(pl.Int64), "problem", "reason"
+    )
+    table = tags.join(verdicts, on="tag", how="left", maintain_order="left").sort(
+        "rank", nulls_last=True, maintain_order=True
+    )
+    return table.select("rank", "tag", "description", "unit", "kind", "problem", "reason", *HEALTH)
+
+
+def episodes(job: Job, zone: str) -> pl.DataFrame:
+    table, moved = read_episodes(job.input.episodes), dict[int, list[str]]()
+    verbs = {"up": "rose ", "down": "fell ", "both": "swung ±"}
+    for mover in read_movers(job.input.movers).filter(pl.col("rank") <= SHOWN_MOVERS).iter_rows(named=True):
+        told = f"{mover['description']} {verbs[mover['direction']]}{number(abs(mover['size']))} {mover['unit'] or ''}"
+        moved.setdefault(mover["episode"], []).append(told.strip())
+    return table.select(
+        "episode",
+        wall_times(table["start"], zone),
+        wall_times(table["end"], zone),
+        (pl.col("end") - pl.col("start")).dt.total_hours(fractional=True).alias("hours"),
+        "ended_by",
+        "confidence",
+        "peak_score",
+        "tags",
+        pl.Series("what_moved", ["; ".join(moved.get(episode, [])) for episode in table["episode"]], pl.String),
+    )
+
+
+def about(plant: Contract, review: Review, sheets: Mapping[str, Fitted]) -> pl.DataFrame:
+    def when(time: datetime) -> str:
+        return moment(time, seconds=bool(time.second))
+
+    facts = {
+        "Plant": plant.plant,
+        "Reviewed": f"{when(review.start)} up to {when(review.end)}",
+        "Time zone": review.timezone,
+        "Running when": review.running_when,
+        **{f"Sheet {name}": sheet.note for name, sheet in sheets.items()},
+    }
+    return pl.DataFrame(list((facts | MEANINGS).items()), ["item", "meaning"], orient="row").drop_nulls()
+
+
+def main(job: Job) -> None:
+    plant, review = Contract.read(job.input.contract), read_json(job.input.review, Review)
+    long = {
+        "Summary": fitted(by_period(job.input.summary), "summary.csv"),
+        "States": fitted(by_period(job.input.states), "states.csv"),
+    }
+    sheets = {name: sheet.table for name, sheet in long.items()}
+    sheets |= {
+        "Sensor health": health(job),
+        "Episodes": episodes(job, review.timezone),
+        "About": about(plant, review, long),
+    }
+    write_workbook(sheets, job.output.workbook)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,114 @@
+"""From the tallies to the review's tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from scripts.plant.model import kinds
+from scripts.plant.model.arrays import Floats
+from scripts.plant.model.contract import Column, Kind
+from scripts.plant.model.local_time import local
+from scripts.plant.model.measures import integral_of
+from scripts.plant.model.timeline import Span
+from scripts.plant.review.periods import Bins, Row
+from scripts.plant.review.tallies import Tallies
+from scripts.units import HOUR
+
+DIGITS = 10  # significant ones, which hides the noise of summing
+WHEN = pl.Schema({"period": pl.String(), "shift": pl.String(), "start": pl.String()})
+
+
+@dataclass(frozen=True)
+class Measured:
+    tags: Sequence[Column]
+    tallies: Tallies
+    bins: Bins
+    looked_us: Floats  # for each bin: the time in which the plant was not known to be stopped
+
+    def summary(self, rows: Sequence[Row], zone: str) -> pl.DataFrame:
+        """By row, then by tag."""
+        figures = self._figures([[row.span] for row in rows])
+        return when(rows, zone)[np.repeat(np.arange(len(rows)), len(self.tags))].hstack(figures)
+
+    def overall(self, reviewed: Sequence[Span]) -> pl.DataFrame:
+        """A row for each tag, with its counts of readings too."""
+        names = ["readings", "readings_low", "readings_high", "bad_readings"]
+        counts = {name: self.bins.gathered(getattr(self.tallies, name), reviewed).sum(axis=1) for name in names}
+        return self._figures([reviewed]).hstack(pl.DataFrame(counts).cast(pl.Int64))
+
+    def states(self, rows: Sequence[Row], zone: str) -> pl.DataFrame:
+        """Only the states that a period saw."""
+        keys, spans = sorted(self.tallies.state_us), [row.span for row in rows]
+        state_us, entries = (
+            self.bins.gathered(np.reshape([by_state[key] for key in keys], (-1, len(self.bins))), spans).T
+            for by_state in (self.tallies.state_us, self.tallies.entries)
+        )
+        row, key = np.nonzero(state_us)
+        names = [(self.tags[index].name, _state_name(self.tags[index], code)) for index, code in keys]
+        named = pl.DataFrame(names, {"tag": pl.String, "state": pl.String}, orient="row")
+        amounts = pl.DataFrame({"hours": state_us[row, key] / HOUR, "entries": entries[row, key].astype(np.int64)})
+        return _rounded(when(rows, zone)[row].hstack(named[key]).hstack(amounts))
+
+    def _figures(self, periods: Sequence[Sequence[Span]]) -> pl.DataFrame:
+        """Each period is one or more spans."""
+        spans, firsts = [span for own in periods for span in own], np.cumsum([0, *map(len, periods)])[:-1]
+
+        def over(by_bin: Floats, how: np.ufunc = np.add) -> Floats:
+            return np.asarray(how.reduceat(self.bins.gathered(by_bin, spans, how), firsts, axis=-1))
+
+        def of_tags(flags: Sequence[bool]) -> Floats:
+            """One where a figure applies, and NaN where it does not."""
+            return np.where(flags, 1.0, np.nan)[:, None]
+
+        tags, tallies = self.tags, self.tallies
+        known_us, heard_us, looked_us = over(tallies.known_us), over(tallies.heard_us), over(self.looked_us)
+        with_data, known_us = np.where(heard_us > 0, 1.0, np.nan), np.where(known_us > 0, known_us, np.nan)
+        area, increase, north = over(tallies.area), over(tallies.increase), over(tallies.area_north)
+        mean, total = area / known_us, np.full_like(area, np.nan)
+        for index, tag in enumerate(tags):
+            if tag.kind is Kind.ANGLE:
+                mean[index] = kinds.direction(tag, mean[index], north[index] / known_us[index])
+            elif tag.kind is Kind.COUNTER:
+                total[index] = increase[index]
+            elif tag.kind is Kind.MEASUREMENT and (integral := integral_of(tag.unit)):
+                total[index] = area[index] / integral.per_us
+        has_extremes = of_tags([tag.kind is Kind.MEASUREMENT or tag.is_switch for tag in tags])
+        figures = {
+            "mean": mean * with_data * of_tags([tag.has_mean for tag in tags]),
+            "min": over(tallies.lowest, np.fmin) * has_extremes,
+            "max": over(tallies.highest, np.fmax) * has_extremes,
+            "total": total * with_data,
+            "availability_pct": 100 * heard_us / np.where(looked_us > 0, looked_us, np.nan),
+            "hours_low": over(tallies.low_us) / HOUR * with_data * of_tags([tag.low is not None for tag in tags]),
+            "hours_high": over(tallies.high_us) / HOUR * with_data * of_tags([tag.high is not None for tag in tags]),
+        }
+        texts = [(tag.name, tag.unit or None, total_unit(tag)) for tag in tags]
+        named = pl.DataFrame(texts, dict.fromkeys(["tag", "unit", "total_unit"], pl.String), orient="row")
+        table = named[np.tile(np.arange(len(tags)), len(periods))].with_columns(
+            *(pl.Series(name, values.T.ravel(), nan_to_null=True) for name, values in figures.items()),
+            hours=np.repeat(looked_us, len(tags)) / HOUR,
+        )
+        return _rounded(table.select("tag", "unit", *figures, "total_unit", "hours"))
+
+
+def when(rows: Sequence[Row], zone: str) -> pl.DataFrame:
+    return pl.DataFrame(
+        [(row.period, row.shift, local(row.span.start_us, zone).isoformat()) for row in rows], WHEN, orient="row"
+    )
+
+
+def total_unit(tag: Column) -> str | None:
+    if tag.kind is Kind.COUNTER:
+        return tag.unit or None
+    return integral.unit if tag.kind is Kind.MEASUREMENT and (integral := integral_of(tag.unit)) else None
+
+
+def _state_name(tag: Column, code: float) -> str:
+    return tag.words[int(code)] if tag.words else f"{code:.15g}"
+
+
+def _rounded(table: pl.DataFrame) -> pl.DataFrame:
+    """The extremes are readings, and stay as they came."""
+    return table.with_columns(pl.selectors.float().exclude("min", "max").round_sig_figs(DIGITS))

@@ -1,0 +1,44 @@
+"""When the plant runs, by the setting `running_when`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from scripts.plant.model.arrays import Ints
+from scripts.plant.model.by_tag import FOREVER
+from scripts.plant.model.timeline import Span
+from scripts.plant.review.signals import Signal
+
+STOPPED, RUNS, UNKNOWN = 0, 1, 2
+
+
+@dataclass(frozen=True)
+class Running:
+    since_us: Ints  # of each change
+    status: Ints
+
+    @classmethod
+    def always(cls) -> Self:
+        return cls(np.array([-FOREVER]), np.array([RUNS]))
+
+    @classmethod
+    def of(cls, stretches: Iterable[tuple[Span, Signal]]) -> Self:
+        """From the condition's line in one stretch after another."""
+        times, statuses = [np.array([-FOREVER])], [np.array([UNKNOWN])]
+        for span, condition in stretches:
+            condition = condition.cut_at(np.array([span.start_us]))
+            inside = slice(*np.searchsorted(condition.start_us, span))
+            status = np.where(np.isnan(condition.opening[inside]), UNKNOWN, condition.opening[inside] != 0)
+            changes = np.flatnonzero(np.diff(status, prepend=-1))
+            times.append(condition.start_us[inside][changes])
+            statuses.append(status[changes])
+        return cls(np.concatenate(times), np.concatenate(statuses))
+
+    @property
+    def ever_stops(self) -> bool:
+        return STOPPED in self.status
+
+    def at(self, time_us: Ints) -> Ints:
+        return self.status[np.searchsorted(self.since_us, time_us, side="right") - 1]

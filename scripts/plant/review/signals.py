@@ -1,0 +1,145 @@
+"""A tag as a line through time, drawn from its readings, on which every figure of the review is measured.
+
+The line is in pieces. Each reading opens one, which ends at the next reading or where that one is overdue:
+
+    reading   10        20                  40        50
+    line      /‾‾‾‾‾‾‾‾‾/‾‾‾‾‾‾‾‾‾/ ‾ ‾ ‾ ‾ /‾‾‾‾‾‾‾‾‾|_________|
+    piece     heard     heard     bridged   heard     heard, and level, since a long hole follows
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from scripts.plant.model import kinds
+from scripts.plant.model.arrays import Floats, Ints, Mask
+from scripts.plant.model.by_tag import FOREVER, Series
+from scripts.plant.model.contract import Column, Kind
+from scripts.plant.model.formula import Formula
+
+
+@dataclass(frozen=True)
+class Signal:
+    """Each array has an entry for each piece. They cover all time, and their values are NaN where it is unknown."""
+
+    start_us: Ints
+    opening: Floats
+    closing: Floats
+    stated: Floats  # the last reading
+    is_heard: Mask  # no reading is missing here
+    is_reading: Mask  # it opens at one
+
+    @property
+    def end_us(self) -> Ints:
+        return np.append(self.start_us[1:], FOREVER)
+
+    def cut_at(self, times: Ints) -> Self:
+        """The same line, with a piece starting at each of these times too. They are distinct and in order."""
+        piece = np.searchsorted(self.start_us, times, side="right") - 1
+        is_new = self.start_us[piece] != times
+        piece, times = piece[is_new], times[is_new]
+        start, end = self.start_us[piece], self.end_us[piece]
+        value = self.opening[piece] + (self.closing[piece] - self.opening[piece]) * ((times - start) / (end - start))
+        return type(self)(
+            start_us=np.insert(self.start_us, piece + 1, times),
+            opening=np.insert(self.opening, piece + 1, value),
+            closing=np.insert(self.closing, piece, value),
+            stated=np.insert(self.stated, piece + 1, self.stated[piece]),
+            is_heard=np.insert(self.is_heard, piece + 1, self.is_heard[piece]),
+            is_reading=np.insert(self.is_reading, piece + 1, False),
+        )
+
+    def without_slopes_to(self, opens_stopped: Mask, closes_stopped: Mask) -> Self:
+        """A reading that was taken while the plant stood says nothing of the time beside it in which it ran."""
+        slopes_in = opens_stopped & ~closes_stopped & (self.opening != self.closing)
+        return replace(
+            self,
+            opening=np.where(slopes_in, self.closing, self.opening),
+            closing=np.where(closes_stopped & ~opens_stopped, self.opening, self.closing),
+            stated=np.where(slopes_in, self.closing, self.stated),
+        )
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """What decides a line besides its readings."""
+
+    holds_all: bool  # the setting `fill_continuous` is `hold`
+    longest_bridge_us: float
+    end_us: int  # of the record
+    sessions: Mapping[str, Ints]  # by scope: their ends, in order
+    bad_times: Mapping[str, Ints]  # by tag, in order: when a reading came and was set aside
+
+    def signal(self, tag: Column, series: Series) -> Signal:
+        time, value = series
+        if tag.kind is Kind.COUNTER:
+            value = value + kinds.correction(tag, time)
+        following = np.append(time[1:], FOREVER)[: len(time)]
+        heard_until = self._heard_until(tag, time, following)
+        # A counter goes on counting through any hole.
+        longest = np.inf if tag.kind is Kind.COUNTER else self.longest_bridge_us
+        is_bridged = (following - time <= longest) & (following != FOREVER)
+        has_hole = heard_until < following
+        target = np.where(is_bridged | ~has_hole, self._targets(tag, value), value)
+
+        holes = np.flatnonzero(has_hole)
+        share = (heard_until[holes] - time[holes]) / (following[holes] - time[holes])
+        at_hole, closing = value[holes] + (target[holes] - value[holes]) * share, target.copy()
+        closing[holes] = at_hole
+        # An unknown piece goes before the first reading, and a piece for each hole after its reading's.
+        places, unknown = np.r_[0, holes + 1], np.where(is_bridged[holes], 0, np.nan)
+        is_of_reading = np.insert(np.ones(len(time), bool), places, False)
+        return Signal(
+            start_us=np.insert(time, places, np.r_[-FOREVER, heard_until[holes]]),
+            opening=np.insert(value, places, np.r_[np.nan, at_hole + unknown]),
+            closing=np.insert(closing, places, np.r_[np.nan, target[holes] + unknown]),
+            stated=np.insert(value, places, np.r_[np.nan, value[holes] + unknown]),
+            is_heard=is_of_reading,
+            is_reading=is_of_reading,
+        )
+
+    def _heard_until(self, tag: Column, time: Ints, following: Ints) -> Ints:
+        if tag.reported_by:
+            until = _next_of(self.sessions.get(tag.reported_by, time[:0]), time - 1, otherwise=time)
+        else:
+            until = np.where(following - time <= tag.patience_us, following, time + tag.pace_us)
+        if tag.name in self.bad_times:
+            until = np.minimum(until, _next_of(self.bad_times[tag.name], time, otherwise=until))
+        return np.maximum(np.minimum(np.minimum(until, following), self.end_us), time + 1)
+
+    def _targets(self, tag: Column, value: Floats) -> Floats:
+        """What each reading moves towards."""
+        if tag.kind is not Kind.COUNTER and (tag.is_held or self.holds_all):
+            return value
+        following = np.append(value[1:], value[-1:])
+        return value + kinds.arc(tag, value, following) if tag.kind is Kind.ANGLE else following
+
+
+def _next_of(moments: Ints, after: Ints, otherwise: Ints) -> Ints:
+    place = np.searchsorted(moments, after, side="right")
+    return np.where(place < len(moments), np.append(moments, 0)[place], otherwise)
+
+
+def calculated(formula: Formula, inputs: Sequence[tuple[Column, Signal]], tag: Column | None = None) -> Signal:
+    """It has a reading wherever an input has one. With no `tag` it is a condition."""
+    starts = np.unique(np.concatenate([signal.start_us for _, signal in inputs]))
+    aligned = [(own, signal.cut_at(starts)) for own, signal in inputs]
+
+    def worked_out(values: Sequence[Floats]) -> Floats:
+        pairs = zip(aligned, values, strict=True)
+        result = formula([kinds.wrapped(own, each) if own.kind is Kind.ANGLE else each for (own, _), each in pairs])
+        return kinds.calculated(tag, result) if tag else result
+
+    opening = closing = worked_out([signal.opening for _, signal in aligned])
+    if tag and not tag.is_held:
+        closing = worked_out([signal.closing for _, signal in aligned])
+        closing = np.where(np.isnan(closing + opening), opening, closing)
+    if tag and tag.kind is Kind.ANGLE:
+        closing = opening + kinds.arc(tag, opening, closing)
+    is_known = ~np.isnan(opening)
+    is_heard = np.all([signal.is_heard | np.isnan(signal.opening) for _, signal in aligned], axis=0)
+    is_heard &= np.any([signal.is_heard for _, signal in aligned], axis=0)
+    is_reading = np.any([signal.is_reading for _, signal in aligned], axis=0)
+    return Signal(starts, opening, closing, opening, is_heard & is_known, is_reading & is_known)

@@ -1,0 +1,199 @@
+"""Each tag's figures, and each state's hours, by shift, day and month. They come from the readings, not the grid."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from scripts.errors import Refusal
+from scripts.formats.ahead import ahead
+from scripts.formats.files import write_csv, write_parquet
+from scripts.formats.parquet import Parts
+from scripts.formats.records import write_json
+from scripts.plant.model.arrays import Floats, Ints, microseconds
+from scripts.plant.model.by_tag import ByTag, Stretch
+from scripts.plant.model.contract import Contract
+from scripts.plant.model.formula import Formula, calculations, running_condition
+from scripts.plant.model.local_time import as_us, local
+from scripts.plant.model.segments import each_segment
+from scripts.plant.model.summaries import Outage, Review
+from scripts.plant.model.timeline import Period, Span, Timeline
+from scripts.plant.review.figures import Measured
+from scripts.plant.review.periods import Bins, Calendar, Row
+from scripts.plant.review.running import RUNS, STOPPED, Running
+from scripts.plant.review.signals import Drawing, Signal, calculated
+from scripts.plant.review.tallies import Slices, Tallies
+from scripts.plant.tables.quarantine import CONFLICT
+from scripts.units import HOUR, MILLISECOND, MINUTE
+from scripts.workflow import journal
+from scripts.workflow.auto import Auto
+from scripts.workflow.job import Job, run, typed
+
+MAX_ROWS = 30_000_000
+
+
+@dataclass(frozen=True)
+class ReviewSettings:
+    timezone: str
+    period: Period | None
+    shifts: dict[str, str]
+    running_when: str | None
+    fill_continuous: str
+    max_gap_minutes: float | Auto | None
+
+
+class Lines:
+    """The tags' lines in one stretch. Those that a formula needs are drawn once."""
+
+    def __init__(self, stretch: Stretch, plant: Contract, drawing: Drawing, formulas: Mapping[int, Formula]) -> None:
+        self._stretch, self._tags, self._drawing, self._formulas = stretch, plant.tags, drawing, formulas
+        self._needed: dict[int, Signal] = {}
+
+    def __getitem__(self, index: int) -> Signal:
+        if index in self._needed:
+            return self._needed[index]
+        if index in self._formulas:
+            return self.worked_out(self._formulas[index], index)
+        return self._drawing.signal(self._tags[index], self._stretch[index])
+
+    def worked_out(self, formula: Formula, index: int | None = None) -> Signal:
+        self._needed |= {each: self[each] for each in formula.inputs}
+        inputs = [(self._tags[each], self._needed[each]) for each in formula.inputs]
+        return calculated(formula, inputs, None if index is None else self._tags[index])
+
+
+@dataclass(frozen=True)
+class Record:
+    readings: ByTag
+    plant: Contract
+    drawing: Drawing
+
+    def lines(self, span: Span, wanted: Sequence[int]) -> Iterator[tuple[Span, Lines]]:
+        """In each stretch of the span, those of these tags."""
+        formulas, is_read = calculations(self.plant.tags), np.isin(range(len(self.plant.tags)), wanted)
+        for index, formula in reversed(formulas.items()):
+            is_read[formula.inputs] |= is_read[index]
+            is_read[index] = False
+        for stretch in ahead(self.readings.stretches(span, is_read)):
+            yield stretch.span, Lines(stretch, self.plant, self.drawing, formulas)
+
+
+def bad_times(quarantine: Parts) -> dict[str, Ints]:
+    """By tag, in order. The loser of a conflict is no sign of a bad sensor, since its rival was kept."""
+    found: dict[str, list[Ints]] = {}
+    for part in quarantine.each(["tag", "sample_time", "reason"]):
+        for (tag,), own in part.drop_nulls().filter(pl.col("reason") != CONFLICT).group_by("tag"):
+            found.setdefault(tag, []).append(microseconds(own["sample_time"]))
+    return {tag: np.unique(np.concatenate(times)) for tag, times in found.items()}
+
+
+def drawing_of(plant: Contract, timeline: Timeline, quarantine: Parts, settings: ReviewSettings) -> Drawing:
+    ends: dict[str, list[int]] = {}
+    for session in plant.sessions:
+        ends.setdefault(session.scope, []).append(session.end_ms * MILLISECOND)
+    max_gap = plant.suited.max_gap(settings.max_gap_minutes)
+    return Drawing(
+        holds_all=settings.fill_continuous == "hold",
+        longest_bridge_us=math.inf if max_gap is None else max_gap * MINUTE,
+        end_us=max(segment.stop_us for segment in timeline.segments),
+        sessions={scope: np.sort(own) for scope, own in ends.items()},
+        bad_times=bad_times(quarantine),
+    )
+
+
+def rows_and_spans(timeline: Timeline, first_reading_us: int, settings: ReviewSettings) -> tuple[list[Row], list[Span]]:
+    """The periods that have rows, and the time that is reviewed as a whole."""
+    calendar = Calendar(settings.timezone, settings.shifts)
+    if settings.period:
+        return calendar.rows_within(timeline.reviewed[0]), timeline.reviewed
+    rows, spans = [], []
+    for start, end in timeline.reviewed:
+        own = [segment for segment in timeline.segments if start <= segment.start_us < end]
+        # The grid's first instant may be up to half an interval from the first reading, and so on another day.
+        start = first_reading_us if abs(first_reading_us - start) < own[0].interval_us else start
+        rows += calendar.rows(start, max(start, *(as_us(segment.end) for segment in own)))
+        spans.append(Span(start, min(end, max(row.span.end_us for row in rows if row.period == "day"))))
+    return sorted(rows, key=lambda row: ["shift", "day", "month"].index(row.period)), spans
+
+
+def time_by_bin(bins: Bins, running: Running) -> tuple[Floats, Floats]:
+    """That in which the plant is known to run, and that in which it is not known to be stopped."""
+    slices = Slices.of(bins.whole, bins, running)
+    runs, looked = (
+        np.bincount(slices.bin, np.diff(slices.cuts) * chosen)
+        for chosen in (slices.status == RUNS, slices.status != STOPPED)
+    )
+    return runs.astype(np.float64), looked.astype(np.float64)
+
+
+def tally(record: Record, bins: Bins, running: Running) -> Tallies:
+    tags, tallies = record.plant.tags, Tallies(len(record.plant.tags), bins, running)
+    for span, lines in journal.tracked(record.lines(bins.whole, range(len(tags))), len(record.readings)):
+        slices = Slices.of(span, bins, running)
+        for index, tag in enumerate(tags):
+            tallies.add(index, tag, lines[index], slices)
+    for index, tag in enumerate(tags):
+        if tag.name in record.drawing.bad_times:
+            tallies.add_bad(index, record.drawing.bad_times[tag.name])
+    return tallies
+
+
+def review_of(
+    timeline: Timeline,
+    reviewed: Sequence[Span],
+    overall: pl.DataFrame,
+    running_us: float | None,
+    plant: Contract,
+    settings: ReviewSettings,
+) -> Review:
+    zone, longest = settings.timezone, max(timeline.outages, key=lambda span: span.length_us, default=None)
+    on_clock = plant.reviewed[[regime.clock == plant.clock for regime in plant.regimes]]
+    return Review(
+        timezone=zone,
+        start=local(reviewed[0].start_us, zone),
+        end=local(reviewed[-1].end_us, zone),
+        is_period_set=settings.period is not None,
+        hours=sum(span.length_us for span in reviewed) / HOUR,
+        running_when=settings.running_when,
+        running_hours=None if running_us is None else running_us / HOUR,
+        availability_pct=overall.select(pl.median("availability_pct")).item(),
+        outages=len(timeline.outages),
+        longest_outage=Outage(local(longest.start_us, zone), longest.length_us / MINUTE) if longest else None,
+        has_older_clock=any(regime.clock != plant.clock for regime in plant.regimes),
+        tags_with_older_unit=[tag.name for tag, kept in zip(plant.tags, on_clock.T, strict=True) if not kept.all()],
+    )
+
+
+def main(job: Job) -> None:
+    plant, settings = Contract.read(job.input.contract), typed(ReviewSettings, job.params.settings)
+    timeline = Timeline.of(each_segment(pl.read_parquet(job.input.segments)), plant, settings.period)
+    readings = ByTag(job.input.tidy, job.input.arrivals, plant)
+    rows, reviewed = rows_and_spans(timeline, readings.first_us, settings)
+    if len(rows) * len(plant.tags) > MAX_ROWS:
+        raise Refusal(
+            f"summary.csv would have {len(rows) * len(plant.tags):,} rows, and the limit is {MAX_ROWS:,}. "
+            "Set a shorter `period`, such as a month."
+        )
+    record = Record(readings, plant, drawing_of(plant, timeline, Parts(job.input.quarantine), settings))
+    bins, running = Bins([*reviewed, *(row.span for row in rows)]), Running.always()
+    if condition := running_condition(settings.running_when, plant.tags):
+        running = Running.of(
+            (span, lines.worked_out(condition)) for span, lines in record.lines(bins.whole, condition.inputs)
+        )
+    runs_us, looked_us = time_by_bin(bins, running)
+    measured = Measured(plant.tags, tally(record, bins, running), bins, looked_us)
+
+    overall, running_us = (
+        measured.overall(reviewed),
+        float(bins.gathered(runs_us, reviewed).sum()) if condition else None,
+    )
+    write_csv(measured.summary(rows, settings.timezone), job.output.summary)
+    write_csv(measured.states(rows, settings.timezone), job.output.states)
+    write_parquet(overall, job.output.overall)
+    write_json(review_of(timeline, reviewed, overall, running_us, plant, settings), job.output.review)
+
+
+if __name__ == "__main__":
+    run(main)

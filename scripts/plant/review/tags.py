@@ -1,0 +1,97 @@
+"""Each sensor's health: its holes, stuck stretches and spikes, an analyser's schedule, and which need attention."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, astuple, dataclass, fields
+
+import numpy as np
+import polars as pl
+
+from scripts.formats.files import write_csv
+from scripts.plant.model.arrays import Ints, microseconds
+from scripts.plant.model.contract import Contract
+from scripts.plant.model.formula import running_condition
+from scripts.plant.model.grid_file import GridFile, stopped_rows
+from scripts.plant.model.segments import each_segment
+from scripts.plant.model.summaries import Attention
+from scripts.plant.model.timeline import Period, Timeline
+from scripts.plant.review.health import Checkup, looked_at
+from scripts.plant.review.verdicts import Sensor, ranked
+from scripts.units import MINUTE, MINUTES_PER_HOUR
+from scripts.workflow.job import Job, run, typed
+
+
+@dataclass(frozen=True)
+class HealthSettings:
+    timezone: str
+    period: Period | None
+    running_when: str | None
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """An analyser's. For any other tag it is empty."""
+
+    declared_interval_min: float | None = None
+    observed_interval_min: float | None = None
+    analyses: int | None = None
+    missed_analyses: int | None = None
+
+
+def schedule(declared_hours: float, stamps: Ints, segments: pl.DataFrame) -> Schedule:
+    """An analyser's interval and its missed analyses, from the times at which its stamp advanced."""
+    declared = round(declared_hours * MINUTES_PER_HOUR, 3)
+    part = np.searchsorted(microseconds(segments["start"]), stamps, side="right")
+    steps = np.diff(stamps)[np.diff(part) == 0]
+    if not len(steps):
+        return Schedule(declared, analyses=len(stamps))
+    usual = np.median(steps)
+    missed = int(np.maximum(np.round(steps / usual) - 1, 0).sum())
+    return Schedule(declared, round(usual / MINUTE, 3), len(stamps), missed)
+
+
+def checked(grid: GridFile, segments: pl.DataFrame, plant: Contract, settings: HealthSettings) -> list[Checkup]:
+    timeline = Timeline.of(each_segment(segments), plant, settings.period)
+    stopped = stopped_rows(grid, running_condition(settings.running_when, plant.tags), plant, segments)
+    outage_us = sum(span.length_us for span in timeline.outages)
+    checkups = {tag.name: Checkup(tag, outage_us) for tag in plant.tags}
+    for stretch, instants in looked_at(grid, segments, timeline, stopped):
+        for tag, columns in grid.by_tag(plant.tags, stretch):
+            checkups[tag.name].add(columns, instants)
+    return list(checkups.values())
+
+
+def tags(
+    checkups: Sequence[Checkup], segments: pl.DataFrame, tidy: pl.LazyFrame, quarantine: pl.LazyFrame
+) -> pl.DataFrame:
+    kept, refused = (dict(table.group_by("tag").len().collect().iter_rows()) for table in (tidy, quarantine))
+    analysers = [checkup.tag.name for checkup in checkups if checkup.tag.analyser]
+    analyses = tidy.filter(pl.col("tag").is_in(analysers)).select("tag", "event_time").collect()
+    stamps, rows = analyses.partition_by("tag", as_dict=True), []
+    for checkup in checkups:
+        tag = checkup.tag
+        timing, suspect = Schedule(), refused.get(tag.name, 0)
+        if tag.analyser_interval_hours:
+            own = stamps.get((tag.name,), analyses.clear())["event_time"]
+            timing = schedule(tag.analyser_interval_hours, microseconds(own), segments)
+        named = {"tag": tag.name, "description": tag.label, "unit": tag.unit, "analyser": tag.analyser}
+        set_aside = {"quarantined": suspect, "quarantined_share": suspect / (suspect + kept.get(tag.name, 0) or 1)}
+        rows.append({**named, **asdict(checkup.health()), **set_aside, **asdict(timing), "kind": tag.kind.value})
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def main(job: Job) -> None:
+    plant, segments = Contract.read(job.input.contract), pl.read_parquet(job.input.segments)
+    settings, overall = typed(HealthSettings, job.params.settings), pl.read_parquet(job.input.overall)
+    checkups = checked(GridFile(job.input.grid, plant.tags), segments, plant, settings)
+    table = tags(checkups, segments, pl.scan_parquet(job.input.tidy), pl.scan_parquet(job.input.quarantine))
+    write_csv(
+        table.hstack(overall.select("availability_pct", "bad_readings", "readings_low", "readings_high")),
+        job.output.tags,
+    )
+    sensors = list(map(Sensor, checkups, *overall.select("availability_pct", "readings", "bad_readings")))
+    attention = map(astuple, ranked(sensors, settings.timezone))
+    write_csv(pl.DataFrame(attention, [field.name for field in fields(Attention)], orient="row"), job.output.health)
+
+
+if __name__ == "__main__":
+    run(main)

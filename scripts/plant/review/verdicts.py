@@ -1,0 +1,161 @@
+"""Which sensors need attention, the worst first, and why (docs/review.md)."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from scripts.plant.model.contract import Kind
+from scripts.plant.model.local_time import local
+from scripts.plant.model.summaries import Attention
+from scripts.plant.review.health import Checkup, Run
+from scripts.reporting.prose import duration, moment, number, share
+from scripts.units import HOUR, MINUTE
+
+PROBLEMS = DEAD, STUCK, MOSTLY_BAD, OFTEN_BAD, OFTEN_MISSING, ALWAYS_ZERO = (
+    "dead",
+    "stuck",
+    "mostly bad",
+    "often bad",
+    "often missing",
+    "always zero",
+)
+# A sensor is dead once it has been silent for all of these: so many of its longest usual steps, so many times its
+# longest earlier silence, and an hour or, in a short record, this share of it.
+DEAD_STEPS, DEAD_OVER_EARLIER, DEAD_US, DEAD_SHARE = 5, 1.5, HOUR, 0.1
+# A stuck stretch counts from so many cells, and from an hour or this share of the record.
+STUCK_CELLS, STUCK_US, STUCK_SHARE = 20, HOUR, 0.05
+# With so many other such stretches, of at least this share of its length, resting is the tag's habit.
+HABIT_RUNS, HABIT_LENGTH = 2, 0.2
+MOSTLY, OFTEN, LEAST_BAD = 0.5, 0.1, 5  # shares of its readings, and their least number
+MISSING = 0.8  # of the availability of the plant's best sensor
+ACTUATOR = re.compile(r"(?i)valve|damper|position|output|command|(?<![a-z])(?:op|x?mv|cv|cmd)(?![a-z])")
+SET_BY_HAND = re.compile(r"(?i)set.?p|(?<![a-z])(?:sp|sv|target|limit|rated|nominal|soll)(?![a-z])")
+
+
+@dataclass(frozen=True)
+class Sensor:
+    checkup: Checkup
+    availability_pct: float | None
+    good_readings: int
+    bad_readings: int
+
+    @property
+    def bad_share(self) -> float:
+        return self.bad_readings / max(self.bad_readings + self.good_readings, 1)
+
+
+@dataclass(frozen=True)
+class Finding:
+    problem: str
+    reason: str
+    extent: float  # the share of the time or of the readings that it spoils
+
+
+def ranked(sensors: Sequence[Sensor], zone: str) -> list[Attention]:
+    """A calculated tag is no sensor."""
+    sensors = [sensor for sensor in sensors if not sensor.checkup.tag.formula and sensor.checkup.sent_us]
+    best_pct = max((sensor.availability_pct or 0 for sensor in sensors), default=0)
+    found = [(sensor, finding) for sensor in sensors if (finding := worst_of(sensor, best_pct, zone))]
+    found.sort(key=lambda pair: (PROBLEMS.index(pair[1].problem), -pair[1].extent))
+    return [
+        Attention(rank, sensor.checkup.tag.name, sensor.checkup.tag.label, finding.problem, finding.reason)
+        for rank, (sensor, finding) in enumerate(found, 1)
+    ]
+
+
+def worst_of(sensor: Sensor, best_pct: float, zone: str) -> Finding | None:
+    checkup = sensor.checkup
+    return (
+        _dead(sensor, zone) or _stuck(checkup, zone) or _bad(sensor) or _missing(sensor, best_pct) or _constant(checkup)
+    )
+
+
+def _dead(sensor: Sensor, zone: str) -> Finding | None:
+    checkup, last_us = sensor.checkup, sensor.checkup.last_heard.time_us
+    overdue_us = DEAD_STEPS * checkup.tag.patience_us
+    bad = f"; {share(sensor.bad_share)} of its readings were bad" if sensor.bad_share >= OFTEN else ""
+    if last_us is None:
+        is_dead = sensor.bad_readings or checkup.sent_us >= overdue_us or checkup.tag.reported_by
+        return Finding(DEAD, f"no good reading at all{bad}", 1) if is_dead else None
+    least_us = max(DEAD_OVER_EARLIER * checkup.longest_silence_us, min(DEAD_US, DEAD_SHARE * checkup.sent_us))
+    if checkup.silent_us < max(least_us, 0 if checkup.tag.reported_by else overdue_us) or not checkup.silent_us:
+        return None
+    reason = f"silent for the last {duration(checkup.silent_us / MINUTE)}, since {_moment(last_us, zone)}{bad}"
+    if sensor.bad_share >= OFTEN:
+        reason = reason.replace("silent", "no good reading", 1)
+    return Finding(DEAD, reason, checkup.silent_us / checkup.sent_us)
+
+
+def _stuck(checkup: Checkup, zone: str) -> Finding | None:
+    if _may_stand_still(checkup):
+        return None
+    runs = checkup.stuck_runs()
+    lengths, least_us = np.sort([run.length_us for run in runs]), min(STUCK_US, STUCK_SHARE * checkup.sent_us)
+
+    def is_a_fault(run: Run) -> bool:
+        """Not if it is the tag's habit, as at night or at full power, or a stop at zero from which it came back."""
+        alike = len(lengths) - np.searchsorted(lengths, HABIT_LENGTH * run.length_us) - 1
+        is_a_stop = run.value == 0 and run != checkup.last_run
+        return bool(run.cells >= STUCK_CELLS and run.length_us >= least_us and alike < HABIT_RUNS and not is_a_stop)
+
+    if not (faults := list(filter(is_a_fault, runs))):
+        return None
+    run = max(faults, key=lambda run: run.length_us)
+    ending = " to the end" if run == checkup.last_run else ""
+    reason = (
+        f"at {_value(checkup, run)} for {duration(run.length_us / MINUTE)}, from {_moment(run.since_us, zone)}{ending}"
+    )
+    return Finding(STUCK, reason, run.length_us / checkup.sent_us)
+
+
+def _constant(checkup: Checkup) -> Finding | None:
+    """A valve may well be left where it is, and a zero may be a machine on standby."""
+    tag, run = checkup.tag, checkup.last_run
+    if (
+        not checkup.is_constant
+        or run.cells < STUCK_CELLS
+        or _may_stand_still(checkup)
+        or ACTUATOR.search(f"{tag.name} {tag.description}")
+    ):
+        return None
+    return Finding(STUCK if run.value else ALWAYS_ZERO, f"at {_value(checkup, run)} all the time", 1)
+
+
+def _bad(sensor: Sensor) -> Finding | None:
+    if sensor.bad_share < OFTEN or sensor.bad_readings < LEAST_BAD:
+        return None
+    reason = f"{share(sensor.bad_share)} of its readings were quarantined"
+    return Finding(MOSTLY_BAD if sensor.bad_share > MOSTLY else OFTEN_BAD, reason, sensor.bad_share)
+
+
+def _missing(sensor: Sensor, best_pct: float) -> Finding | None:
+    own_pct, checkup = sensor.availability_pct or 0, sensor.checkup
+    missing_us = (1 - own_pct / best_pct) * checkup.sent_us if best_pct else 0
+    # A lab's first result may be a whole interval into the record.
+    if own_pct >= MISSING * best_pct or missing_us <= checkup.tag.patience_us:
+        return None
+    return Finding(
+        OFTEN_MISSING,
+        f"available {share(own_pct, 100)} of the time, against {share(best_pct, 100)} for the best",
+        1 - own_pct / best_pct,
+    )
+
+
+def _may_stand_still(checkup: Checkup) -> bool:
+    tag = checkup.tag
+    return (
+        tag.is_stepped
+        or tag.kind in (Kind.STATE, Kind.COUNTER)
+        or bool(SET_BY_HAND.search(f"{tag.name} {tag.description}"))
+    )
+
+
+def _value(checkup: Checkup, run: Run) -> str:
+    return f"{number(run.value, 5)} {checkup.tag.unit}".strip()
+
+
+def _moment(time_us: int, zone: str) -> str:
+    time = local(time_us, zone)
+    return f"{moment(time)} {time.tzname()}"

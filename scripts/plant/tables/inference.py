@@ -1,0 +1,138 @@
+"""What one tag's name, unit and readings show it to be, where the tag table does not say. Only clear cases count."""
+
+import re
+
+import numpy as np
+
+from scripts.errors import Refusal
+from scripts.plant.model.by_tag import Series
+from scripts.plant.model.contract import Column, Kind
+from scripts.plant.model.describing import too_many_states
+from scripts.plant.model.kinds import RADIANS, turn_of
+from scripts.plant.model.measures import DEGREES, integral_of, is_amount
+from scripts.plant.model.states import MAX_STATES
+from scripts.plant.tables.habits import HABIT_READINGS
+from scripts.plant.tables.odometer import Odometer
+
+# Names are in lower case, with a space between their words.
+A_DIRECTION = re.compile(r"direction|richtung|heading|azimuth|compass|\b(?:w?dir|wind ?dir|wd|yaw|vane)\b|nacelle pos")
+NO_DIRECTION = re.compile(r"\b(?:std|sd|stddev|stdev|sigma|deviation|error|speed|rate|temp\w*|current|flow|count)\b")
+A_TOTAL = re.compile(
+    r"total|count(?:er)?\b|\b(?:tot|cum\w*|accum\w*|cnt|odo\w*|meter|energy|hours|runtime|pulses|starts|fqi?|[kmg]?wh)\b"
+    r"|z(?:ä|ae)hler"
+)
+NO_TOTAL = re.compile(r"level|tank|temp|press|speed|position|weight|set ?point|\b(?:sp|id|no|number|index|time)\b")
+# A total rises so often at least: where its name or unit says that it is one, and where nothing does.
+LEAST_RISES, LEAST_RISES_UNNAMED = 10, 50
+RISES_PER_FALL, RISES_PER_FALL_UNNAMED = 5, 50
+MOST_STEPS_BACK = 5
+ROUGH = 0.3  # a total's rises change from growing to shrinking at least this often. A ramp's or a drift's don't.
+WRAPS = 2  # across north, by which an angle with no telling name is known
+MOST_FALLS = 100_000
+
+
+class Survey:
+    """Give it one stretch of a tag's readings after another, until it `is_settled`."""
+
+    def __init__(self, tag: Column) -> None:
+        self._tag = tag
+        self._name = re.sub(
+            r"[\W_]+|(?<=[a-z])(?=[A-Z\d])", " ", f"{tag.name.rpartition('/')[2]} {tag.description}"
+        ).lower()
+        self.first = Series(np.zeros(0, np.int64), np.zeros(0))
+        self._odometer, self._steps_back = Odometer(), 0
+        self._values = set[float]()
+        self._lowest, self._highest, self._last, self._wraps = np.inf, -np.inf, np.nan, 0
+        self._possible = {tag.kind} if tag.is_kind_stated or tag.words else self._by_name_and_unit()
+
+    @property
+    def is_settled(self) -> bool:
+        return len(self.first.value) == HABIT_READINGS and (
+            self._possible <= {Kind.MEASUREMENT} or bool(self._tag.words)
+        )
+
+    def add(self, series: Series) -> None:
+        room = HABIT_READINGS - len(self.first.value)
+        self.first = Series(
+            np.r_[self.first.time_us, series.time_us[:room]], np.r_[self.first.value, series.value[:room]]
+        )
+        steps, turn = np.diff(series.value, prepend=self._last), turn_of(self._tag)
+        self._lowest, self._highest = (
+            min(self._lowest, float(series.value.min())),
+            max(self._highest, float(series.value.max())),
+        )
+        self._last, self._wraps = series.value[-1], self._wraps + int((abs(steps) > 0.8 * turn).sum())
+        self._steps_back += int(((steps < 0) & (series.value > -steps)).sum())  # to nearer its last value than to zero
+        if not (self._tag.is_kind_stated or self._tag.words):
+            self._rule_out(series)
+        if Kind.STATE in self._possible:
+            self._values.update(np.unique(series.value)[: MAX_STATES + 1].tolist())
+            if len(self._values) > MAX_STATES:
+                raise too_many_states(self._tag.name, self._tag.described_at)
+        if Kind.COUNTER in self._possible:
+            self._odometer.add(series)
+            self._require_a_counter()
+
+    def described(self) -> Column:
+        kind = self._tag.kind if self._tag.is_kind_stated or self._tag.words else self._inferred()
+        changes = {
+            "kind": kind,
+            "is_switch": self._tag.is_switch if self._tag.words else kind is Kind.STATE and self._values <= {0, 1},
+            "is_signed": kind is Kind.ANGLE and bool(self._lowest < 0 and self._highest <= turn_of(self._tag) / 2),
+            "corrections": self._odometer.corrections(self._tag.rollover) if kind is Kind.COUNTER else (),
+        }
+        return self._tag.model_copy(update=changes)
+
+    def _by_name_and_unit(self) -> set[Kind]:
+        unit, name = self._tag.unit, self._name
+        fits_an_angle = (DEGREES.fullmatch(unit) or unit.lower() in RADIANS) if unit else self._is_named_a_direction
+        fits_a_total = (not unit or is_amount(unit)) and not NO_TOTAL.search(name)
+        clues = {
+            Kind.STATE: not unit,
+            Kind.ANGLE: fits_an_angle and not NO_DIRECTION.search(name),
+            Kind.COUNTER: fits_a_total or (self._is_named_a_total and not integral_of(unit)),
+        }
+        return {kind for kind, is_possible in clues.items() if is_possible}
+
+    @property
+    def _is_named_a_direction(self) -> bool:
+        return bool(A_DIRECTION.search(self._name))
+
+    @property
+    def _is_named_a_total(self) -> bool:
+        return bool(A_TOTAL.search(self._name))
+
+    def _rule_out(self, series: Series) -> None:
+        turn = turn_of(self._tag)
+        if Kind.STATE in self._possible and not np.isin(series.value, (0, 1)).all():
+            self._possible.remove(Kind.STATE)
+        if self._highest - self._lowest > 1.01 * turn or max(self._highest, -2 * self._lowest) > 1.01 * turn:
+            self._possible.discard(Kind.ANGLE)
+        if self._steps_back > MOST_STEPS_BACK or self._lowest < 0 or len(self._odometer.falls) > MOST_FALLS:
+            self._possible.discard(Kind.COUNTER)
+
+    def _require_a_counter(self) -> None:
+        if self._tag.is_kind_stated and len(self._odometer.falls) > MOST_FALLS:
+            raise Refusal(
+                f"{self._tag.described_at}: `{self._tag.name}` falls over {MOST_FALLS:,} times, so it is no counter. "
+                "Leave its `kind` empty."
+            )
+
+    def _inferred(self) -> Kind:
+        if Kind.STATE in self._possible and len(self._values) == 2:
+            return Kind.STATE
+        if (
+            Kind.ANGLE in self._possible
+            and (self._is_named_a_direction or self._wraps >= WRAPS)
+            and len(self.first.value)
+        ):
+            return Kind.ANGLE
+        return Kind.COUNTER if Kind.COUNTER in self._possible and self._is_a_total() else Kind.MEASUREMENT
+
+    def _is_a_total(self) -> bool:
+        rises, falls = self._odometer.rises, len(self._odometer.falls)
+        if self._is_named_a_total or self._tag.unit:
+            return rises >= max(LEAST_RISES, RISES_PER_FALL * falls)
+        growth = np.diff(self._odometer.first_rises).round(9)
+        turns = np.count_nonzero(np.diff(np.sign(growth[growth != 0])))
+        return rises >= max(LEAST_RISES_UNNAMED, RISES_PER_FALL_UNNAMED * falls) and bool(turns >= ROUGH * len(growth))

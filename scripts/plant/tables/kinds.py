@@ -1,0 +1,119 @@
+"""Complete the contract with what only the readings show: each tag's kind, its pace, and a counter's resets.
+
+It also writes all this as a tag table, for the user to start from.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from scripts.formats.files import write_csv
+from scripts.formats.parquet import Parts
+from scripts.formats.records import write_text
+from scripts.plant.ingest.tag_table import BETWEEN_NAMES
+from scripts.plant.model.by_tag import ByTag
+from scripts.plant.model.contract import Column, Contract, Kind, Origin, Session
+from scripts.plant.tables.habits import habit_of
+from scripts.plant.tables.inference import Survey
+from scripts.plant.tables.liveness import Witness, heard, sessions
+from scripts.units import MINUTE, SECOND
+from scripts.workflow import journal
+from scripts.workflow.job import Job, run
+
+
+def surveyed(readings: ByTag, plant: Contract) -> list[Survey]:
+    """Most tags are settled by their first readings, so a long record is seldom read to its end."""
+    surveys = [Survey(tag) for tag in plant.tags]
+    unsettled = np.array([not tag.formula for tag in plant.tags])
+    for number in journal.tracked(range(len(readings)), len(readings)):
+        if not unsettled.any():
+            break
+        stretch = readings.read(number, unsettled)
+        for index in np.flatnonzero(stretch.has_readings).tolist():
+            surveys[index].add(stretch[index])
+            unsettled[index] = not surveys[index].is_settled
+    return surveys
+
+
+def witness_of(origin: Origin, sampled: Sequence[tuple[Column, int]], plant: Contract) -> Witness | None:
+    """`sampled` are the tags that report whether or not they change, each with the time of its first reading."""
+    if not (own := [(tag, first_us) for tag, first_us in sampled if tag.name in origin.tags]):
+        return None
+    quickest = min((tag for tag, _ in own), key=lambda tag: tag.patience_us)
+    longest_silence = max(round(plant.suited.max_gap_minutes * MINUTE), quickest.patience_us)
+    return Witness(min(first_us for _, first_us in own), quickest.pace_us, longest_silence)
+
+
+def sessions_of(
+    scopes: Mapping[int, str], sampled: Sequence[tuple[Column, int]], plant: Contract, arrivals: Parts
+) -> list[Session]:
+    """`scopes` names the origins that have tags which report only their changes."""
+    witnesses = [witness_of(origin, sampled, plant) for origin in plant.origins]
+    needs_others = not all(witnesses[number] for number in scopes)
+    by_origin = {
+        number: heard(arrivals.each(["event_time", "file"]), origin, witness)
+        for number, (origin, witness) in enumerate(zip(plant.origins, witnesses, strict=True))
+        if number in scopes or (witness and needs_others)
+    }
+    witnessed = [own for number, own in by_origin.items() if witnesses[number]]
+    return [session for number, scope in scopes.items() for session in sessions(scope, by_origin[number], witnessed)]
+
+
+def completed(plant: Contract, surveys: Sequence[Survey], arrivals: Parts) -> Contract:
+    interval_us = round(max(regime.interval_seconds for regime in plant.regimes) * SECOND)
+    origin_of = {name: number for number, origin in enumerate(plant.origins) for name in origin.tags}
+    tags, sampled, scopes = [], [], dict[int, str]()
+    for tag, survey in zip(plant.tags, surveys, strict=True):
+        tag = tag if tag.formula else survey.described()
+        habit = habit_of(tag, survey.first, interval_us)
+        tag = tag.model_copy(update={"pace_us": habit.pace_us, "patience_us": habit.patience_us})
+        if len(survey.first.value) and not tag.reported_by:
+            if habit.reports_changes:
+                origin = origin_of[tag.name]
+                tag = tag.model_copy(update={"reported_by": scopes.setdefault(origin, f"origin {origin}")})
+            else:
+                sampled.append((tag, int(survey.first.time_us[0])))
+        tags.append(tag)
+
+    alive = sessions_of(scopes, sampled, plant, arrivals) if scopes else []
+    return plant.model_copy(update={"tags": tags, "sessions": [*plant.sessions, *alive]})
+
+
+def starter_table(tags: Sequence[Column], as_declared: Mapping[str, Column]) -> pl.DataFrame:
+    """It changes no result when it is used as it is."""
+    rows = []
+    for tag in tags:
+        lowest, highest = tag.plausible_limits or (None, None)
+        is_marked_stepped = tag.is_stepped and not as_declared[tag.name].reported_by
+        row = {
+            "tag": tag.name,
+            "description": tag.description or None,
+            "unit": tag.unit if tag.is_unit_stated else None,
+            "kind": None if tag.kind is Kind.MEASUREMENT else tag.kind.value,
+            "rollover": tag.rollover,
+            "low": tag.low,
+            "high": tag.high,
+            "min": lowest,
+            "max": highest,
+            "analyser": "yes" if tag.analyser else None,
+            "stepped": "yes" if is_marked_stepped else None,
+            "formerly": BETWEEN_NAMES.join(tag.formerly) or None,
+            "formula": tag.formula or None,
+        }
+        rows.append(row)
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def main(job: Job) -> None:
+    declared = Contract.read(job.input.contract)
+    if len(declared.regimes) > 1:  # a capture may end with a birth under which nothing came
+        declared.newest_regime = pl.scan_parquet(job.input.arrivals).select(pl.max("regime")).collect().item()
+    surveys = surveyed(ByTag(job.input.tidy, job.input.arrivals, declared), declared)
+    plant = completed(declared, surveys, Parts(job.input.arrivals))
+    write_text(plant.model_dump_json(indent=1) + "\n", job.output.contract)
+    write_csv(starter_table(plant.tags, {tag.name: tag for tag in declared.tags}), job.output.table)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,78 @@
+"""When the origin of a tag that reports only its changes is seen to be alive, so that its silence means no change.
+
+Sparkplug says so itself. For any other origin the witnesses are the tags that it samples all the time.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from scripts.plant.model.arrays import microseconds
+from scripts.plant.model.by_tag import FOREVER
+from scripts.plant.model.contract import LOST_MESSAGE, Origin, Session
+from scripts.plant.model.timeline import LONGEST_OUTAGE_US, Span
+from scripts.units import MILLISECOND
+
+
+@dataclass(frozen=True)
+class Witness:
+    """An origin's quickest sampled tag."""
+
+    first_us: int
+    pace_us: int
+    longest_silence_us: int  # of the whole origin, that is no outage
+
+
+@dataclass(frozen=True)
+class Heard:
+    """When an origin's readings came."""
+
+    span: Span  # up to when its next was due, or without a witness, for as long as it has been silent before
+    outages: list[Span]
+
+
+def heard(arrivals: Iterable[pl.DataFrame], origin: Origin, witness: Witness | None) -> Heard:
+    """An outage runs from when the witness's next reading was due. Without a witness, only a year's silence is one."""
+    limit, pace = (witness.longest_silence_us, witness.pace_us) if witness else (LONGEST_OUTAGE_US, 0)
+    first_us, last_us, longest, outages = FOREVER, FOREVER, 0, []
+    for part in arrivals:
+        own = microseconds(part.filter(pl.col("file").is_in(sorted(origin.files)))["event_time"])
+        if len(own):
+            time = np.r_[min(last_us, own[0]), own]
+            steps = np.diff(time)
+            outages += [Span(int(time[at]) + pace, int(time[at + 1])) for at in np.flatnonzero(steps > limit)]
+            longest = max(longest, int(steps[steps <= limit].max(initial=0)))
+            first_us, last_us = min(first_us, int(own[0])), int(own[-1])
+    # A query often opens with each tag's last value from before its period, which has stood ever since.
+    since_sampled = [span for span in outages if not witness or span.end_us > witness.first_us]
+    return Heard(Span(first_us, last_us + (pace or longest)), since_sampled)
+
+
+def sessions(scope: str, own: Heard, witnessed: Sequence[Heard]) -> list[Session]:
+    """`witnessed` are the origins that have a witness.
+
+    A log of events has none. It is taken to be alive unless the rest of the plant is silent.
+    """
+    outages = own.outages
+    if own not in witnessed:
+        plant = sorted(span for other in witnessed for span in _less(other.span, other.outages))
+        outages = sorted([*outages, *_between(plant)])
+    return [
+        Session(scope=scope, start_ms=start // MILLISECOND, end_ms=end // MILLISECOND, ended_by=LOST_MESSAGE)
+        for start, end in _less(own.span, outages)
+    ]
+
+
+def _less(whole: Span, outages: Sequence[Span]) -> list[Span]:
+    """The outages are in order."""
+    left, start = [], whole.start_us
+    for outage in outages:
+        left.append(Span(start, min(outage.start_us, whole.end_us)))
+        start = max(start, outage.end_us)
+    return [span for span in [*left, Span(start, whole.end_us)] if span.length_us > 0]
+
+
+def _between(spans: Sequence[Span]) -> list[Span]:
+    return _less(Span(spans[0].start_us, spans[-1].start_us), spans) if spans else []

@@ -1,0 +1,68 @@
+"""Give each word of a state its code, and set aside the readings that turn out to be of the wrong sort.
+
+Validation sees one file, and lets a tag's words through wherever they could be states. Only the contract, which has
+seen all files, knows whether they are.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from scripts.plant.model.arrays import UNDECLARED, Floats, indices
+from scripts.plant.model.contract import Contract
+from scripts.plant.model.readings import TEXT
+from scripts.plant.model.states import key_of
+from scripts.plant.tables.stretches import Stretch
+
+
+@dataclass(frozen=True)
+class Coded:
+    stretch: Stretch
+    misfits: pl.DataFrame | None  # readings beside their runs' columns, each with a `reason`
+
+
+class Words:
+    def __init__(self, plant: Contract) -> None:
+        self._tags, self._declared = plant.tags, plant.tag_type
+        self._all = pl.Series([word for tag in plant.tags for word in tag.words], dtype=TEXT)
+        # By tag. The last entry is for one that is not declared.
+        self._counts = np.array([*(len(tag.words) for tag in plant.tags), 0])
+        self._is_switch = np.array([*(tag.is_switch for tag in plant.tags), False])
+
+    def coded(self, stretch: Stretch) -> Coded:
+        readings = stretch.readings
+        if not (len(self._all) or readings["state"].count()):
+            return Coded(stretch, None)
+        tag, is_word = indices(readings["tag"], self._declared), readings["state"].is_not_null().to_numpy()
+        value = readings["value"].to_numpy().copy()
+        value[is_word] = self._codes(pl.DataFrame({"tag": tag[is_word], "word": readings["state"].filter(is_word)}))
+        is_code = is_word | (self._is_switch[tag] & np.isin(value, (0, 1)))
+        fits = ~np.isnan(value) & (is_code | (self._counts[tag] == 0))
+
+        run = np.repeat(np.arange(len(stretch.runs)), stretch.runs["readings"])
+        reason = np.select(
+            [tag[~fits] == UNDECLARED, is_word[~fits]], ["not a measurement", "not a finite number"], "not a state"
+        )
+        misfits = (
+            readings.filter(~fits).hstack(stretch.runs[run[~fits]]).with_columns(reason=pl.Series(reason, dtype=TEXT))
+        )
+        sound = readings.with_columns(value=value).filter(fits)
+        runs = stretch.runs.with_columns(readings=np.bincount(run[fits], minlength=len(stretch.runs)))
+        sound = sound.with_columns(state=self.spelt(sound["tag"], sound["value"]))
+        return Coded(Stretch(sound, runs.filter(pl.col("readings") > 0)), misfits)
+
+    def spelt(self, tags: pl.Series, codes: pl.Series) -> pl.Series:
+        """The word for each code, and null where a tag's values are numbers."""
+        tag = indices(tags, self._declared)
+        place = np.where(self._counts[tag] > 0, (self._counts.cumsum() - self._counts)[tag] + codes.to_numpy(), np.nan)
+        return self._all.gather(pl.Series(place, nan_to_null=True).cast(pl.UInt32))
+
+    def _codes(self, words: pl.DataFrame) -> Floats:
+        """NaN for a word that is no state of its tag."""
+        distinct, codes = words.unique(), []
+        for tag, word in distinct.iter_rows():
+            keys = [] if tag == UNDECLARED else list(map(key_of, self._tags[tag].words))
+            codes.append(keys.index(key_of(word)) if key_of(word) in keys else np.nan)
+        known = distinct.with_columns(code=pl.Series(codes, dtype=pl.Float64))
+        return words.join(known, on=["tag", "word"], how="left", maintain_order="left")["code"].to_numpy()

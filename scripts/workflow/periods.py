@@ -1,0 +1,69 @@
+"""The settings `period` and `shifts`, from the ways in which people and YAML write them."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from pydantic import ValidationInfo
+
+from scripts.units import MINUTES_PER_DAY, MINUTES_PER_HOUR
+
+HOURS_PER_DAY = MINUTES_PER_DAY // MINUTES_PER_HOUR
+MAX_YEARS, MAX_SHIFTS = 100, 48
+NAMED_PERIOD = re.compile(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?))?)?")
+HOW_TO_WRITE = "Write a month such as 2026-03, a day such as 2026-03-17, or [start, end] in that form"
+
+
+def bounds(given: object) -> tuple[datetime, datetime]:
+    """A year, a month or a day; or a start and an end."""
+    if isinstance(given, Mapping) and given.keys() == {"start", "end"}:
+        given = [given["start"], given["end"]]
+    ends = given if isinstance(given, list | tuple) else re.split(r"\s*(?:,|/|\.\.| to )\s*", str(given).strip())
+    try:
+        if len(ends) == 1 and (whole := _named(ends[0])):
+            return whole
+        start, end = (whole[0] if (whole := _named(each)) else datetime.fromisoformat(str(each)) for each in ends)
+    except (ValueError, OverflowError):
+        raise ValueError(HOW_TO_WRITE) from None
+    return start, end
+
+
+def in_utc(period: tuple[datetime, datetime], info: ValidationInfo) -> tuple[datetime, datetime]:
+    """A time with no offset is the site's."""
+    zone = ZoneInfo(info.data.get("timezone", "UTC"))
+    if (
+        not 1 < period[0].year <= period[1].year + 1 <= period[0].year + MAX_YEARS + 1
+        or period[1].year >= date.max.year
+    ):
+        raise ValueError(f"The start comes first, and a period has at most {MAX_YEARS} years")
+    start, end = (time.replace(tzinfo=time.tzinfo or zone).astimezone(UTC) for time in period)
+    if start >= end:
+        raise ValueError("The end is left out, so it must be after the start")
+    return start, end
+
+
+def time_of_day(given: object) -> str:
+    """As `HH:MM`. YAML reads 14:00 without quotes as 840, its minutes."""
+    if type(given) is int and given >= MINUTES_PER_HOUR and given % 5 == 0:
+        given = f"{given // MINUTES_PER_HOUR}:{given % MINUTES_PER_HOUR:02}"
+    match = re.fullmatch(r"(\d\d?)(?::([0-5]\d)(?::00)?)?", str(given).strip())
+    if not match or int(match[1]) >= HOURS_PER_DAY:
+        raise ValueError('Write the time at which it starts in quotes, such as "06:00"')
+    return f"{int(match[1]):02}:{match[2] or '00'}"
+
+
+def in_turn(shifts: dict[str, str]) -> dict[str, str]:
+    if len(set(shifts.values())) < len(shifts) or len(shifts) > MAX_SHIFTS:
+        raise ValueError(f"Each shift starts at a time of its own, and there are at most {MAX_SHIFTS}")
+    return dict(sorted(shifts.items(), key=lambda item: item[1]))
+
+
+def _named(given: object) -> tuple[datetime, datetime] | None:
+    if not (match := NAMED_PERIOD.fullmatch(str(given).strip())):
+        return None
+    year, month, day = match.groups()
+    start = datetime(int(year), int(month or 1), int(day or 1))
+    if day:
+        return start, start + timedelta(days=1)
+    return start, (start + timedelta(days=31 if month else 366)).replace(day=1)

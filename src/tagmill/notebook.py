@@ -1,0 +1,98 @@
+"""A built folder's grid as a pandas table. The heavy libraries load only when it is asked for."""
+
+import difflib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Tag:
+    """As processed/kinds.json has it."""
+
+    name: str
+    column: str
+    unit: str
+    description: str
+    kind: str
+    formerly: list[str]
+
+
+def load(
+    folder: str | Path = ".",
+    tags: str | Iterable[str] | None = None,
+    start: str | date | None = None,
+    end: str | date | None = None,
+    measured_only: bool = False,
+) -> "pd.DataFrame":
+    """The grid from `start` up to, and not including, `end`: a column for each tag, indexed by the site's local time.
+
+    A time with no offset is local. With `measured_only`, each cell that was filled is empty. `attrs` has the tags'
+    `units`, `descriptions` and `kinds`. Only the tags and the parts of the file that are asked for are read.
+    """
+    import pandas as pd
+    import pyarrow.parquet as pq
+
+    grid = Path(folder, "processed/grid.parquet")
+    if not grid.is_file():
+        raise FileNotFoundError(f"{grid} does not exist. Build that folder first, with `snakemake -c4`.")
+    chosen, zone = _chosen(_tags_of(Path(folder)), tags), _zone_of(Path(folder))
+    bounds = [
+        ("event_time", sign, _instant(time, zone)) for sign, time in [(">=", start), ("<", end)] if time is not None
+    ]
+    marks = [f"{tag.column}_filled" for tag in chosen if measured_only]
+    columns = ["event_time", *(tag.column for tag in chosen), *marks]
+    cells = pq.read_table(grid, columns=columns, filters=bounds or None, partitioning=None).to_pandas()
+
+    table: pd.DataFrame = cells[[tag.column for tag in chosen]].set_axis([tag.name for tag in chosen], axis="columns")
+    if measured_only:
+        table = table.mask(cells[marks].to_numpy(dtype=bool))
+    table.index = pd.DatetimeIndex(cells["event_time"]).tz_convert(zone)
+    table.attrs = {
+        "units": {tag.name: tag.unit for tag in chosen},
+        "descriptions": {tag.name: tag.description for tag in chosen},
+        "kinds": {tag.name: tag.kind for tag in chosen},
+    }
+    return table
+
+
+def _tags_of(folder: Path) -> list[Tag]:
+    entries = json.loads((folder / "processed/kinds.json").read_bytes())["tags"]
+    return [Tag(**{field: entry[field] for field in Tag.__dataclass_fields__}) for entry in entries]
+
+
+def _chosen(known: list[Tag], names: str | Iterable[str] | None) -> list[Tag]:
+    if names is None:
+        return known
+    by_name = {name: tag for tag in known for name in tag.formerly} | {tag.name: tag for tag in known}
+    wanted = [names] if isinstance(names, str) else list(names)
+    for name in wanted:
+        if name not in by_name:
+            like = difflib.get_close_matches(str(name), by_name, n=1, cutoff=0)[0]
+            raise KeyError(f"There is no tag `{name}`. Did you mean `{like}`? results/tag_table.csv lists them all.")
+    return list({by_name[name].name: by_name[name] for name in wanted}.values())
+
+
+def _zone_of(folder: Path) -> str:
+    """That of the last review, or where only the grid was built, that of the folder's settings."""
+    import yaml
+
+    if (review := folder / "results/review.json").is_file():
+        return str(json.loads(review.read_bytes())["timezone"])
+    settings = yaml.safe_load(config.read_bytes()) if (config := folder / "config.yaml").is_file() else None
+    return str((settings or {}).get("timezone", "UTC"))
+
+
+def _instant(time: str | date, zone: str) -> "pd.Timestamp":
+    import pandas as pd
+
+    stamp = pd.Timestamp(pd.to_datetime(time, format="ISO8601") if isinstance(time, str) else time)
+    return (stamp if stamp.tzinfo else stamp.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")).tz_convert(
+        "UTC"
+    )
