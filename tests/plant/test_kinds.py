@@ -76,9 +76,8 @@ def test_an_angle_is_merged_filled_and_averaged_across_north():
     )
     assert result.grid["vane"][1] == 0
     assert all(min(cell, 360 - cell) < 5 for cell in result.grid["yaw"].drop_nulls())
-    assert windows_of(result, 60)["vane"][0] == pytest.approx(0, abs=0.1)
-    [mean] = column(review_of(result), "vane", "mean")
-    assert min(mean, 360 - mean) < 0.1
+    means = [windows_of(result, 60)["vane"][0], *column(review_of(result), "vane", "mean")]
+    assert means == pytest.approx([359.95] * 2, abs=0.01)
     signed = reviewed(export(heading=[170, -160] * 72))
     assert column(signed, "heading", "mean") == [pytest.approx(-175, abs=0.1)]
 

@@ -14,7 +14,7 @@ from scripts.formats.parquet import Parts
 from scripts.formats.records import write_json
 from scripts.plant.model.arrays import Floats, Ints, microseconds
 from scripts.plant.model.by_tag import ByTag, Stretch
-from scripts.plant.model.contract import Contract
+from scripts.plant.model.contract import LOST_MESSAGE, Contract
 from scripts.plant.model.formula import Formula, calculations, running_condition
 from scripts.plant.model.local_time import as_us, local
 from scripts.plant.model.segments import each_segment
@@ -93,11 +93,13 @@ def drawing_of(plant: Contract, timeline: Timeline, quarantine: Parts, settings:
     ends: dict[str, list[int]] = {}
     for session in plant.sessions:
         ends.setdefault(session.scope, []).append(session.end_ms * MILLISECOND)
+    # A Sparkplug node may be known to live on after the record's last reading.
+    seen_to_end = [session.end_ms * MILLISECOND for session in plant.sessions if session.ended_by != LOST_MESSAGE]
     max_gap = plant.suited.max_gap(settings.max_gap_minutes)
     return Drawing(
         holds_all=settings.fill_continuous == "hold",
         longest_bridge_us=math.inf if max_gap is None else max_gap * MINUTE,
-        end_us=max(segment.stop_us for segment in timeline.segments),
+        end_us=max([*(segment.stop_us for segment in timeline.segments), *seen_to_end]),
         sessions={scope: np.sort(own) for scope, own in ends.items()},
         bad_times=bad_times(quarantine),
     )
