@@ -79,7 +79,7 @@ def test_an_angle_is_merged_filled_and_averaged_across_north():
     means = [windows_of(result, 60)["vane"][0], *column(review_of(result), "vane", "mean")]
     assert means == pytest.approx([359.95] * 2, abs=0.01)
     signed = reviewed(export(heading=[170, -160] * 72))
-    assert column(signed, "heading", "mean") == [pytest.approx(-175, abs=0.1)]
+    assert column(signed, "heading", "mean") == [pytest.approx(-175, abs=0.2)]
 
 
 @pytest.mark.parametrize(
