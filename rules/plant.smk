@@ -16,7 +16,14 @@ VALIDATION = settings.pick("plant", "clock_slack_minutes", "backlog_hours", "uni
 LOOKED_AT = settings.pick("period", "running_when")
 DETECTION = LOOKED_AT | settings.pick("detector", "quiet_period", "window_minutes", "window_score_threshold")
 REPORTED = VALIDATION | settings.pick(
-    "fill_continuous", "fill_analyser", "max_gap_minutes", "window_minutes", "detector", "quiet_period", "ai_disclosure"
+    "timezone",
+    "fill_continuous",
+    "fill_analyser",
+    "max_gap_minutes",
+    "window_minutes",
+    "detector",
+    "quiet_period",
+    "ai_disclosure",
 )
 
 

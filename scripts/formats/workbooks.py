@@ -10,8 +10,8 @@ from xlsxwriter import Workbook
 
 CREATED = datetime(2000, 1, 1)
 FIRST_DATE = datetime(1900, 3, 1)  # before which spreadsheets count wrongly, or not at all
-WIDTHS = (9, 70)  # of a column, in characters
-NUMBER_WIDTH, DATE_WIDTH, FILTER_WIDTH = 12, 19, 3
+WIDTHS = (9, 100)  # of a column, in characters
+NUMBER_WIDTH, DATE_WIDTH, FILTER_WIDTH = 14, 19, 3
 
 
 def write_workbook(sheets: Mapping[str, pl.DataFrame], path: str | Path) -> None:
@@ -27,6 +27,7 @@ def write_workbook(sheets: Mapping[str, pl.DataFrame], path: str | Path) -> None
 def _add_sheet(book: Workbook, name: str, table: pl.DataFrame) -> None:
     sheet, bold = book.add_worksheet(name), book.add_format({"bold": True, "bottom": 1})
     date, plain = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}), book.add_format()
+    rounded = book.add_format({"num_format": "#,##0.00"})
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, len(table), table.width - 1)
     for place, column in enumerate(table):
@@ -34,7 +35,8 @@ def _add_sheet(book: Workbook, name: str, table: pl.DataFrame) -> None:
         sheet.write_string(0, place, column.name, bold)
         for row, value in enumerate(column.to_list(), 1):
             if isinstance(value, int | float):
-                sheet.write_number(row, place, value)
+                # Only how it is shown. A small figure keeps its digits.
+                sheet.write_number(row, place, value, rounded if isinstance(value, float) and abs(value) >= 1 else None)
             elif isinstance(value, datetime) and value >= FIRST_DATE:
                 sheet.write_datetime(row, place, value, date)
             elif value and (text := str(value)).startswith("<r>"):  # which the writer would take for its own markup

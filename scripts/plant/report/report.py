@@ -46,6 +46,7 @@ class Reported:
     window_minutes: float | Auto
     detector: str
     quiet_period: tuple[datetime, datetime] | None
+    timezone: str
     ai_disclosure: str
     example: bool
     page: bool  # there are a report.html and a review, which a sweep does not make
@@ -92,6 +93,9 @@ def main(job: Job) -> None:
     windows, watermark = pl.read_csv(files.windows, columns=["n_samples", "complete"]), read_csv(files.watermark)
     changed = {name for one in plant.regimes for other in plant.regimes for name in one.changed_units(other)}
     exports = read_exports(files.exports)
+    episodes = read_episodes(files.episodes).with_columns(
+        pl.col("start", "end").dt.convert_time_zone(settings.timezone)
+    )
     facts = {
         "counts": read_json(files.counts, Counts),
         "exports": exports,
@@ -127,7 +131,7 @@ def main(job: Job) -> None:
         "incomplete_windows": len(windows) - windows["complete"].sum(),
         "last_window": windows.select("n_samples", "complete").row(-1, named=True),
         "watermark": watermark.gather_every(math.ceil(len(watermark) / SHOWN_ALLOWANCES) or 1).to_dicts(),
-        "episodes": strongest(read_episodes(files.episodes), read_movers(files.movers), SHOWN_EPISODES),
+        "episodes": strongest(episodes, read_movers(files.movers), SHOWN_EPISODES),
         "planner": planner(Path(files.plan).read_text(encoding="utf-8")),
     }
     write_text(reflow(render(files.template, facts)), job.output.report)

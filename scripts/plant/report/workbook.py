@@ -51,7 +51,11 @@ def by_period(path: str) -> pl.DataFrame:
     table = table.cast({name: pl.Float64 for name in FIGURES if name in table.columns})
     start = pl.col("start").str.extract_groups(r"^(?<start>.*?)(?<utc_offset>[-+][\d:]+)$").struct.unnest()
     first = table.select("period", "shift", start).with_columns(pl.col("start").str.to_datetime("%Y-%m-%dT%H:%M:%S%.f"))
-    return first.hstack(table.drop("period", "shift", "start"))
+    rest = table.drop("period", "shift", "start")
+    if "total" in rest.columns:
+        total_unit = rest.drop_in_place("total_unit")
+        rest.insert_column(rest.get_column_index("total") + 1, total_unit)
+    return first.hstack(rest)
 
 
 def fitted(table: pl.DataFrame, file: str) -> Fitted:
