@@ -15,14 +15,15 @@ EXPORTS = settings.pick(
 VALIDATION = settings.pick("plant", "clock_slack_minutes", "backlog_hours", "unit_ranges", "tag_ranges", "decimal_mark")
 LOOKED_AT = settings.pick("period", "running_when")
 DETECTION = LOOKED_AT | settings.pick("detector", "quiet_period", "window_minutes", "window_score_threshold")
-REPORTED = VALIDATION | settings.pick(
-    "timezone",
+REPORTED = settings.pick(
+    "unit_ranges",
+    "tag_ranges",
     "fill_continuous",
     "fill_analyser",
-    "max_gap_minutes",
     "window_minutes",
     "detector",
     "quiet_period",
+    "timezone",
     "ai_disclosure",
 )
 

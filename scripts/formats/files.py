@@ -22,7 +22,7 @@ def write_parquet(table: pl.DataFrame, path: str | Path) -> None:
 def write_csv(table: pl.DataFrame, path: str | Path | IO[bytes], header: bool = True) -> None:
     """Write times as ISO 8601 in UTC, and text so that a spreadsheet keeps it as text."""
     columns = [
-        (column.str.replace(FORMULA, "'$1") if column.dtype == pl.String else column).alias(
+        (column.alias("cells").str.replace(FORMULA, "'$1") if column.dtype == pl.String else column).alias(
             re.sub(FORMULA, r"'\1", column.name)
         )
         for column in table

@@ -42,29 +42,37 @@ def load(
     grid = Path(folder, "processed/grid.parquet")
     if not grid.is_file():
         raise FileNotFoundError(f"{grid} does not exist. Build that folder first, with `snakemake -c4`.")
-    chosen, zone = _chosen(_tags_of(Path(folder)), tags), _zone_of(Path(folder))
+    contract = json.loads(Path(folder, "processed/kinds.json").read_bytes())
+    known = [Tag(**{field: entry[field] for field in Tag.__dataclass_fields__}) for entry in contract["tags"]]
+    chosen, zone = _chosen(known, tags), _zone_of(Path(folder))
     bounds = [
         ("event_time", sign, _instant(time, zone)) for sign, time in [(">=", start), ("<", end)] if time is not None
     ]
     marks = [f"{tag.column}_filled" for tag in chosen if measured_only]
-    columns = ["event_time", *(tag.column for tag in chosen), *marks]
+    columns = ["event_time", "segment", *(tag.column for tag in chosen), *marks]
     cells = pq.read_table(grid, columns=columns, filters=bounds or None, partitioning=None).to_pandas()
 
     table: pd.DataFrame = cells[[tag.column for tag in chosen]].set_axis([tag.name for tag in chosen], axis="columns")
     if measured_only:
         table = table.mask(cells[marks].to_numpy(dtype=bool))
+    regime_of = pq.read_table(Path(folder, "processed/segments.parquet"))["regime"].to_numpy()
+    regimes, units = regime_of[cells["segment"].to_numpy()], [regime["units"] for regime in contract["regimes"]]
+    for name in table.columns:
+        if len({units[regime].get(name) for regime in pd.unique(regimes)} - {None}) > 1:
+            raise ValueError(f"`{name}` changes its unit in this time. Give a `start` or an `end` that keeps to one.")
     table.index = pd.DatetimeIndex(cells["event_time"]).tz_convert(zone)
     table.attrs = {
-        "units": {tag.name: tag.unit for tag in chosen},
+        "units": {tag.name: _unit_in(tag, units, regimes[0] if len(regimes) else -1) for tag in chosen},
         "descriptions": {tag.name: tag.description for tag in chosen},
         "kinds": {tag.name: tag.kind for tag in chosen},
     }
     return table
 
 
-def _tags_of(folder: Path) -> list[Tag]:
-    entries = json.loads((folder / "processed/kinds.json").read_bytes())["tags"]
-    return [Tag(**{field: entry[field] for field in Tag.__dataclass_fields__}) for entry in entries]
+def _unit_in(tag: Tag, units: list[dict[str, str]], regime: int) -> str:
+    """A stream's births may give a tag one unit after another."""
+    has_changed = len({own.get(tag.name) for own in units} - {None}) > 1
+    return units[regime].get(tag.name, tag.unit) if has_changed else tag.unit
 
 
 def _chosen(known: list[Tag], names: str | Iterable[str] | None) -> list[Tag]:

@@ -56,3 +56,9 @@ def test_health_is_of_the_period_and_of_running_time():
     assert problems(reviewed(export(**columns))) == [("power", "stuck"), ("t", "stuck")]
     assert problems(reviewed(export(**columns), running_when="power > 0")) == []
     assert problems(reviewed(export(**columns), period=["2026-03-01", "2026-03-04"])) == []
+
+
+def test_a_sensor_that_freezes_again_and_again_or_never_moves_is_stuck():
+    thrice = [50 + row // DAY if row % (2 * DAY) < DAY else value for row, value in enumerate(noise(ROWS))]
+    review = reviewed(export(good=noise(ROWS), genset_power=thrice, t=[21.5] * ROWS, spare=[0] * ROWS))
+    assert problems(review) == [("t", "stuck"), ("genset_power", "stuck"), ("spare", "always zero")]

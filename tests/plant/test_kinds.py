@@ -58,6 +58,7 @@ def test_words_are_judged_over_all_files_and_every_reading_is_accounted_for():
     assert result.quarantine["value_text"].to_list() == ["I/O Timeout", *["Service"] * 4]
     assert len(result.tidy) + len(result.quarantine) == 16
     assert windows_of(result, 1440)["mode"].to_list() == ["RUN", "FAULT"]
+    assert windows_of(built(export(**{"^m$": ["RUN"] * 6})), 60).row(0)[-1] == "RUN"
 
 
 def test_a_streams_words_and_booleans_are_states_and_two_words_for_one_time_conflict():
@@ -77,7 +78,7 @@ def test_an_angle_is_merged_filled_and_averaged_across_north():
     assert result.grid["vane"][1] == 0
     assert all(min(cell, 360 - cell) < 5 for cell in result.grid["yaw"].drop_nulls())
     means = [windows_of(result, 60)["vane"][0], *column(review_of(result), "vane", "mean")]
-    assert means == pytest.approx([359.95] * 2, abs=0.01)
+    assert means == pytest.approx([359.95, 358.25], abs=0.01)
     signed = reviewed(export(heading=[170, -160] * 72))
     assert column(signed, "heading", "mean") == [pytest.approx(-175, abs=0.2)]
 
@@ -92,8 +93,26 @@ def test_an_angle_is_merged_filled_and_averaged_across_north():
         ("", [5000, 5020, 5019, 5040], 40),
         ("", [90_000, 90_020, 12_000, 12_020], 40),
         ("", [*range(5000, 5600, 20), 10**9, 5620], 620),
+        ("", [*range(5000, 6000, 20), 88_000, 77_000, 6040], 1040),
+        ("", [0, *range(5000, 5600, 20)], 580),
+        ("", [*range(5000, 5600, 20), 999_999], 580),
+        ("", [*range(5000, 5600, 20), 700_000, 700_020], 600),
+        ("", [(900 + 30 * row) % 1000 for row in range(100)], 2970),
     ],
-    ids=["wrap", "reset", "reset with no rollover", "dropout", "step back", "another meter", "wild reading"],
+    ids=[
+        "wrap",
+        "reset",
+        "reset with no rollover",
+        "dropout",
+        "step back",
+        "another meter",
+        "wild reading",
+        "two wild readings",
+        "opens at zero",
+        "ends wild",
+        "a higher meter",
+        "an evident rollover",
+    ],
 )
 def test_a_counters_increase(rollover, readings, increase):
     result = built(export(c=readings), table=f"tag,kind,rollover\nc,counter,{rollover}")
@@ -109,6 +128,31 @@ def test_a_counter_counts_through_an_outage_and_is_held_across_a_wrap():
     assert column(review, "c", "total") == [1440, 1440, None, 1440, 0]
     assert column(review, "c", "total", "month") == [5760]
     assert result.grid["c"][98:102].to_list() == [9980, 9980, 9980, 10]
+
+
+def test_a_zero_before_an_outage_is_no_reset_and_a_lost_count_is_named():
+    readings = [5000 + 10 * row for row in range(4 * DAY)]
+    readings[DAY - 1], readings[-1] = 0, 10**7
+    review = reviewed(export(c=readings, without=range(DAY, 3 * DAY)), table="tag,kind\nc,counter")
+    assert column(review, "c", "total", "month") == [5740]
+    assert review.health.select("problem", "reason").rows() == [
+        ("jumps", "its total leaves out 1 jump that it cannot have counted, from 2026-03-04 23:50 UTC")
+    ]
+
+
+def test_a_counters_step_belongs_to_the_running_time_in_it_or_to_its_reading():
+    power = [60 if 48 <= row % DAY < 96 else 0 for row in range(2 * DAY + 1)]
+    energy = [sum(power[:row]) / 6 if row % 72 == 0 else None for row in range(len(power))]
+    starts = [{0: 7, 200: 8}.get(row) for row in range(len(power))]
+    table = "tag,kind,stepped,formula\nenergy,counter\nstarts,counter,yes\nMWh,counter,,energy / 1000"
+    review = reviewed(export(power=power, energy=energy, starts=starts), table=table, running_when="power > 0")
+    assert column(review, "energy", "total")[:2] == [480, 480] and column(review, "MWh", "total")[0] == 0.48
+    assert column(review, "starts", "total")[:2] == [0, 1]
+
+
+def test_switches_that_report_their_changes_do_not_set_the_grids_interval():
+    pump = on_change(([0] * 20 + [1] * 20) * 5)
+    assert len(built(export(flow=noise(ROWS), p1=pump, p2=pump)).grid) == ROWS
 
 
 PUMP = ([1] * 648 + [0] * 72) * 2

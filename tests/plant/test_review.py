@@ -11,8 +11,8 @@ from polars.testing import assert_frame_equal
 
 from scripts.plant.model.measures import integral_of, unit_in_name
 from scripts.plant.model.timeline import Span
-from scripts.plant.review.periods import Calendar, Row
-from tests.plant.made import birth, process, review_of, sample, windows_of
+from scripts.plant.review.calendar_rows import Calendar, Row
+from tests.plant.made import birth, message, metric, process, review_of, sample, windows_of
 from tests.plant.site import DAY, MARCH, built, column, export, hours_in_states, noise, on_change, reviewed
 from tests.plant.test_parts import small_parts
 
@@ -187,3 +187,17 @@ def test_january_of_a_real_turbine_against_pandas(reference):
     assert review.tags["longest_hole_min"].to_list() == [6250] * 3
     assert column(review, "wind_direction", "mean")[4] == pytest.approx(316, abs=2)
     assert review.health.is_empty()
+
+
+def test_a_logger_that_is_slowed_down_loses_nothing():
+    later = export(MARCH.replace(day=2), minutes=30, p_kW=[100] * 96, without=[60])
+    review = reviewed(export(minutes=1, p_kW=[100] * 1440), later)
+    assert column(review, "p_kW", "total") == pytest.approx([2400, 2400, 2350], abs=50)
+    assert column(review, "p_kW", "availability_pct")[:2] == [100, 100]
+
+
+def test_another_plants_readings_do_not_count_against_a_sensor():
+    theirs = [message(minute + 0.5, metric("flow", 1, minute + 0.5), plant="other") for minute in range(60)]
+    lines = [birth(tags=[{"name": "flow"}]), *(sample(minute, flow=minute % 7) for minute in range(60)), *theirs]
+    review = review_of(process(lines, plant="tank"))
+    assert review.health.is_empty() and review.review["availability_pct"] == 100

@@ -47,6 +47,34 @@ ratio;;1/power"""
 
 
 @pytest.mark.parametrize(
+    ("formula", "values"),
+    [
+        ("1.0 / 3600000 * 1e5 * power", [0, 1, 2, 3]),
+        ("round(pow(10, -2) * power, 1)", [0, 0.4, 0.7, 1.1]),
+        ("(power > 0) = (FT-1 in (2, 3.0))", [1, 1, 1, 0]),
+        ("case when late > 5 then 1 else 0 end", [None, None, 0, 1]),
+        ("least(power, late)", [None, None, 5, 6]),
+        ("coalesce(late, 0) + power", [0, 36, 77, 114]),
+    ],
+)
+def test_a_formulas_values(formula, values):
+    result = built(DATA, export(late=[None, None, 5, 6]), table=f"tag;formula\nx;{formula}")
+    assert result.grid["x"].round(9).to_list() == values
+
+
+def test_a_sum_of_counters_is_a_counter_and_a_turned_angle_an_angle():
+    data = export(a_kWh=range(50), b_kWh=range(0, 100, 2), vane=[350] * 50)
+    result = built(data, table="tag,formula\nall,(a_kWh + b_kWh) / 1000\nshare,a_kWh / b_kWh\nnorth,vane + 15")
+    assert [tag.kind for tag in result.plant.tags[3:]] == ["counter", "measurement", "angle"]
+    assert result.grid["north"][0] == 5
+
+
+def test_running_when_must_name_a_state_that_there_is():
+    with pytest.raises(Refusal, match="'running' is no state in this record, which has RUN and STOP"):
+        review_of(built(DATA, running_when="mode = 'RUNNING'"))
+
+
+@pytest.mark.parametrize(
     ("formula", "cause"),
     [
         ("power + (select max(x) from read_csv('absent.csv'))", "holds a query"),
@@ -55,6 +83,7 @@ ratio;;1/power"""
         ("power - avg(power)", "none of the functions"),
         ("power; 1", "`;` has no meaning"),
         ("power -- 1", None),
+        ("0 < power < 100", "two comparisons in a row"),
         ("power power", "no expression"),
         ("power) + (1", "closes a bracket"),
         ("mode + 1", "no expression"),

@@ -75,7 +75,7 @@ class Found:
     """In one segment."""
 
     segment: SegmentRow
-    is_in_period: bool
+    is_searched: bool
     detection: Detection | None
     episodes: list[EpisodeRow]
     movers: list[MoverRow]
@@ -144,8 +144,8 @@ def search(
             values, analyser, part.start_us, part.interval_us, reference.under(regime) if reference else None
         )
         wanted = part.rows_between(*settings.period) if settings.period else part.grid_rows
-        is_wanted = wanted.stop > wanted.start
-        detection = detect(segment, settings, plant.suited, fitter) if is_wanted and watched.tags else None
+        is_wanted = wanted.stop > wanted.start and bool(watched.tags)
+        detection = detect(segment, settings, plant.suited, fitter) if is_wanted else None
         found = Found(part, is_wanted, detection, [], [])
         if found.detection and found.detection.episodes:
             baseline = baseline_of(segment, found.detection)
@@ -202,7 +202,7 @@ def main(job: Job) -> None:
     memory = Memory(Path(job.params.models), job.params.code["code"])
     with parts_to(job.output.scores, SCORES) as append:
         for found in search(watched, each_segment(segments), plant, settings, Fitter(job.threads, memory)):
-            searched += found.is_in_period
+            searched += found.is_searched
             episodes += found.episodes
             moved += found.movers
             for part in scores(found):

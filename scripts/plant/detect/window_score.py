@@ -48,7 +48,7 @@ def detect(segment: Segment, window_minutes: float, threshold: float) -> Detecti
     """None where there are too few usable windows, or no tag that varies, to tell."""
     rows = segment.values.shape[0]
     time_us = segment.start_us + np.arange(rows) * segment.interval_us
-    spans = tumble(time_us, np.zeros(rows, np.int64), np.full(rows, segment.interval_us), window_minutes)
+    spans = tumble(time_us, np.zeros(rows, np.int64), np.full(rows, segment.interval_us), window_minutes, "UTC")
     means = window_means(segment, spans)
     known = reference_means(segment, int(spans.rows.max()))
     means = np.vstack([known, means])

@@ -7,15 +7,13 @@ from scripts.plant.model.states import MAX_STATES, is_word
 
 
 def count_values(readings: pl.DataFrame, header: Header) -> None:
-    for tag, numbers in (
-        readings.group_by("tag")
-        .agg(pl.col("value").count())
-        .drop_nulls()
-        .cast({"tag": pl.String})
-        .sort("tag")
-        .iter_rows()
-    ):
+    value = pl.col("value")
+    by_tag = readings.group_by("tag").agg(numbers=value.count(), zeros=(value == 0).sum(), ones=(value == 1).sum())
+    for tag, numbers, zeros, ones in by_tag.drop_nulls().cast({"tag": pl.String}).sort("tag").iter_rows():
         header.numbers[tag] = header.numbers.get(tag, 0) + numbers
+        for counts, count in [(header.zeros, zeros), (header.ones, ones)]:
+            if count:
+                counts[tag] = counts.get(tag, 0) + count
     if not readings["value_text"].count():
         return
     texts = readings.filter(pl.col("value").is_null(), pl.col("fault").is_null()).select("tag", "value_text")

@@ -13,7 +13,7 @@ from scripts.plant.ingest.historian.naming import Declared, require_few_tags
 from scripts.plant.ingest.historian.options import ExportSettings, Options
 from scripts.plant.ingest.historian.paces import Paces
 from scripts.plant.ingest.historian.tables import readers
-from scripts.plant.ingest.tag_table import read_tag_tables
+from scripts.plant.ingest.table_of_tags import read_tag_tables
 from scripts.plant.model.birth import Birth, Tag
 from scripts.plant.model.headers import BirthAt, Header, write_headers
 from scripts.plant.model.pace import sustained

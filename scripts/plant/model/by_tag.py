@@ -15,7 +15,9 @@ from scripts.plant.model.timeline import Span
 
 # A stretch has a row group of the tidy table, or more if that leaves fewer readings than this for each tag.
 READINGS_PER_TAG, MOST_READINGS = 5000, 2**23
+MARGIN = 10  # readings
 FOREVER = 2**61  # microseconds, beyond any calendar
+Margins = list[list["Sorted"]]  # for each tag: the ends of other stretches that have readings of it, the nearest first
 
 
 class Series(NamedTuple):
@@ -38,27 +40,25 @@ class Sorted:
     def has_readings(self) -> Mask:
         return np.asarray(np.diff(self.bounds) > 0)
 
-    def one_of_each(self, places: Ints) -> Series:
-        """An entry for each tag, which is NaN if it has no reading here."""
-        found, present = _nothing(len(places)), self.has_readings
-        found.time_us[present], found.value[present] = (column[places[present]] for column in self.readings)
-        return found
+    def ends(self, first: bool) -> "Sorted":
+        """Each tag's first or last MARGIN readings."""
+        counts = np.minimum(np.diff(self.bounds), MARGIN)
+        bounds, starts = np.r_[0, counts.cumsum()], self.bounds[:-1] if first else self.bounds[1:] - counts
+        chosen = np.repeat(starts - bounds[:-1], counts) + np.arange(bounds[-1])
+        return Sorted(Series(self.readings.time_us[chosen], self.readings.value[chosen]), bounds)
 
 
 @dataclass(frozen=True)
 class Stretch:
     span: Span
     own: Sorted
-    before: Series  # for each tag, its nearest reading on that side, or NaN
-    after: Series
+    before: Margins
+    after: Margins
 
     def __getitem__(self, tag: int) -> Series:
-        """With those neighbours, so that nothing in the span depends on where the record was cut."""
-        before, own, after = _entry(self.before, tag), self.own[tag], _entry(self.after, tag)
-        return Series(
-            np.concatenate([before.time_us, own.time_us, after.time_us]),
-            np.concatenate([before.value, own.value, after.value]),
-        )
+        """With MARGIN readings on each side, so that nothing in the span depends on where the record was cut."""
+        parts = [each[tag] for each in (*reversed(self.before[tag]), self.own, *self.after[tag])]
+        return Series(np.concatenate([part.time_us for part in parts]), np.concatenate([part.value for part in parts]))
 
 
 class ByTag:
@@ -94,30 +94,23 @@ class ByTag:
         read = lru_cache(2)(lambda number: self.read(number, wanted))
 
         @cache
-        def edges(number: int) -> tuple[Series, Series]:
+        def edges(number: int) -> tuple[Sorted, Sorted]:
             own = read(number)
-            return own.one_of_each(own.bounds[:-1]), own.one_of_each(own.bounds[1:] - 1)
+            return own.ends(first=True), own.ends(first=False)
 
         for number, (start, end) in enumerate(pairwise([-FOREVER, *self._starts[1:], FOREVER])):
             inside = Span(max(start, span.start_us), min(end, span.end_us))
             if inside.length_us > 0:
                 own, _ = read(number), edges(number)
-                before = _nearest((edges(earlier)[1] for earlier in reversed(range(number))), wanted)
-                after = _nearest((edges(later)[0] for later in range(number + 1, len(self))), wanted)
+                before = _margins((edges(earlier)[1] for earlier in reversed(range(number))), wanted)
+                after = _margins((edges(later)[0] for later in range(number + 1, len(self))), wanted)
                 yield Stretch(inside, own, before, after)
 
 
-def _entry(by_tag: Series, tag: int) -> Series:
-    own = slice(tag, tag if np.isnan(by_tag.value[tag]) else tag + 1)
-    return Series(by_tag.time_us[own], by_tag.value[own])
-
-
-def _nothing(tags: int) -> Series:
-    return Series(np.zeros(tags, np.int64), np.full(tags, np.nan))
-
-
-def _nearest(candidates: Iterator[Series], wanted: Mask) -> Series:
-    found = _nothing(len(wanted))
-    while (lacking := wanted & np.isnan(found.value)).any() and (candidate := next(candidates, None)) is not None:
-        found.time_us[lacking], found.value[lacking] = candidate.time_us[lacking], candidate.value[lacking]
+def _margins(nearest_first: Iterator[Sorted], wanted: Mask) -> Margins:
+    found, lacking = [list[Sorted]() for _ in wanted], np.where(wanted, MARGIN, 0)
+    while (lacking > 0).any() and (ends := next(nearest_first, None)):
+        for tag in np.flatnonzero((lacking > 0) & ends.has_readings).tolist():
+            found[tag].append(ends)
+        lacking -= np.diff(ends.bounds)
     return found

@@ -51,6 +51,7 @@ class Column(Tag):
     patience_us: int = 0  # the longest step in which no reading is missing
     is_signed: bool = False  # an angle that runs from minus half a turn
     corrections: tuple[tuple[int, float], ...] = ()  # a counter's: from each time on, so much more undoes its resets
+    jumps: tuple[int, ...] = ()  # a counter's: the times at which it lost its count
 
     @property
     def filled_column(self) -> str:
@@ -188,6 +189,11 @@ class Contract(BaseModel):
             if regime.clock == self.clock:
                 row[:] = [regime.units.get(tag.name) in (None, newest.get(tag.name)) for tag in self.tags]
         return result
+
+    @property
+    def tags_with_older_unit(self) -> list[str]:
+        on_clock = self.reviewed[[regime.clock == self.clock for regime in self.regimes]]
+        return [tag.name for tag, kept in zip(self.tags, on_clock.T, strict=True) if not kept.all()]
 
     def require_tags(self, setting: str, names: Iterable[str]) -> None:
         declared = {tag.name for tag in self.tags}

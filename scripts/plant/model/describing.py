@@ -20,17 +20,26 @@ class Census:
     """By tag, in all files."""
 
     numbers: Counter[str]
+    zeros: Counter[str]
+    ones: Counter[str]
     words: defaultdict[str, Counter[str]]
 
     @classmethod
     def of(cls, headers: Sequence[Header], table: TagTable) -> "Census":
-        census = cls(Counter(), defaultdict(Counter))
+        census = cls(Counter(), Counter(), Counter(), defaultdict(Counter))
         for header in headers:
             for tag, count in header.numbers.items():
-                census.numbers[table.current_name(tag)] += count
+                name = table.current_name(tag)
+                census.numbers[name] += count
+                census.zeros[name] += header.zeros.get(tag, 0)
+                census.ones[name] += header.ones.get(tag, 0)
             for tag, words in header.words.items():
                 census.words[table.current_name(tag)].update(words)
         return census
+
+    def switches(self, tag: str) -> bool:
+        """Between 0 and 1, and has no other value."""
+        return 0 < self.ones[tag] < self.numbers[tag] == self.zeros[tag] + self.ones[tag]
 
     def states_of(self, tag: str, row: TagRow) -> tuple[str, ...]:
         """Empty for a tag whose values are numbers."""
@@ -57,14 +66,15 @@ def columns(tags: Sequence[Tag], table: TagTable, census: Census) -> list[Column
     for tag, column in zip(tags, _column_names(tags), strict=True):
         row = table.row_of(tag.name)
         label = tag.description if labels[tag.description] == 1 else f"{tag.description} ({tag.name})"
-        words = census.states_of(tag.name, row)
+        words, unit = census.states_of(tag.name, row), tag.unit or unit_in_name(tag.name)
+        is_state = words or (row.kind is None and not unit and census.switches(tag.name))
         own = Column(
             **tag.model_dump(exclude={"unit"}),
-            unit=tag.unit or unit_in_name(tag.name),
+            unit=unit,
             is_unit_stated=bool(tag.unit),
             column=column,
             label=label if tag.description.strip() else tag.name,
-            kind=Kind.STATE if words else row.kind or Kind.MEASUREMENT,
+            kind=Kind.STATE if is_state else row.kind or Kind.MEASUREMENT,
             is_kind_stated=row.kind is not None,
             words=words,
             is_switch=states.is_switch(words),

@@ -7,8 +7,8 @@ tokens, and the expression is put together again from those that are known to be
 import difflib
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
-from itertools import accumulate
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from scripts.errors import Refusal, about
 from scripts.plant.model.arrays import Floats
 from scripts.plant.model.contract import Column
 from scripts.plant.model.states import key_of
+from scripts.reporting.prose import listed
 
 MAX_TOKENS = 500
 TOKEN = (
@@ -30,19 +31,31 @@ FUNCTIONS = (
     "abs ceil floor round sign sqrt cbrt exp ln log2 log10 pow power mod pi degrees radians sin cos tan asin acos atan "
     "atan2 sind cosd tand asind acosd atand atan2d greatest least coalesce nullif if"
 )
+# In SQL the first give a value although an input has none, as if it were false or absent. The second ask for that.
+PASS_OVER_UNKNOWNS, ASK_FOR_UNKNOWNS = {"case", "if", "greatest", "least"}, {"coalesce", "is"}
+
+
+@dataclass
+class Level:
+    """The inside of one pair of brackets, as far as it has been read."""
+
+    function: str
+    commas: int = 0
+    has_comparison: bool = False  # since the last comma or keyword
 
 
 class Formula:
-    """`inputs` are the places, among `tags`, of those that it names."""
+    """`inputs` are the places, among `tags`, of those that it names, and `words` are its texts."""
 
     def __init__(self, text: str, tags: Sequence[Column]) -> None:
-        self._tags, self.inputs = tags, list[int]()
+        self._tags, self.inputs, self.words = tags, list[int](), list[str]()
+        self._levels = [Level("")]
         tokens = list(re.finditer(rf"(?P<bare>{_bare_names(text, tags)})(?!\w)|{TOKEN}", text))
         if len(tokens) > MAX_TOKENS:
             raise Refusal(f"it has over {MAX_TOKENS} terms. Share it between calculated tags.")
-        sql = " ".join(map(self._sql_of, tokens))
-        if min(accumulate((each == "(") - (each == ")") for each in re.sub("'[^']*'", "", sql)), default=0) < 0:
-            raise Refusal(f"`{text}` closes a bracket that is not open. Check its brackets.")
+        sql, used = " ".join(map(self._sql_of, tokens)), {(token["word"] or "").lower() for token in tokens}
+        self._needs_all = bool(used & PASS_OVER_UNKNOWNS) and not used & ASK_FOR_UNKNOWNS
+        self.has_patterns = "like" in used
         if not self.inputs:
             raise Refusal(f"`{text}` names no tag. Write one such as `{_quoted(tags[0].name)} > 0`.")
         try:
@@ -51,7 +64,7 @@ class Formula:
         except pl.exceptions.PolarsError:
             raise Refusal(
                 f"`{text}` is no expression that can be worked out. Check its brackets, write pow(x, 2) for a "
-                "power, and compare a state of words only with words in single quotes, such as 'RUN'."
+                "power, compare a state of words with words such as 'RUN', and a switch with a number, as in pump = 1."
             ) from None
         self.is_condition = gives == pl.Boolean
         if not (self.is_condition or gives.is_numeric()):
@@ -60,7 +73,8 @@ class Formula:
     def __call__(self, values: Sequence[Floats]) -> Floats:
         """From those of its inputs. NaN is an unknown value, and a condition gives 1 or 0."""
         result = self._evaluated(values).cast(pl.Float64).to_numpy()
-        return np.where(np.isfinite(result), result, np.nan)
+        is_unknown = np.isnan(values).any(axis=0) if self._needs_all else np.isnan(values).all(axis=0)
+        return np.where(np.isfinite(result) & ~is_unknown, result, np.nan)
 
     def _evaluated(self, values: Sequence[Floats]) -> pl.Series:
         columns = {}
@@ -79,6 +93,9 @@ class Formula:
         if word == "select":
             raise Refusal("it holds a query, and can only be an expression over tags. Take the query out.")
         if KEYWORDS.fullmatch(word) or (token["call"] and word in FUNCTIONS.split()):
+            self._levels[-1].has_comparison &= not KEYWORDS.fullmatch(word)
+            if token["call"]:
+                self._levels.append(Level(word))
             return word + (" (" if token["call"] else "")
         if token["call"]:
             raise Refusal(f"`{token['word']}` is none of the functions, which are {FUNCTIONS.replace(' ', ', ')}.")
@@ -87,7 +104,32 @@ class Formula:
             if index not in self.inputs:
                 self.inputs.append(index)
             return f"t{index}"
-        return token["number"] or token["sign"] or key_of(token["text"])
+        if token["text"]:
+            self.words.append(key_of(token["text"][1:-1]))
+            return f"'{self.words[-1]}'"
+        return self._number(token["number"]) if token["number"] else self._sign(token["sign"])
+
+    def _number(self, digits: str) -> str:
+        """Polars would take 1.0 for a decimal, and round 1.0 / 3600000 to a few places."""
+        level = self._levels[-1]
+        must_be_literal = level.function == "in" or (level.function == "round" and level.commas)
+        return digits if must_be_literal else f"cast('{digits}' as double)"
+
+    def _sign(self, sign: str) -> str:
+        level = self._levels[-1]
+        if sign == "(":
+            self._levels.append(Level(""))
+        elif sign == ")":
+            if len(self._levels) == 1:
+                raise Refusal("it closes a bracket that is not open. Check its brackets.")
+            self._levels.pop()
+        elif sign == ",":
+            level.commas, level.has_comparison = level.commas + 1, False
+        elif sign[0] in "<>=!":
+            if level.has_comparison:
+                raise Refusal("it has two comparisons in a row. Write `a > 0 and a < 100`, or use `between`.")
+            level.has_comparison = True
+        return sign
 
     def _place_of(self, name: str) -> int:
         names = [tag.name for tag in self._tags]
@@ -128,7 +170,14 @@ def calculations(tags: Sequence[Column]) -> dict[int, Formula]:
 
 def running_condition(text: str | None, tags: Sequence[Column]) -> Formula | None:
     with about("the setting `running_when`"):
-        return Formula(text, tags) if text else None
+        formula = Formula(text, tags) if text else None
+        if formula and formula.words and not formula.has_patterns and re.search(r"(?<![!<>])=|(?i:\bin\b)", text or ""):
+            states = [word for index in formula.inputs for word in tags[index].words]
+            if set(formula.words).isdisjoint(map(key_of, states)):
+                raise Refusal(
+                    f"'{formula.words[0]}' is no state in this record, which has {listed(states, 8)}. Use one of those."
+                )
+        return formula
 
 
 def _bare_names(text: str, tags: Sequence[Column]) -> str:

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from scripts.formats.parquet import Parts
+from scripts.plant.model.arithmetic import unwrapped_cells
 from scripts.plant.model.arrays import Floats, Mask, measured, microseconds
 from scripts.plant.model.contract import Column, Contract
 from scripts.plant.model.formula import Formula
-from scripts.plant.model.kinds import unwrapped_cells
 from scripts.workflow import journal
 
 CELLS_AT_ONCE, ROWS_AT_ONCE = 2**24, 2**21

@@ -30,6 +30,8 @@ class Header(BaseModel):
     first_rejection: str | None = None
     damaged_birth: str | None = None
     numbers: dict[str, int] = {}  # for each tag that has readings: how many are numbers
+    zeros: dict[str, int] = {}  # for each tag that has any
+    ones: dict[str, int] = {}
     words: dict[str, dict[str, int]] = {}  # for each tag that has any: how often each came
     # Of an export
     rows: int = 0

@@ -121,6 +121,11 @@ class Findings:
     threshold: float | None
     highest_quiet_score: float | None
 
+    @property
+    def had_nothing_to_search(self) -> bool:
+        """No tag is a measurement, or the period has no data."""
+        return self.verdict == "too short to tell" and not self.segments_too_short
+
 
 @dataclass(frozen=True)
 class Outage:
@@ -139,7 +144,7 @@ class Review:
     hours: float
     running_when: str | None
     running_hours: float | None
-    availability_pct: float | None  # the median tag's
+    availability_pct: float | None  # the best tag's
     outages: int
     longest_outage: Outage | None
     has_older_clock: bool  # whose readings are left out, as are those in a tag's older unit

@@ -12,6 +12,8 @@ SHOWN, SHOWN_NOTES = 3, 10
 
 def verdict(path: str) -> list[Line]:
     findings = read_json(path, Findings)
+    if findings.had_nothing_to_search:
+        return [Line("There are no measurements to search for disturbances.")]
     if findings.verdict == "too short to tell":
         return [Line("The record is too short to tell whether the plant was disturbed.")]
     lines = [

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from scripts.plant.model import kinds
+from scripts.plant.model import arithmetic
 from scripts.plant.model.arrays import Floats
 from scripts.plant.model.contract import Column, Kind
 from scripts.plant.model.local_time import local
 from scripts.plant.model.measures import integral_of
 from scripts.plant.model.timeline import Span
-from scripts.plant.review.periods import Bins, Row
+from scripts.plant.review.calendar_rows import Bins, Row
 from scripts.plant.review.tallies import Tallies
 from scripts.units import HOUR
 
@@ -58,31 +58,31 @@ class Measured:
         def over(by_bin: Floats, how: np.ufunc = np.add) -> Floats:
             return np.asarray(how.reduceat(self.bins.gathered(by_bin, spans, how), firsts, axis=-1))
 
-        def of_tags(flags: Sequence[bool]) -> Floats:
-            """One where a figure applies, and NaN where it does not."""
-            return np.where(flags, 1.0, np.nan)[:, None]
+        def where(applies: Sequence[bool], figure: Floats) -> Floats:
+            """For the tags that it applies to, in the periods in which they were heard."""
+            return np.where(np.array(applies)[:, None] & (heard_us > 0), figure, np.nan)
 
         tags, tallies = self.tags, self.tallies
         known_us, heard_us, looked_us = over(tallies.known_us), over(tallies.heard_us), over(self.looked_us)
-        with_data, known_us = np.where(heard_us > 0, 1.0, np.nan), np.where(known_us > 0, known_us, np.nan)
+        known_us = np.where(known_us > 0, known_us, np.nan)
         area, increase, north = over(tallies.area), over(tallies.increase), over(tallies.area_north)
         mean, total = area / known_us, np.full_like(area, np.nan)
         for index, tag in enumerate(tags):
             if tag.kind is Kind.ANGLE:
-                mean[index] = kinds.direction(tag, mean[index], north[index] / known_us[index])
+                mean[index] = arithmetic.direction(tag, mean[index], north[index] / known_us[index])
             elif tag.kind is Kind.COUNTER:
                 total[index] = increase[index]
             elif tag.kind is Kind.MEASUREMENT and (integral := integral_of(tag.unit)):
                 total[index] = area[index] / integral.per_us
-        has_extremes = of_tags([tag.kind is Kind.MEASUREMENT or tag.is_switch for tag in tags])
+        has_extremes = [tag.kind is Kind.MEASUREMENT or tag.is_switch for tag in tags]
         figures = {
-            "mean": mean * with_data * of_tags([tag.has_mean for tag in tags]),
-            "min": over(tallies.lowest, np.fmin) * has_extremes,
-            "max": over(tallies.highest, np.fmax) * has_extremes,
-            "total": total * with_data,
+            "mean": where([tag.has_mean for tag in tags], mean),
+            "min": where(has_extremes, over(tallies.lowest, np.fmin)),
+            "max": where(has_extremes, over(tallies.highest, np.fmax)),
+            "total": np.where(heard_us > 0, total, np.nan),
             "availability_pct": 100 * heard_us / np.where(looked_us > 0, looked_us, np.nan),
-            "hours_low": over(tallies.low_us) / HOUR * with_data * of_tags([tag.low is not None for tag in tags]),
-            "hours_high": over(tallies.high_us) / HOUR * with_data * of_tags([tag.high is not None for tag in tags]),
+            "hours_low": where([tag.low is not None for tag in tags], over(tallies.low_us) / HOUR),
+            "hours_high": where([tag.high is not None for tag in tags], over(tallies.high_us) / HOUR),
         }
         texts = [(tag.name, tag.unit or None, total_unit(tag)) for tag in tags]
         named = pl.DataFrame(texts, dict.fromkeys(["tag", "unit", "total_unit"], pl.String), orient="row")

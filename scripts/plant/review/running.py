@@ -42,3 +42,9 @@ class Running:
 
     def at(self, time_us: Ints) -> Ints:
         return self.status[np.searchsorted(self.since_us, time_us, side="right") - 1]
+
+    def clock(self, time_us: Ints) -> Ints:
+        """One that stands while the plant is known to be stopped."""
+        change, is_stopped = np.searchsorted(self.since_us, time_us, side="right") - 1, self.status == STOPPED
+        stood_before = np.r_[0, (np.diff(self.since_us) * is_stopped[:-1]).cumsum()]
+        return np.asarray(time_us - stood_before[change] - (time_us - self.since_us[change]) * is_stopped[change])

@@ -13,11 +13,14 @@ from typing import Self
 
 import numpy as np
 
-from scripts.plant.model import kinds
+from scripts.plant.model import arithmetic
 from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.by_tag import FOREVER, Series
 from scripts.plant.model.contract import Column, Kind
 from scripts.plant.model.formula import Formula
+from scripts.plant.tables.habits import JITTER
+
+NEW_PACE_STEPS = 7  # fewer than the readings in a stretch's margin
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,15 @@ class Signal:
             is_reading=np.insert(self.is_reading, piece + 1, False),
         )
 
+    def with_holes(self, starts_us: Ints, is_bridged: Mask) -> Self:
+        """Each runs from its start to the end of that piece."""
+        cut = self.cut_at(starts_us)
+        holes = np.searchsorted(cut.start_us, starts_us)
+        cut.is_heard[holes] = False
+        for values in (cut.opening, cut.closing, cut.stated):
+            values[holes[~is_bridged]] = np.nan
+        return cut
+
     def without_slopes_to(self, opens_stopped: Mask, closes_stopped: Mask) -> Self:
         """A reading that was taken while the plant stood says nothing of the time beside it in which it ran."""
         slopes_in = opens_stopped & ~closes_stopped & (self.opening != self.closing)
@@ -75,46 +87,48 @@ class Drawing:
     def signal(self, tag: Column, series: Series) -> Signal:
         time, value = series
         if tag.kind is Kind.COUNTER:
-            value = value + kinds.correction(tag, time)
+            value = value + arithmetic.correction(tag, time)
         following = np.append(time[1:], FOREVER)[: len(time)]
         heard_until = self._heard_until(tag, time, following)
         # A counter goes on counting through any hole.
         longest = np.inf if tag.kind is Kind.COUNTER else self.longest_bridge_us
-        is_bridged = (following - time <= longest) & (following != FOREVER)
-        has_hole = heard_until < following
-        target = np.where(is_bridged | ~has_hole, self._targets(tag, value), value)
+        is_joined = (heard_until == following) | ((following - time <= longest) & (following != FOREVER))
+        closing = np.where(is_joined, self._targets(tag, value), value)
 
-        holes = np.flatnonzero(has_hole)
-        share = (heard_until[holes] - time[holes]) / (following[holes] - time[holes])
-        at_hole, closing = value[holes] + (target[holes] - value[holes]) * share, target.copy()
-        closing[holes] = at_hole
-        # An unknown piece goes before the first reading, and a piece for each hole after its reading's.
-        places, unknown = np.r_[0, holes + 1], np.where(is_bridged[holes], 0, np.nan)
-        is_of_reading = np.insert(np.ones(len(time), bool), places, False)
-        return Signal(
-            start_us=np.insert(time, places, np.r_[-FOREVER, heard_until[holes]]),
-            opening=np.insert(value, places, np.r_[np.nan, at_hole + unknown]),
-            closing=np.insert(closing, places, np.r_[np.nan, target[holes] + unknown]),
-            stated=np.insert(value, places, np.r_[np.nan, value[holes] + unknown]),
-            is_heard=is_of_reading,
-            is_reading=is_of_reading,
-        )
+        # First a piece for each reading, after an unknown one. Then the holes are cut off the ends of those.
+        is_of_reading = np.r_[False, np.ones(len(time), bool)]
+        opening = np.r_[np.nan, value]
+        whole = Signal(np.r_[-FOREVER, time], opening, np.r_[np.nan, closing], opening, is_of_reading, is_of_reading)
+        has_hole = heard_until < following
+        return whole.with_holes(heard_until[has_hole], is_joined[has_hole])
 
     def _heard_until(self, tag: Column, time: Ints, following: Ints) -> Ints:
         if tag.reported_by:
             until = _next_of(self.sessions.get(tag.reported_by, time[:0]), time - 1, otherwise=time)
         else:
-            until = np.where(following - time <= tag.patience_us, following, time + tag.pace_us)
+            until = time + _covered(tag, following - time)
         if tag.name in self.bad_times:
             until = np.minimum(until, _next_of(self.bad_times[tag.name], time, otherwise=until))
         return np.maximum(np.minimum(np.minimum(until, following), self.end_us), time + 1)
 
     def _targets(self, tag: Column, value: Floats) -> Floats:
         """What each reading moves towards."""
-        if tag.kind is not Kind.COUNTER and (tag.is_held or self.holds_all):
+        if tag.is_held or (self.holds_all and tag.kind is not Kind.COUNTER):
             return value
         following = np.append(value[1:], value[-1:])
-        return value + kinds.arc(tag, value, following) if tag.kind is Kind.ANGLE else following
+        return value + arithmetic.arc(tag, value, following) if tag.kind is Kind.ANGLE else following
+
+
+def _covered(tag: Column, steps: Ints) -> Ints:
+    """How much of each step its reading vouches for. A run of long steps that are all alike is a slower pace."""
+    is_long = steps > tag.patience_us
+    if is_long.sum() >= NEW_PACE_STEPS:
+        alike = is_long[:-1] & is_long[1:] & (abs(np.diff(steps)) <= JITTER * steps[:-1])
+        run = np.cumsum(np.r_[0, ~alike])
+        is_slower = np.bincount(run)[run] >= NEW_PACE_STEPS
+        pace = np.where(np.r_[False, is_slower[:-1]], np.r_[0, steps[:-1]], tag.pace_us)
+        return np.where(is_long & ~is_slower, np.minimum(pace, steps), steps)
+    return np.where(is_long, tag.pace_us, steps)
 
 
 def _next_of(moments: Ints, after: Ints, otherwise: Ints) -> Ints:
@@ -129,15 +143,17 @@ def calculated(formula: Formula, inputs: Sequence[tuple[Column, Signal]], tag: C
 
     def worked_out(values: Sequence[Floats]) -> Floats:
         pairs = zip(aligned, values, strict=True)
-        result = formula([kinds.wrapped(own, each) if own.kind is Kind.ANGLE else each for (own, _), each in pairs])
-        return kinds.calculated(tag, result) if tag else result
+        result = formula(
+            [arithmetic.wrapped(own, each) if own.kind is Kind.ANGLE else each for (own, _), each in pairs]
+        )
+        return arithmetic.calculated(tag, result) if tag else result
 
     opening = closing = worked_out([signal.opening for _, signal in aligned])
     if tag and not tag.is_held:
         closing = worked_out([signal.closing for _, signal in aligned])
         closing = np.where(np.isnan(closing + opening), opening, closing)
     if tag and tag.kind is Kind.ANGLE:
-        closing = opening + kinds.arc(tag, opening, closing)
+        closing = opening + arithmetic.arc(tag, opening, closing)
     is_known = ~np.isnan(opening)
     is_heard = np.all([signal.is_heard | np.isnan(signal.opening) for _, signal in aligned], axis=0)
     is_heard &= np.any([signal.is_heard for _, signal in aligned], axis=0)

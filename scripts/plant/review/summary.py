@@ -20,8 +20,8 @@ from scripts.plant.model.local_time import as_us, local
 from scripts.plant.model.segments import each_segment
 from scripts.plant.model.summaries import Outage, Review
 from scripts.plant.model.timeline import Period, Span, Timeline
+from scripts.plant.review.calendar_rows import Bins, Calendar, Row
 from scripts.plant.review.figures import Measured
-from scripts.plant.review.periods import Bins, Calendar, Row
 from scripts.plant.review.running import RUNS, STOPPED, Running
 from scripts.plant.review.signals import Drawing, Signal, calculated
 from scripts.plant.review.tallies import Slices, Tallies
@@ -32,6 +32,7 @@ from scripts.workflow.auto import Auto
 from scripts.workflow.job import Job, run, typed
 
 MAX_ROWS = 30_000_000
+NOT_THE_SENSORS = [CONFLICT, "another plant"]  # reasons for quarantine. In a conflict the rival was kept.
 
 
 @dataclass(frozen=True)
@@ -81,10 +82,10 @@ class Record:
 
 
 def bad_times(quarantine: Parts) -> dict[str, Ints]:
-    """By tag, in order. The loser of a conflict is no sign of a bad sensor, since its rival was kept."""
+    """By tag, in order."""
     found: dict[str, list[Ints]] = {}
     for part in quarantine.each(["tag", "sample_time", "reason"]):
-        for (tag,), own in part.drop_nulls().filter(pl.col("reason") != CONFLICT).group_by("tag"):
+        for (tag,), own in part.drop_nulls().filter(~pl.col("reason").is_in(NOT_THE_SENSORS)).group_by("tag"):
             found.setdefault(tag, []).append(microseconds(own["sample_time"]))
     return {tag: np.unique(np.concatenate(times)) for tag, times in found.items()}
 
@@ -151,7 +152,6 @@ def review_of(
     settings: ReviewSettings,
 ) -> Review:
     zone, longest = settings.timezone, max(timeline.outages, key=lambda span: span.length_us, default=None)
-    on_clock = plant.reviewed[[regime.clock == plant.clock for regime in plant.regimes]]
     return Review(
         timezone=zone,
         start=local(reviewed[0].start_us, zone),
@@ -160,11 +160,11 @@ def review_of(
         hours=sum(span.length_us for span in reviewed) / HOUR,
         running_when=settings.running_when,
         running_hours=None if running_us is None else running_us / HOUR,
-        availability_pct=overall.select(pl.median("availability_pct")).item(),
+        availability_pct=overall.select(pl.max("availability_pct")).item(),
         outages=len(timeline.outages),
         longest_outage=Outage(local(longest.start_us, zone), longest.length_us / MINUTE) if longest else None,
         has_older_clock=any(regime.clock != plant.clock for regime in plant.regimes),
-        tags_with_older_unit=[tag.name for tag, kept in zip(plant.tags, on_clock.T, strict=True) if not kept.all()],
+        tags_with_older_unit=plant.tags_with_older_unit,
     )
 
 

@@ -14,7 +14,7 @@ from scripts.plant.model.grid_file import GridFile, stopped_rows
 from scripts.plant.model.segments import each_segment
 from scripts.plant.model.summaries import Attention
 from scripts.plant.model.timeline import Period, Timeline
-from scripts.plant.review.health import Checkup, looked_at
+from scripts.plant.review.checkup import Checkup, looked_at
 from scripts.plant.review.verdicts import Sensor, ranked
 from scripts.units import MINUTE, MINUTES_PER_HOUR
 from scripts.workflow.job import Job, run, typed
@@ -49,9 +49,10 @@ def schedule(declared_hours: float, stamps: Ints, segments: pl.DataFrame) -> Sch
     return Schedule(declared, round(usual / MINUTE, 3), len(stamps), missed)
 
 
-def checked(grid: GridFile, segments: pl.DataFrame, plant: Contract, settings: HealthSettings) -> list[Checkup]:
-    timeline = Timeline.of(each_segment(segments), plant, settings.period)
-    stopped = stopped_rows(grid, running_condition(settings.running_when, plant.tags), plant, segments)
+def checked(
+    grid: GridFile, segments: pl.DataFrame, plant: Contract, timeline: Timeline, running_when: str | None
+) -> list[Checkup]:
+    stopped = stopped_rows(grid, running_condition(running_when, plant.tags), plant, segments)
     outage_us = sum(span.length_us for span in timeline.outages)
     checkups = {tag.name: Checkup(tag, outage_us) for tag in plant.tags}
     for stretch, instants in looked_at(grid, segments, timeline, stopped):
@@ -79,16 +80,33 @@ def tags(
     return pl.DataFrame(rows, infer_schema_length=None)
 
 
+def sensors_of(checkups: Sequence[Checkup], overall: pl.DataFrame, plant: Contract, timeline: Timeline) -> list[Sensor]:
+    """A tag whose unit changed has no availability to be judged by, since its older readings are left out."""
+    sensors, changed = [], set(plant.tags_with_older_unit)
+    for checkup, figures in zip(checkups, overall.to_dicts(), strict=True):
+        jumps_us = np.array(checkup.tag.jumps, np.int64)
+        sensor = Sensor(
+            checkup,
+            availability_pct=None if checkup.tag.name in changed else figures["availability_pct"],
+            good_readings=figures["readings"],
+            bad_readings=figures["bad_readings"],
+            jumps_us=jumps_us[timeline.covers(jumps_us)].tolist(),
+        )
+        sensors.append(sensor)
+    return sensors
+
+
 def main(job: Job) -> None:
     plant, segments = Contract.read(job.input.contract), pl.read_parquet(job.input.segments)
     settings, overall = typed(HealthSettings, job.params.settings), pl.read_parquet(job.input.overall)
-    checkups = checked(GridFile(job.input.grid, plant.tags), segments, plant, settings)
+    timeline = Timeline.of(each_segment(segments), plant, settings.period)
+    checkups = checked(GridFile(job.input.grid, plant.tags), segments, plant, timeline, settings.running_when)
     table = tags(checkups, segments, pl.scan_parquet(job.input.tidy), pl.scan_parquet(job.input.quarantine))
     write_csv(
         table.hstack(overall.select("availability_pct", "bad_readings", "readings_low", "readings_high")),
         job.output.tags,
     )
-    sensors = list(map(Sensor, checkups, *overall.select("availability_pct", "readings", "bad_readings")))
+    sensors = sensors_of(checkups, overall, plant, timeline)
     attention = map(astuple, ranked(sensors, settings.timezone))
     write_csv(pl.DataFrame(attention, [field.name for field in fields(Attention)], orient="row"), job.output.health)
 

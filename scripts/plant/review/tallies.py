@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from scripts.plant.model import kinds
+from scripts.plant.model import arithmetic
 from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.contract import Column, Kind
 from scripts.plant.model.timeline import Span
-from scripts.plant.review.periods import Bins
+from scripts.plant.review.calendar_rows import Bins
 from scripts.plant.review.running import RUNS, STOPPED, Running
 from scripts.plant.review.signals import Signal
 
@@ -41,10 +41,8 @@ class Pieces:
         self.opening, self.closing, self.stated = signal.opening[own], signal.closing[own], signal.stated[own]
         self.is_heard, self.is_reading = signal.is_heard[own], signal.is_reading[own]
         self.is_known = ~np.isnan(self.opening)
-        readings = np.flatnonzero(signal.is_reading)
-        changed = np.zeros(len(signal.start_us), bool)
-        changed[readings] = np.diff(signal.stated[readings], prepend=np.nan) != 0
-        self.is_change = changed[own]
+        earlier = signal.stated[:first][signal.is_reading[:first]]
+        self.last_before = float(earlier[-1]) if len(earlier) else np.nan
 
     def by_slice(self, values: Floats | Mask, how: np.ufunc = np.add) -> Floats:
         return np.asarray(how.reduceat(values, self._firsts, dtype=np.float64))
@@ -66,6 +64,7 @@ class Tallies:
         self.area, self.area_north = np.zeros((2, *shape))  # under the line. An angle has two, and the first is east.
         self.increase = np.zeros(shape)
         self.lowest, self.highest = np.full((2, *shape), np.nan)
+        self._last_state: dict[int, float] = {}
         # By tag and state, whether or not the plant runs
         self.state_us: defaultdict[tuple[int, float], Floats] = defaultdict(lambda: np.zeros(len(bins)))
         self.entries: defaultdict[tuple[int, float], Floats] = defaultdict(lambda: np.zeros(len(bins)))
@@ -95,14 +94,11 @@ class Tallies:
             count(self.readings_high, pieces.by_slice(readings > tag.high))
 
         if tag.kind is Kind.COUNTER:  # which also knows what happened while nothing else was heard
-            rises = np.where(pieces.is_known, pieces.closing - pieces.opening, 0)
-            count(self.increase, pieces.by_slice(rises), where=slices.status != STOPPED)
-        elif tag.kind is Kind.ANGLE:
-            (east, north), (east_later, north_later) = (
-                kinds.components(tag, each) for each in (pieces.opening, pieces.closing)
-            )
-            count(self.area, pieces.area(east, east_later))
-            count(self.area_north, pieces.area(north, north_later))
+            np.add.at(self.increase[index], slices.bin, self._increases(tag, signal, slices))
+        elif tag.kind is Kind.ANGLE:  # each direction stands until the next
+            east, north = arithmetic.components(tag, pieces.stated)
+            count(self.area, pieces.area(east, east))
+            count(self.area_north, pieces.area(north, north))
         else:
             count(self.area, pieces.area(pieces.opening, pieces.closing))
         if tag.kind is Kind.STATE:
@@ -112,8 +108,24 @@ class Tallies:
         time_us = time_us[slice(*np.searchsorted(time_us, self._bins.whole))]
         np.add.at(self.bad_readings[index], self._bins.of(time_us[self._running.at(time_us) == RUNS]), 1)
 
+    def _increases(self, counter: Column, signal: Signal, slices: Slices) -> Floats:
+        """Each step is shared out over its time in which the plant did not stand. A stepped one's is at its end."""
+        time_us, value = signal.start_us[signal.is_reading], signal.stated[signal.is_reading]
+        if not len(time_us):
+            return np.zeros(len(slices.bin))
+        clock = self._running.clock(time_us)
+        count = np.r_[0, np.where(np.diff(clock) > 0, np.diff(value), 0).cumsum()]
+        if counter.is_held:
+            at_cuts = count[np.maximum(np.searchsorted(time_us, slices.cuts) - 1, 0)]
+        else:
+            at_cuts = np.interp(self._running.clock(slices.cuts) - clock[0], clock - clock[0], count)
+        return np.asarray(np.diff(at_cuts))
+
     def _add_states(self, index: int, pieces: Pieces, slices: Slices) -> None:
+        states = np.r_[self._last_state.get(index, pieces.last_before), pieces.stated[pieces.is_reading]]
+        is_entry = pieces.is_reading.copy()
+        is_entry[pieces.is_reading], self._last_state[index] = np.diff(states) != 0, states[-1]
         for state in np.unique(pieces.opening[pieces.is_known]).tolist():
             is_in_it = pieces.opening == state
             np.add.at(self.state_us[index, state], slices.bin, pieces.time_of(is_in_it))
-            np.add.at(self.entries[index, state], slices.bin, pieces.by_slice(is_in_it & pieces.is_change))
+            np.add.at(self.entries[index, state], slices.bin, pieces.by_slice(is_in_it & is_entry))

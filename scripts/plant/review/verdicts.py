@@ -3,22 +3,24 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from heapq import nlargest
 
 import numpy as np
 
 from scripts.plant.model.contract import Kind
 from scripts.plant.model.local_time import local
 from scripts.plant.model.summaries import Attention
-from scripts.plant.review.health import Checkup, Run
-from scripts.reporting.prose import duration, moment, number, share
+from scripts.plant.review.checkup import Checkup, Run
+from scripts.reporting.prose import count, duration, moment, number, share
 from scripts.units import HOUR, MINUTE
 
-PROBLEMS = DEAD, STUCK, MOSTLY_BAD, OFTEN_BAD, OFTEN_MISSING, ALWAYS_ZERO = (
+PROBLEMS = DEAD, STUCK, MOSTLY_BAD, OFTEN_BAD, OFTEN_MISSING, JUMPS, ALWAYS_ZERO = (
     "dead",
     "stuck",
     "mostly bad",
     "often bad",
     "often missing",
+    "jumps",
     "always zero",
 )
 # A sensor is dead once it has been silent for all of these: so many of its longest usual steps, so many times its
@@ -26,12 +28,13 @@ PROBLEMS = DEAD, STUCK, MOSTLY_BAD, OFTEN_BAD, OFTEN_MISSING, ALWAYS_ZERO = (
 DEAD_STEPS, DEAD_OVER_EARLIER, DEAD_US, DEAD_SHARE = 5, 1.5, HOUR, 0.1
 # A stuck stretch counts from so many cells, and from an hour or this share of the record.
 STUCK_CELLS, STUCK_US, STUCK_SHARE = 20, HOUR, 0.05
-# With so many other such stretches, of at least this share of its length, resting is the tag's habit.
-HABIT_RUNS, HABIT_LENGTH = 2, 0.2
+# Resting is a tag's habit with so many other such stretches, at the same value or at any, of this share of its length.
+HABIT_RUNS, HABIT_RUNS_ANYWHERE, HABIT_LENGTH = 2, 10, 0.2
+JUDGED_RUNS = 100  # the longest
 MOSTLY, OFTEN, LEAST_BAD = 0.5, 0.1, 5  # shares of its readings, and their least number
 MISSING = 0.8  # of the availability of the plant's best sensor
 ACTUATOR = re.compile(r"(?i)valve|damper|position|output|command|(?<![a-z])(?:op|x?mv|cv|cmd)(?![a-z])")
-SET_BY_HAND = re.compile(r"(?i)set.?p|(?<![a-z])(?:sp|sv|target|limit|rated|nominal|soll)(?![a-z])")
+SET_BY_HAND = re.compile(r"(?i)set.?point|(?<![a-z])(?:setp|sp|sv|target|limit|rated|nominal|soll)(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Sensor:
     availability_pct: float | None
     good_readings: int
     bad_readings: int
+    jumps_us: Sequence[int]  # of a counter
 
     @property
     def bad_share(self) -> float:
@@ -68,7 +72,12 @@ def ranked(sensors: Sequence[Sensor], zone: str) -> list[Attention]:
 def worst_of(sensor: Sensor, best_pct: float, zone: str) -> Finding | None:
     checkup = sensor.checkup
     return (
-        _dead(sensor, zone) or _stuck(checkup, zone) or _bad(sensor) or _missing(sensor, best_pct) or _constant(checkup)
+        _dead(sensor, zone)
+        or _stuck(checkup, zone)
+        or _bad(sensor)
+        or _missing(sensor, best_pct)
+        or _jumps(sensor, zone)
+        or _constant(checkup)
     )
 
 
@@ -82,9 +91,8 @@ def _dead(sensor: Sensor, zone: str) -> Finding | None:
     least_us = max(DEAD_OVER_EARLIER * checkup.longest_silence_us, min(DEAD_US, DEAD_SHARE * checkup.sent_us))
     if checkup.silent_us < max(least_us, 0 if checkup.tag.reported_by else overdue_us) or not checkup.silent_us:
         return None
-    reason = f"silent for the last {duration(checkup.silent_us / MINUTE)}, since {_moment(last_us, zone)}{bad}"
-    if sensor.bad_share >= OFTEN:
-        reason = reason.replace("silent", "no good reading", 1)
+    lack = "no good reading" if bad else "silent"
+    reason = f"{lack} for the last {duration(checkup.silent_us / MINUTE)}, since {_moment(last_us, zone)}{bad}"
     return Finding(DEAD, reason, checkup.silent_us / checkup.sent_us)
 
 
@@ -92,15 +100,17 @@ def _stuck(checkup: Checkup, zone: str) -> Finding | None:
     if _may_stand_still(checkup):
         return None
     runs = checkup.stuck_runs()
-    lengths, least_us = np.sort([run.length_us for run in runs]), min(STUCK_US, STUCK_SHARE * checkup.sent_us)
+    lengths, values = np.array([run.length_us for run in runs]), np.array([run.value for run in runs])
+    least_us = min(STUCK_US, STUCK_SHARE * checkup.sent_us)
 
     def is_a_fault(run: Run) -> bool:
         """Not if it is the tag's habit, as at night or at full power, or a stop at zero from which it came back."""
-        alike = len(lengths) - np.searchsorted(lengths, HABIT_LENGTH * run.length_us) - 1
+        as_long = values[lengths >= HABIT_LENGTH * run.length_us]
+        is_habit = (as_long == run.value).sum() > HABIT_RUNS or len(as_long) > HABIT_RUNS_ANYWHERE
         is_a_stop = run.value == 0 and run != checkup.last_run
-        return bool(run.cells >= STUCK_CELLS and run.length_us >= least_us and alike < HABIT_RUNS and not is_a_stop)
+        return bool(run.cells >= STUCK_CELLS and run.length_us >= least_us and not (is_habit or is_a_stop))
 
-    if not (faults := list(filter(is_a_fault, runs))):
+    if not (faults := list(filter(is_a_fault, nlargest(JUDGED_RUNS, runs, key=lambda run: run.length_us)))):
         return None
     run = max(faults, key=lambda run: run.length_us)
     ending = " to the end" if run == checkup.last_run else ""
@@ -134,13 +144,22 @@ def _missing(sensor: Sensor, best_pct: float) -> Finding | None:
     own_pct, checkup = sensor.availability_pct or 0, sensor.checkup
     missing_us = (1 - own_pct / best_pct) * checkup.sent_us if best_pct else 0
     # A lab's first result may be a whole interval into the record.
-    if own_pct >= MISSING * best_pct or missing_us <= checkup.tag.patience_us:
+    if sensor.availability_pct is None or own_pct >= MISSING * best_pct or missing_us <= checkup.tag.patience_us:
         return None
     return Finding(
         OFTEN_MISSING,
         f"available {share(own_pct, 100)} of the time, against {share(best_pct, 100)} for the best",
         1 - own_pct / best_pct,
     )
+
+
+def _jumps(sensor: Sensor, zone: str) -> Finding | None:
+    if not (times := sensor.jumps_us):
+        return None
+    reason = (
+        f"its total leaves out {count(len(times), 'jump')} that it cannot have counted, from {_moment(times[0], zone)}"
+    )
+    return Finding(JUMPS, reason, len(times) / max(sensor.good_readings, 1))
 
 
 def _may_stand_still(checkup: Checkup) -> bool:

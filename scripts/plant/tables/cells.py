@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from scripts.plant.model import kinds
+from scripts.plant.model import arithmetic
 from scripts.plant.model.arrays import Floats, Ints, Mask, microseconds
 from scripts.plant.model.contract import Column, Contract, Kind
 from scripts.plant.model.tidy import Part, Tidy
@@ -108,9 +108,9 @@ def merge_into_empty_cells(values: Floats, readings: Readings, tags: Sequence[Co
             own = table.filter(of_tag == index)
             east, north = (
                 merge(own.with_columns(value=each)).sort("cell")
-                for each in kinds.components(tag, own["value"].to_numpy())
+                for each in arithmetic.components(tag, own["value"].to_numpy())
             )
-            mean = kinds.direction(tag, east["value"].to_numpy(), north["value"].to_numpy())
+            mean = arithmetic.direction(tag, east["value"].to_numpy(), north["value"].to_numpy())
             values[east["cell"]] = np.where(np.isnan(mean), values[east["cell"]], mean)
     return len(shared.cell) - len(cells)
 

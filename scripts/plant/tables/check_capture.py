@@ -12,7 +12,7 @@ from scripts.formats.ahead import ahead
 from scripts.formats.files import write_parquet
 from scripts.formats.parquet import PART_ROWS, Parts, parts_to
 from scripts.formats.records import write_json
-from scripts.plant.ingest.tag_table import read_tag_tables
+from scripts.plant.ingest.table_of_tags import read_tag_tables
 from scripts.plant.model.arrays import microseconds, spread
 from scripts.plant.model.birth import Birth
 from scripts.plant.model.contract import Kind

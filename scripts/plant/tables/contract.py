@@ -7,7 +7,7 @@ import polars as pl
 
 from scripts.formats.files import write_csv
 from scripts.formats.records import write_text
-from scripts.plant.ingest.tag_table import read_tag_tables
+from scripts.plant.ingest.table_of_tags import read_tag_tables
 from scripts.plant.model.headers import Header, read_headers
 from scripts.plant.model.merging import merge
 from scripts.plant.model.read_as import ExportRow, account

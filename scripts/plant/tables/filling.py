@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scripts.plant.model import kinds
+from scripts.plant.model import arithmetic
 from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.contract import Column, Kind, Session
 from scripts.plant.model.formula import Formula
@@ -105,11 +105,13 @@ class Filler:
     def _guesses(self, holes: Holes) -> Floats:
         tag, before, after = self._tag, holes.value_before, holes.value_after
         if tag.kind is Kind.ANGLE and self._method == "interpolate":
-            nearer_way = np.where(holes.at_edge, after, before + kinds.arc(tag, before, after))
-            return kinds.wrapped(tag, guesses(replace(holes, value_after=nearer_way), self._method))
+            nearer_way = np.where(holes.at_edge, after, before + arithmetic.arc(tag, before, after))
+            return arithmetic.wrapped(tag, guesses(replace(holes, value_after=nearer_way), self._method))
         if tag.corrections:  # a counter is held across a reset
             sides = (holes.time_us + (row - holes.rows) * holes.interval_us for row in (holes.before, holes.after))
-            earlier, later = (kinds.correction(tag, kinds.cell_ends(side, holes.interval_us)) for side in sides)
+            earlier, later = (
+                arithmetic.correction(tag, arithmetic.cell_ends(side, holes.interval_us)) for side in sides
+            )
             holes = replace(holes, value_after=np.where(holes.at_edge | (earlier == later), after, before))
         return guesses(holes, self._method)
 
@@ -131,7 +133,7 @@ def calculate(
     account: Account, formula: Formula, inputs: Sequence[Floats], input_fills: Sequence[Filled], slab: Slab
 ) -> tuple[Floats, Filled]:
     """A calculated tag's cells. One counts as measured unless a cell that it comes from was filled."""
-    values = kinds.calculated(account.tag, formula(inputs))
+    values = arithmetic.calculated(account.tag, formula(inputs))
     is_filled = np.zeros(len(slab), bool)
     for own in input_fills:
         is_filled[own.rows] = True

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 
 from scripts.formats.files import write_csv
-from scripts.plant.ingest.tag_table import read_tag_tables
+from scripts.plant.ingest.table_of_tags import read_tag_tables
 from scripts.plant.model.birth import Birth, Tag
 from scripts.plant.model.headers import read_headers
 from scripts.plant.model.limits import plausible_ranges

@@ -18,10 +18,10 @@ from scripts.formats.ahead import ahead
 from scripts.formats.files import UTC_TIME, write_csv, write_parquet
 from scripts.formats.parquet import Parts, parts_to
 from scripts.formats.records import write_json
+from scripts.plant.model.arithmetic import unwrapped_cells
 from scripts.plant.model.arrays import Floats, Ints, in_words, times
 from scripts.plant.model.contract import FILL_GROUPS, Contract
 from scripts.plant.model.formula import Formula, calculations
-from scripts.plant.model.kinds import unwrapped_cells
 from scripts.plant.model.segments import SegmentRow, each_segment
 from scripts.plant.model.summaries import OUTAGE, GridSummary
 from scripts.plant.model.tidy import Tidy

@@ -1,18 +1,20 @@
 """What one tag's name, unit and readings show it to be, where the tag table does not say. Only clear cases count."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from scripts.errors import Refusal
+from scripts.plant.model.arithmetic import RADIANS, turn_of
 from scripts.plant.model.by_tag import Series
 from scripts.plant.model.contract import Column, Kind
 from scripts.plant.model.describing import too_many_states
-from scripts.plant.model.kinds import RADIANS, turn_of
+from scripts.plant.model.formula import Formula
 from scripts.plant.model.measures import DEGREES, integral_of, is_amount
 from scripts.plant.model.states import MAX_STATES
 from scripts.plant.tables.habits import HABIT_READINGS
-from scripts.plant.tables.odometer import Odometer
+from scripts.plant.tables.odometer import Mended, Odometer
 
 # Names are in lower case, with a space between their words.
 A_DIRECTION = re.compile(r"direction|richtung|heading|azimuth|compass|\b(?:w?dir|wind ?dir|wd|yaw|vane)\b|nacelle pos")
@@ -43,7 +45,8 @@ class Survey:
         self._odometer, self._steps_back = Odometer(), 0
         self._values = set[float]()
         self._lowest, self._highest, self._last, self._wraps = np.inf, -np.inf, np.nan, 0
-        self._possible = {tag.kind} if tag.is_kind_stated or tag.words else self._by_name_and_unit()
+        self._is_decided = tag.is_kind_stated or tag.kind is Kind.STATE
+        self._possible = {tag.kind} if self._is_decided else self._by_name_and_unit()
 
     @property
     def is_settled(self) -> bool:
@@ -63,8 +66,8 @@ class Survey:
         )
         self._last, self._wraps = series.value[-1], self._wraps + int((abs(steps) > 0.8 * turn).sum())
         self._steps_back += int(((steps < 0) & (series.value > -steps)).sum())  # to nearer its last value than to zero
-        if not (self._tag.is_kind_stated or self._tag.words):
-            self._rule_out(series)
+        if not self._is_decided:
+            self._rule_out()
         if Kind.STATE in self._possible:
             self._values.update(np.unique(series.value)[: MAX_STATES + 1].tolist())
             if len(self._values) > MAX_STATES:
@@ -74,12 +77,14 @@ class Survey:
             self._require_a_counter()
 
     def described(self) -> Column:
-        kind = self._tag.kind if self._tag.is_kind_stated or self._tag.words else self._inferred()
+        kind = self._tag.kind if self._is_decided else self._inferred()
+        mended = self._odometer.mended(self._tag.rollover) if kind is Kind.COUNTER else Mended((), ())
         changes = {
             "kind": kind,
             "is_switch": self._tag.is_switch if self._tag.words else kind is Kind.STATE and self._values <= {0, 1},
             "is_signed": kind is Kind.ANGLE and bool(self._lowest < 0 and self._highest <= turn_of(self._tag) / 2),
-            "corrections": self._odometer.corrections(self._tag.rollover) if kind is Kind.COUNTER else (),
+            "corrections": mended.corrections,
+            "jumps": mended.jumps,
         }
         return self._tag.model_copy(update=changes)
 
@@ -88,7 +93,6 @@ class Survey:
         fits_an_angle = (DEGREES.fullmatch(unit) or unit.lower() in RADIANS) if unit else self._is_named_a_direction
         fits_a_total = (not unit or is_amount(unit)) and not NO_TOTAL.search(name)
         clues = {
-            Kind.STATE: not unit,
             Kind.ANGLE: fits_an_angle and not NO_DIRECTION.search(name),
             Kind.COUNTER: fits_a_total or (self._is_named_a_total and not integral_of(unit)),
         }
@@ -102,25 +106,21 @@ class Survey:
     def _is_named_a_total(self) -> bool:
         return bool(A_TOTAL.search(self._name))
 
-    def _rule_out(self, series: Series) -> None:
+    def _rule_out(self) -> None:
         turn = turn_of(self._tag)
-        if Kind.STATE in self._possible and not np.isin(series.value, (0, 1)).all():
-            self._possible.remove(Kind.STATE)
         if self._highest - self._lowest > 1.01 * turn or max(self._highest, -2 * self._lowest) > 1.01 * turn:
             self._possible.discard(Kind.ANGLE)
-        if self._steps_back > MOST_STEPS_BACK or self._lowest < 0 or len(self._odometer.falls) > MOST_FALLS:
+        if self._steps_back > MOST_STEPS_BACK or self._lowest < 0 or self._odometer.falls > MOST_FALLS:
             self._possible.discard(Kind.COUNTER)
 
     def _require_a_counter(self) -> None:
-        if self._tag.is_kind_stated and len(self._odometer.falls) > MOST_FALLS:
+        if self._tag.is_kind_stated and self._odometer.falls > MOST_FALLS:
             raise Refusal(
                 f"{self._tag.described_at}: `{self._tag.name}` falls over {MOST_FALLS:,} times, so it is no counter. "
                 "Leave its `kind` empty."
             )
 
     def _inferred(self) -> Kind:
-        if Kind.STATE in self._possible and len(self._values) == 2:
-            return Kind.STATE
         if (
             Kind.ANGLE in self._possible
             and (self._is_named_a_direction or self._wraps >= WRAPS)
@@ -130,9 +130,23 @@ class Survey:
         return Kind.COUNTER if Kind.COUNTER in self._possible and self._is_a_total() else Kind.MEASUREMENT
 
     def _is_a_total(self) -> bool:
-        rises, falls = self._odometer.rises, len(self._odometer.falls)
+        rises, falls = self._odometer.rises, self._odometer.falls
         if self._is_named_a_total or self._tag.unit:
             return rises >= max(LEAST_RISES, RISES_PER_FALL * falls)
-        growth = np.diff(self._odometer.first_rises).round(9)
+        growth = np.diff(self._odometer.first_sizes).round(9)
         turns = np.count_nonzero(np.diff(np.sign(growth[growth != 0])))
         return rises >= max(LEAST_RISES_UNNAMED, RISES_PER_FALL_UNNAMED * falls) and bool(turns >= ROUGH * len(growth))
+
+
+def with_inherited_kind(tag: Column, formula: Formula, tags: Sequence[Column]) -> Column:
+    """A weighted sum of counters is a counter, and one angle turned by a fixed amount is an angle."""
+    kinds = {tags[index].kind for index in formula.inputs}
+    if tag.is_kind_stated or tag.kind is Kind.STATE or kinds not in ({Kind.COUNTER}, {Kind.ANGLE}):
+        return tag
+    slopes = (
+        np.diff(formula([np.array([10.0, 20, 30]) * (place + 1) + place**2 for place in range(len(formula.inputs))]))
+        / 10
+    )
+    is_turned = len(formula.inputs) == 1 and np.allclose(abs(slopes), 1)
+    inherits = is_turned if kinds == {Kind.ANGLE} else np.isclose(slopes[0], slopes[1], atol=0) and slopes.all()
+    return tag.model_copy(update={"kind": kinds.pop()}) if inherits else tag

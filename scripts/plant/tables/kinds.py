@@ -11,11 +11,12 @@ import polars as pl
 from scripts.formats.files import write_csv
 from scripts.formats.parquet import Parts
 from scripts.formats.records import write_text
-from scripts.plant.ingest.tag_table import BETWEEN_NAMES
+from scripts.plant.ingest.table_of_tags import BETWEEN_NAMES
 from scripts.plant.model.by_tag import ByTag
 from scripts.plant.model.contract import Column, Contract, Kind, Origin, Session
+from scripts.plant.model.formula import calculations
 from scripts.plant.tables.habits import habit_of
-from scripts.plant.tables.inference import Survey
+from scripts.plant.tables.inference import Survey, with_inherited_kind
 from scripts.plant.tables.liveness import Witness, heard, sessions
 from scripts.units import MINUTE, SECOND
 from scripts.workflow import journal
@@ -76,6 +77,8 @@ def completed(plant: Contract, surveys: Sequence[Survey], arrivals: Parts) -> Co
                 sampled.append((tag, int(survey.first.time_us[0])))
         tags.append(tag)
 
+    for index, formula in calculations(tags).items():
+        tags[index] = with_inherited_kind(tags[index], formula, tags)
     alive = sessions_of(scopes, sampled, plant, arrivals) if scopes else []
     return plant.model_copy(update={"tags": tags, "sessions": [*plant.sessions, *alive]})
 

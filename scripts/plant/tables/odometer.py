@@ -1,13 +1,15 @@
-"""Follow a counter through its falls, and find the corrections with which it would only ever count on.
+"""Follow a counter through its falls and jumps, and find the corrections with which it would only ever count on.
 
     readings     9,980  9,995     10     25      0     40      0     15     30
     what it is                  wrap        dropout        reset
     corrected    9,980  9,995 10,010 10,025 10,025 10,040 10,040 10,055 10,070
 
-A fall is judged by how much the counter could have counted in the time, at the pace of its own quicker rises.
+A change is judged by how much the counter could have counted in the time, at the pace of its own quicker rises.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,82 +18,137 @@ from scripts.plant.model.by_tag import Series
 
 SAMPLE_RISES, QUICK, MARGIN = 1000, 0.95, 3
 JITTER = 0.1  # a fall of under this share of its value may be a step back, and no reset
+LONGEST_GLITCH = 6  # odd changes
+# A rise of so many times what it could have counted is a jump, unless there are more than a few such.
+JUMP, FEW_JUMPS = 10, 5
+ROUND_ROLLOVERS = [*(10.0**power for power in range(3, 13)), 2.0**15, 2.0**16, 2.0**31, 2.0**32]
+CHANGES = np.dtype([("time_us", np.int64), ("since_us", np.int64), ("old", np.float64), ("new", np.float64)])
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     time_us: int
     since_us: int  # the reading before
     old: float
     new: float
 
+    @property
+    def size(self) -> float:
+        return self.new - self.old
+
 
 @dataclass(frozen=True)
-class Fall:
-    change: Change
-    previous: Change | None
-    following: Change | None
+class Pace:
+    """Of a counter's first rises. Rates are per microsecond."""
+
+    quick_rise: float
+    quick_rate: float
+    usual_rate: float
+
+    @classmethod
+    def of(cls, rises: np.ndarray) -> "Pace":
+        if not len(rises):
+            return cls(0, 0, 0)
+        sizes = rises["new"] - rises["old"]
+        rates = sizes / (rises["time_us"] - rises["since_us"])
+        quick_rise, quick_rate = np.quantile([sizes, rates], QUICK, axis=1, method="lower").tolist()
+        return cls(quick_rise, quick_rate, float(np.median(rates)))
+
+    def could_count(self, length_us: Floats | int) -> Floats:
+        return np.asarray(MARGIN * np.maximum(self.quick_rise, self.quick_rate * length_us))
+
+
+@dataclass(frozen=True)
+class Mended:
+    corrections: tuple[tuple[int, float], ...]
+    jumps: tuple[int, ...]  # the times of changes over which the count is lost
 
 
 class Odometer:
-    """Give it one stretch of a tag's readings after another."""
+    """Give it one stretch of a tag's readings after another. It keeps only the changes that may need mending."""
 
     def __init__(self) -> None:
-        self.rises, self.falls = 0, list[Fall]()
-        self._sizes, self._rates = np.zeros((2, 0))  # of its first rises
+        self.rises = self.falls = 0
+        self._first_rises, self._kept = np.zeros(0, CHANGES), np.zeros(0, CHANGES)
         self._last = Series(np.zeros(0, np.int64), np.zeros(0))
-        self._last_change: Change | None = None
 
     @property
-    def first_rises(self) -> Floats:
-        return np.asarray(self._sizes)
+    def first_sizes(self) -> Floats:
+        return np.asarray(self._first_rises["new"] - self._first_rises["old"])
 
     def add(self, series: Series) -> None:
         time, value = np.r_[self._last.time_us, series.time_us], np.r_[self._last.value, series.value]
-        self._last = Series(time[-1:].copy(), value[-1:].copy())
-        changed = np.flatnonzero(np.diff(value))
-        sizes = value[changed + 1] - value[changed]
-        rises = changed[sizes > 0][: SAMPLE_RISES - len(self._sizes)]
-        self._sizes = np.r_[self._sizes, value[rises + 1] - value[rises]]
-        self._rates = np.r_[self._rates, (value[rises + 1] - value[rises]) / (time[rises + 1] - time[rises])]
-        self.rises += int((sizes > 0).sum())
+        self._last, before = Series(time[-1:].copy(), value[-1:].copy()), np.flatnonzero(np.diff(value))
+        changes = np.rec.fromarrays([time[before + 1], time[before], value[before], value[before + 1]], CHANGES)
+        fell = changes["new"] < changes["old"]
+        self.rises, self.falls = self.rises + int((~fell).sum()), self.falls + int(fell.sum())
+        self._first_rises = np.r_[self._first_rises, changes[~fell][: SAMPLE_RISES - len(self._first_rises)]]
+        self._kept = np.r_[self._kept, changes]
+        if len(self._first_rises) == SAMPLE_RISES:
+            self._kept = self._odd(self._kept)
 
-        def change(number: int) -> Change:
-            at = changed[number]
-            return Change(int(time[at + 1]), int(time[at]), float(value[at]), float(value[at + 1]))
-
-        if not len(changed):
-            return
-        if self.falls and (last := self.falls[-1]).following is None:
-            self.falls[-1] = Fall(last.change, last.previous, change(0))
-        for number in np.flatnonzero(sizes < 0).tolist():
-            previous = change(number - 1) if number else self._last_change
-            self.falls.append(Fall(change(number), previous, change(number + 1) if number + 1 < len(changed) else None))
-        self._last_change = change(-1)
-
-    def corrections(self, rollover: float | None) -> tuple[tuple[int, float], ...]:
-        rise, rate = (
-            float(np.quantile(each, QUICK, method="lower")) if len(each) else 0 for each in (self._sizes, self._rates)
-        )
-
-        def could_count(change: Change) -> float:
-            return MARGIN * max(rise, rate * (change.time_us - change.since_us))
-
-        found = []
-        for fall in self.falls:
-            change, previous, following = fall.change, fall.previous, fall.following
-            drop, most = change.old - change.new, could_count(change)
-            if drop <= min(most, JITTER * abs(change.old)):
-                continue
-            if following and following.new >= change.old and following.new - following.old > could_count(following):
-                found += [(change.time_us, drop), (following.time_us, -drop)]  # a dropout
-            elif previous and previous.old <= change.new and previous.new - previous.old > could_count(previous):
-                excess = previous.new - previous.old  # a wild reading
-                found += [(previous.time_us, -excess), (change.time_us, excess)]
-            elif rollover and 0 <= rollover - drop <= most:
-                found.append((change.time_us, rollover))
-            elif 0 <= change.new <= most:
-                found.append((change.time_us, change.old))  # a reset, since which it has counted from zero
+    def mended(self, rollover: float | None) -> Mended:
+        pace = Pace.of(self._first_rises)
+        corrections, rest = _without_glitches(list(map(Change._make, self._odd(self._kept).tolist())), pace)
+        falls = [change for change in rest if change.size < 0 and not _is_a_step_back(change, pace)]
+        jumps = [change for change in rest if change.size > JUMP * _most(change, pace)]
+        lost = jumps if len(jumps) <= FEW_JUMPS else []
+        rollover = rollover or _evident_rollover(falls, pace)
+        for fall in falls:
+            if rollover and _wraps_at(rollover, fall, pace):
+                corrections.append((fall.time_us, rollover))
+            elif 0 <= fall.new <= _most(fall, pace):
+                corrections.append((fall.time_us, fall.old))  # a reset, since which it has counted from zero
             else:
-                found.append((change.time_us, drop))  # another meter
-        return tuple(sorted(found))
+                lost.append(fall)  # as with another meter
+        corrections += [(change.time_us, -change.size) for change in lost]
+        return Mended(tuple(sorted(corrections)), tuple(sorted(change.time_us for change in lost)))
+
+    def _odd(self, changes: np.ndarray) -> np.ndarray:
+        """The falls, the change after each, and the rises that are too large."""
+        sizes = changes["new"] - changes["old"]
+        is_too_large = sizes > Pace.of(self._first_rises).could_count(changes["time_us"] - changes["since_us"])
+        return np.asarray(changes[(sizes < 0) | np.r_[False, sizes < 0][:-1] | is_too_large])
+
+
+def _most(change: Change, pace: Pace) -> float:
+    return float(pace.could_count(change.time_us - change.since_us))
+
+
+def _is_a_step_back(change: Change, pace: Pace) -> bool:
+    return -change.size <= min(_most(change, pace), JITTER * abs(change.old))
+
+
+def _wraps_at(rollover: float, fall: Change, pace: Pace) -> bool:
+    return fall.old <= rollover and 0 <= rollover + fall.size <= _most(fall, pace)
+
+
+def _evident_rollover(falls: Sequence[Change], pace: Pace) -> float | None:
+    """A round number just below which every one of several falls began."""
+    fits = (number for number in ROUND_ROLLOVERS if all(_wraps_at(number, fall, pace) for fall in falls))
+    return next(fits, None) if len(falls) > 1 and any(fall.new for fall in falls) else None
+
+
+def _without_glitches(odd: Sequence[Change], pace: Pace) -> tuple[list[tuple[int, float]], list[Change]]:
+    """A glitch leaves the count and comes back to it. Gives the corrections that level them, and the rest."""
+    corrections, rest, place = list[tuple[int, float]](), [], 0
+    while place < len(odd):
+        first, later = odd[place], odd[place + 1 : place + LONGEST_GLITCH]
+        leaves = first.size > _most(first, pace) or (first.size < 0 and not _is_a_step_back(first, pace))
+        back = next((number for number, last in enumerate(later, 1) if leaves and _comes_back(first, last, pace)), 0)
+        away = odd[place : place + back]
+        if back:
+            corrections += [(change.time_us, -change.size) for change in away]
+            corrections.append((odd[place + back].time_us, sum(change.size for change in away)))
+        else:
+            rest.append(first)
+        place += back + 1
+    return corrections, rest
+
+
+def _comes_back(first: Change, last: Change, pace: Pace) -> bool:
+    """And that tells the last change better than its own size does."""
+    net, length_us = last.new - first.old, last.time_us - first.since_us
+    usual = pace.usual_rate * (last.time_us - last.since_us)
+    is_on_track = 0 <= net <= pace.could_count(length_us) and net < abs(last.size)
+    is_a_reset = last.size < 0 and last.new <= _most(last, pace)
+    return bool(is_on_track and not is_a_reset and abs(net - usual) < abs(last.size - usual))

@@ -28,7 +28,7 @@ class Windows:
         return self.total(np.nan_to_num(values)) / self.known(values)
 
 
-def tumble(time_us: Ints, segment: Ints, interval_us: Ints, minutes: float, zone: str = "UTC") -> Windows:
+def tumble(time_us: Ints, segment: Ints, interval_us: Ints, minutes: float, zone: str) -> Windows:
     """The arguments give each row's time, segment and sample interval. No window spans two segments."""
     start, end = _bounds(time_us, round(minutes * MINUTE), zone)
     first = np.flatnonzero(np.r_[True, (np.diff(start) != 0) | (np.diff(segment) != 0)])

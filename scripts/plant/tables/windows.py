@@ -9,7 +9,7 @@ import polars as pl
 
 from scripts.formats.ahead import ahead
 from scripts.formats.files import write_csv
-from scripts.plant.model import kinds
+from scripts.plant.model import arithmetic
 from scripts.plant.model.arrays import Floats, Ints, in_words, microseconds, times
 from scripts.plant.model.contract import Column, Contract, Kind
 from scripts.plant.model.grid_file import GridFile
@@ -21,7 +21,7 @@ from scripts.workflow.job import Job, run
 class Tumbling:
     segments: pl.DataFrame
     minutes: float
-    zone: str = "UTC"
+    zone: str
 
     def intervals(self, grid: pl.DataFrame) -> Ints:
         return np.asarray(self.segments["interval_us"].to_numpy()[grid["segment"].to_numpy()])
@@ -46,8 +46,8 @@ def whole_windows(slabs: Iterable[pl.DataFrame], plant: Contract, tumbling: Tumb
 
 
 def increase(counter: Column, values: Floats, grid: pl.DataFrame, tumbling: Tumbling, spans: Windows) -> Floats:
-    """Up to the next window's first cell. It is unknown where an empty cell or the segment's end hides a part."""
-    counts = kinds.unwrapped_cells(counter, values, microseconds(grid["event_time"]), tumbling.intervals(grid))
+    """From its first cell to the next window's, or to the segment's last. It is unknown if either is empty."""
+    counts = arithmetic.unwrapped_cells(counter, values, microseconds(grid["event_time"]), tumbling.intervals(grid))
     segment, following = grid["segment"].to_numpy(), spans.first_row + spans.rows
     goes_on = np.r_[segment, -1][following] == segment[spans.first_row]
     return np.asarray((counts[np.where(goes_on, following, following - 1)] - counts[spans.first_row]).round(9))
@@ -66,7 +66,7 @@ def figure(tag: Column, grid: pl.DataFrame, tumbling: Tumbling, spans: Windows) 
     if tag.kind is Kind.COUNTER:
         found = increase(tag, values, grid, tumbling, spans)
     elif tag.kind is Kind.ANGLE:
-        found = kinds.direction(tag, *map(spans.mean, kinds.components(tag, values)))
+        found = arithmetic.direction(tag, *map(spans.mean, arithmetic.components(tag, values)))
     else:
         found = spans.mean(values)
     return pl.Series(tag.column, found, nan_to_null=True)

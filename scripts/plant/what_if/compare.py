@@ -4,7 +4,7 @@ import polars as pl
 
 from scripts.errors import Refusal
 from scripts.formats.files import write_csv
-from scripts.plant.ingest.tag_table import read_tag_tables
+from scripts.plant.ingest.table_of_tags import read_tag_tables
 from scripts.plant.model.headers import read_headers
 from scripts.plant.model.lateness import Spread, percent
 from scripts.plant.model.merging import merge

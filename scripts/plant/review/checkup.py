@@ -133,11 +133,10 @@ class Checkup:
         whole_us, stuck = self.sent_us + self._outage_us, self.stuck_runs()
         last_hole_us = self.silent_us + self._outage_us - self.last_heard.outage_us
         empty_us = whole_us - self._measured_us - self._filled_us
-        shares = (part / whole_us if whole_us else None for part in (self._measured_us, self._filled_us, empty_us))
         return Health(
-            measured_share=next(shares),
-            filled_share=next(shares),
-            empty_share=next(shares),
+            measured_share=self._measured_us / whole_us if whole_us else None,
+            filled_share=self._filled_us / whole_us if whole_us else None,
+            empty_share=empty_us / whole_us if whole_us else None,
             longest_hole_min=max(self._longest_hole_us, last_hole_us) / MINUTE,
             constant=self.is_constant,
             stuck_stretches=len(stuck),
@@ -176,8 +175,11 @@ class Checkup:
         lasts = np.r_[firsts[1:], len(values)] - 1
         cells, first_sent_us = lasts - firsts + 1, sent_us[firsts]
         cells[0], first_sent_us[0] = cells[0] - 1 + run.cells, run.first_sent_us
-        ended, kept = cells[:-1], np.r_[np.flatnonzero(cells[:-1] >= STUCK_FACTOR), -1]
+
+        def numbered(number: int) -> Run:
+            first, sent = firsts[number], (int(first_sent_us[number]), int(sent_us[lasts[number]]))
+            return Run(float(values[first]), int(time_us[first]), *sent, int(cells[number]))
+
+        ended, self._run = cells[:-1], numbered(-1)
         self._run_lengths.update(dict(zip(*np.unique(ended[ended > 0], return_counts=True), strict=True)))
-        columns = (values[firsts[kept]], time_us[firsts[kept]], first_sent_us[kept], sent_us[lasts[kept]], cells[kept])
-        *long_runs, self._run = map(Run._make, zip(*(column.tolist() for column in columns), strict=True))
-        self._long_runs += long_runs
+        self._long_runs += map(numbered, np.flatnonzero(ended >= STUCK_FACTOR).tolist())
