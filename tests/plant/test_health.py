@@ -62,3 +62,8 @@ def test_a_sensor_that_freezes_again_and_again_or_never_moves_is_stuck():
     thrice = [50 + row // DAY if row % (2 * DAY) < DAY else value for row, value in enumerate(noise(ROWS))]
     review = reviewed(export(good=noise(ROWS), genset_power=thrice, t=[21.5] * ROWS, spare=[0] * ROWS))
     assert problems(review) == [("t", "stuck"), ("genset_power", "stuck"), ("spare", "always zero")]
+
+
+def test_a_stepped_tag_that_was_in_every_row_can_die():
+    data = export(good=noise(ROWS), b=[*noise(DAY), *[None] * 4 * DAY])
+    assert problems(reviewed(data, table="tag,stepped\nb,yes")) == [("b", "dead")]

@@ -25,6 +25,8 @@ SWINGING = [(340 + row * 13 % 50) % 360 for row in range(ROWS)]
         ("x", list(range(ROWS)), "measurement"),
         ("tank_level", RISING, "measurement"),
         ("total (kW)", RISING, "measurement"),
+        ("LT101", RISING, "measurement"),
+        ("oven (deg)", [25 + 8 * (row % 40) for row in range(ROWS)], "measurement"),
         ("WindDir", SWINGING, "angle"),
         ("x (deg)", SWINGING, "angle"),
         ("pitch (deg)", noise(ROWS), "measurement"),
@@ -94,6 +96,8 @@ def test_an_angle_is_merged_filled_and_averaged_across_north():
         ("", [90_000, 90_020, 12_000, 12_020], 40),
         ("", [*range(5000, 5600, 20), 10**9, 5620], 620),
         ("", [*range(5000, 6000, 20), 88_000, 77_000, 6040], 1040),
+        ("", [0 if row % 5 == 2 else 90_000 + row for row in range(100)], 99),
+        ("", [*range(5000, 5600, 20), *[5580] * 50, 6600], 1600),
         ("", [0, *range(5000, 5600, 20)], 580),
         ("", [*range(5000, 5600, 20), 999_999], 580),
         ("", [*range(5000, 5600, 20), 700_000, 700_020], 600),
@@ -108,6 +112,8 @@ def test_an_angle_is_merged_filled_and_averaged_across_north():
         "another meter",
         "wild reading",
         "two wild readings",
+        "many dropouts",
+        "catches up",
         "opens at zero",
         "ends wild",
         "a higher meter",
@@ -195,3 +201,32 @@ def test_nothing_is_filled_before_a_first_result_or_long_after_a_last():
 def test_a_streams_short_edges_are_filled_but_a_dead_sensor_is_not_held():
     lines = [sample(minute, flow=1, **({"level": 5} if 3 <= minute < 20 else {})) for minute in range(200)]
     assert process([birth(), *lines]).grid["level"].to_list() == [5] * 20 + [None] * 180
+
+
+def test_it_goes_on_after_a_short_outage_and_a_log_of_events_lasts_as_long_as_the_export_beside_it():
+    log = "time,pump\n2026-03-01 00:00,OFF\n2026-03-01 01:00,ON\n"
+    result = built(
+        export(a=noise(3 * DAY), without=range(DAY, DAY + 18)), export(MARCH.replace(day=4), a=noise(DAY)), log
+    )
+    assert column(review_of(result), "pump", "availability_pct") == [100, 87.5, 100, 0]
+    assert result.grid["pump"].gather([DAY + 9, 3 * DAY - 1, 3 * DAY + 9]).to_list() == [None, "ON", None]
+
+
+@pytest.mark.parametrize(
+    ("name", "states"),
+    [
+        ("Status", ["OK", "Fault"]),
+        ("Status", ["OK", "Alarm"]),
+        ("Fan", ["1", "2", "Off"]),
+        ("Alarm", ["(High)", "None"]),
+    ],
+)
+def test_what_the_table_calls_a_state_is_one(name, states):
+    values = [state for state in states for _ in range(6)] * 2
+    review = reviewed(export(a=noise(len(values)), **{name: values}), table=f"tag,kind\n{name},state")
+    assert hours_in_states(review, name) == dict.fromkeys(states, (2, 2))
+
+
+def test_a_coded_state_is_no_key():
+    result = built(export(flow=noise(24), Pump=["1 - Running"] * 6 + ["0 - Stopped"] * 6 + ["1 - Running"] * 12))
+    assert [(tag.name, tag.kind) for tag in result.plant.tags] == [("flow", "measurement"), ("Pump", "state")]

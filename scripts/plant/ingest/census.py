@@ -3,19 +3,41 @@
 import polars as pl
 
 from scripts.plant.model.headers import Header
-from scripts.plant.model.states import MAX_STATES, is_word
+from scripts.plant.model.states import FEW_STATES, MAX_STATES, is_word
+
+LARGEST_CODE = 2**32
 
 
 def count_values(readings: pl.DataFrame, header: Header) -> None:
+    _count_numbers(readings, header)
+    if readings["value_text"].count():
+        _count_words(readings, header)
+
+
+def _count_numbers(readings: pl.DataFrame, header: Header) -> None:
     value = pl.col("value")
-    by_tag = readings.group_by("tag").agg(numbers=value.count(), zeros=(value == 0).sum(), ones=(value == 1).sum())
-    for tag, numbers, zeros, ones in by_tag.drop_nulls().cast({"tag": pl.String}).sort("tag").iter_rows():
+    is_code = (value == value.round()) & (value.abs() <= LARGEST_CODE)
+    by_tag = readings.group_by("tag").agg(numbers=value.count(), codes=is_code.sum()).drop_nulls()
+    coded = []
+    for tag, numbers, codes in by_tag.cast({"tag": pl.String}).sort("tag").iter_rows():
+        if numbers and codes == numbers and (tag in header.codes or not header.numbers.get(tag)):
+            coded.append(tag)
+        elif numbers:
+            header.codes.pop(tag, None)
         header.numbers[tag] = header.numbers.get(tag, 0) + numbers
-        for counts, count in [(header.zeros, zeros), (header.ones, ones)]:
-            if count:
-                counts[tag] = counts.get(tag, 0) + count
-    if not readings["value_text"].count():
+    if not coded:
         return
+    counted = readings.filter(pl.col("tag").is_in(coded)).drop_nulls("value").group_by("tag", "value").len()
+    first_few = (
+        counted.cast({"tag": pl.String}).sort("tag", "value").group_by("tag", maintain_order=True).head(FEW_STATES + 1)
+    )
+    for tag, code, count in first_few.iter_rows():
+        own = header.codes.setdefault(tag, {})
+        own[int(code)] = own.get(int(code), 0) + count
+    header.codes = {tag: own for tag, own in header.codes.items() if len(own) <= FEW_STATES}
+
+
+def _count_words(readings: pl.DataFrame, header: Header) -> None:
     texts = readings.filter(pl.col("value").is_null(), pl.col("fault").is_null()).select("tag", "value_text")
     counted = texts.drop_nulls().group_by("tag", "value_text", maintain_order=True).len()
     words = counted.filter(is_word(pl.col("value_text"))).group_by("tag", maintain_order=True).head(MAX_STATES + 1)

@@ -9,12 +9,13 @@ import polars as pl
 from scripts.errors import Refusal, about
 from scripts.formats.ahead import ahead
 from scripts.plant.ingest.blocks import Block, save_tables
-from scripts.plant.ingest.historian.naming import Declared, require_few_tags
+from scripts.plant.ingest.historian.naming import JOINT, Declared, require_few_tags
 from scripts.plant.ingest.historian.options import ExportSettings, Options
 from scripts.plant.ingest.historian.paces import Paces
 from scripts.plant.ingest.historian.tables import readers
 from scripts.plant.ingest.table_of_tags import read_tag_tables
 from scripts.plant.model.birth import Birth, Tag
+from scripts.plant.model.contract import Kind
 from scripts.plant.model.headers import BirthAt, Header, write_headers
 from scripts.plant.model.pace import sustained
 from scripts.plant.model.tag_table import TagTable
@@ -32,7 +33,9 @@ class Export:
 
 
 def read(export: Export, settings: ExportSettings, tag_table: TagTable) -> Iterator[Block]:
-    options = Options(export.header.file, settings)
+    states = (name for row in tag_table.rows if row.kind is Kind.STATE for name in (row.name, *row.formerly))
+    as_columns = frozenset(each.casefold() for name in states for each in (name, name.rpartition(JOINT)[2]))
+    options = Options(export.header.file, settings, as_columns)
     export.header.same_tags = options.stated.same_tags
     with about(f"raw/{export.header.file}"):
         tables = readers(export.path, options, tag_table)

@@ -18,6 +18,7 @@ from scripts.workflow.auto import Suited
 FILL_GROUPS = CONTINUOUS, ANALYSER = ("continuous", "analyser")
 # How a session ends.
 AFTER_A_DEATH, LOST_MESSAGE, END_OF_CAPTURE = "after a death", "lost message", "edge"
+PAUSE = "pause"  # so briefly that the next session goes on from it
 # The columns that the wide tables need for themselves.
 RESERVED = {"event_time", "segment", "window_start", "n_samples", "complete", "measured_share"}
 

@@ -20,38 +20,37 @@ class Census:
     """By tag, in all files."""
 
     numbers: Counter[str]
-    zeros: Counter[str]
-    ones: Counter[str]
+    codes: defaultdict[str, Counter[int]]
     words: defaultdict[str, Counter[str]]
 
     @classmethod
     def of(cls, headers: Sequence[Header], table: TagTable) -> "Census":
-        census = cls(Counter(), Counter(), Counter(), defaultdict(Counter))
+        census = cls(Counter(), defaultdict(Counter), defaultdict(Counter))
         for header in headers:
             for tag, count in header.numbers.items():
                 name = table.current_name(tag)
                 census.numbers[name] += count
-                census.zeros[name] += header.zeros.get(tag, 0)
-                census.ones[name] += header.ones.get(tag, 0)
-            for tag, words in header.words.items():
-                census.words[table.current_name(tag)].update(words)
+                census.codes[name].update(header.codes.get(tag, {}))
+                census.words[name].update(header.words.get(tag, {}))
         return census
 
     def switches(self, tag: str) -> bool:
         """Between 0 and 1, and has no other value."""
-        return 0 < self.ones[tag] < self.numbers[tag] == self.zeros[tag] + self.ones[tag]
+        return self.codes[tag].keys() == {0, 1} and self.codes[tag].total() == self.numbers[tag]
 
     def states_of(self, tag: str, row: TagRow) -> tuple[str, ...]:
-        """Empty for a tag whose values are numbers."""
-        words, numbers = self.words[tag], self.numbers[tag]
-        found = states.vocabulary(words) if words else ()
-        if row.kind is None:
-            return found if states.are_clearly_states(words, numbers) else ()
-        if row.kind is not Kind.STATE or (numbers > words.total() and not states.is_switch(found)):
+        """Empty for a tag whose values are numbers. A stated state may have some numbers among its words."""
+        words, codes, numbers = self.words[tag], self.codes[tag], self.numbers[tag]
+        if row.kind is not Kind.STATE:
+            is_state = row.kind in (None, Kind.MEASUREMENT) and states.are_clearly_states(words, numbers)
+            return states.vocabulary(words) if is_state else ()
+        if words.total() <= states.STRAY * numbers or (codes.total() < numbers and words.total() < numbers):
             return ()
         if len(words) > states.MAX_STATES:
             raise too_many_states(tag, row.place)
-        return found
+        if states.is_switch(found := states.vocabulary(words)) and codes.keys() <= {0, 1}:
+            return found
+        return states.vocabulary(words + Counter(map(str, codes)))
 
 
 def too_many_states(tag: str, place: str) -> Refusal:
@@ -75,7 +74,7 @@ def columns(tags: Sequence[Tag], table: TagTable, census: Census) -> list[Column
             column=column,
             label=label if tag.description.strip() else tag.name,
             kind=Kind.STATE if is_state else row.kind or Kind.MEASUREMENT,
-            is_kind_stated=row.kind is not None,
+            is_kind_stated=row.kind is Kind.STATE if words else row.kind is not None,
             words=words,
             is_switch=states.is_switch(words),
             rollover=row.rollover,

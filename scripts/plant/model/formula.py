@@ -79,7 +79,9 @@ class Formula:
     def _evaluated(self, values: Sequence[Floats]) -> pl.Series:
         columns = {}
         for index, own in zip(self.inputs, values, strict=True):
-            column, words = pl.Series(own, nan_to_null=True), self._tags[index].words
+            column, tag = pl.Series(own, nan_to_null=True), self._tags[index]
+            # A switch is a number, unless it is compared with one of its words.
+            words = () if tag.is_switch and set(self.words).isdisjoint(map(key_of, tag.words)) else tag.words
             columns[f"t{index}"] = pl.Series(map(key_of, words)).gather(column.cast(pl.UInt32)) if words else column
         return pl.DataFrame(columns).with_columns(result=self._expression)["result"]
 

@@ -30,8 +30,7 @@ class Header(BaseModel):
     first_rejection: str | None = None
     damaged_birth: str | None = None
     numbers: dict[str, int] = {}  # for each tag that has readings: how many are numbers
-    zeros: dict[str, int] = {}  # for each tag that has any
-    ones: dict[str, int] = {}
+    codes: dict[str, dict[int, int]] = {}  # for each whose numbers are all among a few whole ones: how often each came
     words: dict[str, dict[str, int]] = {}  # for each tag that has any: how often each came
     # Of an export
     rows: int = 0

@@ -10,20 +10,20 @@ from scripts.plant.model.quality import severity_of_word
 
 MAX_STATES = 200  # of one tag
 FEW_STATES = 20  # with more, only the tag table can make a tag a state
-STRAY_NUMBERS = 0.01  # the share of a tag's readings that may be numbers while it is still clearly one of words
+STRAY = 0.01  # so few numbers among a tag's words, or words among its numbers, are faults
 FAMILIAR = re.compile(
     r"on|off|run(?:ning)?|stop(?:ped)?|open|closed|true|false|yes|no|auto|manual|idle|online|standby|ready|producing"
-    r"|waiting|active|enabled"
+    r"|waiting|active|enabled|ein|aus|betrieb"
 )
 # Pairs that stand for 0 and 1.
 SWITCHES = [("off", "on"), ("false", "true")]
 # What historians and loggers write in place of a value, in lower case.
 NO_READING = (
-    r"^(?:nan|-?inf(?:inity)?|n/?a|null|nil|none|undefined|unknown|unavailable|missing|invalid|bad(?:[ _].*)?|no ?data"
+    r"^(?:nan|-?inf(?:inity)?|n/?a|null|nil|undefined|unknown|unavailable|missing|invalid|bad(?:[ _].*)?|no ?data"
     r"|no result|no sample|(?:i/o )?time ?out|comm(?:s|unication)? ?(?:fail(?:ure)?|error|loss)|not connect(?:ed)?"
     r"|scan (?:off|timeout)|pt created|intf shut|calc (?:failed|off)|configure|arc off-line|(?:over|under) ?range)$"
 )
-A_WORD = r"^[\pL\d][^\n]{0,59}$"
+A_WORD = r"^[(\[]?[\pL\d][^\n]{0,59}$"
 
 
 def is_word(text: pl.Expr) -> pl.Expr:
@@ -53,7 +53,7 @@ def is_switch(states: tuple[str, ...]) -> bool:
 def are_clearly_states(words: Counter[str], numbers: int) -> bool:
     """A few words that recur or are familiar. A sensor that only ever says `Error` is dead, and has no states."""
     keys = set(map(key_of, words))
-    if len(keys) > FEW_STATES or numbers > STRAY_NUMBERS * words.total():
+    if len(keys) > FEW_STATES or numbers > STRAY * words.total():
         return False
     recur = len(keys) > 1 and words.total() >= 2 * len(keys)
     any_is_healthy = any(severity_of_word(key) != "Bad" and key != "shutdown" for key in keys)

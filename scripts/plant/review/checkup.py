@@ -144,13 +144,15 @@ class Checkup:
             spikes=self._spikes,
         )
 
-    def stuck_runs(self) -> list[Run]:
-        """Each that has ten times as many cells as nine in ten of this tag's runs."""
-        if not self._run.cells:
-            return []
+    @property
+    def usual_run_cells(self) -> int:
+        """Nine in ten of its runs have no more."""
         lengths, counts = np.array(sorted((self._run_lengths + Counter([self._run.cells])).items())).T
-        usual = lengths[np.searchsorted(counts.cumsum(), int(USUAL_RUNS * (counts.sum() - 1)), side="right")]
-        return [run for run in [*self._long_runs, self._run] if run.cells >= STUCK_FACTOR * usual]
+        return int(lengths[np.searchsorted(counts.cumsum(), int(USUAL_RUNS * (counts.sum() - 1)), side="right")])
+
+    def stuck_runs(self) -> list[Run]:
+        least_cells = STUCK_FACTOR * max(self.usual_run_cells, 1)
+        return [run for run in [*self._long_runs, self._run] if run.cells >= least_cells]
 
     def _add_holes(self, heard: Ints, instants: Instants) -> None:
         if not len(heard):

@@ -16,9 +16,10 @@ import numpy as np
 from scripts.plant.model import arithmetic
 from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.by_tag import FOREVER, Series
-from scripts.plant.model.contract import Column, Kind
+from scripts.plant.model.contract import PAUSE, Column, Kind, Session
 from scripts.plant.model.formula import Formula
 from scripts.plant.tables.habits import JITTER
+from scripts.units import MILLISECOND
 
 NEW_PACE_STEPS = 7  # fewer than the readings in a stretch's margin
 
@@ -75,17 +76,35 @@ class Signal:
 
 
 @dataclass(frozen=True)
+class Alive:
+    """One scope's sessions. The times are in order."""
+
+    ends_us: Ints
+    final_ends_us: Ints  # of those that no other goes on from
+    resumptions_us: Ints  # the starts of those that go on from another
+
+    @classmethod
+    def of(cls, sessions: Sequence[Session]) -> Self:
+        sessions = sorted(sessions, key=lambda session: session.start_ms)
+        starts, ends = (
+            np.array([(each.start_ms, each.end_ms) for each in sessions], np.int64).reshape(-1, 2).T * MILLISECOND
+        )
+        pauses = np.array([session.ended_by == PAUSE for session in sessions], bool)
+        return cls(np.sort(ends), np.sort(ends[~pauses]), starts[1:][pauses[:-1]])
+
+
+@dataclass(frozen=True)
 class Drawing:
     """What decides a line besides its readings."""
 
     holds_all: bool  # the setting `fill_continuous` is `hold`
     longest_bridge_us: float
     end_us: int  # of the record
-    sessions: Mapping[str, Ints]  # by scope: their ends, in order
+    alive: Mapping[str, Alive]  # by scope
     bad_times: Mapping[str, Ints]  # by tag, in order: when a reading came and was set aside
 
     def signal(self, tag: Column, series: Series) -> Signal:
-        time, value = series
+        time, value = self._resumed(tag, series) if tag.reported_by and tag.kind is not Kind.COUNTER else series
         if tag.kind is Kind.COUNTER:
             value = value + arithmetic.correction(tag, time)
         following = np.append(time[1:], FOREVER)[: len(time)]
@@ -102,9 +121,19 @@ class Drawing:
         has_hole = heard_until < following
         return whole.with_holes(heard_until[has_hole], is_joined[has_hole])
 
+    def _resumed(self, tag: Column, series: Series) -> Series:
+        """With its value said again after each pause through which it still stood."""
+        alive, (time, value) = self.alive[tag.reported_by or ""], series
+        last = np.searchsorted(time, alive.resumptions_us, side="right") - 1
+        last, again = last[last >= 0], alive.resumptions_us[last >= 0]
+        ends = np.union1d(alive.final_ends_us, self.bad_times.get(tag.name, time[:0]))
+        stands = (time[last] < again) & (again < _next_of(ends, time[last], otherwise=again))
+        last, again = last[stands], again[stands]
+        return Series(np.insert(time, last + 1, again), np.insert(value, last + 1, value[last]))
+
     def _heard_until(self, tag: Column, time: Ints, following: Ints) -> Ints:
         if tag.reported_by:
-            until = _next_of(self.sessions.get(tag.reported_by, time[:0]), time - 1, otherwise=time)
+            until = _next_of(self.alive[tag.reported_by].ends_us, time - 1, otherwise=time)
         else:
             until = time + _covered(tag, following - time)
         if tag.name in self.bad_times:

@@ -14,7 +14,7 @@ from scripts.formats.parquet import Parts
 from scripts.formats.records import write_json
 from scripts.plant.model.arrays import Floats, Ints, microseconds
 from scripts.plant.model.by_tag import ByTag, Stretch
-from scripts.plant.model.contract import LOST_MESSAGE, Contract
+from scripts.plant.model.contract import LOST_MESSAGE, Contract, Session
 from scripts.plant.model.formula import Formula, calculations, running_condition
 from scripts.plant.model.local_time import as_us, local
 from scripts.plant.model.segments import each_segment
@@ -23,7 +23,7 @@ from scripts.plant.model.timeline import Period, Span, Timeline
 from scripts.plant.review.calendar_rows import Bins, Calendar, Row
 from scripts.plant.review.figures import Measured
 from scripts.plant.review.running import RUNS, STOPPED, Running
-from scripts.plant.review.signals import Drawing, Signal, calculated
+from scripts.plant.review.signals import Alive, Drawing, Signal, calculated
 from scripts.plant.review.tallies import Slices, Tallies
 from scripts.plant.tables.quarantine import CONFLICT
 from scripts.units import HOUR, MILLISECOND, MINUTE
@@ -91,9 +91,9 @@ def bad_times(quarantine: Parts) -> dict[str, Ints]:
 
 
 def drawing_of(plant: Contract, timeline: Timeline, quarantine: Parts, settings: ReviewSettings) -> Drawing:
-    ends: dict[str, list[int]] = {}
+    sessions: dict[str, list[Session]] = {tag.reported_by: [] for tag in plant.tags if tag.reported_by}
     for session in plant.sessions:
-        ends.setdefault(session.scope, []).append(session.end_ms * MILLISECOND)
+        sessions.setdefault(session.scope, []).append(session)
     # A Sparkplug node may be known to live on after the record's last reading.
     seen_to_end = [session.end_ms * MILLISECOND for session in plant.sessions if session.ended_by != LOST_MESSAGE]
     max_gap = plant.suited.max_gap(settings.max_gap_minutes)
@@ -101,7 +101,7 @@ def drawing_of(plant: Contract, timeline: Timeline, quarantine: Parts, settings:
         holds_all=settings.fill_continuous == "hold",
         longest_bridge_us=math.inf if max_gap is None else max_gap * MINUTE,
         end_us=max([*(segment.stop_us for segment in timeline.segments), *seen_to_end]),
-        sessions={scope: np.sort(own) for scope, own in ends.items()},
+        alive={scope: Alive.of(own) for scope, own in sessions.items()},
         bad_times=bad_times(quarantine),
     )
 

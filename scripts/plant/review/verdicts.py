@@ -30,11 +30,14 @@ DEAD_STEPS, DEAD_OVER_EARLIER, DEAD_US, DEAD_SHARE = 5, 1.5, HOUR, 0.1
 STUCK_CELLS, STUCK_US, STUCK_SHARE = 20, HOUR, 0.05
 # Resting is a tag's habit with so many other such stretches, at the same value or at any, of this share of its length.
 HABIT_RUNS, HABIT_RUNS_ANYWHERE, HABIT_LENGTH = 2, 10, 0.2
+COARSE_STUCK_US, COARSE_STUCK_SHARE = 12 * HOUR, 0.2
+FULL = {"": (100,), "%": (100,), "%RH": (100,), "Hz": (50, 60)}
 JUDGED_RUNS = 100  # the longest
 MOSTLY, OFTEN, LEAST_BAD = 0.5, 0.1, 5  # shares of its readings, and their least number
-MISSING = 0.8  # of the availability of the plant's best sensor
+MISSING, MISSING_RESULTS = 0.8, 0.5  # of the availability of the plant's best sensor. A lab may rest at weekends.
+A_TEMPERATURE = re.compile(r"(?i)temp|[°º] ?[cf]|deg ?[cf]")
 ACTUATOR = re.compile(r"(?i)valve|damper|position|output|command|(?<![a-z])(?:op|x?mv|cv|cmd)(?![a-z])")
-SET_BY_HAND = re.compile(r"(?i)set.?point|(?<![a-z])(?:setp|sp|sv|target|limit|rated|nominal|soll)(?![a-z])")
+SET_BY_HAND = re.compile(r"(?i)set.?point|sollwert|(?<![a-z])(?:setp|sp|sv|target|limit|rated|nominal|soll)(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -103,12 +106,19 @@ def _stuck(checkup: Checkup, zone: str) -> Finding | None:
     lengths, values = np.array([run.length_us for run in runs]), np.array([run.value for run in runs])
     least_us = min(STUCK_US, STUCK_SHARE * checkup.sent_us)
 
+    if checkup.usual_run_cells > 1:  # a coarse sensor may well keep one value for some hours
+        least_us = min(COARSE_STUCK_US, COARSE_STUCK_SHARE * checkup.sent_us)
+    tag = checkup.tag
+    has_resting_values = not A_TEMPERATURE.search(f"{tag.name} {tag.description} {tag.unit}")
+
     def is_a_fault(run: Run) -> bool:
-        """Not if it is the tag's habit, as at night or at full power, or a stop at zero from which it came back."""
+        """Not if it is the tag's habit, as at night or at rated power, or a stop from which it has come back before."""
         as_long = values[lengths >= HABIT_LENGTH * run.length_us]
-        is_habit = (as_long == run.value).sum() > HABIT_RUNS or len(as_long) > HABIT_RUNS_ANYWHERE
-        is_a_stop = run.value == 0 and run != checkup.last_run
-        return bool(run.cells >= STUCK_CELLS and run.length_us >= least_us and not (is_habit or is_a_stop))
+        is_at_an_end = run.value == 0 or run.value in FULL.get(tag.unit, ())
+        came_back = run != checkup.last_run or (values == run.value).sum() > 1
+        is_at_rest = (as_long == run.value).sum() > HABIT_RUNS or (is_at_an_end and came_back)
+        is_usual = len(as_long) > HABIT_RUNS_ANYWHERE or (is_at_rest and has_resting_values)
+        return run.cells >= STUCK_CELLS and run.length_us >= least_us and not is_usual
 
     if not (faults := list(filter(is_a_fault, nlargest(JUDGED_RUNS, runs, key=lambda run: run.length_us)))):
         return None
@@ -144,13 +154,16 @@ def _missing(sensor: Sensor, best_pct: float) -> Finding | None:
     own_pct, checkup = sensor.availability_pct or 0, sensor.checkup
     missing_us = (1 - own_pct / best_pct) * checkup.sent_us if best_pct else 0
     # A lab's first result may be a whole interval into the record.
-    if sensor.availability_pct is None or own_pct >= MISSING * best_pct or missing_us <= checkup.tag.patience_us:
+    if (
+        sensor.availability_pct is None
+        or own_pct >= (MISSING_RESULTS if checkup.tag.analyser else MISSING) * best_pct
+        or missing_us <= checkup.tag.patience_us
+    ):
         return None
-    return Finding(
-        OFTEN_MISSING,
-        f"available {share(own_pct, 100)} of the time, against {share(best_pct, 100)} for the best",
-        1 - own_pct / best_pct,
-    )
+    reason = f"available {share(own_pct, 100)} of the time, against {share(best_pct, 100)} for the best"
+    if checkup.tag.kind is Kind.MEASUREMENT and not checkup.tag.is_held:
+        reason += "; if it logs only its changes, mark it as stepped"
+    return Finding(OFTEN_MISSING, reason, 1 - own_pct / best_pct)
 
 
 def _jumps(sensor: Sensor, zone: str) -> Finding | None:

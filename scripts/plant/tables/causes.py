@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from scripts.plant.model.arrays import Ints, Mask
-from scripts.plant.model.contract import AFTER_A_DEATH, Column, Session
+from scripts.plant.model.contract import AFTER_A_DEATH, PAUSE, Column, Session
 from scripts.plant.tables.holes import NONE, Holes
 from scripts.units import MILLISECOND
 
@@ -73,7 +73,11 @@ def _in_session_of_last_reading(holes: Holes, sessions: Sequence[Session]) -> Ma
     # A reading may be up to half an interval later than the instant that it was put on.
     instant_before = holes.time_us - (holes.rows - holes.before) * holes.interval_us
     session = np.searchsorted(starts, instant_before + holes.interval_us // 2, side="right") - 1
-    return np.asarray((holes.before != NONE) & (session >= 0) & (holes.time_us <= ends[session]))
+    # Sessions with only pauses between them count as one.
+    chain = np.cumsum([0, *(each.ended_by != PAUSE for each in sessions[:-1])])
+    latest = np.maximum(np.searchsorted(starts, holes.time_us, side="right") - 1, session)
+    goes_on = (chain[latest] == chain[session]) & (holes.time_us <= ends[latest])
+    return np.asarray((holes.before != NONE) & (session >= 0) & goes_on)
 
 
 def _after_a_death(time_us: Ints, sessions: Sequence[Session]) -> Mask:

@@ -17,7 +17,7 @@ JITTER, ON_BEAT = 0.2, 0.8
 MOST_LOST = 8  # with so many beats in its usual step, a tag's quickest steps are bursts and no beat
 USUAL_DELAY = 1.5  # beats
 IRREGULAR_DELAY, LONG_STEP = 2, 0.95  # an irregular tag may take so many times that quantile of its steps
-# A polled tag has at least these shares of steps that are one beat long, and of readings that repeat the last value.
+# A polled tag has this share of steps that are one beat long. It is in every row, or that share of its readings repeat.
 POLLED_STEPS, POLLED_REPEATS = 0.6, 0.1
 
 
@@ -39,9 +39,8 @@ def habit_of(tag: Column, first: Series, interval_us: int) -> Habit:
     usual = round(pace.seconds * SECOND)
     beat = _beat(steps, usual) if tag.is_streamed else min(_beat(steps, usual), stated)
     beats = steps / beat
-    is_polled = (abs(beats - 1) <= JITTER).mean() >= POLLED_STEPS and (
-        np.diff(first.value) == 0
-    ).mean() >= POLLED_REPEATS
+    says_it_again = (np.diff(first.value) == 0).mean() >= POLLED_REPEATS or beat <= interval_us
+    is_polled = (abs(beats - 1) <= JITTER).mean() >= POLLED_STEPS and says_it_again
     reports_changes = may_report_changes and not is_polled
     if (abs(beats - beats.round()) <= JITTER).mean() >= ON_BEAT:
         return Habit(beat, round(USUAL_DELAY * beat), reports_changes)

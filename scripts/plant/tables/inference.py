@@ -18,18 +18,24 @@ from scripts.plant.tables.odometer import Mended, Odometer
 
 # Names are in lower case, with a space between their words.
 A_DIRECTION = re.compile(r"direction|richtung|heading|azimuth|compass|\b(?:w?dir|wind ?dir|wd|yaw|vane)\b|nacelle pos")
-NO_DIRECTION = re.compile(r"\b(?:std|sd|stddev|stdev|sigma|deviation|error|speed|rate|temp\w*|current|flow|count)\b")
+NO_DIRECTION = re.compile(
+    r"\b(?:std|sd|stddev|stdev|sigma|deviation|error|speed|rate|temp\w*|current|flow|count|rad|irr\w*|radiation)\b"
+    r"|oven|furnace|kiln"
+)
 A_TOTAL = re.compile(
-    r"total|count(?:er)?\b|\b(?:tot|cum\w*|accum\w*|cnt|odo\w*|meter|energy|hours|runtime|pulses|starts|fqi?|[kmg]?wh)\b"
+    r"total|count(?:er)?\b|\b(?:tot|cum\w*|accum\w*|cnt|odo\w*|meter|energy|hours|runtime|pulses|starts|yield|fqi?|[kmg]?wh)\b"
     r"|z(?:ä|ae)hler"
 )
-NO_TOTAL = re.compile(r"level|tank|temp|press|speed|position|weight|set ?point|\b(?:sp|id|no|number|index|time)\b")
+NO_TOTAL = re.compile(
+    r"level|tank|temp|press|loss|speed|position|weight|set ?point"
+    r"|\b(?:sp|id|no|number|index|time|(?:[lptaw]|pd|dp)(?:i|t|it|ic)|dp)\b"
+)
 # A total rises so often at least: where its name or unit says that it is one, and where nothing does.
 LEAST_RISES, LEAST_RISES_UNNAMED = 10, 50
 RISES_PER_FALL, RISES_PER_FALL_UNNAMED = 5, 50
 MOST_STEPS_BACK = 5
 ROUGH = 0.3  # a total's rises change from growing to shrinking at least this often. A ramp's or a drift's don't.
-WRAPS = 2  # across north, by which an angle with no telling name is known
+CROSSING = 0.8  # of a turn. An angle with no telling name is known by such steps across north, both ways.
 MOST_FALLS = 100_000
 
 
@@ -39,12 +45,13 @@ class Survey:
     def __init__(self, tag: Column) -> None:
         self._tag = tag
         self._name = re.sub(
-            r"[\W_]+|(?<=[a-z])(?=[A-Z\d])", " ", f"{tag.name.rpartition('/')[2]} {tag.description}"
+            r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=\D)(?=\d)", " ", f"{tag.name.rpartition('/')[2]} {tag.description}"
         ).lower()
         self.first = Series(np.zeros(0, np.int64), np.zeros(0))
         self._odometer, self._steps_back = Odometer(), 0
         self._values = set[float]()
-        self._lowest, self._highest, self._last, self._wraps = np.inf, -np.inf, np.nan, 0
+        self._lowest, self._highest, self._last = np.inf, -np.inf, np.nan
+        self._crossings = set[float]()  # their signs
         self._is_decided = tag.is_kind_stated or tag.kind is Kind.STATE
         self._possible = {tag.kind} if self._is_decided else self._by_name_and_unit()
 
@@ -64,7 +71,8 @@ class Survey:
             min(self._lowest, float(series.value.min())),
             max(self._highest, float(series.value.max())),
         )
-        self._last, self._wraps = series.value[-1], self._wraps + int((abs(steps) > 0.8 * turn).sum())
+        self._last = series.value[-1]
+        self._crossings.update(np.unique(np.sign(steps[abs(steps) > CROSSING * turn])).tolist())
         self._steps_back += int(((steps < 0) & (series.value > -steps)).sum())  # to nearer its last value than to zero
         if not self._is_decided:
             self._rule_out()
@@ -123,7 +131,7 @@ class Survey:
     def _inferred(self) -> Kind:
         if (
             Kind.ANGLE in self._possible
-            and (self._is_named_a_direction or self._wraps >= WRAPS)
+            and (self._is_named_a_direction or len(self._crossings) > 1)
             and len(self.first.value)
         ):
             return Kind.ANGLE

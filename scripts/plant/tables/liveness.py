@@ -11,9 +11,11 @@ import polars as pl
 
 from scripts.plant.model.arrays import microseconds
 from scripts.plant.model.by_tag import FOREVER
-from scripts.plant.model.contract import LOST_MESSAGE, Origin, Session
+from scripts.plant.model.contract import LOST_MESSAGE, PAUSE, Origin, Session
 from scripts.plant.model.timeline import LONGEST_OUTAGE_US, Span
-from scripts.units import MILLISECOND
+from scripts.units import HOUR, MILLISECOND
+
+LONGEST_PAUSE_US = 4 * HOUR  # an outage after which a value that is not reported again is taken to be as it was
 
 
 @dataclass(frozen=True)
@@ -30,15 +32,21 @@ class Heard:
     """When an origin's readings came."""
 
     span: Span  # up to when its next was due, or without a witness, for as long as it has been silent before
+    last_us: int
     outages: list[Span]
+    files: list[Span]
 
 
 def heard(arrivals: Iterable[pl.DataFrame], origin: Origin, witness: Witness | None) -> Heard:
     """An outage runs from when the witness's next reading was due. Without a witness, only a year's silence is one."""
     limit, pace = (witness.longest_silence_us, witness.pace_us) if witness else (LONGEST_OUTAGE_US, 0)
     first_us, last_us, longest, outages = FOREVER, FOREVER, 0, []
+    files: dict[str, Span] = {}
     for part in arrivals:
-        own = microseconds(part.filter(pl.col("file").is_in(sorted(origin.files)))["event_time"])
+        part = part.filter(pl.col("file").is_in(sorted(origin.files)))
+        own, stamp = microseconds(part["event_time"]), pl.col("event_time").to_physical()
+        for file, start, end in part.group_by("file").agg(start=stamp.min(), end=stamp.max()).iter_rows():
+            files[file] = Span(files[file].start_us if file in files else start, end + pace)
         if len(own):
             time = np.r_[min(last_us, own[0]), own]
             steps = np.diff(time)
@@ -47,22 +55,29 @@ def heard(arrivals: Iterable[pl.DataFrame], origin: Origin, witness: Witness | N
             first_us, last_us = min(first_us, int(own[0])), int(own[-1])
     # A query often opens with each tag's last value from before its period, which has stood ever since.
     since_sampled = [span for span in outages if not witness or span.end_us > witness.first_us]
-    return Heard(Span(first_us, last_us + (pace or longest)), since_sampled)
+    return Heard(Span(first_us, last_us + (pace or longest)), last_us, since_sampled, sorted(files.values()))
 
 
 def sessions(scope: str, own: Heard, witnessed: Sequence[Heard]) -> list[Session]:
     """`witnessed` are the origins that have a witness.
 
-    A log of events has none. It is taken to be alive unless the rest of the plant is silent.
+    A log of events has none. It is taken to be alive unless the rest of the plant is silent, and to have been exported
+    for the same period as any of their files that its last entry falls in.
     """
-    outages = own.outages
+    whole, outages = own.span, own.outages
     if own not in witnessed:
         plant = sorted(span for other in witnessed for span in _less(other.span, other.outages))
         outages = sorted([*outages, *_between(plant)])
-    return [
-        Session(scope=scope, start_ms=start // MILLISECOND, end_ms=end // MILLISECOND, ended_by=LOST_MESSAGE)
-        for start, end in _less(own.span, outages)
-    ]
+        beside = (file for other in witnessed for file in other.files if file.start_us <= own.last_us)
+        whole = Span(whole.start_us, max([whole.end_us, *(file.end_us for file in beside)]))
+    alive, found = _less(whole, outages), []
+    for span, following in zip(alive, [*alive[1:], None], strict=False):
+        is_pause = following and following.start_us - span.end_us <= LONGEST_PAUSE_US
+        start_ms, end_ms = (edge // MILLISECOND for edge in span)
+        found.append(
+            Session(scope=scope, start_ms=start_ms, end_ms=end_ms, ended_by=PAUSE if is_pause else LOST_MESSAGE)
+        )
+    return found
 
 
 def _less(whole: Span, outages: Sequence[Span]) -> list[Span]:

@@ -14,20 +14,24 @@ from typing import NamedTuple
 import numpy as np
 
 from scripts.plant.model.arrays import Floats
-from scripts.plant.model.by_tag import Series
+from scripts.plant.model.by_tag import FOREVER, Series
 
 SAMPLE_RISES, QUICK, MARGIN = 1000, 0.95, 3
+WILD = 1000  # times its small rises
 JITTER = 0.1  # a fall of under this share of its value may be a step back, and no reset
 LONGEST_GLITCH = 6  # odd changes
 # A rise of so many times what it could have counted is a jump, unless there are more than a few such.
 JUMP, FEW_JUMPS = 10, 5
 ROUND_ROLLOVERS = [*(10.0**power for power in range(3, 13)), 2.0**15, 2.0**16, 2.0**31, 2.0**32]
-CHANGES = np.dtype([("time_us", np.int64), ("since_us", np.int64), ("old", np.float64), ("new", np.float64)])
+CHANGES = np.dtype(
+    [("time_us", np.int64), ("since_us", np.int64), ("still_us", np.int64), ("old", np.float64), ("new", np.float64)]
+)
 
 
 class Change(NamedTuple):
     time_us: int
     since_us: int  # the reading before
+    still_us: int  # since the change before. A meter that was frozen catches up on that time.
     old: float
     new: float
 
@@ -50,7 +54,8 @@ class Pace:
             return cls(0, 0, 0)
         sizes = rises["new"] - rises["old"]
         rates = sizes / (rises["time_us"] - rises["since_us"])
-        quick_rise, quick_rate = np.quantile([sizes, rates], QUICK, axis=1, method="lower").tolist()
+        is_sane = sizes <= WILD * np.quantile(sizes, 0.25, method="lower")  # and no return from a dropout
+        quick_rise, quick_rate = np.quantile([sizes[is_sane], rates[is_sane]], QUICK, axis=1, method="lower").tolist()
         return cls(quick_rise, quick_rate, float(np.median(rates)))
 
     def could_count(self, length_us: Floats | int) -> Floats:
@@ -70,6 +75,7 @@ class Odometer:
         self.rises = self.falls = 0
         self._first_rises, self._kept = np.zeros(0, CHANGES), np.zeros(0, CHANGES)
         self._last = Series(np.zeros(0, np.int64), np.zeros(0))
+        self._moved_us = FOREVER
 
     @property
     def first_sizes(self) -> Floats:
@@ -78,7 +84,11 @@ class Odometer:
     def add(self, series: Series) -> None:
         time, value = np.r_[self._last.time_us, series.time_us], np.r_[self._last.value, series.value]
         self._last, before = Series(time[-1:].copy(), value[-1:].copy()), np.flatnonzero(np.diff(value))
-        changes = np.rec.fromarrays([time[before + 1], time[before], value[before], value[before + 1]], CHANGES)
+        moved = np.r_[min(self._moved_us, time[0]), time[before + 1]]
+        changes = np.rec.fromarrays(
+            [moved[1:], time[before], np.diff(moved), value[before], value[before + 1]], CHANGES
+        )
+        self._moved_us = moved[-1]
         fell = changes["new"] < changes["old"]
         self.rises, self.falls = self.rises + int((~fell).sum()), self.falls + int(fell.sum())
         self._first_rises = np.r_[self._first_rises, changes[~fell][: SAMPLE_RISES - len(self._first_rises)]]
@@ -90,7 +100,7 @@ class Odometer:
         pace = Pace.of(self._first_rises)
         corrections, rest = _without_glitches(list(map(Change._make, self._odd(self._kept).tolist())), pace)
         falls = [change for change in rest if change.size < 0 and not _is_a_step_back(change, pace)]
-        jumps = [change for change in rest if change.size > JUMP * _most(change, pace)]
+        jumps = [each for each in rest if each.size > max(JUMP * _most(each, pace), pace.could_count(each.still_us))]
         lost = jumps if len(jumps) <= FEW_JUMPS else []
         rollover = rollover or _evident_rollover(falls, pace)
         for fall in falls:
@@ -149,6 +159,10 @@ def _comes_back(first: Change, last: Change, pace: Pace) -> bool:
     """And that tells the last change better than its own size does."""
     net, length_us = last.new - first.old, last.time_us - first.since_us
     usual = pace.usual_rate * (last.time_us - last.since_us)
-    is_on_track = 0 <= net <= pace.could_count(length_us) and net < abs(last.size)
+    is_on_track = (
+        -JITTER * abs(first.old) <= net
+        and abs(net) <= pace.could_count(length_us)
+        and abs(last.size) > max(net, MARGIN * pace.quick_rise)
+    )
     is_a_reset = last.size < 0 and last.new <= _most(last, pace)
     return bool(is_on_track and not is_a_reset and abs(net - usual) < abs(last.size - usual))

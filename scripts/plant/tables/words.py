@@ -36,9 +36,13 @@ class Words:
             return Coded(stretch, None)
         tag, is_word = indices(readings["tag"], self._declared), readings["state"].is_not_null().to_numpy()
         value = readings["value"].to_numpy().copy()
-        value[is_word] = self._codes(pl.DataFrame({"tag": tag[is_word], "word": readings["state"].filter(is_word)}))
-        is_code = is_word | (self._is_switch[tag] & np.isin(value, (0, 1)))
-        fits = ~np.isnan(value) & (is_code | (self._counts[tag] == 0))
+        # A number among words is one of them, or for a switch its code.
+        is_code = self._is_switch[tag] & np.isin(value, (0, 1))
+        to_look_up = is_word | ((self._counts[tag] > 0) & ~is_code)
+        own = readings.filter(to_look_up)
+        texts = own["state"].cast(pl.String).fill_null(own["value"].cast(pl.String).str.strip_suffix(".0"))
+        value[to_look_up] = self._codes(pl.DataFrame({"tag": tag[to_look_up], "word": texts}))
+        fits = ~np.isnan(value)
 
         run = np.repeat(np.arange(len(stretch.runs)), stretch.runs["readings"])
         reason = np.select(

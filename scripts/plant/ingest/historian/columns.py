@@ -82,7 +82,8 @@ class Columns:
         )
 
     def holds_states(self, column: int) -> bool:
-        return self.cells(column).str.to_lowercase().is_in(known.STATE_WORDS).any()
+        """Perhaps after their codes, as in `1 - Running`."""
+        return self.cells(column).str.to_lowercase().str.replace(r"^\W*\d+\W+", "").is_in(known.STATE_WORDS).any()
 
     def holds_notes(self, column: int) -> bool:
         """Words that keep to a few, such as RUN and STOP or `I/O Timeout`, are a signal's."""

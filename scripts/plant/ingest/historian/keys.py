@@ -36,7 +36,7 @@ def identifies(columns: Columns, column: int) -> bool:
     is_explicit = bool(not thing or thing["suffix"])
     if column in columns.numeric:
         return (is_explicit or key in known.NUMBERED_THINGS) and columns.whole_numbers(column) is not None
-    return is_explicit or cells.str.contains(r"\d").all()
+    return is_explicit or (cells.str.contains(r"\d").all() and not columns.holds_states(column))
 
 
 def find_keys(columns: Columns, tag: int | None, generic: Sequence[int], clock: Clock) -> Keys:

@@ -38,6 +38,7 @@ class ExportSettings:
 class Options:
     file: str  # its path from raw/
     general: ExportSettings
+    states: frozenset[str] = frozenset()  # the names of columns that the tag table calls states, in lower case
 
     @property
     def stated(self) -> Stated:

@@ -58,6 +58,9 @@ def roles(table: Table, clocks: Sequence[Clock], options: Options) -> Roles:
     columns.take([tag, *filter(columns.numbers_rows, set(columns.free) - {tag})])
     one_in_a_row = bool(generic) and (tag is not None or not _has_other_values(columns))
 
+    # What the tag table calls a state is no quality and no key, whatever it looks like.
+    states = [] if one_in_a_row else [each for each in columns.free if columns.names[each].casefold() in options.states]
+    columns.take(states)
     qualities = quality_columns(columns, one_in_a_row) if stated.quality is None else []
     columns.take(qualities)
     keys = Keys(stated_keys) if stated.keys is not None else find_keys(columns, tag, generic, finest)
@@ -67,7 +70,7 @@ def roles(table: Table, clocks: Sequence[Clock], options: Options) -> Roles:
 
     is_long = one_in_a_row and bool(keys.columns)
     others = [] if is_long else [column for column in columns.free if not columns.holds_notes(column)]
-    values = stated_values or sorted([*generic, *others])
+    values = stated_values or sorted([*generic, *states, *others])
     last_key_is_a_tag = bool(keys.columns) and columns.keys[keys.columns[-1]] in known.TAG
     names = [""] * len(values) if is_long or (len(values) == 1 and last_key_is_a_tag) else _names(columns, values)
     of_each = found_for_each(columns, values, qualities) if qualities else stated_for_each(values, stated_qualities)
