@@ -388,6 +388,7 @@ rule tags:
         tidy=rules.deduplicate.output.tidy,
         quarantine=rules.deduplicate.output.quarantine,
         overall=rules.summary.output.overall,
+        review=rules.summary.output.review,
     output:
         tags=report("results/tags.csv", category="Plant"),
         health="results/health.csv",
@@ -399,7 +400,7 @@ rule tags:
     resources:
         mem_mb=2500,
     params:
-        settings=LOOKED_AT | settings.pick("timezone"),
+        settings=LOOKED_AT,
         code=code("plant.review.tags"),
     script:
         "../scripts/plant/review/tags.py"

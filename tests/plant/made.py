@@ -200,7 +200,7 @@ def windows_of(result, minutes):
 def review_of(result):
     """The review's tables, and the sensors' health."""
     figures = result.run(summary)
-    sensors = result.run(tags_script, overall=figures.overall)
+    sensors = result.run(tags_script, overall=figures.overall, review=figures.review)
     return SimpleNamespace(
         summary=read_csv(figures.summary, text=("shift", "start", "tag", "unit", "total_unit")),
         states=read_csv(figures.states, text=("shift", "start", "tag", "state")),

@@ -67,3 +67,10 @@ def test_a_sensor_that_freezes_again_and_again_or_never_moves_is_stuck():
 def test_a_stepped_tag_that_was_in_every_row_can_die():
     data = export(good=noise(ROWS), b=[*noise(DAY), *[None] * 4 * DAY])
     assert problems(reviewed(data, table="tag,stepped\nb,yes")) == [("b", "dead")]
+
+
+def test_an_outage_of_all_is_no_sensors_fault_and_a_daily_result_does_not_hide_it():
+    lab = [7 + row / 1000 if row % DAY == 0 else None for row in range(ROWS)]
+    nights = [row for row in range(ROWS) if 60 <= row % DAY < 132]
+    review = reviewed(export(a=noise(ROWS), b=noise(ROWS), lab=lab, without=nights))
+    assert problems(review) == [] and review.review["availability_pct"] == 50

@@ -144,7 +144,7 @@ class Review:
     hours: float
     running_when: str | None
     running_hours: float | None
-    availability_pct: float | None  # the best tag's
+    availability_pct: float | None  # the best of the tags that keep up with the grid
     outages: int
     longest_outage: Outage | None
     has_older_clock: bool  # whose readings are left out, as are those in a tag's older unit

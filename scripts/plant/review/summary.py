@@ -26,7 +26,7 @@ from scripts.plant.review.running import RUNS, STOPPED, Running
 from scripts.plant.review.signals import Alive, Drawing, Signal, calculated
 from scripts.plant.review.tallies import Slices, Tallies
 from scripts.plant.tables.quarantine import CONFLICT
-from scripts.units import HOUR, MILLISECOND, MINUTE
+from scripts.units import HOUR, MILLISECOND, MINUTE, SECOND
 from scripts.workflow import journal
 from scripts.workflow.auto import Auto
 from scripts.workflow.job import Job, run, typed
@@ -143,6 +143,15 @@ def tally(record: Record, bins: Bins, running: Running) -> Tallies:
     return tallies
 
 
+def plant_availability(overall: pl.DataFrame, plant: Contract) -> float | None:
+    """The best of the tags that keep up with the grid. A daily result would hide an outage of hours."""
+    interval_us = plant.regimes[plant.newest_regime].interval_seconds * SECOND
+    keeps_up = [tag.pace_us < 2 * interval_us and not (tag.reported_by or tag.formula) for tag in plant.tags]
+    best = pl.max("availability_pct")
+    found: float | None = overall.filter(keeps_up).select(best).item() or overall.select(best).item()
+    return found
+
+
 def review_of(
     timeline: Timeline,
     reviewed: Sequence[Span],
@@ -160,7 +169,7 @@ def review_of(
         hours=sum(span.length_us for span in reviewed) / HOUR,
         running_when=settings.running_when,
         running_hours=None if running_us is None else running_us / HOUR,
-        availability_pct=overall.select(pl.max("availability_pct")).item(),
+        availability_pct=plant_availability(overall, plant),
         outages=len(timeline.outages),
         longest_outage=Outage(local(longest.start_us, zone), longest.length_us / MINUTE) if longest else None,
         has_older_clock=any(regime.clock != plant.clock for regime in plant.regimes),

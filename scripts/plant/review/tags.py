@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from scripts.formats.files import write_csv
+from scripts.formats.records import read_json
 from scripts.plant.model.arrays import Ints, microseconds
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.formula import running_condition
 from scripts.plant.model.grid_file import GridFile, stopped_rows
 from scripts.plant.model.segments import each_segment
-from scripts.plant.model.summaries import Attention
+from scripts.plant.model.summaries import Attention, Review
 from scripts.plant.model.timeline import Period, Timeline
 from scripts.plant.review.checkup import Checkup, looked_at
 from scripts.plant.review.verdicts import Sensor, ranked
@@ -22,7 +23,6 @@ from scripts.workflow.job import Job, run, typed
 
 @dataclass(frozen=True)
 class HealthSettings:
-    timezone: str
     period: Period | None
     running_when: str | None
 
@@ -106,8 +106,9 @@ def main(job: Job) -> None:
         table.hstack(overall.select("availability_pct", "bad_readings", "readings_low", "readings_high")),
         job.output.tags,
     )
+    review = read_json(job.input.review, Review)
     sensors = sensors_of(checkups, overall, plant, timeline)
-    attention = map(astuple, ranked(sensors, settings.timezone))
+    attention = map(astuple, ranked(sensors, review.availability_pct or 0, review.timezone))
     write_csv(pl.DataFrame(attention, [field.name for field in fields(Attention)], orient="row"), job.output.health)
 
 

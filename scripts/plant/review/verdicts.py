@@ -34,7 +34,7 @@ COARSE_STUCK_US, COARSE_STUCK_SHARE = 12 * HOUR, 0.2
 FULL = {"": (100,), "%": (100,), "%RH": (100,), "Hz": (50, 60)}
 JUDGED_RUNS = 100  # the longest
 MOSTLY, OFTEN, LEAST_BAD = 0.5, 0.1, 5  # shares of its readings, and their least number
-MISSING, MISSING_RESULTS = 0.8, 0.5  # of the availability of the plant's best sensor. A lab may rest at weekends.
+MISSING, MISSING_RESULTS = 0.8, 0.5  # of the plant's availability. A lab may rest at weekends.
 A_TEMPERATURE = re.compile(r"(?i)temp|[°º] ?[cf]|deg ?[cf]")
 ACTUATOR = re.compile(r"(?i)valve|damper|position|output|command|(?<![a-z])(?:op|x?mv|cv|cmd)(?![a-z])")
 SET_BY_HAND = re.compile(r"(?i)set.?point|sollwert|(?<![a-z])(?:setp|sp|sv|target|limit|rated|nominal|soll)(?![a-z])")
@@ -60,10 +60,9 @@ class Finding:
     extent: float  # the share of the time or of the readings that it spoils
 
 
-def ranked(sensors: Sequence[Sensor], zone: str) -> list[Attention]:
+def ranked(sensors: Sequence[Sensor], best_pct: float, zone: str) -> list[Attention]:
     """A calculated tag is no sensor."""
     sensors = [sensor for sensor in sensors if not sensor.checkup.tag.formula and sensor.checkup.sent_us]
-    best_pct = max((sensor.availability_pct or 0 for sensor in sensors), default=0)
     found = [(sensor, finding) for sensor in sensors if (finding := worst_of(sensor, best_pct, zone))]
     found.sort(key=lambda pair: (PROBLEMS.index(pair[1].problem), -pair[1].extent))
     return [
@@ -160,7 +159,7 @@ def _missing(sensor: Sensor, best_pct: float) -> Finding | None:
         or missing_us <= checkup.tag.patience_us
     ):
         return None
-    reason = f"available {share(own_pct, 100)} of the time, against {share(best_pct, 100)} for the best"
+    reason = f"available {share(own_pct, 100)} of the time, against {share(best_pct, 100)} for the plant"
     if checkup.tag.kind is Kind.MEASUREMENT and not checkup.tag.is_held:
         reason += "; if it logs only its changes, mark it as stepped"
     return Finding(OFTEN_MISSING, reason, 1 - own_pct / best_pct)

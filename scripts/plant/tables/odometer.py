@@ -100,7 +100,7 @@ class Odometer:
         pace = Pace.of(self._first_rises)
         corrections, rest = _without_glitches(list(map(Change._make, self._odd(self._kept).tolist())), pace)
         falls = [change for change in rest if change.size < 0 and not _is_a_step_back(change, pace)]
-        jumps = [each for each in rest if each.size > max(JUMP * _most(each, pace), pace.could_count(each.still_us))]
+        jumps = [each for each in rest if _is_a_jump(each, pace)]
         lost = jumps if len(jumps) <= FEW_JUMPS else []
         rollover = rollover or _evident_rollover(falls, pace)
         for fall in falls:
@@ -126,6 +126,10 @@ def _most(change: Change, pace: Pace) -> float:
 
 def _is_a_step_back(change: Change, pace: Pace) -> bool:
     return -change.size <= min(_most(change, pace), JITTER * abs(change.old))
+
+
+def _is_a_jump(change: Change, pace: Pace) -> bool:
+    return change.size > max(JUMP * _most(change, pace), float(pace.could_count(change.still_us)))
 
 
 def _wraps_at(rollover: float, fall: Change, pace: Pace) -> bool:
