@@ -32,7 +32,8 @@ segment_gap_minutes: 240  # a silence of every tag longer than this and than max
 # Windows and disturbances
 window_minutes: auto  # length of the tumbling windows; auto is 30 for a JSON stream, and suits any other record
 clocks_tag: null  # the tag that clocks.csv averages; null takes the one on which the clocks disagree most
-detector: residual  # residual (what other tags and the past fail to predict) or window_score
+sensitivity: normal  # low, normal or high: fewer and surer episodes, or more
+detector: auto  # auto chooses a model from the data; or residual, or window_score
 quiet_period: null  # [start, end] of a period known to be quiet, as the reference; null finds one in each segment
 window_score_threshold: 1.5  # for window_score: the mean absolute z-score above which a window is disturbed
 
@@ -48,6 +49,7 @@ decimal_mark: null  # point or comma, for numbers like 1,234 that the file canno
 period: null  # a month such as 2026-03, a day, or [start, end] with the end left out; null is the whole record
 shifts: {}  # name: when it starts, such as {early: "06:00", late: "14:00", night: "22:00"}
 running_when: null  # such as power > 0. Summaries, health checks and the detector pass over the time when it is false
+notes: []  # such as [{from: 2026-03-17 08:00, to: 2026-03-17 11:30, label: filter change}]; each explains an episode
 
 # Historian exports and Sparkplug B
 sample_interval_seconds: null  # of the grid, where no JSON birth declares one; null infers it

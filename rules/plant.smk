@@ -14,14 +14,15 @@ EXPORTS = settings.pick(
 )
 VALIDATION = settings.pick("plant", "clock_slack_minutes", "backlog_hours", "unit_ranges", "tag_ranges", "decimal_mark")
 LOOKED_AT = settings.pick("period", "running_when")
-DETECTION = LOOKED_AT | settings.pick("detector", "quiet_period", "window_minutes", "window_score_threshold")
+DETECTION = LOOKED_AT | settings.pick(
+    "detector", "sensitivity", "quiet_period", "notes", "timezone", "window_minutes", "window_score_threshold"
+)
 REPORTED = settings.pick(
     "unit_ranges",
     "tag_ranges",
     "fill_continuous",
     "fill_analyser",
     "window_minutes",
-    "detector",
     "quiet_period",
     "timezone",
     "ai_disclosure",
@@ -509,7 +510,6 @@ rule workbook:
         tags=rules.tags.output.tags,
         health=rules.tags.output.health,
         episodes=rules.disturbances.output.episodes,
-        movers=rules.disturbances.output.tags,
     output:
         workbook=report("results/review.xlsx", category="Plant"),
     log:

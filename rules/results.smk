@@ -45,9 +45,9 @@ ENDINGS = [
             rules.contract.output.exports: plant_ending.assumed,
             rules.kinds.output.contract: plant_ending.tag_notes,
             rules.grid.output.summary: plant_ending.invented,
+            rules.workbook.output.workbook: report_at("Workbook"),
             rules.report.output.report: report_at("Report"),
             rules.page.output.page: report_at("Charts"),
-            rules.workbook.output.workbook: report_at("Workbook"),
         },
     ),
     Ending(

@@ -1,4 +1,4 @@
-"""The settings `period` and `shifts`, from the ways in which people and YAML write them."""
+"""The settings `period`, `shifts` and `notes`, from the ways in which people and YAML write them."""
 
 import re
 from collections.abc import Mapping
@@ -41,6 +41,17 @@ def in_utc(period: tuple[datetime, datetime], info: ValidationInfo) -> tuple[dat
     if start >= end:
         raise ValueError("The end is left out, so it must be after the start")
     return start, end
+
+
+def note(given: object, info: ValidationInfo) -> tuple[datetime, datetime, str]:
+    """A day as its `to` is part of it: a note says what was seen on which days."""
+    if isinstance(given, Mapping) and given.keys() == {"from", "to", "label"}:
+        given = (given["from"], given["to"], given["label"])
+    if not isinstance(given, list | tuple) or len(given) != 3 or given[2] is None or not str(given[2]).strip():
+        raise ValueError("Write each as {from: 2026-03-17 08:00, to: 2026-03-17 11:30, label: filter change}")
+    start, end, label = given
+    whole = _named(end)
+    return (*in_utc(bounds([start, whole[1] if whole else end]), info), str(label).strip())
 
 
 def time_of_day(given: object) -> str:

@@ -114,6 +114,7 @@ Sweepable = Literal[
     "max_gap_minutes",
     "segment_gap_minutes",
     "window_minutes",
+    "sensitivity",
     "detector",
     "window_score_threshold",
 ]
@@ -189,7 +190,8 @@ class Settings(BaseModel):
 
     window_minutes: Auto[Annotated[float, Field(ge=0.001, le=1e6)]]
     clocks_tag: Nullable[str]
-    detector: Literal["residual", "window_score"]
+    sensitivity: Literal["low", "normal", "high"]
+    detector: Literal["auto", "residual", "window_score"]
     quiet_period: Nullable[Annotated[tuple[Instant, Instant], BeforeValidator(_listed), AfterValidator(_ordered)]]
     window_score_threshold: Annotated[float, Field(gt=0)]
 
@@ -204,6 +206,10 @@ class Settings(BaseModel):
     ]
     shifts: Annotated[dict[str, Annotated[str, BeforeValidator(periods.time_of_day)]], AfterValidator(periods.in_turn)]
     running_when: Nullable[str]
+    notes: Annotated[
+        list[Annotated[tuple[datetime, datetime, str], BeforeValidator(periods.note)]],
+        BeforeValidator(lambda given: _null(given) or []),
+    ]
 
     sample_interval_seconds: Nullable[Annotated[float, Field(ge=1e-3, le=1e9)]]
     historian_sentinels: Annotated[list[float], BeforeValidator(_listed)]

@@ -155,7 +155,7 @@ def test_a_build_runs_beside_it_and_nothing_touches_raw(folder, embedded):
         for last, part in [(20, messages[1:21]), (40, messages[21:])]:
             put(embedded, *part)
             wait_for(lambda part=part: part[-1] in landed(folder))
-            folder.build()
+            folder.build("results/counts.json")
             assert folder.read("results/counts.json")["messages"] == last
     before = {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in (folder / "raw").iterdir()}
     folder.refusal("--forceall", "--config", "plant=nobody")

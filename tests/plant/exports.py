@@ -32,7 +32,7 @@ def read(*files, **changes):
 
 def series(result):
     """Of the tags whose values are numbers."""
-    numbers = result.tidy.filter(result.tidy["state"].is_null())
+    numbers = result.tidy.filter(result.tidy["state"].is_null()) if "state" in result.tidy.columns else result.tidy
     return {tag: own["value"].to_list() for (tag,), own in numbers.partition_by("tag", as_dict=True).items()}
 
 

@@ -12,6 +12,8 @@ import numpy as np
 import polars as pl
 
 from scripts.formats.files import read_csv
+from scripts.plant.detect import disturbances
+from scripts.plant.detect.episodes import read_episodes, read_movers
 from scripts.plant.ingest import export as decode_export
 from scripts.plant.ingest import sparkplug as decode_sparkplug
 from scripts.plant.ingest import stream
@@ -89,7 +91,7 @@ def _defaults():
 
 
 def settings(**changes):
-    of_review = {name: changes[name] for name in ("timezone", "period", "shifts") if name in changes}
+    of_review = {name: changes[name] for name in ("timezone", "period", "shifts", "notes") if name in changes}
     return _defaults() | changes | (load(of_review, ROOT).pick(*of_review) if of_review else {})
 
 
@@ -118,14 +120,23 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
                 input=SimpleNamespace(**inputs),
                 output=output,
                 wildcards=SimpleNamespace(capture=name),
-                params=SimpleNamespace(settings=chosen, working=Path(scratch.name, "none"), **params),
+                threads=1,
+                params=SimpleNamespace(
+                    settings=chosen,
+                    working=Path(scratch.name, "none"),
+                    models=Path(scratch.name, "models"),
+                    code={"code": ""},
+                    **params,
+                ),
             )
         )
         return output
 
     decoded = []
     for index, lines in enumerate(files):
-        (path := Path(scratch.name, f"stream-{index}.ndjson")).write_bytes("".join(lines).encode())
+        (path := Path(scratch.name, f"stream-{index}.ndjson")).write_bytes(
+            lines if isinstance(lines, bytes) else "".join(lines).encode()
+        )
         decoded.append(run(stream, {"captures": [path]}, files=[path.name]))
     streams = [each.header for each in decoded]
 
@@ -182,6 +193,7 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
             how.select("file", "line", "collector", "regime", "received_plant", "lateness_min")
         ),
         arrivals=arrivals,
+        counts=read_json(merged.counts),
         duplicates=read_json(merged.counts)["duplicates"],
         **{name: pl.read_parquet(getattr(merged, name)) for name in ("quarantine", "rejected")},
         **{name: pl.read_parquet(getattr(built, name)) for name in ("grid", "segments", "fills")},
@@ -207,4 +219,12 @@ def review_of(result):
         review=read_json(figures.review),
         tags=read_csv(sensors.tags, text=("tag",)),
         health=read_csv(sensors.health, text=("tag",)),
+    )
+
+
+def disturbances_of(result, **changes):
+    result.settings.update({name: settings(**changes)[name] for name in changes})
+    found = result.run(disturbances)
+    return SimpleNamespace(
+        episodes=read_episodes(found.episodes), movers=read_movers(found.tags), summary=read_json(found.summary)
     )

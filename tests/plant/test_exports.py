@@ -174,7 +174,7 @@ def test_the_report_invents_no_arrival_clock(folder, open_page, subtests):
 )
 def test_a_real_export_builds_with_every_cell_accounted_for(reference, folder, name, lines, tags, sentinels):
     shutil.copyfile(reference / "historian" / name, folder.write(f"raw/historian/{name}", ""))
-    folder.build()
+    folder.build("results/counts.json")
     counts = folder.read("results/counts.json")
     assert counts["tidy"] + counts["duplicates"] + counts["quarantined"] + counts["export_empty_cells"] == lines * tags
     assert counts["quarantined_by_reason"].get("sentinel", 0) == sentinels

@@ -14,7 +14,7 @@ from xlsxwriter import Workbook
 
 from scripts.errors import Refusal
 from scripts.formats import lines
-from scripts.plant.detect import fitting, residual
+from scripts.plant.detect import residual
 from scripts.plant.detect.base import Segment
 from scripts.plant.detect.fitting import Fitter, Memory
 from scripts.plant.ingest import stream
@@ -219,9 +219,10 @@ def test_a_key_that_is_not_read_keeps_lines_on_the_quick_path(monkeypatch):
 
 def test_too_many_columns_are_refused_before_any_is_decoded(monkeypatch):
     monkeypatch.setattr("scripts.plant.ingest.historian.tables.Rows", None)
-    header = "Time," + ",".join(f"t{index}" for index in range(50_001))
-    rows = [f"2026-03-14 00:0{minute}:00" + ",1" * 50_001 for minute in range(3)]
-    with pytest.raises(Refusal, match="tags or more, and the limit is 50,000"):
+    monkeypatch.setattr("scripts.plant.ingest.historian.naming.MAX_TAGS", 1000)
+    header = "Time," + ",".join(f"t{index}" for index in range(1001))
+    rows = [f"2026-03-14 00:0{minute}:00" + ",1" * 1001 for minute in range(3)]
+    with pytest.raises(Refusal, match="tags or more, and the limit is 1,000"):
         exported("\n".join([header, *rows]))
 
 
@@ -260,8 +261,8 @@ def test_the_detector_finds_the_same_with_any_number_of_workers(monkeypatch):
 
 def test_only_the_blocks_that_changed_are_fitted_again(monkeypatch, tmp_path):
     monkeypatch.setattr(residual, "BLOCK_ROWS", 300)
-    values, fits, examine = np.random.default_rng(0).normal(size=(1000, 4)), [], fitting.examine
-    monkeypatch.setattr(fitting, "examine", lambda *model: fits.append(len(model[0])) or examine(*model))
+    values, fits, examine = np.random.default_rng(0).normal(size=(1000, 4)), [], residual.examine
+    monkeypatch.setattr(residual, "examine", lambda *model: fits.append(len(model[0])) or examine(*model))
 
     def fitted(rows, code="a"):
         segment, memory = Segment(values[:rows], np.zeros(4, bool), 0, 1), Memory(tmp_path, code)

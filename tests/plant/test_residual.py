@@ -8,11 +8,8 @@ import pytest
 from scripts.errors import Refusal
 from scripts.plant.detect import residual
 from scripts.plant.detect.base import Segment
-from scripts.plant.detect.detectors import Search
-from scripts.plant.detect.disturbances import Watched, search
-from scripts.plant.model.segments import each_segment
 from tests.folder import ROOT
-from tests.plant.made import at, birth, process, sample
+from tests.plant.made import at, birth, disturbances_of, process, sample
 
 
 def plant(rows=480, tags=8, seed=0):
@@ -77,7 +74,7 @@ def test_too_little_to_tell(values):
     assert found(values) is None
 
 
-@pytest.mark.parametrize("detector", ["residual", "window_score"])
+@pytest.mark.parametrize("detector", ["auto", "residual", "window_score"])
 def test_a_named_quiet_period_shows_a_segment_that_is_disturbed_throughout(detector):
     rng = np.random.default_rng(0)
     lines = [sample(minute, level=rng.normal(50), flow=rng.normal()) for minute in range(420)]
@@ -85,21 +82,21 @@ def test_a_named_quiet_period_shows_a_segment_that_is_disturbed_throughout(detec
     result = process([birth(), *lines])
 
     def searched(period):
-        return list(
-            search(
-                Watched(result.grid_file, result.plant.tags, np.zeros(len(result.grid), bool)),
-                each_segment(result.segments),
-                result.plant,
-                Search(detector, period, 30, 1.5),
-            )
-        )
+        return disturbances_of(result, detector=detector, quiet_period=period)
 
-    assert [found.episodes for found in searched(None)] == [[], []]
-    first, second = searched((at(0), at(420)))
-    [episode], [mover] = first.episodes + second.episodes, first.movers + second.movers
-    assert (episode.segment, episode.start, episode.end, episode.ended_by) == (1, at(1200), at(1500), "end of data")
-    assert (mover.description, mover.change, mover.direction, mover.unit) == ("Tank level", "shifted", "up", "%")
-    assert mover.size == pytest.approx(20, abs=0.3)
+    assert searched(None).episodes.is_empty()
+    found = searched((at(0), at(420)))
+    assert found.episodes.select("segment", "start", "end", "ended_by").rows() == [
+        (1, at(1200), at(1499), "end of data")
+    ]
+    [mover] = found.movers.to_dicts()
+    assert (mover["description"], mover["change"], mover["direction"], mover["unit"]) == (
+        "Tank level",
+        "shifted",
+        "up",
+        "%",
+    )
+    assert mover["size"] == pytest.approx(20, abs=0.3)
     with pytest.raises(Refusal, match="`quiet_period` holds 20 measured rows"):
         searched((at(400), at(900)))
 

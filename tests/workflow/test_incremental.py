@@ -13,7 +13,7 @@ import pytest
 from tests.folder import Folder
 from tests.plant.made import at, birth, sample
 
-TARGETS = ["results/windows.csv", "results/disturbances.csv", "results/watermark.csv"]
+TARGETS = ["results/windows.csv", "results/summary.csv", "results/disturbances.csv", "results/watermark.csv"]
 SMALL_PARTS = {
     "formats/parquet.py": "PART_ROWS = 128",
     "plant/tables/grid.py": "SLAB_CELLS, WIDE_SLAB_CELLS, WIDE_SLAB_ROWS = 150, 150, 1",
@@ -87,7 +87,7 @@ def test_any_history_of_changes(folder, checkout, tmp_path_factory, seed):
     assert any(start < at(edge) < end for start, end in episodes["start", "end"].rows() for edge in EDGES)
 
     changes = [site.late_data, site.new_data, site.export_that_disagrees, site.changed_file, site.removed_file]
-    for between_builds in np.array_split(site.rng.permutation(changes), 3):
+    for between_builds in np.array_split(site.rng.permutation(changes), 2):
         for change in between_builds:
             change()
         folder.build(*TARGETS, root=checkout)

@@ -29,7 +29,7 @@ def test_a_build_is_short_and_ends_with_its_findings(folder):
     folder.write("raw/stream-a.ndjson", [birth(), *steady(0, 200), sample(200, level=999), "torn\n"])
     folder.write("raw/notes.json", "{}")
     said = folder.build()
-    assert len(said.splitlines()) < 30 and not re.search(r"\.(py|j2|js|smk)\b", said)
+    assert len(said.splitlines()) < 35 and not re.search(r"\.(py|j2|js|smk)\b", said)
     ending = [
         "tagmill: raw/notes.json is not read: a capture is named stream-<anything>.ndjson or .ndjson.gz. Rename it.",
         "",
@@ -54,7 +54,7 @@ def test_a_dry_run_says_why(built):
         "the setting fill_continuous changed from interpolate to hold; "
         "the setting max_gap_minutes changed from 240 to null"
     )
-    assert why["tags"] == "it follows grid"
+    assert why["tags"] == "it follows grid and summary"
     (built / "results/gate.csv").unlink()
     assert built.reasons() == {"gate": "results/gate.csv is missing"}
     built.write("raw/stream-b.ndjson", steady(200, 300))

@@ -27,6 +27,24 @@ class Segment:
     start_us: int
     interval_us: int
     reference: Floats | None = None  # rows that the user knows to be quiet, laid out as `values`
+    noted: Mask | None = None  # for each row: whether a note keeps it out of the baseline
+
+
+@dataclass(frozen=True)
+class Mover:
+    """A tag in an episode. The figures are in its unit."""
+
+    index: int
+    change: str  # shifted, swung or stuck
+    expected: float
+    seen: float
+    lowest: float
+    highest: float
+    spread: float  # its standard deviation
+    strength: float  # where 1 is just enough to count
+    quiet_sd: float | None = None
+    on_its_own: bool = True  # and not only against other tags, of which any may be the one that is off
+    has_stopped: bool = False  # it fell to where it idles
 
 
 @dataclass(frozen=True)
@@ -35,6 +53,7 @@ class Episode:
     end: int  # exclusive
     recovered: bool
     confidence: str  # low, medium or high
+    movers: tuple[Mover, ...] = ()  # where the model itself knows them
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,12 @@ import polars as pl
 from scripts.formats.files import UTC_TIME, read_csv
 
 SHOWN_TAGS = 3
+CONFIDENCES = pl.Enum(["high", "medium", "low"])
 
 
 @dataclass(frozen=True)
 class EpisodeRow:
-    episode: int
+    episode: str
     segment: int
     start: datetime
     end: datetime
@@ -21,19 +22,28 @@ class EpisodeRow:
     confidence: str
     peak_score: float
     tags: str
+    what: str
+    looks_like: str
+    repeat_of: str | None
+    explained: bool
+    label: str | None
+    suggested_label: str | None
 
 
 @dataclass(frozen=True)
 class MoverRow:
-    episode: int
+    episode: str
     rank: int
     tag: str
     description: str
     change: str
     direction: str
-    size: float
+    size: float | None
     unit: str
     size_in_quiet_sd: float | None
+    expected: float | None
+    seen: float
+    what: str
 
 
 @dataclass(frozen=True)
@@ -42,30 +52,38 @@ class Shown(EpisodeRow):
 
 
 EPISODES = pl.Schema(
-    {"episode": pl.Int64(), "segment": pl.Int64(), "start": UTC_TIME, "end": UTC_TIME, "recovered": pl.Boolean()}
-    | {"ended_by": pl.String(), "confidence": pl.String(), "peak_score": pl.Float64(), "tags": pl.String()}
+    {"episode": pl.String(), "segment": pl.Int64(), "start": UTC_TIME, "end": UTC_TIME, "recovered": pl.Boolean()}
+    | {"ended_by": pl.String(), "confidence": pl.String(), "peak_score": pl.Float64()}
+    | dict.fromkeys(["tags", "what", "looks_like", "repeat_of"], pl.String())
+    | {"explained": pl.Boolean(), "label": pl.String(), "suggested_label": pl.String()}
 )
 MOVERS = pl.Schema(
-    dict.fromkeys(["episode", "rank"], pl.Int64())
+    {"episode": pl.String(), "rank": pl.Int64()}
     | dict.fromkeys(["tag", "description", "change", "direction"], pl.String())
-    | {"size": pl.Float64(), "unit": pl.String(), "size_in_quiet_sd": pl.Float64()}
+    | {"size": pl.Float64(), "unit": pl.String()}
+    | dict.fromkeys(["size_in_quiet_sd", "expected", "seen"], pl.Float64())
+    | {"what": pl.String()}
 )
 
 
 def read_episodes(path: str) -> pl.DataFrame:
-    return read_csv(path, text=("tags",)).cast(EPISODES)
+    return _read(path, EPISODES)
 
 
 def read_movers(path: str) -> pl.DataFrame:
-    return read_csv(path, text=("tag", "description", "unit")).cast(MOVERS)
+    return _read(path, MOVERS)
 
 
 def strongest(episodes: pl.DataFrame, movers: pl.DataFrame, most: int) -> list[Shown]:
-    """In time order."""
+    """In time order. Those that no note explains come first."""
+    order = ["explained", pl.col("confidence").cast(CONFIDENCES), -pl.col("peak_score"), "start"]
     shown = []
-    for episode in (
-        episodes.sort("peak_score", "episode", descending=[True, False]).head(most).sort("episode").to_dicts()
-    ):
+    for episode in episodes.sort(order).head(most).sort("start", "segment").to_dicts():
         leading = movers.filter(episode=episode["episode"]).head(SHOWN_TAGS)
         shown.append(Shown(**episode, movers=[MoverRow(*row) for row in leading.iter_rows()]))
     return shown
+
+
+def _read(path: str, schema: pl.Schema) -> pl.DataFrame:
+    table = read_csv(path, text=tuple(name for name, kind in schema.items() if kind == pl.String))
+    return table.cast(schema) if len(table) else schema.to_frame()

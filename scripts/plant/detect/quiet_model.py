@@ -4,7 +4,7 @@ Which rows are quiet is not known. So the model is fitted to a guess, the guess 
 A channel is one series of misses, in quiet standard deviations, and is excited where they are too large (evidence.py).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -124,12 +124,13 @@ def resolution(cells: Floats) -> float:
     return float(max(smallest, jump) if mostly_jitters and often_jumps else smallest)
 
 
-def examine(values: Floats, analyser: Mask, known_quiet: Mask | None, stricter: float) -> Signs | None:
+def examine(values: Floats, analyser: Mask, known_quiet: Mask | None, noted: Mask, stricter: float) -> Signs | None:
     """None where there is too little to model. `stricter` is added to the evidence that an episode needs."""
     group = Group.of(values, analyser)
     if group.present.sum() < MIN_ROWS:
         return None
-    quiet = group.find_quiet() if known_quiet is None else known_quiet
+    eligible = group.present & ~noted if (group.present & ~noted).sum() >= MIN_ROWS else group.present
+    quiet = replace(group, present=eligible).find_quiet() if known_quiet is None else known_quiet
     fit = group.fit(quiet)
     if np.isnan(fit.with_drift.z).all():
         return None

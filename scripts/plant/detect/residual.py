@@ -6,16 +6,18 @@ quiet_model.py gives the signs that each of them shows, and onsets.py reads epis
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import reduce
 from itertools import islice, pairwise
 
 import numpy as np
 
 from scripts.plant.detect.base import Detection, Episode, Segment
-from scripts.plant.detect.fitting import Fitter, Model
+from scripts.plant.detect.fitting import Fitter
 from scripts.plant.detect.onsets import find_episodes
+from scripts.plant.detect.quiet_model import examine
 from scripts.plant.detect.signs import NEARBY_ROWS, Signs
-from scripts.plant.model.arrays import Ints, Mask
+from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.workflow import journal
 
 BLOCK_ROWS = 4800
@@ -24,11 +26,32 @@ GROUP_TAGS = 64
 LEAST_BASELINE = 0.1
 
 
-def detect(segment: Segment, fitter: Fitter | None = None) -> Detection | None:
+@dataclass(frozen=True)
+class Model:
+    """What one is fitted to, as a task for the Fitter: a block of rows of a group of tags."""
+
+    values: Floats
+    analyser: Mask
+    known_quiet: Mask | None
+    noted: Mask
+    stricter: float
+    result = Signs
+    per_worker = 16
+
+    def inputs(self) -> list[object]:
+        return [self.values, self.analyser, self.known_quiet, self.noted, self.stricter]
+
+    def fit(self) -> Signs:
+        return examine(self.values, self.analyser, self.known_quiet, self.noted, self.stricter) or Signs.none(
+            len(self.values)
+        )
+
+
+def detect(segment: Segment, fitter: Fitter | None = None, stricter: float = 0) -> Detection | None:
     """None where there are too few rows, or no tag that varies, to tell."""
     blocks, groups = blocks_of(segment), groups_of(segment)
-    models = (model for block in blocks for model in models_of(segment, block, groups))
-    found = journal.tracked((fitter or Fitter()).signs(models), len(blocks) * len(groups))
+    models = (model for block in blocks for model in models_of(segment, block, groups, stricter))
+    found = journal.tracked((fitter or Fitter()).results(models), len(blocks) * len(groups))
     by_block = [
         reduce(Signs.strongest, islice(found, len(groups)), Signs.none(block.stop - block.start)) for block in blocks
     ]
@@ -56,7 +79,7 @@ def groups_of(segment: Segment) -> list[Ints]:
     return np.array_split(np.arange(tags), max(math.ceil(tags / GROUP_TAGS), 1))
 
 
-def models_of(segment: Segment, block: slice, groups: list[Ints]) -> Iterator[Model]:
+def models_of(segment: Segment, block: slice, groups: list[Ints], stricter: float) -> Iterator[Model]:
     values, known_quiet = segment.values[block], None
     if segment.reference is not None:
         # The user's quiet period goes in front. An empty stretch keeps it from being taken for this block's past.
@@ -64,9 +87,12 @@ def models_of(segment: Segment, block: slice, groups: list[Ints]) -> Iterator[Mo
         values = np.vstack([reference, np.full((2 * NEARBY_ROWS, values.shape[1]), np.nan), values])
         known_quiet = np.arange(len(values)) < len(reference)
     # Each further group is another chance of a false alarm, so each must show more.
-    stricter = np.log(len(groups))
+    stricter += float(np.log(len(groups)))
+    noted = np.zeros(len(values), bool)
+    if segment.noted is not None:
+        noted[block.start - block.stop :] = segment.noted[block]
     for group in groups:
-        yield Model(values[:, group], segment.analyser[group], known_quiet, stricter)
+        yield Model(values[:, group], segment.analyser[group], known_quiet, noted, stricter)
 
 
 def baseline_rows(signs: Signs, episodes: list[Episode]) -> Mask:

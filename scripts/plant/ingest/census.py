@@ -15,7 +15,7 @@ def count_values(readings: pl.DataFrame, header: Header) -> None:
 
 
 def _count_numbers(readings: pl.DataFrame, header: Header) -> None:
-    value = pl.col("value")
+    value = pl.col("value").cast(pl.Float64)
     is_code = (value == value.round()) & (value.abs() <= LARGEST_CODE)
     by_tag = readings.group_by("tag").agg(numbers=value.count(), codes=is_code.sum()).drop_nulls()
     coded = []

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from scripts.formats.files import UTC_TIME
-from scripts.plant.model.contract import Column
+from scripts.plant.model.contract import Column, Kind
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -25,10 +25,10 @@ def indices(tags: pl.Series, declared: pl.Enum) -> Ints:
 
 
 def measured(grid: pl.DataFrame, tags: Sequence[Column]) -> Floats:
-    """Rows by tags, NaN wherever a cell is filled or empty. `pl.col` would read a tag named `^…$` as a pattern."""
+    """Rows by tags, NaN wherever a cell is empty or filled. A state that is held counts as measured."""
     values = np.empty((len(grid), len(tags)), order="F")
     for index, tag in enumerate(tags):
-        filled = grid.get_column(tag.filled_column).to_numpy()
+        filled = grid.get_column(tag.filled_column).to_numpy() & (tag.kind is not Kind.STATE)
         values[:, index] = np.where(filled, np.nan, grid.get_column(tag.column).to_numpy())
     return values
 

@@ -55,7 +55,7 @@ class GridFile:
         )
 
     def measured(self, start: int, stop: int) -> Floats:
-        """Those rows by all tags, NaN wherever a cell is filled or empty."""
+        """Those rows by all tags, NaN wherever a cell is empty, or filled and of no state."""
         starts, values = self._parts.starts, np.empty((stop - start, len(self._tags)), order="F")
         for group in range(int(np.searchsorted(starts, start, "right")) - 1, int(np.searchsorted(starts, stop))):
             first, last = max(start, starts[group]), min(stop, starts[group + 1])
@@ -87,17 +87,3 @@ def stopped_rows(grid: GridFile, running_when: Formula | None, plant: Contract, 
         values = [unwrapped_cells(tag, cells.get_column(tag.column).to_numpy(), *when) for tag in inputs]
         stopped.append(running_when(values) == 0)
     return np.concatenate(stopped)
-
-
-class MeasuredRows:
-    """Some rows of the grid's measured cells, which are read only when they are sliced. The `hidden` ones are NaN."""
-
-    def __init__(self, grid: GridFile, rows: slice, tags: int, hidden: Mask) -> None:
-        self._grid, self._first, self.shape = grid, rows.start, (rows.stop - rows.start, tags)
-        self._hidden = hidden[rows]
-
-    def __getitem__(self, rows: slice) -> Floats:
-        start, stop, _ = rows.indices(self.shape[0])
-        values = self._grid.measured(self._first + start, self._first + stop)
-        values[self._hidden[start:stop]] = np.nan
-        return values

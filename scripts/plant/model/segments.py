@@ -38,6 +38,10 @@ class SegmentRow:
         first, stop = (min(max(-((self.start - time) // self.step), 0), self.rows) for time in (start, end))
         return slice(self.offset + first, self.offset + stop)
 
+    def reaches_into(self, period: tuple[datetime, datetime] | None) -> bool:
+        rows = self.rows_between(*period) if period else self.grid_rows
+        return bool(rows.stop > rows.start)
+
     @property
     def grid_rows(self) -> slice:
         return slice(self.offset, self.offset + self.rows)

@@ -120,6 +120,12 @@ class Findings:
     quiet_share: float | None
     threshold: float | None
     highest_quiet_score: float | None
+    model: str
+    why: str  # it was chosen
+    may_have_a_cycle: bool  # which the record is too short to show
+    explained: int  # episodes
+    repeats: int
+    spells_of_modes: int  # which are no episodes
 
     @property
     def had_nothing_to_search(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from scripts.errors import Refusal
-from scripts.plant.model.birth import Tag
+from scripts.plant.model.birth import Birth, Tag
 from scripts.plant.model.contract import Kind
 
 
@@ -52,6 +52,10 @@ class TagTable:
         """Its heir's unit is not a former name's, which may have been in another. That needs a row of its own."""
         row = self._own.get(name) or self.row_of(name)
         return row.unit if row.name.casefold() == name.casefold() else ""
+
+    def applied_to(self, birth: Birth) -> Birth:
+        """For validation. It has another id than the birth that came."""
+        return birth.model_copy(update={"tags": tuple(map(self.described, birth.tags))})
 
     def described(self, tag: Tag) -> Tag:
         row = self.row_of(tag.name)

@@ -13,6 +13,7 @@ from scripts.reporting.charts import BLUE, GREY, ORANGE, RED, Chart, Spec, extre
 from scripts.units import MINUTE
 
 POINTS = 4000
+LEAST_SCORE = 0.1  # on a logarithmic axis
 MAP_COLUMNS = 600
 MAP_TAGS = 120
 STATES = {"measured": "214,228,214", "filled": "96,150,200", "left empty": "70,78,88", "quarantined": "192,38,45"}
@@ -41,6 +42,7 @@ def curve(table: pl.DataFrame, time: str, value: str, name: str, colour: str, **
 def score(scores: pl.DataFrame, episodes: pl.DataFrame) -> Chart | None:
     if scores["score"].is_null().all():
         return None
+    scores = scores.with_columns(pl.col("score").clip(LEAST_SCORE))
     traces = [curve(scores, "event_time", "score", "score", BLUE)]
     levels = scores.filter(pl.col("threshold").is_not_null()).group_by("segment", maintain_order=True)
     if len(ends := pl.concat([levels.head(1), levels.tail(1)])):

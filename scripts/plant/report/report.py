@@ -44,7 +44,6 @@ class Reported:
     fill_continuous: str
     fill_analyser: str
     window_minutes: float | Auto
-    detector: str
     quiet_period: tuple[datetime, datetime] | None
     timezone: str
     ai_disclosure: str

@@ -9,15 +9,14 @@ import polars as pl
 from scripts.formats.files import read_csv
 from scripts.formats.records import read_json
 from scripts.formats.workbooks import write_workbook
-from scripts.plant.detect.episodes import read_episodes, read_movers
+from scripts.plant.detect.episodes import read_episodes
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.local_time import wall_times
 from scripts.plant.model.summaries import Review
-from scripts.reporting.prose import moment, number
+from scripts.reporting.prose import moment
 from scripts.workflow.job import Job, run
 
 MOST_ROWS = 100_000  # of a sheet, which take about ten seconds to write
-SHOWN_MOVERS = 3
 FIGURES = ["mean", "min", "max", "total", "availability_pct", "hours_low", "hours_high", "hours"]
 HEALTH = [
     "availability_pct",
@@ -84,21 +83,21 @@ def health(job: Job) -> pl.DataFrame:
 
 
 def episodes(job: Job, zone: str) -> pl.DataFrame:
-    table, moved = read_episodes(job.input.episodes), dict[int, list[str]]()
-    verbs = {"up": "rose ", "down": "fell ", "both": "swung ±"}
-    for mover in read_movers(job.input.movers).filter(pl.col("rank") <= SHOWN_MOVERS).iter_rows(named=True):
-        told = f"{mover['description']} {verbs[mover['direction']]}{number(abs(mover['size']))} {mover['unit'] or ''}"
-        moved.setdefault(mover["episode"], []).append(told.strip())
-    return table.select(
-        "episode",
-        wall_times(table["start"], zone),
-        wall_times(table["end"], zone),
-        (pl.col("end") - pl.col("start")).dt.total_hours(fractional=True).alias("hours"),
-        "ended_by",
-        "confidence",
-        "peak_score",
-        "tags",
-        pl.Series("what_moved", ["; ".join(moved.get(episode, [])) for episode in table["episode"]], pl.String),
+    table = read_episodes(job.input.episodes)
+    hours = (pl.col("end") - pl.col("start")).dt.total_hours(fractional=True)
+    when = table.select("episode", wall_times(table["start"], zone), wall_times(table["end"], zone), hours=hours)
+    return when.hstack(
+        table.select(
+            "confidence",
+            "what",
+            "looks_like",
+            "repeat_of",
+            "label",
+            "suggested_label",
+            "ended_by",
+            "peak_score",
+            "tags",
+        )
     )
 
 

@@ -55,7 +55,7 @@ def check(job: Job, settings: Validation) -> Iterator[Checked]:
             windows = spread(messages.select(WINDOW), readings["message"].to_numpy())
             own = [header for header in headers if header.file == messages["file"][0]]
             readings = renamed(with_states(readings, own, table), birth, table)
-            judged = validate(readings.hstack(windows).rechunk(), list(map(table.described, birth.tags)), settings)
+            judged = validate(readings.hstack(windows).rechunk(), table.applied_to(birth), settings)
             sound = judged.select("message", "event_time", *SOUND, "reason").filter(pl.col("reason").is_null())
             yield Checked(birth, with_spans(messages, sound), sound, judged.drop_nulls("reason"))
 

@@ -23,10 +23,9 @@ from scripts.workflow.folders import COMPARED
 from scripts.workflow.job import Job, run
 from scripts.workflow.working_files import sweep
 
-TIMED = pl.Schema(OF_READING | {"event_time": UTC_TIME} | OF_MESSAGE)
-TIDY = pl.Schema(TIMED | {"state": TEXT})
+TIDY = pl.Schema(OF_READING | {"event_time": UTC_TIME} | OF_MESSAGE)
 QUARANTINE = pl.Schema(
-    TIMED
+    TIDY
     | {"reason": TEXT, "file": TEXT, "line": pl.Int64(), "value_text": TEXT, "time_text": TEXT}
     | {"regime": pl.Int32(), "sample_time": UTC_TIME}
 )
@@ -49,11 +48,13 @@ def write_tidy(validated: Validated, plant: Contract, quarantine: Quarantine, ov
     """Each stretch is a row group of the tidy table, and one of its arrivals. Returns the number of duplicates."""
     duplicates, declared, words = 0, plant.tag_type, Words(plant)
 
+    schema = pl.Schema(TIDY | {"state": TEXT}) if any(tag.words for tag in plant.tags) else TIDY
+
     def sorted_out(coded: Coded) -> tuple[Sorted, pl.DataFrame | None]:
         return without_repeats(coded.stretch, declared, overlaps.sources), coded.misfits
 
     with (
-        parts_to(job.output.tidy, TIDY) as add_tidy,
+        parts_to(job.output.tidy, schema) as add_tidy,
         parts_to(job.output.arrivals, ARRIVALS) as add_arrivals,
         Path(job.output.conflicts).open("wb") as conflicts,
     ):

@@ -1,6 +1,5 @@
 """Give each reading a reason for quarantine, or none, by a pandera schema made from the birth that governs it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,7 @@ import polars as pl
 from pandera.config import ValidationDepth, config_context
 
 from scripts.plant.model.arrays import UNDECLARED, indices
-from scripts.plant.model.birth import Tag
+from scripts.plant.model.birth import Birth
 from scripts.plant.model.limits import Ranges, plausible_ranges
 from scripts.plant.model.quality import severity_of_status
 from scripts.plant.model.readings import READINGS, TEXT
@@ -27,10 +26,10 @@ class Validation:
     decimal_mark: str | None  # of the tag table
 
 
-def with_declarations(readings: pl.DataFrame, tags: Sequence[Tag], settings: Validation) -> pl.DataFrame:
+def with_declarations(readings: pl.DataFrame, birth: Birth, settings: Validation) -> pl.DataFrame:
     """Add whether each reading's tag is `declared`, and the `lowest` and `highest` of its plausible values."""
-    ranges = plausible_ranges(tags, settings.unit_ranges, settings.tag_ranges)
-    names = list(dict.fromkeys(tag.name for tag in tags))
+    ranges = plausible_ranges(birth.tags, settings.unit_ranges, settings.tag_ranges)
+    names = list(dict.fromkeys(tag.name for tag in birth.tags))
     tag = indices(readings["tag"], pl.Enum(names))
     # The last row is for an undeclared tag. A side with no bound is None, which becomes NaN.
     bounds = np.array([*(ranges.get(name, (None, None)) for name in names), (None, None)], np.float64)
@@ -71,14 +70,14 @@ def schema(passes: dict[str, pl.Expr]) -> pa.DataFrameSchema:
     return pa.DataFrameSchema(columns, checks=[check(reason, rule) for reason, rule in passes.items()])
 
 
-def validate(readings: pl.DataFrame, tags: Sequence[Tag], settings: Validation) -> pl.DataFrame:
+def validate(readings: pl.DataFrame, birth: Birth, settings: Validation) -> pl.DataFrame:
     """Add `reason`, null for a sound reading. They carry `state`, and their message's `ours`, `opens` and `closes`."""
     passes = rules(readings["status"].unique())
     reasons = pl.repeat(None, len(readings), dtype=TEXT, eager=True)
     try:
         # pandera checks no data in a LazyFrame, and an environment variable can switch it off.
         with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
-            schema(passes).validate(with_declarations(readings, tags, settings), lazy=True)
+            schema(passes).validate(with_declarations(readings, birth, settings), lazy=True)
     except pa.errors.SchemaErrors as errors:
         failures = errors.failure_cases
         if failures["index"].has_nulls():  # a wrong type or a check that raised: a bug, which must not pass rows

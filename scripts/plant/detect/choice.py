@@ -1,0 +1,85 @@
+"""Which model suits a plant, as the opening weeks of its record show. So later data never change the choice."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+from scripts.plant.detect.cycles import cycle_of
+from scripts.plant.detect.weeks import LEAST_DAYS, Window
+from scripts.plant.model.arrays import Floats, Mask
+
+STRETCH_ROWS, LEAST_STRETCH_ROWS, LEAST_ROWS = 60, 10, 100
+MAD_TO_SD = 1.4826
+# A tag wanders if the medians of so many stretches together spread this many times as much as the values within one.
+# A controlled process swings from one stretch to the next, but comes back.
+TOGETHER, WANDERS = 4, 0.9
+# It switches between modes if, for a fifth of the time, they lie this many such spreads apart, with so many switches.
+MODES_APART, LEAST_SWITCHES = 6, 6
+RESTS = 0.6  # its usual step from one stretch to the next, in a mode
+DRIFTS = 1.25  # in a short record: by so many such spreads from one stretch to the next
+
+
+@dataclass(frozen=True)
+class Choice:
+    habitual: Mask  # for each tag: whether the habit model watches it, in place of the residual one
+    reason: str
+    is_doubtful: bool = False  # the plant may have a cycle that the record is too short to show
+
+
+@dataclass(frozen=True)
+class Motion:
+    """For each tag, in spreads within a stretch. NaN for one that is constant or has too few cells."""
+
+    spread: Floats  # of the medians of several stretches together
+    step: Floats  # from one to the next
+    has_modes: Mask
+
+    @classmethod
+    def of(cls, values: Floats, least_stretches: int) -> "Motion":
+        rows = min(STRETCH_ROWS, max(len(values) // least_stretches, LEAST_STRETCH_ROWS))
+        stretches = values[: len(values) // rows * rows].reshape(-1, rows, values.shape[1])
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of stretches with no cells
+            medians, within = np.nanmedian(stretches, axis=1), np.nanstd(stretches, axis=1)
+            usual, whole = np.nanmedian(within, axis=0), np.nanstd(values, axis=0)
+            levels = medians / np.where(whole > 0, np.maximum(usual, whole / 1000), np.nan)
+            steps, (low, high) = abs(np.diff(levels, axis=0)), np.nanquantile(levels, [0.2, 0.8], axis=0)
+            slow = np.nanmedian(levels[: len(levels) // TOGETHER * TOGETHER].reshape(-1, TOGETHER, len(usual)), axis=1)
+            return cls(
+                spread=MAD_TO_SD * np.nanmedian(abs(slow - np.nanmedian(slow, axis=0)), axis=0),
+                step=np.nanquantile(steps, 0.6, axis=0) if len(steps) else np.full(len(usual), np.nan),
+                has_modes=(high - low > MODES_APART) & ((steps > MODES_APART / 2).sum(axis=0) >= LEAST_SWITCHES),
+            )
+
+
+def choose(opening: Window, first_rows: Floats) -> Choice:
+    """`first_rows` are the watched tags' as the grid has them, which a short record is judged by."""
+    nothing, is_short = np.zeros(first_rows.shape[1], bool), opening.days < LEAST_DAYS
+    has_data = opening.is_past & ~np.isnan(opening.values).all(axis=1)
+    values = first_rows if is_short else opening.values[has_data, : len(nothing)]
+    motion = Motion.of(values, TOGETHER if is_short else 10 * TOGETHER) if len(values) >= LEAST_ROWS else None
+    if motion is None or not (varying := int((~np.isnan(motion.spread)).sum())):
+        return Choice(nothing, "too little varies to tell")
+
+    def most(flags: Mask) -> bool:
+        return bool(2 * flags.sum() >= varying)
+
+    if is_short:
+        if most(drifts := motion.step > DRIFTS):
+            reason = f"{_some(drifts, varying)} drift, but under {LEAST_DAYS} days cannot show what is usual for them"
+            return Choice(nothing, reason, is_doubtful=True)
+        return Choice(nothing, f"{_some(~drifts & ~np.isnan(motion.spread), varying)} hold steady")
+    cycles = np.array([cycle_of(column, opening) is not None for column in opening.values.T[: len(nothing)]])
+    has_modes = motion.has_modes & ~cycles & (motion.step < RESTS)
+    wanders = ((motion.spread > WANDERS) | motion.has_modes) & ~cycles & ~has_modes
+    signs = {"follow a daily or weekly cycle": cycles, "switch between modes": has_modes, "wander": wanders}
+    if most(cycles | has_modes | wanders):
+        return Choice(
+            ~nothing, ", and ".join(f"{_some(flags, varying)} {sign}" for sign, flags in signs.items() if flags.any())
+        )
+    reason = f"{_some(~(cycles | has_modes | wanders) & ~np.isnan(motion.spread), varying)} hold steady"
+    return Choice(cycles, reason + (f", and {cycles.sum()} follow a daily or weekly cycle" if cycles.any() else ""))
+
+
+def _some(flags: Mask, varying: int) -> str:
+    return f"{flags.sum():,} of {varying:,} tags"

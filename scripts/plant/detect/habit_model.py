@@ -1,0 +1,232 @@
+"""Judge one week of some tags against their own habits. The method is in docs/disturbances.md.
+
+Each sign sets what was seen against what was expected. Its miss is odd where it is several times what it reaches on an
+ordinary day. So nothing is assumed of the noise, and whatever happens on most days is usual.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from scripts.plant.detect.cycles import Cycle, cycle_of
+from scripts.plant.detect.expectation import expected, relatives
+from scripts.plant.detect.weeks import Window
+from scripts.plant.model.arrays import Floats, Ints, Mask
+from scripts.units import DAY, HOUR
+
+LEAST_CELLS, LEAST_DAY_ROWS = 100, 24
+SHORT_ROWS, LONG_ROWS, SURROUNDING = 7, 35, 15  # a value is a median of so many rows, within so many times more
+LATELY_US = 7 * DAY
+LONGEST_SURROUNDING_US = 4 * DAY  # beyond which it is the level that is judged
+LONGEST_US = 6 * HOUR  # of such a median, for a tag with a cycle
+# What a tag does for this share of its time is one of its modes, and is at most this odd.
+MODE, MODE_ODDNESS = 0.02, 0.7
+IDLE_SHARE, IDLE_BAND = 0.05, 0.01  # a tag idles if it is this often within that share of its range of its lowest
+# A model must explain this share of a tag's spread, and for its idling that share of the spread while it works.
+EXPLAINS, EXPLAINS_WORK = 0.5, 0.55
+RARELY = 0.05  # that it works where it should idle, if that is to be odd
+LEAST_STUCK_CELLS = 10
+KEPT = 0.4  # the least oddness that any sensitivity looks at
+
+
+class Sign(IntEnum):
+    SUDDEN = 0  # against its own surroundings
+    LEVEL = 1  # against its own past
+    RELATION = 2  # against other tags and the time of day
+    IDLING = 3  # it idles where those say that it works, or the reverse
+    STUCK = 4
+    RESTLESS = 5
+
+
+TELLING = (Sign.STUCK, Sign.IDLING)  # which say more than any other sign that comes with them
+
+
+class Bar(NamedTuple):
+    """A miss is odd from so many times the larger of two: a quantile of its daily peaks, and a share of the range."""
+
+    times: float
+    quantile: float
+    least: float
+
+
+BARS = {
+    Sign.SUDDEN: Bar(3.5, 0.75, 0.08),
+    Sign.LEVEL: Bar(2.6, 0.75, 0.45),
+    Sign.RELATION: Bar(5, 0.5, 0.03),
+    Sign.IDLING: Bar(2, 0.5, 0.1),
+    Sign.STUCK: Bar(5, 0.75, 0),
+    Sign.RESTLESS: Bar(4, 0.75, 0.03),
+}
+
+
+@dataclass(frozen=True)
+class Oddities:
+    """For each row of the week its `score`, where 1 is the bar. The rest have an entry for each cell near it."""
+
+    score: Floats
+    row: Ints
+    tag: Ints
+    oddness: Floats
+    sign: Ints
+    seen: Floats
+    expected: Floats
+
+
+class Reading(NamedTuple):
+    sign: Sign
+    seen: Floats
+    expected: Floats
+    miss: Floats
+
+
+class Habits:
+    """One tag's."""
+
+    def __init__(self, values: Floats, window: Window) -> None:
+        self._values, self._window = values, window
+        self._past = values[window.is_past & ~np.isnan(values)]
+        self._lowest, low, self._median, high, self._highest = np.quantile(
+            self._past, [MODE, 0.1, 0.5, 0.9, 1 - MODE]
+        ).tolist()
+        self._range = high - low or self._highest - self._lowest
+        steps = abs(np.diff(values[~np.isnan(values)]))
+        self._resolution = float(steps[steps > 0].min()) if steps.any() else np.inf
+        day = window.time_us // max(DAY, LEAST_DAY_ROWS * window.step_us)
+        self._days = np.flatnonzero(np.diff(day, prepend=day[0] - 1))
+
+    def oddness(self, reading: Reading) -> Floats:
+        bar, miss = BARS[reading.sign], abs(reading.miss)
+        past = np.where(self._window.is_past, miss, np.nan)
+        peaks = np.fmax.reduceat(past, self._days)
+        if np.isnan(peaks).all():
+            return np.zeros(len(miss))
+        floor = LEAST_STUCK_CELLS / 2 if reading.sign is Sign.STUCK else max(bar.least * self._range, self._resolution)
+        limit = np.full(len(miss), bar.times * max(float(np.nanquantile(peaks, bar.quantile)), floor))
+        if reading.sign in (Sign.SUDDEN, Sign.LEVEL, Sign.RESTLESS):
+            low, high = np.nanquantile(np.where(self._window.is_past, reading.miss, np.nan), [MODE, 1 - MODE])
+            limit = np.maximum(limit, np.where(reading.miss > 0, high, -low) / MODE_ODDNESS)
+        return np.asarray(np.nan_to_num(miss / limit))
+
+    def own(self, cycle: Cycle | None) -> Iterator[Reading]:
+        """The signs that need no other tag."""
+        values, swing = self._values, cycle.swing if cycle else 0
+        # A level that follows the season is far from its past, but near that of the days before.
+        lately = (
+            pl.Series(values, nan_to_null=True)
+            .rolling_median(max(LATELY_US // self._window.step_us, LEAST_CELLS), min_samples=LEAST_CELLS)
+            .to_numpy()
+        )
+        for rows in self._lengths(cycle):
+            seen = median(values, rows)
+            usual = np.where(abs(seen - lately) < abs(seen - self._median), lately, self._median)
+            yield Reading(Sign.LEVEL, seen, usual, seen - usual)
+            if rows > SHORT_ROWS and SURROUNDING * rows * self._window.step_us > LONGEST_SURROUNDING_US:
+                continue
+            miss = (median(values - swing, rows) if cycle else seen) - median(
+                values - swing, SURROUNDING * rows, 4 * rows
+            )
+            is_a_return = self._is_usual(seen) & ~self._is_usual(
+                seen - miss
+            )  # from an upset that fills its surroundings
+            yield Reading(
+                Sign.SUDDEN, seen, seen - miss, np.where(is_a_return & (abs(miss) > self._range / 2), 0, miss)
+            )
+        known = np.flatnonzero(~np.isnan(values))
+        steps = np.full(len(values), np.nan)
+        steps[known[1:]] = abs(np.diff(values[known]))
+        unrest = median(steps, 2 * SHORT_ROWS + 1)
+        yield Reading(Sign.RESTLESS, values, median(values, LONG_ROWS), unrest)
+        yield Reading(Sign.STUCK, values, np.full(len(values), np.nan), self._run_lengths(known))
+
+    def against(self, model: Floats, is_vague: Mask, cycle: Cycle | None) -> Iterator[Reading]:
+        """Those that set it against what a model expects, as far as that is any good."""
+        values, is_past = self._values, self._window.is_past
+        is_idle, should_idle = (each <= self._lowest + IDLE_BAND * self._range for each in (values, model))
+        idles = (is_idle & is_past).sum() >= IDLE_SHARE * len(self._past)
+        signs = {}
+        if explained(values, model, is_past) >= EXPLAINS:
+            signs[Sign.RELATION] = (values - model) * ~is_vague
+        if idles and explained(values, model, is_past & ~is_idle) >= EXPLAINS_WORK:
+            always_does = (should_idle & ~is_idle & is_past).sum() <= RARELY * (should_idle & is_past).sum()
+            signs[Sign.IDLING] = (values - model) * (is_idle | (should_idle & always_does))
+        for sign, misses in signs.items():
+            for rows in self._lengths(cycle):
+                seen, miss = median(values, rows), median(misses, rows)
+                yield Reading(sign, seen, seen - miss, miss)
+
+    def at_an_end(self) -> Mask:
+        """Where it idles or is at its full, if it often is. It then says little of the tags that move with it."""
+        ends = (
+            self._values <= self._lowest + IDLE_BAND * self._range,
+            self._values >= self._highest - IDLE_BAND * self._range,
+        )
+        often = [end for end in ends if (end & self._window.is_past).sum() >= IDLE_SHARE * len(self._past)]
+        return np.asarray(np.any([np.zeros(len(self._values), bool), *often], axis=0))
+
+    def _is_usual(self, values: Floats) -> Mask:
+        return np.asarray((self._lowest <= values) & (values <= self._highest))
+
+    def _lengths(self, cycle: Cycle | None) -> list[int]:
+        is_too_long = cycle and LONG_ROWS * self._window.step_us > LONGEST_US
+        return [SHORT_ROWS] if is_too_long else [SHORT_ROWS, LONG_ROWS]
+
+    def _run_lengths(self, known: Ints) -> Floats:
+        """For each cell, that of its run of one value. A tag may rest at its lowest or highest, if it often does."""
+        cells = self._values[known]
+        run = np.cumsum(np.r_[0, np.diff(cells) != 0])
+        lengths = np.bincount(run)[run].astype(np.float64)
+        rests, times = np.unique(
+            cells[(np.diff(run, prepend=-1) > 0) & (lengths >= LEAST_STUCK_CELLS / 2)], return_counts=True
+        )
+        lengths[np.isin(cells, rests[(times >= 3) & ((rests <= self._lowest) | (rests >= self._highest))])] = 1
+        result = np.full(len(self._values), np.nan)
+        result[known] = lengths
+        return result
+
+
+def median(values: Floats, rows: int, least: int | None = None) -> Floats:
+    """Of the rows around each, where most of them were measured."""
+    column = pl.Series(values, nan_to_null=True)
+    return column.rolling_median(rows, min_samples=least or rows // 2 + 1, center=True).to_numpy()
+
+
+def explained(values: Floats, model: Floats, rows: Mask) -> float:
+    rows = rows & ~np.isnan(values - model)
+    spread = np.mean(abs(values[rows] - np.median(values[rows]))) if rows.sum() >= LEAST_CELLS else 0
+    return float(1 - np.mean(abs(values - model)[rows]) / spread) if spread else 0
+
+
+def oddest(habits: Habits, readings: Sequence[Reading], week: slice) -> Floats:
+    """For each row of the week: its oddness, and the sign that tells it best, with what that saw and expected."""
+    oddness = np.array([habits.oddness(reading)[week] for reading in readings])
+    signs = np.array([reading.sign for reading in readings])
+    is_telling = np.isin(signs, TELLING)[:, None] & (oddness > 1)
+    best = np.where(is_telling.any(axis=0), is_telling.argmax(axis=0), oddness.argmax(axis=0))
+    seen, usual = np.array([(each.seen[week], each.expected[week]) for each in readings])[
+        best, :, np.arange(len(best))
+    ].T
+    return np.array([oddness.max(axis=0), signs[best], seen, usual])
+
+
+def examine(window: Window, watched: int) -> Oddities:
+    """The window's first columns are the `watched` tags, and the rest are states, which only help to expect them."""
+    values, week = window.values, window.week
+    related = relatives(np.where(window.is_past[:, None], values, np.nan))
+    has_a_past = np.isfinite(values[window.is_past, :watched]).sum(axis=0) >= LEAST_CELLS
+    by_tag = {tag: Habits(values[:, tag], window) for tag in np.flatnonzero(has_a_past).tolist()}
+    oddness, sign, seen, usual = found = np.full((4, week.stop - week.start, watched), np.nan)
+    for tag, habits in by_tag.items():
+        cycle, others = cycle_of(values[:, tag], window), [other for other in related[tag].tolist() if other in by_tag]
+        readings, states = list(habits.own(cycle)), values[:, related[tag][related[tag] >= watched]]
+        if cycle or others or states.size:
+            model = expected(values[:, tag], values[:, others], states, cycle, window)
+            is_vague = np.all([by_tag[other].at_an_end() for other in others], axis=0) & bool(others)
+            if model is not None:
+                readings += habits.against(model, is_vague, cycle)
+        found[:, :, tag] = np.where(np.isnan(values[week, tag]), np.nan, oddest(habits, readings, week))
+    near, score = np.nonzero(oddness >= KEPT), np.fmax.reduce(oddness, axis=1)
+    return Oddities(score, near[0], near[1], oddness[near], sign[near].astype(np.int64), seen[near], usual[near])

@@ -1,0 +1,116 @@
+"""Search a plant's whole record: each regime with the models that suit it, one segment after another."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from scripts.errors import Refusal
+from scripts.plant.detect.base import Detection, Segment
+from scripts.plant.detect.choice import Choice, choose
+from scripts.plant.detect.detectors import Search, combined, detect
+from scripts.plant.detect.fitting import Fitter
+from scripts.plant.detect.habit import Judged
+from scripts.plant.detect.quiet_model import MIN_ROWS
+from scripts.plant.detect.upsets import Upset, upsets_in
+from scripts.plant.detect.watched import Watched
+from scripts.plant.detect.weeks import Baseline, Weeks
+from scripts.plant.model.arrays import Floats
+from scripts.plant.model.contract import Contract, Regime
+from scripts.plant.model.local_time import as_us
+from scripts.plant.model.segments import SegmentRow
+from scripts.plant.model.timeline import Period, Span
+from scripts.reporting.prose import moment
+
+OPENING_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The period that the user knows to be quiet."""
+
+    values: Floats
+    regime: Regime
+
+    def under(self, regime: Regime) -> Floats | None:
+        """It means nothing under another sample interval or other units."""
+        alike = self.regime.interval_seconds == regime.interval_seconds and not self.regime.changed_units(regime)
+        return self.values if alike else None
+
+
+@dataclass(frozen=True)
+class Found:
+    """In one segment."""
+
+    segment: SegmentRow
+    choice: Choice
+    detection: Detection | None
+    upsets: list[Upset]
+
+
+@dataclass(frozen=True)
+class Models:
+    """One regime's."""
+
+    choice: Choice
+    baseline: Baseline
+    reference: Floats | None
+    habits: Judged | None
+
+
+def reference_in(period: Period, watched: Watched, segments: Sequence[SegmentRow], plant: Contract) -> Reference:
+    inside = [(part, part.rows_between(*period)) for part in segments]
+    inside = [(part, rows) for part, rows in inside if rows.stop > rows.start]
+    values = np.vstack([np.empty((0, len(watched.tags))), *(watched.cells(rows)[:] for _, rows in inside)])
+    if (found := (~np.isnan(values)).any(axis=1).sum()) < MIN_ROWS:
+        start, end = segments[0].start, max(part.start + (part.rows - 1) * part.step for part in segments)
+        raise Refusal(
+            f"the setting `quiet_period` holds {found} measured rows, and a reference needs {MIN_ROWS}. "
+            f"Choose a longer period between {moment(start)} and {moment(end)}, in UTC on the plant clock."
+        )
+    return Reference(values, plant.regimes[inside[0][0].regime])
+
+
+def models_for(
+    watched: Watched, segments: Sequence[SegmentRow], reference: Floats | None, settings: Search, fitter: Fitter
+) -> Models:
+    quiet = Span(*map(as_us, settings.quiet_period)) if settings.quiet_period and reference is not None else None
+    baseline = Baseline(quiet, [Span(as_us(note.start), as_us(note.end)) for note in settings.notes])
+    if settings.detector != "auto":
+        return Models(Choice(np.zeros(len(watched.tags), bool), "the settings name it"), baseline, reference, None)
+    weeks = Weeks(watched.with_states, segments, baseline, settings.timezone)
+    first_rows = reference if reference is not None else watched.cells(segments[0].grid_rows)[:OPENING_ROWS]
+    choice = choose(weeks.opening(), first_rows)
+    if reference is not None:  # the user has said what is usual
+        choice = replace(choice, is_doubtful=False)
+    habits = Judged(weeks, choice.habitual, settings.strictness.bar, fitter) if choice.habitual.any() else None
+    return Models(choice, baseline, reference, habits)
+
+
+def search(
+    watched: Watched, segments: Sequence[SegmentRow], plant: Contract, settings: Search, fitter: Fitter | None = None
+) -> Iterator[Found]:
+    fitter, analyser = fitter or Fitter(), np.array([tag.analyser for tag in watched.tags])
+    reference = settings.quiet_period and reference_in(settings.quiet_period, watched, segments, plant)
+    by_regime: dict[int, Models] = {}
+    for part in segments:
+        if part.regime not in by_regime:
+            own = [each for each in segments if each.regime == part.regime]
+            quiet = reference.under(plant.regimes[part.regime]) if reference else None
+            by_regime[part.regime] = models_for(watched, own, quiet, settings, fitter)
+        models = by_regime[part.regime]
+        habitual = models.choice.habitual
+        noted = (
+            models.baseline.is_noted(part.start_us + np.arange(part.rows) * part.interval_us)
+            if settings.notes
+            else None
+        )
+        segment = Segment(
+            watched.cells(part.grid_rows, habitual), analyser, part.start_us, part.interval_us, models.reference, noted
+        )
+        steady = None if habitual.all() else detect(segment, settings, plant.suited, fitter)
+        detection = combined(steady, models.habits.detection(part) if models.habits else None)
+        upsets = list(upsets_in(detection, segment, part)) if detection else []
+        if models.choice.is_doubtful:
+            upsets = [replace(upset, confidence="low") for upset in upsets]
+        yield Found(part, models.choice, detection, upsets)

@@ -1,0 +1,41 @@
+"""An upset in an engineer's words: what was seen against what was expected, and what it looks like."""
+
+import math
+from collections.abc import Sequence
+
+from scripts.plant.detect.base import Mover
+from scripts.reporting.prose import number
+
+PROCESS, ONE_SENSOR, EITHER = "the process", "one sensor", "the process or its sensor"
+LEAST_DIGITS, MOST_DIGITS = 3, 9
+
+
+def seen_against_expected(mover: Mover, unit: str) -> str:
+    """Such as `fell from 94.5 to 80.6 °C`."""
+    unit = f" {unit}" if unit else ""
+    if mover.change == "stuck":
+        return f"stood still at {number(mover.seen, LEAST_DIGITS + 1)}{unit}, where it usually varies"
+    if mover.change == "swung":
+        lowest, highest, expected = _told_apart(mover.lowest, mover.highest, mover.expected)
+        return f"swung between {lowest} and {highest}{unit}, where about {expected} was expected"
+    expected, seen = _told_apart(mover.expected, mover.seen)
+    start = expected if mover.quiet_sd is not None else f"an expected {expected}"
+    return f"{'rose' if mover.seen > mover.expected else 'fell'} from {start} to {seen}{unit}"
+
+
+def looks_like(movers: Sequence[Mover], watched_tags: int) -> str:
+    """A sensor fails alone. Tags that are off only against one another point to one of them. A stop is the process."""
+    if movers[0].change == "stuck":
+        return ONE_SENSOR
+    if movers[0].has_stopped or sum(mover.on_its_own for mover in movers) > 1:
+        return PROCESS
+    return ONE_SENSOR if watched_tags > 1 else EITHER
+
+
+def _told_apart(*values: float) -> list[str]:
+    """With digits enough to show the difference of the first two to one part in ten."""
+    largest, difference = max(map(abs, values)), abs(values[0] - values[1])
+    digits = math.ceil(math.log10(largest / difference)) + 2 if difference else LEAST_DIGITS
+    digits = min(max(digits, LEAST_DIGITS), MOST_DIGITS)
+    decimals = digits - 1 - math.floor(math.log10(largest)) if largest else 0
+    return [number(round(value, max(decimals, 0)) + 0.0, digits) for value in values]

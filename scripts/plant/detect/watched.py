@@ -1,0 +1,53 @@
+"""The cells that are searched: those of the measurements, while the plant is not known to be stopped."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from scripts.plant.model.arrays import Floats, Mask
+from scripts.plant.model.contract import Column, Contract, Kind
+from scripts.plant.model.formula import running_condition
+from scripts.plant.model.grid_file import GridFile, stopped_rows
+
+
+@dataclass(frozen=True)
+class Watched:
+    """The grid has the `tags`, and after them the plant's states, which are never a disturbance themselves."""
+
+    grid: GridFile
+    tags: list[Column]
+    stopped: Mask
+
+    @classmethod
+    def of(cls, path: str, segments: pl.DataFrame, plant: Contract, running_when: str | None) -> Self:
+        tags, states = (
+            [tag for tag in plant.tags if tag.kind is kind and not tag.formula]
+            for kind in (Kind.MEASUREMENT, Kind.STATE)
+        )
+        grid = GridFile(path, [*tags, *states])
+        return cls(grid, tags, stopped_rows(grid, running_condition(running_when, plant.tags), plant, segments))
+
+    def with_states(self, rows: slice) -> Floats:
+        values = self.grid.measured(rows.start, rows.stop)
+        values[self.stopped[rows]] = np.nan
+        return values
+
+    def cells(self, rows: slice, left_out: Mask | None = None) -> "Rows":
+        return Rows(self, rows, left_out)
+
+
+class Rows:
+    """Some rows of the watched tags, which are read only when they are sliced. Those `left_out` are NaN."""
+
+    def __init__(self, watched: Watched, rows: slice, left_out: Mask | None) -> None:
+        self._watched, self._first, self._left_out = watched, rows.start, left_out
+        self.shape = (rows.stop - rows.start, len(watched.tags))
+
+    def __getitem__(self, rows: slice) -> Floats:
+        start, stop, _ = rows.indices(self.shape[0])
+        values = self._watched.with_states(slice(self._first + start, self._first + stop))[:, : self.shape[1]]
+        if self._left_out is not None:
+            values[:, self._left_out] = np.nan
+        return values

@@ -1,0 +1,136 @@
+"""A regime's record in calendar weeks, each judged against the weeks before it.
+
+A window is one week with its past. It holds nothing later than the first hours of the next week, so later data leave
+its result alone. Only the opening weeks, which have too little past, are judged against one another.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from scripts.plant.model.arrays import Floats, Ints, Mask
+from scripts.plant.model.local_time import wall_us
+from scripts.plant.model.segments import SegmentRow
+from scripts.plant.model.timeline import Span
+from scripts.units import DAY, MINUTE
+
+WEEK, FIRST_MONDAY = 7 * DAY, 4 * DAY
+LEAST_DAYS = 4  # that show a daily cycle, and what an ordinary day is like
+OPENING_WEEKS, MOST_WEEKS, MOST_ROWS = 4, 8, 42_000
+LEAST_WEEK_ROWS = 168  # with fewer, several weeks count as one
+FINEST_STEP = MINUTE  # quicker samples are averaged
+AHEAD_ROWS = 300
+AT_ONCE = 2**14  # grid rows
+
+
+@dataclass(frozen=True)
+class Window:
+    """Evenly spaced rows, less any weeks without data. NaN is a cell that was not measured."""
+
+    values: Floats
+    time_us: Ints
+    wall_us: Ints  # on the site's clocks
+    step_us: int
+    week: slice  # the rows to judge
+    is_past: Mask  # those to judge them against
+
+    @property
+    def days(self) -> float:
+        """From the first row of the past that has data to the last."""
+        rows = np.flatnonzero(self.is_past & ~np.isnan(self.values).all(axis=1))
+        return (int(rows[-1] - rows[0]) + 1) * self.step_us / DAY if len(rows) else 0
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """What the user says of the time that may serve as the past."""
+
+    quiet: Span | None
+    noted: Sequence[Span]
+
+    def allows(self, time_us: Ints) -> Mask:
+        return ~self.is_noted(time_us) & (inside(self.quiet, time_us) if self.quiet else True)
+
+    def is_noted(self, time_us: Ints) -> Mask:
+        noted = np.zeros(len(time_us), bool)
+        for span in self.noted:
+            noted |= inside(span, time_us)
+        return noted
+
+
+def inside(span: Span, time_us: Ints) -> Mask:
+    return (span.start_us <= time_us) & (time_us < span.end_us)
+
+
+class Weeks:
+    """`read` gives some rows of the grid, and `segments` are one regime's."""
+
+    def __init__(
+        self, read: Callable[[slice], Floats], segments: Sequence[SegmentRow], baseline: Baseline, zone: str
+    ) -> None:
+        self._read, self._segments, self._baseline, self._zone = read, segments, baseline, zone
+        interval = segments[0].interval_us
+        self.step_us = interval * math.ceil(FINEST_STEP / interval)
+        self._rows = math.ceil(WEEK * math.ceil(LEAST_WEEK_ROWS * self.step_us / WEEK) / self.step_us)
+        # Rows are counted from a Monday, in step with the record's first instant.
+        self._origin_us = FIRST_MONDAY + (segments[0].start_us - FIRST_MONDAY) % interval - interval // 2
+        spans = (self.row_at(np.array([each.start_us, each.stop_us - interval])) // self._rows for each in segments)
+        self.numbers = sorted({number for first, last in spans for number in range(first, last + 1)})
+        self._week = lru_cache(MOST_WEEKS + 2)(self._values_of)
+
+    def row_at(self, time_us: Ints) -> Ints:
+        return (time_us - self._origin_us) // self.step_us
+
+    def opening(self) -> Window:
+        return self._window(self._quiet_weeks() or self.numbers[:OPENING_WEEKS], None)
+
+    def windows(self) -> Iterator[tuple[int, Window]]:
+        """Each with the number of its week's first row."""
+        weeks = min(max(MOST_ROWS // self._rows, OPENING_WEEKS), MOST_WEEKS)
+        for place, number in enumerate(self.numbers):
+            recent = self.numbers[max(place + 1 - weeks, 0) : max(place + 1, OPENING_WEEKS)]
+            yield number * self._rows, self._window(sorted({*(self._quiet_weeks()[-weeks:] or recent), number}), number)
+
+    def _quiet_weeks(self) -> list[int]:
+        if not (quiet := self._baseline.quiet):
+            return []
+        first, last = self.row_at(np.array([quiet.start_us, quiet.end_us - 1])) // self._rows
+        return [number for number in self.numbers if first <= number <= last]
+
+    def _window(self, numbers: Sequence[int], judged: int | None) -> Window:
+        parts = [self._week(number) for number in numbers]
+        rows = [np.arange(number * self._rows, (number + 1) * self._rows) for number in numbers]
+        if judged == numbers[-1]:
+            parts.append(self._week(judged + 1)[:AHEAD_ROWS])
+            rows.append(rows[-1][-1] + 1 + np.arange(len(parts[-1])))
+        time_us = self._origin_us + np.concatenate(rows) * self.step_us + self._segments[0].interval_us // 2
+        first = 0 if judged is None else numbers.index(judged) * self._rows
+        week = slice(first, first if judged is None else first + self._rows)
+        values, allowed = np.concatenate(parts), self._baseline.allows(time_us)
+        others = allowed.copy()
+        others[week], others[len(numbers) * self._rows :] = False, False
+        has_enough = (others & ~np.isnan(values).all(axis=1)).sum() * self.step_us >= LEAST_DAYS * DAY
+        return Window(
+            values, time_us, wall_us(time_us, self._zone), self.step_us, week, others if has_enough else allowed
+        )
+
+    def _values_of(self, number: int) -> Floats:
+        start_us, end_us = (self._origin_us + each * self._rows * self.step_us for each in (number, number + 1))
+        totals, counts = np.zeros((2, self._rows, self._read(slice(0, 0)).shape[1]))
+        for segment in self._segments:
+            first, stop = (
+                min(max(-((segment.start_us - edge) // segment.interval_us), 0), segment.rows)
+                for edge in (start_us, end_us)
+            )
+            for start in range(first, stop, AT_ONCE):
+                own = np.arange(start, min(start + AT_ONCE, stop))
+                cells = self._read(slice(segment.offset + start, segment.offset + start + len(own)))
+                rows, firsts = np.unique(
+                    self.row_at(segment.start_us + own * segment.interval_us) - number * self._rows, return_index=True
+                )
+                totals[rows] += np.add.reduceat(np.nan_to_num(cells), firsts)
+                counts[rows] += np.add.reduceat(~np.isnan(cells), firsts, dtype=np.float64)
+        return np.asarray(totals / np.where(counts > 0, counts, np.nan))
