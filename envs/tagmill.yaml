@@ -72,6 +72,8 @@ dependencies:
       - requests==2.34.2
       - rich==15.0.0
       - rpds-py==2026.12.2
+      - scikit-learn==1.10.0
+      - scipy==1.18.1
       - shellingham==1.5.4
       - six==1.17.0
       - smart-open==7.7.1

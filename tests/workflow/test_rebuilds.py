@@ -37,6 +37,7 @@ def jobs(rule, captures):
         (["window_minutes=15"], {"clocks"} | AFTER_WINDOWS),
         (["shifts={day: '06:00', night: '18:00'}"], {"summary", "tags", "workbook"} | REPORTS),
         (["period=2026-03", "running_when=flow>0"], {"summary", "tags", "disturbances", "workbook"} | REPORTS),
+        (["sensitivity=high"], {"disturbances", "workbook"} | REPORTS),
         (["tag_ranges={level: [0, 60]}"], jobs("validate", "ab") | MERGED),
     ],
     ids=lambda value: " ".join(value)[:40] if isinstance(value, list) else "",

@@ -37,9 +37,10 @@ class Sign(IntEnum):
     SUDDEN = 0  # against its own surroundings
     LEVEL = 1  # against its own past
     RELATION = 2  # against other tags and the time of day
-    IDLING = 3  # it idles where those say that it works, or the reverse
-    STUCK = 4
-    RESTLESS = 5
+    IDLING = 3  # it idles where those say that it works
+    WORKING = 4  # the reverse
+    STUCK = 5
+    RESTLESS = 6
 
 
 TELLING = (Sign.STUCK, Sign.IDLING)  # which say more than any other sign that comes with them
@@ -58,6 +59,7 @@ BARS = {
     Sign.LEVEL: Bar(2.6, 0.75, 0.45),
     Sign.RELATION: Bar(5, 0.5, 0.03),
     Sign.IDLING: Bar(2, 0.5, 0.1),
+    Sign.WORKING: Bar(2, 0.5, 0.05),
     Sign.STUCK: Bar(5, 0.75, 0),
     Sign.RESTLESS: Bar(4, 0.75, 0.03),
 }
@@ -151,8 +153,9 @@ class Habits:
         if explained(values, model, is_past) >= EXPLAINS:
             signs[Sign.RELATION] = (values - model) * ~is_vague
         if idles and explained(values, model, is_past & ~is_idle) >= EXPLAINS_WORK:
-            always_does = (should_idle & ~is_idle & is_past).sum() <= RARELY * (should_idle & is_past).sum()
-            signs[Sign.IDLING] = (values - model) * (is_idle | (should_idle & always_does))
+            signs[Sign.IDLING] = (values - model) * is_idle
+            if (should_idle & ~is_idle & is_past).sum() <= RARELY * (should_idle & is_past).sum():
+                signs[Sign.WORKING] = (values - model) * should_idle
         for sign, misses in signs.items():
             for rows in self._lengths(cycle):
                 seen, miss = median(values, rows), median(misses, rows)
