@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from scripts.plant.detect.base import Segment
-from scripts.plant.detect.detectors import Search, detect
+from scripts.plant.detect.detectors import detect
+from scripts.plant.detect.options import Search
 from scripts.plant.model.birth import Birth
 from scripts.units import SECOND
 from scripts.workflow.auto import JSON_STREAM

@@ -12,7 +12,7 @@ from scripts.units import MINUTES_PER_DAY, MINUTES_PER_HOUR
 HOURS_PER_DAY = MINUTES_PER_DAY // MINUTES_PER_HOUR
 MAX_YEARS, MAX_SHIFTS = 100, 48
 NAMED_PERIOD = re.compile(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?))?)?")
-HOW_TO_WRITE = "Write a month such as 2026-03, a day such as 2026-03-17, or [start, end] in that form"
+HOW_TO_WRITE = "Write dates as 2026-03, 2026-03-17 or 2026-03-17 08:00. A period is one of those, or [start, end]"
 
 
 def bounds(given: object) -> tuple[datetime, datetime]:
@@ -47,11 +47,16 @@ def note(given: object, info: ValidationInfo) -> tuple[datetime, datetime, str]:
     """A day as its `to` is part of it: a note says what was seen on which days."""
     if isinstance(given, Mapping) and given.keys() == {"from", "to", "label"}:
         given = (given["from"], given["to"], given["label"])
-    if not isinstance(given, list | tuple) or len(given) != 3 or given[2] is None or not str(given[2]).strip():
-        raise ValueError("Write each as {from: 2026-03-17 08:00, to: 2026-03-17 11:30, label: filter change}")
+    if (
+        not isinstance(given, list | tuple)
+        or len(given) != 3
+        or type(given[2]) not in (str, int)
+        or not str(given[2]).strip()
+    ):
+        raise ValueError("Write each as {from: 2026-03-17 08:00, to: 2026-03-17 11:30, label: 'filter change'}")
     start, end, label = given
-    whole = _named(end)
-    return (*in_utc(bounds([start, whole[1] if whole else end]), info), str(label).strip())
+    span = bounds([start, bounds(end)[1] if NAMED_PERIOD.fullmatch(str(end).strip()) else end])
+    return (*in_utc(span, info), str(label).strip())
 
 
 def time_of_day(given: object) -> str:

@@ -147,3 +147,28 @@ def test_a_reference_shows_a_small_lasting_shift_beside_a_tag_that_drifts():
 def test_the_real_weather_day(reference):
     found = disturbances_of(built((reference / "historian/weather-station.dat").read_bytes()))
     assert found.episodes.filter(pl.col("confidence") != "low").is_empty()
+
+
+@pytest.mark.parametrize(("first_day", "days"), [(5, 42), (0, 14), (3, 21)])
+def test_a_weekend_is_no_episode_wherever_the_record_begins_and_a_stray_row_changes_nothing(first_day, days):
+    load = office(first_day + days)["load_kW"][first_day * DAY :].tolist()
+    found = disturbances_of(built(export(at(first_day), 30, load_kW=load) + "1970-01-01T00:00:00Z,20\n"))
+    assert found.episodes.is_empty() and found.summary["model"] == "habit"
+
+
+def test_a_fault_that_lasts_has_not_recovered():
+    plant = {"a": 50 + wandering(56 * DAY, 4).round(2), "fixed": np.full(56 * DAY, 3.5)}
+    plant["a"][33 * DAY :] += 30
+    plant["fixed"][rows(50, 0, 10)] = 900
+    episodes = searched(plant).episodes
+    assert episodes["ended_by"].to_list() == ["becoming usual", "recovery"]
+    assert episodes["what"][1] == "fixed rose from an expected 3.5 to 900"
+
+
+def test_a_cycling_tag_beside_steady_ones_has_episodes_of_its_own():
+    rng = np.random.default_rng(1)
+    plant = office() | {name: rng.normal(50, 1, 42 * DAY).round(2) for name in ("s", "t")}
+    plant["load_kW"][rows(37, 8, 10)] -= 80
+    plant["s"][rows(37, 10, 4)] += 30
+    found = searched(plant)
+    assert found.episodes["tags"].to_list() == ["load_kW", "s"] and found.summary["model"] == "residual and habit"

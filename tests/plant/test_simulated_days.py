@@ -13,7 +13,8 @@ import polars as pl
 
 from benchmarks.detect import segment
 from benchmarks.labelled_days import ROWS, unpack
-from scripts.plant.detect.detectors import Search, detect
+from scripts.plant.detect.detectors import detect
+from scripts.plant.detect.options import Search
 from scripts.plant.model.birth import Birth
 from scripts.simulator.process import SAMPLE_SECONDS, tags
 from scripts.workflow.auto import JSON_STREAM

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from scripts.plant.detect.base import Segment
-from scripts.plant.detect.movers import Cells, movers
+from scripts.plant.detect.movers import Moments, movers
 from scripts.plant.detect.window_score import detect
 
 
@@ -39,6 +39,6 @@ def test_movers_are_ranked_and_told_apart():
     quiet[:, 3] = during[:, 3] = 0.1
     during[:, 1] *= 6
     during[:, 2] -= 20
-    first, second = movers(Cells.of([during], 4), Cells.of([quiet[:99], quiet[99:]], 4))
+    first, second = movers(Moments.of([during], 4), Moments.of([quiet[:99], quiet[99:]], 4))
     assert (first.index, first.change, round(first.seen - first.expected)) == (2, "shifted", -20)
     assert (second.index, second.change, second.spread) == (1, "swung", pytest.approx(6, rel=0.2))

@@ -9,6 +9,9 @@ import numpy as np
 from scripts.plant.model.arrays import Floats, Mask
 
 PART_CELLS = 2**21
+CONFIDENCE = {"high": 2.5, "medium": 1.5, "low": 0.0}  # by peak, for a score whose bar is 1
+MAX_MOVERS = 10
+LEAST_STUCK_CELLS = 10
 
 
 class Cells(Protocol):
@@ -76,3 +79,7 @@ def runs(flags: Mask) -> list[tuple[int, int]]:
     """The (start, end) of each stretch of true values, end exclusive."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def confidence_of(peak_in_bars: float) -> str:
+    return next(name for name, least in CONFIDENCE.items() if peak_in_bars >= least)

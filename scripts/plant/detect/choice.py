@@ -1,16 +1,18 @@
 """Which model suits a plant, as the opening weeks of its record show. So later data never change the choice."""
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from scripts.plant.detect.cycles import cycle_of
+from scripts.plant.detect.quiet_model import MAD_TO_SD
 from scripts.plant.detect.weeks import LEAST_DAYS, Window
 from scripts.plant.model.arrays import Floats, Mask
 
 STRETCH_ROWS, LEAST_STRETCH_ROWS, LEAST_ROWS = 60, 10, 100
-MAD_TO_SD = 1.4826
+TAGS_AT_ONCE = 64
 # A tag wanders if the medians of so many stretches together spread this many times as much as the values within one.
 # A controlled process swings from one stretch to the next, but comes back.
 TOGETHER, WANDERS = 4, 0.9
@@ -24,7 +26,13 @@ DRIFTS = 1.25  # in a short record: by so many such spreads from one stretch to 
 class Choice:
     habitual: Mask  # for each tag: whether the habit model watches it, in place of the residual one
     reason: str
+    varying: int = 0  # tags
     is_doubtful: bool = False  # the plant may have a cycle that the record is too short to show
+    unknown: Mask | None = None  # the tags that have not begun yet, of which the habit model assumes least
+
+    @property
+    def by_habit(self) -> Mask:
+        return self.habitual if self.unknown is None else self.habitual | self.unknown
 
 
 @dataclass(frozen=True)
@@ -51,14 +59,21 @@ class Motion:
                 has_modes=(high - low > MODES_APART) & ((steps > MODES_APART / 2).sum(axis=0) >= LEAST_SWITCHES),
             )
 
+    @classmethod
+    def joined(cls, groups: Sequence["Motion"]) -> "Motion":
+        return cls(*(np.concatenate([getattr(group, field.name) for group in groups]) for field in fields(cls)))
+
 
 def choose(opening: Window, first_rows: Floats) -> Choice:
     """`first_rows` are the watched tags' as the grid has them, which a short record is judged by."""
     nothing, is_short = np.zeros(first_rows.shape[1], bool), opening.days < LEAST_DAYS
     has_data = opening.is_past & ~np.isnan(opening.values).all(axis=1)
-    values = first_rows if is_short else opening.values[has_data, : len(nothing)]
-    motion = Motion.of(values, TOGETHER if is_short else 10 * TOGETHER) if len(values) >= LEAST_ROWS else None
-    if motion is None or not (varying := int((~np.isnan(motion.spread)).sum())):
+    if (len(first_rows) if is_short else has_data.sum()) < LEAST_ROWS:
+        return Choice(nothing, "there are too few rows to tell")
+    values, rows = (first_rows, slice(None)) if is_short else (opening.values[:, : len(nothing)], has_data)
+    groups = np.array_split(values, len(nothing) // TAGS_AT_ONCE + 1, axis=1)
+    motion = Motion.joined([Motion.of(group[rows], TOGETHER if is_short else 10 * TOGETHER) for group in groups])
+    if not (varying := int((~np.isnan(motion.spread)).sum())):
         return Choice(nothing, "too little varies to tell")
 
     def most(flags: Mask) -> bool:
@@ -67,18 +82,19 @@ def choose(opening: Window, first_rows: Floats) -> Choice:
     if is_short:
         if most(drifts := motion.step > DRIFTS):
             reason = f"{_some(drifts, varying)} drift, but under {LEAST_DAYS} days cannot show what is usual for them"
-            return Choice(nothing, reason, is_doubtful=True)
-        return Choice(nothing, f"{_some(~drifts & ~np.isnan(motion.spread), varying)} hold steady")
+            return Choice(nothing, reason, varying, is_doubtful=True)
+        return Choice(nothing, f"{_some(~drifts & ~np.isnan(motion.spread), varying)} hold steady", varying)
     cycles = np.array([cycle_of(column, opening) is not None for column in opening.values.T[: len(nothing)]])
     has_modes = motion.has_modes & ~cycles & (motion.step < RESTS)
     wanders = ((motion.spread > WANDERS) | motion.has_modes) & ~cycles & ~has_modes
     signs = {"follow a daily or weekly cycle": cycles, "switch between modes": has_modes, "wander": wanders}
     if most(cycles | has_modes | wanders):
-        return Choice(
-            ~nothing, ", and ".join(f"{_some(flags, varying)} {sign}" for sign, flags in signs.items() if flags.any())
-        )
-    reason = f"{_some(~(cycles | has_modes | wanders) & ~np.isnan(motion.spread), varying)} hold steady"
-    return Choice(cycles, reason + (f", and {cycles.sum()} follow a daily or weekly cycle" if cycles.any() else ""))
+        reasons = [f"{_some(flags, varying)} {sign}" for sign, flags in signs.items() if flags.any()]
+        return Choice(~nothing, ", and ".join(reasons), varying)
+    reasons = [f"{_some(~(cycles | has_modes | wanders) & ~np.isnan(motion.spread), varying)} hold steady"]
+    if cycles.any():
+        reasons.append(f"{cycles.sum():,} follow a daily or weekly cycle")
+    return Choice(cycles, ", and ".join(reasons), varying, unknown=np.asarray(np.isnan(values).all(axis=0)))
 
 
 def _some(flags: Mask, varying: int) -> str:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from scripts.plant.detect.weeks import FIRST_MONDAY, WEEK, Window
+from scripts.plant.detect.weeks import FIRST_MONDAY, LEAST_DAYS, WEEK, Window
 from scripts.plant.model.arrays import Floats, Ints
 from scripts.units import DAY, MINUTE
 
 SLOT_US = 30 * MINUTE
-LEAST_DAYS, LEAST_WEEKS = 4, 2.5
+LEAST_WEEKS = 2.5
 # The share of a tag's variance that a daily cycle must explain, and of what that leaves, a weekly one.
 EXPLAINS, EXPLAINS_MORE = 0.25, 0.3
 WILD = 0.01  # the share of the values at each end that count as no further out than the rest
@@ -33,9 +33,11 @@ def cycle_of(values: Floats, window: Window) -> Cycle | None:
     swing, slot_us = past - _by_group(past, weeks, pl.Expr.mean), max(SLOT_US, window.step_us)
     of_day, of_week = wall % DAY // slot_us, wall % WEEK // slot_us
     whole, daily = float(np.nanmean(swing**2)), _left_over(swing, of_day, days % 2)
-    weekly = _left_over(swing, of_week, weeks % 2) if days_seen >= 7 * LEAST_WEEKS else np.inf
-    if weekly < min((1 - EXPLAINS_MORE) * daily, (1 - EXPLAINS) * whole):
-        return Cycle(_by_group(swing, of_week, pl.Expr.median), is_weekly=True)
+    # With few weeks, Saturday must stand for Sunday, and one working day for another.
+    of_working_week = np.where(days % 7 >= 5, -1 - of_day, of_day)
+    slots, halves = (of_week, weeks % 2) if days_seen >= 7 * LEAST_WEEKS else (of_working_week, days % 2)
+    if _left_over(swing, slots, halves) < min((1 - EXPLAINS_MORE) * daily, (1 - EXPLAINS) * whole):
+        return Cycle(_by_group(swing, slots, pl.Expr.median), is_weekly=True)
     return Cycle(_by_group(swing, of_day, pl.Expr.median), is_weekly=False) if daily < (1 - EXPLAINS) * whole else None
 
 

@@ -1,48 +1,15 @@
-"""The settings of the search for disturbances, and the detectors of a plant that holds steady."""
+"""The detectors of a plant that holds steady, and how two detectors' findings become one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from datetime import datetime
-from typing import Literal, NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from scripts.plant.detect import reference, residual, window_score
 from scripts.plant.detect.base import Detection, Episode, Segment
 from scripts.plant.detect.fitting import Fitter
-from scripts.plant.model.timeline import Period
-from scripts.workflow.auto import Auto, Suited
-
-
-class Strictness(NamedTuple):
-    bar: float  # times the usual one
-    evidence: float  # that the residual model needs besides
-
-
-SENSITIVITIES = {"low": Strictness(1.5, 12), "normal": Strictness(1, 0), "high": Strictness(0.7, -2)}
-
-
-class Note(NamedTuple):
-    start: datetime
-    end: datetime
-    label: str
-
-
-@dataclass(frozen=True)
-class Search:
-    detector: Literal["auto", "residual", "window_score"]
-    quiet_period: Period | None
-    window_minutes: float | Auto
-    window_score_threshold: float
-    sensitivity: Literal["low", "normal", "high"] = "normal"
-    notes: list[Note] = field(default_factory=list)
-    timezone: str = "UTC"
-    period: Period | None = None
-    running_when: str | None = None
-
-    @property
-    def strictness(self) -> Strictness:
-        return SENSITIVITIES[self.sensitivity]
+from scripts.plant.detect.options import Search
+from scripts.workflow.auto import Suited
 
 
 def detect(segment: Segment, settings: Search, suited: Suited, fitter: Fitter | None = None) -> Detection | None:
@@ -57,11 +24,11 @@ def detect(segment: Segment, settings: Search, suited: Suited, fitter: Fitter | 
     return combined(reference.detect(segment, segment.reference, settings.strictness.bar), sure)
 
 
-def combined(first: Detection | None, second: Detection | None) -> Detection | None:
-    """The first's score, and its episodes with those of the second that overlap none of them."""
+def combined(first: Detection | None, second: Detection | None, overlapping: bool = False) -> Detection | None:
+    """The first's score, and both's episodes. Where the two watch the same tags, an overlap is the same upset."""
     if first is None or second is None:
         return first or second
-    others = [episode for episode in second.episodes if not _overlaps(episode, first.episodes)]
+    others = [episode for episode in second.episodes if overlapping or not _overlaps(episode, first.episodes)]
     score, quiet = np.where(np.isnan(first.score), second.score, first.score), first.quiet.copy()
     for episode in others:
         own = slice(episode.start, episode.end)

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -13,19 +14,21 @@ from scripts.formats.files import UTC_TIME, write_csv
 from scripts.formats.parquet import PART_ROWS, parts_to
 from scripts.formats.records import write_json
 from scripts.plant.detect.choice import Choice
-from scripts.plant.detect.detectors import Search
 from scripts.plant.detect.episodes import EPISODES, MOVERS, SHOWN_TAGS, EpisodeRow, MoverRow
 from scripts.plant.detect.fitting import Fitter, Memory
-from scripts.plant.detect.repeats import kinships, without_modes
+from scripts.plant.detect.modes import are_modes
+from scripts.plant.detect.options import Search
+from scripts.plant.detect.repeats import kinships
 from scripts.plant.detect.search import Found, search
 from scripts.plant.detect.telling import looks_like, seen_against_expected
 from scripts.plant.detect.upsets import Upset
 from scripts.plant.detect.watched import Watched
 from scripts.plant.model.arrays import times
 from scripts.plant.model.contract import Column, Contract
-from scripts.plant.model.local_time import as_us, local
+from scripts.plant.model.local_time import local
 from scripts.plant.model.segments import SegmentRow, each_segment
 from scripts.plant.model.summaries import Findings, Verdict
+from scripts.plant.model.timeline import Span
 from scripts.workflow.job import Job, run, typed
 
 NAMED_TAGS = 5
@@ -79,14 +82,12 @@ def mover_rows(episode: str, upset: Upset, tags: Sequence[Column], plant: Contra
 
 
 def tables(
-    upsets: Sequence[Upset], tags: Sequence[Column], plant: Contract, settings: Search
+    upsets: Sequence[Upset], tags: Sequence[Column], varying: int, plant: Contract, settings: Search
 ) -> tuple[list[EpisodeRow], list[MoverRow]]:
     """Of the upsets that reach into the `period`. A repeat may be of one before it."""
     episodes, movers, ids = [], [], ids_of(upsets)
     for episode, upset, kin in zip(ids, upsets, kinships(upsets, settings.notes), strict=True):
-        if settings.period and not (
-            as_us(settings.period[0]) <= upset.span.end_us and upset.span.start_us < as_us(settings.period[1])
-        ):
+        if not settings.reviews(upset.span):
             continue
         moved = mover_rows(episode, upset, tags, plant)
         row = EpisodeRow(
@@ -100,7 +101,7 @@ def tables(
             peak_score=upset.peak_score,
             tags="; ".join(mover.tag for mover in moved[:NAMED_TAGS]),
             what="; ".join(f"{mover.description} {mover.what}" for mover in moved[:SHOWN_TAGS]),
-            looks_like=looks_like(upset.movers, len(tags)),
+            looks_like=looks_like(upset.movers, varying),
             repeat_of=None if kin.repeat_of is None else ids[kin.repeat_of],
             explained=kin.label is not None,
             label=kin.label,
@@ -176,25 +177,31 @@ def main(job: Job) -> None:
     plant, table = Contract.read(job.input.contract), pl.read_parquet(job.input.segments)
     settings, segments = typed(Search, job.params.settings), each_segment(table)
     watched = Watched.of(job.input.grid, table, plant, settings.running_when)
-    memory, upsets, choice = Memory(Path(job.params.models), job.params.code["code"]), list[Upset](), None
+    memory, upsets = Memory(Path(job.params.models), job.params.code["code"]), list[Upset]()
     results = search(watched, segments, plant, settings, Fitter(job.threads, memory)) if watched.tags else iter(())
+    choices: dict[int, Choice] = {}  # by regime
     with parts_to(job.output.scores, SCORES) as append:
         for part in segments:
             if found := next(results, None):
-                upsets, choice = [*upsets, *found.upsets], found.choice
+                upsets += found.upsets
+                choices[part.regime] = found.choice
             for rows in scores(part, found):
                 append(rows)
     memory.forget_the_unused()
 
-    kept = upsets
+    choice = choices.get(max(segments, key=lambda part: part.rows).regime)  # the one that the report speaks of
+    is_mode = [False] * len(upsets)
     if settings.detector == "auto" and not settings.quiet_period:
-        kept = without_modes(upsets, segments[0].start_us, max(part.stop_us for part in segments))
-    episodes, movers = tables(kept, watched.tags, plant, settings)
+        is_mode = are_modes(upsets, Span(segments[0].start_us, max(part.stop_us for part in segments)), settings.notes)
+    spells = sum(settings.reviews(upset.span) for upset in compress(upsets, is_mode))
+    kept = [upset for upset, mode in zip(upsets, is_mode, strict=True) if not mode]
+    varying = choice.varying if choice and choice.varying else len(watched.tags)
+    episodes, movers = tables(kept, watched.tags, varying, plant, settings)
     wanted = [part.segment for part in segments if watched.tags and part.reaches_into(settings.period)]
     write_csv(pl.DataFrame(map(astuple, episodes), EPISODES, orient="row"), job.output.episodes)
     write_csv(pl.DataFrame(map(astuple, movers), MOVERS, orient="row"), job.output.tags)
     write_json(
-        findings(pl.scan_parquet(job.output.scores), wanted, episodes, len(upsets) - len(kept), choice, settings),
+        findings(pl.scan_parquet(job.output.scores), wanted, episodes, spells, choice, settings),
         job.output.summary,
     )
 

@@ -41,9 +41,12 @@ def expected(values: Floats, others: Floats, states: Floats, cycle: Cycle | None
         return None
     conditions = np.nan_to_num(np.column_stack([others, states, *clock]), nan=-1)
     past = np.random.default_rng(0).permutation(past)[:SAMPLE_ROWS]
+    # More of a relative never means less of this tag, so that a long stop in high wind is not learnt.
+    directions = [_direction(values[past], other) for other in others[past].T]
     regressor, threads = _boosting()
     model = regressor(
         loss="absolute_error",
+        monotonic_cst=[*directions, *[0] * (conditions.shape[1] - len(directions))],
         max_iter=30,
         learning_rate=0.3,
         max_leaf_nodes=12,
@@ -56,6 +59,12 @@ def expected(values: Floats, others: Floats, states: Floats, cycle: Cycle | None
     with threads.limit(limits=1):
         result[known] = model.fit(conditions[past], values[past]).predict(conditions[known])
     return result
+
+
+def _direction(values: Floats, other: Floats) -> int:
+    """Zero unless their levels clearly go together, or clearly apart."""
+    ranks = pl.DataFrame({"own": values, "other": other}).select(pl.corr("own", "other", method="spearman")).item()
+    return int(np.sign(ranks)) if abs(ranks) > TOGETHER else 0
 
 
 @cache

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from scripts.plant.detect.base import LEAST_STUCK_CELLS
 from scripts.plant.detect.cycles import Cycle, cycle_of
 from scripts.plant.detect.expectation import expected, relatives
 from scripts.plant.detect.weeks import Window
@@ -26,10 +27,10 @@ LONGEST_US = 6 * HOUR  # of such a median, for a tag with a cycle
 # What a tag does for this share of its time is one of its modes, and is at most this odd.
 MODE, MODE_ODDNESS = 0.02, 0.7
 IDLE_SHARE, IDLE_BAND = 0.05, 0.01  # a tag idles if it is this often within that share of its range of its lowest
+FULL_BAND = 0.05  # likewise, of its highest. It is wider, since a machine at its full is often held back a little.
 # A model must explain this share of a tag's spread, and for its idling that share of the spread while it works.
 EXPLAINS, EXPLAINS_WORK = 0.5, 0.55
 RARELY = 0.05  # that it works where it should idle, if that is to be odd
-LEAST_STUCK_CELLS = 10
 KEPT = 0.4  # the least oddness that any sensitivity looks at
 
 
@@ -77,8 +78,12 @@ class Oddities:
     seen: Floats
     expected: Floats
 
+    def taken(self, cells: Ints) -> "Oddities":
+        columns = (self.row, self.tag, self.oddness, self.sign, self.seen, self.expected)
+        return Oddities(self.score[:0], *(column[cells] for column in columns))  # type: ignore[arg-type]
 
-class Reading(NamedTuple):
+
+class Comparison(NamedTuple):
     sign: Sign
     seen: Floats
     expected: Floats
@@ -94,26 +99,28 @@ class Habits:
         self._lowest, low, self._median, high, self._highest = np.quantile(
             self._past, [MODE, 0.1, 0.5, 0.9, 1 - MODE]
         ).tolist()
-        self._range = high - low or self._highest - self._lowest
-        steps = abs(np.diff(values[~np.isnan(values)]))
-        self._resolution = float(steps[steps > 0].min()) if steps.any() else np.inf
+        self._range = high - low or float(np.ptp(self._past)) or abs(self._median) / 10 or 1.0
+        steps = abs(np.diff(self._past))
+        self._resolution = float(steps[steps > 0].min()) if steps.any() else 0.0
         day = window.time_us // max(DAY, LEAST_DAY_ROWS * window.step_us)
         self._days = np.flatnonzero(np.diff(day, prepend=day[0] - 1))
 
-    def oddness(self, reading: Reading) -> Floats:
-        bar, miss = BARS[reading.sign], abs(reading.miss)
+    def oddness(self, comparison: Comparison) -> Floats:
+        bar, miss = BARS[comparison.sign], abs(comparison.miss)
         past = np.where(self._window.is_past, miss, np.nan)
         peaks = np.fmax.reduceat(past, self._days)
         if np.isnan(peaks).all():
             return np.zeros(len(miss))
-        floor = LEAST_STUCK_CELLS / 2 if reading.sign is Sign.STUCK else max(bar.least * self._range, self._resolution)
+        floor = (
+            LEAST_STUCK_CELLS / 2 if comparison.sign is Sign.STUCK else max(bar.least * self._range, self._resolution)
+        )
         limit = np.full(len(miss), bar.times * max(float(np.nanquantile(peaks, bar.quantile)), floor))
-        if reading.sign in (Sign.SUDDEN, Sign.LEVEL, Sign.RESTLESS):
-            low, high = np.nanquantile(np.where(self._window.is_past, reading.miss, np.nan), [MODE, 1 - MODE])
-            limit = np.maximum(limit, np.where(reading.miss > 0, high, -low) / MODE_ODDNESS)
+        if comparison.sign in (Sign.SUDDEN, Sign.LEVEL, Sign.RESTLESS):
+            low, high = np.nanquantile(np.where(self._window.is_past, comparison.miss, np.nan), [MODE, 1 - MODE])
+            limit = np.maximum(limit, np.where(comparison.miss > 0, high, -low) / MODE_ODDNESS)
         return np.asarray(np.nan_to_num(miss / limit))
 
-    def own(self, cycle: Cycle | None) -> Iterator[Reading]:
+    def own(self, cycle: Cycle | None) -> Iterator[Comparison]:
         """The signs that need no other tag."""
         values, swing = self._values, cycle.swing if cycle else 0
         # A level that follows the season is far from its past, but near that of the days before.
@@ -125,7 +132,7 @@ class Habits:
         for rows in self._lengths(cycle):
             seen = median(values, rows)
             usual = np.where(abs(seen - lately) < abs(seen - self._median), lately, self._median)
-            yield Reading(Sign.LEVEL, seen, usual, seen - usual)
+            yield Comparison(Sign.LEVEL, seen, usual, seen - usual)
             if rows > SHORT_ROWS and SURROUNDING * rows * self._window.step_us > LONGEST_SURROUNDING_US:
                 continue
             miss = (median(values - swing, rows) if cycle else seen) - median(
@@ -134,17 +141,17 @@ class Habits:
             is_a_return = self._is_usual(seen) & ~self._is_usual(
                 seen - miss
             )  # from an upset that fills its surroundings
-            yield Reading(
+            yield Comparison(
                 Sign.SUDDEN, seen, seen - miss, np.where(is_a_return & (abs(miss) > self._range / 2), 0, miss)
             )
         known = np.flatnonzero(~np.isnan(values))
         steps = np.full(len(values), np.nan)
         steps[known[1:]] = abs(np.diff(values[known]))
         unrest = median(steps, 2 * SHORT_ROWS + 1)
-        yield Reading(Sign.RESTLESS, values, median(values, LONG_ROWS), unrest)
-        yield Reading(Sign.STUCK, values, np.full(len(values), np.nan), self._run_lengths(known))
+        yield Comparison(Sign.RESTLESS, values, median(values, LONG_ROWS), unrest)
+        yield Comparison(Sign.STUCK, values, np.full(len(values), np.nan), self._run_lengths(known))
 
-    def against(self, model: Floats, is_vague: Mask, cycle: Cycle | None) -> Iterator[Reading]:
+    def against(self, model: Floats, is_vague: Mask, cycle: Cycle | None) -> Iterator[Comparison]:
         """Those that set it against what a model expects, as far as that is any good."""
         values, is_past = self._values, self._window.is_past
         is_idle, should_idle = (each <= self._lowest + IDLE_BAND * self._range for each in (values, model))
@@ -159,15 +166,16 @@ class Habits:
         for sign, misses in signs.items():
             for rows in self._lengths(cycle):
                 seen, miss = median(values, rows), median(misses, rows)
-                yield Reading(sign, seen, seen - miss, miss)
+                yield Comparison(sign, seen, seen - miss, miss)
 
     def at_an_end(self) -> Mask:
         """Where it idles or is at its full, if it often is. It then says little of the tags that move with it."""
         ends = (
             self._values <= self._lowest + IDLE_BAND * self._range,
-            self._values >= self._highest - IDLE_BAND * self._range,
+            self._values >= self._highest - FULL_BAND * self._range,
         )
-        often = [end for end in ends if (end & self._window.is_past).sum() >= IDLE_SHARE * len(self._past)]
+        shares = zip(ends, (IDLE_SHARE, 2 * IDLE_SHARE), strict=True)
+        often = [end for end, share in shares if (end & self._window.is_past).sum() >= share * len(self._past)]
         return np.asarray(np.any([np.zeros(len(self._values), bool), *often], axis=0))
 
     def _is_usual(self, values: Floats) -> Mask:
@@ -203,13 +211,13 @@ def explained(values: Floats, model: Floats, rows: Mask) -> float:
     return float(1 - np.mean(abs(values - model)[rows]) / spread) if spread else 0
 
 
-def oddest(habits: Habits, readings: Sequence[Reading], week: slice) -> Floats:
+def oddest(habits: Habits, comparisons: Sequence[Comparison], week: slice) -> Floats:
     """For each row of the week: its oddness, and the sign that tells it best, with what that saw and expected."""
-    oddness = np.array([habits.oddness(reading)[week] for reading in readings])
-    signs = np.array([reading.sign for reading in readings])
+    oddness = np.array([habits.oddness(comparison)[week] for comparison in comparisons])
+    signs = np.array([comparison.sign for comparison in comparisons])
     is_telling = np.isin(signs, TELLING)[:, None] & (oddness > 1)
     best = np.where(is_telling.any(axis=0), is_telling.argmax(axis=0), oddness.argmax(axis=0))
-    seen, usual = np.array([(each.seen[week], each.expected[week]) for each in readings])[
+    seen, usual = np.array([(each.seen[week], each.expected[week]) for each in comparisons])[
         best, :, np.arange(len(best))
     ].T
     return np.array([oddness.max(axis=0), signs[best], seen, usual])
@@ -224,12 +232,12 @@ def examine(window: Window, watched: int) -> Oddities:
     oddness, sign, seen, usual = found = np.full((4, week.stop - week.start, watched), np.nan)
     for tag, habits in by_tag.items():
         cycle, others = cycle_of(values[:, tag], window), [other for other in related[tag].tolist() if other in by_tag]
-        readings, states = list(habits.own(cycle)), values[:, related[tag][related[tag] >= watched]]
+        comparisons, states = list(habits.own(cycle)), values[:, related[tag][related[tag] >= watched]]
         if cycle or others or states.size:
             model = expected(values[:, tag], values[:, others], states, cycle, window)
             is_vague = np.all([by_tag[other].at_an_end() for other in others], axis=0) & bool(others)
             if model is not None:
-                readings += habits.against(model, is_vague, cycle)
-        found[:, :, tag] = np.where(np.isnan(values[week, tag]), np.nan, oddest(habits, readings, week))
+                comparisons += habits.against(model, is_vague, cycle)
+        found[:, :, tag] = np.where(np.isnan(values[week, tag]), np.nan, oddest(habits, comparisons, week))
     near, score = np.nonzero(oddness >= KEPT), np.fmax.reduce(oddness, axis=1)
     return Oddities(score, near[0], near[1], oddness[near], sign[near].astype(np.int64), seen[near], usual[near])

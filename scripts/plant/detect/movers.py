@@ -6,18 +6,16 @@ from typing import Self
 
 import numpy as np
 
-from scripts.plant.detect.base import Mover
+from scripts.plant.detect.base import LEAST_STUCK_CELLS, MAX_MOVERS, Mover
 from scripts.plant.model.arrays import Floats
 
-MAX_MOVERS = 10
 # A tag moved if its distance from the quiet mean, as a root mean square, is this many quiet standard deviations.
 MOVED = 2.0
 ONE_SIDED = 2.5  # it went so many times further one way than the other
-LEAST_STUCK_CELLS = 10
 
 
 @dataclass(frozen=True)
-class Cells:
+class Moments:
     """What each tag's cells were like in some rows. NaN where it has too few."""
 
     count: Floats
@@ -42,7 +40,7 @@ class Cells:
         return cls(count, np.where(count >= least_cells, mean, np.nan), np.sqrt(squares / enough), lowest, highest)
 
 
-def movers(during: Cells, quiet: Cells) -> tuple[Mover, ...]:
+def movers(during: Moments, quiet: Moments) -> tuple[Mover, ...]:
     """The tags that moved, furthest first. Where none stands out, the furthest alone."""
     distance, rounding = np.hypot(during.mean - quiet.mean, during.sd), 1e-9 * abs(quiet.mean)
     candidates = np.flatnonzero(distance > rounding)
@@ -51,7 +49,7 @@ def movers(during: Cells, quiet: Cells) -> tuple[Mover, ...]:
     return tuple(_mover(int(candidates[place]), float(ratio[place]), during, quiet) for place in furthest)
 
 
-def _mover(index: int, ratio: float, during: Cells, quiet: Cells) -> Mover:
+def _mover(index: int, ratio: float, during: Moments, quiet: Moments) -> Mover:
     expected, quiet_sd = float(quiet.mean[index]), float(quiet.sd[index])
     mean, sd, lowest, highest = (float(each[index]) for each in (during.mean, during.sd, during.lowest, during.highest))
     down, up, varied = expected - lowest, highest - expected, quiet_sd > 1e-9 * abs(expected)

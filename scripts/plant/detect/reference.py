@@ -7,7 +7,7 @@ import warnings
 
 import numpy as np
 
-from scripts.plant.detect.base import Detection, Episode, Segment, in_parts, runs
+from scripts.plant.detect.base import Detection, Episode, Segment, confidence_of, in_parts, runs
 from scripts.plant.detect.evidence import running_mean
 from scripts.plant.model.arrays import Floats
 
@@ -16,7 +16,6 @@ BAR, GOES_ON = 3.3, 0.75
 # A tag's room grows by up to this factor with the share of its variance that is left in such averages.
 DRIFT_ROOM = 8
 MANY_TAGS, STRICTER = 8, 0.15
-CONFIDENCE = {"high": 2.5, "medium": 1.5, "low": 0.0}  # by peak, in bars
 
 
 def detect(segment: Segment, reference: Floats, bar: float) -> Detection | None:
@@ -37,9 +36,8 @@ def detect(segment: Segment, reference: Floats, bar: float) -> Detection | None:
     judged, episodes = np.flatnonzero(~np.isnan(score)), []
     for first, stop in runs(score[judged] > GOES_ON):
         if (peak := score[judged[first:stop]].max()) > 1:
-            confidence = next(name for name, least in CONFIDENCE.items() if peak >= least)
             start, end = _edges(score, int(judged[first]), int(judged[stop - 1]) + 1)
-            episodes.append(Episode(start, end, stop < len(judged), confidence))
+            episodes.append(Episode(start, end, stop < len(judged), confidence_of(peak)))
     return Detection(episodes, score.round(3), threshold=1.0, quiet=score <= GOES_ON)
 
 

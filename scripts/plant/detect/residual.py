@@ -50,7 +50,7 @@ class Model:
 def detect(segment: Segment, fitter: Fitter | None = None, stricter: float = 0) -> Detection | None:
     """None where there are too few rows, or no tag that varies, to tell."""
     blocks, groups = blocks_of(segment), groups_of(segment)
-    models = (model for block in blocks for model in models_of(segment, block, groups, stricter))
+    models = (model for block in blocks for model in models_of(segment, with_past(block), groups, stricter))
     found = journal.tracked((fitter or Fitter()).results(models), len(blocks) * len(groups))
     by_block = [
         reduce(Signs.strongest, islice(found, len(groups)), Signs.none(block.stop - block.start)) for block in blocks
@@ -66,12 +66,17 @@ def detect(segment: Segment, fitter: Fitter | None = None, stricter: float = 0) 
 def blocks_of(segment: Segment) -> list[slice]:
     """Blocks start at multiples of their length since 1970, so more data change only the blocks at that end.
 
-    A piece of under half a block joins its neighbour.
+    A first piece of under half a block joins the next. A last one does not, or it would change the block before it.
     """
     rows = segment.values.shape[0]
     first_edge = -(segment.start_us // segment.interval_us) % BLOCK_ROWS
-    edges = [edge for edge in range(first_edge, rows, BLOCK_ROWS) if min(edge, rows - edge) >= BLOCK_ROWS // 2]
+    edges = [edge for edge in range(first_edge, rows, BLOCK_ROWS) if edge >= BLOCK_ROWS // 2]
     return [slice(start, stop) for start, stop in pairwise([0, *edges, rows])]
+
+
+def with_past(block: slice) -> slice:
+    """The rows that a block's model is fitted to. A short one borrows from the block before."""
+    return slice(max(min(block.start, block.stop - BLOCK_ROWS // 2), 0), block.stop)
 
 
 def groups_of(segment: Segment) -> list[Ints]:

@@ -8,9 +8,10 @@ import numpy as np
 from scripts.errors import Refusal
 from scripts.plant.detect.base import Detection, Segment
 from scripts.plant.detect.choice import Choice, choose
-from scripts.plant.detect.detectors import Search, combined, detect
+from scripts.plant.detect.detectors import combined, detect
 from scripts.plant.detect.fitting import Fitter
-from scripts.plant.detect.habit import Judged
+from scripts.plant.detect.habit import Judged, judge
+from scripts.plant.detect.options import Search
 from scripts.plant.detect.quiet_model import MIN_ROWS
 from scripts.plant.detect.upsets import Upset, upsets_in
 from scripts.plant.detect.watched import Watched
@@ -58,32 +59,46 @@ class Models:
     habits: Judged | None
 
 
-def reference_in(period: Period, watched: Watched, segments: Sequence[SegmentRow], plant: Contract) -> Reference:
+def reference_in(
+    period: Period, notes: Baseline, watched: Watched, segments: Sequence[SegmentRow], plant: Contract
+) -> Reference:
     inside = [(part, part.rows_between(*period)) for part in segments]
     inside = [(part, rows) for part, rows in inside if rows.stop > rows.start]
     values = np.vstack([np.empty((0, len(watched.tags))), *(watched.cells(rows)[:] for _, rows in inside)])
+    time_us = np.concatenate([[], *(part.times_of(rows) for part, rows in inside)]).astype(np.int64)
+    values[notes.is_noted(time_us)] = np.nan
     if (found := (~np.isnan(values)).any(axis=1).sum()) < MIN_ROWS:
         start, end = segments[0].start, max(part.start + (part.rows - 1) * part.step for part in segments)
         raise Refusal(
-            f"the setting `quiet_period` holds {found} measured rows, and a reference needs {MIN_ROWS}. "
+            f"the setting `quiet_period` holds {found} measured rows outside any notes, "
+            f"and a reference needs {MIN_ROWS}. "
             f"Choose a longer period between {moment(start)} and {moment(end)}, in UTC on the plant clock."
         )
     return Reference(values, plant.regimes[inside[0][0].regime])
+
+
+def first_rows_of(watched: Watched, segments: Sequence[SegmentRow]) -> Floats:
+    parts, room = [], OPENING_ROWS
+    for segment in segments:
+        if room > 0:
+            parts.append(watched.cells(segment.grid_rows)[:room])
+            room -= segment.rows
+    return np.vstack(parts)
 
 
 def models_for(
     watched: Watched, segments: Sequence[SegmentRow], reference: Floats | None, settings: Search, fitter: Fitter
 ) -> Models:
     quiet = Span(*map(as_us, settings.quiet_period)) if settings.quiet_period and reference is not None else None
-    baseline = Baseline(quiet, [Span(as_us(note.start), as_us(note.end)) for note in settings.notes])
+    baseline = Baseline(quiet, settings.noted)
     if settings.detector != "auto":
         return Models(Choice(np.zeros(len(watched.tags), bool), "the settings name it"), baseline, reference, None)
     weeks = Weeks(watched.with_states, segments, baseline, settings.timezone)
-    first_rows = reference if reference is not None else watched.cells(segments[0].grid_rows)[:OPENING_ROWS]
+    first_rows = reference if reference is not None else first_rows_of(watched, segments)
     choice = choose(weeks.opening(), first_rows)
     if reference is not None:  # the user has said what is usual
         choice = replace(choice, is_doubtful=False)
-    habits = Judged(weeks, choice.habitual, settings.strictness.bar, fitter) if choice.habitual.any() else None
+    habits = judge(weeks, choice.by_habit, settings.strictness.bar, fitter) if choice.by_habit.any() else None
     return Models(choice, baseline, reference, habits)
 
 
@@ -91,7 +106,9 @@ def search(
     watched: Watched, segments: Sequence[SegmentRow], plant: Contract, settings: Search, fitter: Fitter | None = None
 ) -> Iterator[Found]:
     fitter, analyser = fitter or Fitter(), np.array([tag.analyser for tag in watched.tags])
-    reference = settings.quiet_period and reference_in(settings.quiet_period, watched, segments, plant)
+    reference = settings.quiet_period and reference_in(
+        settings.quiet_period, Baseline(None, settings.noted), watched, segments, plant
+    )
     by_regime: dict[int, Models] = {}
     for part in segments:
         if part.regime not in by_regime:
@@ -99,18 +116,14 @@ def search(
             quiet = reference.under(plant.regimes[part.regime]) if reference else None
             by_regime[part.regime] = models_for(watched, own, quiet, settings, fitter)
         models = by_regime[part.regime]
-        habitual = models.choice.habitual
-        noted = (
-            models.baseline.is_noted(part.start_us + np.arange(part.rows) * part.interval_us)
-            if settings.notes
-            else None
-        )
+        habitual = models.choice.by_habit
+        noted = models.baseline.is_noted(part.times_of(part.grid_rows)) if settings.notes else None
         segment = Segment(
             watched.cells(part.grid_rows, habitual), analyser, part.start_us, part.interval_us, models.reference, noted
         )
         steady = None if habitual.all() else detect(segment, settings, plant.suited, fitter)
-        detection = combined(steady, models.habits.detection(part) if models.habits else None)
-        upsets = list(upsets_in(detection, segment, part)) if detection else []
+        detection = combined(steady, models.habits.detection(part) if models.habits else None, overlapping=True)
+        upsets = list(upsets_in(detection, segment, part, watched.cells(part.grid_rows))) if detection else []
         if models.choice.is_doubtful:
             upsets = [replace(upset, confidence="low") for upset in upsets]
         yield Found(part, models.choice, detection, upsets)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scripts.plant.detect.base import Mover
 from scripts.plant.detect.regression import residuals
@@ -74,8 +75,12 @@ def of_movers(movers: Sequence[Mover], tags: int) -> Floats:
     return signature.ravel()
 
 
-def likeness(signatures: Sequence[Floats]) -> Floats:
-    """Of each to each: 1 for the same pattern at any size, and 0 for nothing in common."""
-    rows = np.array(signatures, np.float32)
-    rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
-    return np.asarray((rows @ rows.T).round(4))
+class Likeness:
+    """Between some signatures: 1 for the same pattern at any size, and 0 for nothing in common."""
+
+    def __init__(self, signatures: Sequence[NDArray[np.float32]]) -> None:
+        rows = np.array(signatures, np.float32, ndmin=2)
+        self._rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
+
+    def of(self, one: int, others: slice | Ints) -> Floats:
+        return np.asarray((self._rows[others] * self._rows[one]).sum(axis=1, dtype=np.float64))

@@ -8,6 +8,7 @@ from scripts.reporting.prose import number
 
 PROCESS, ONE_SENSOR, EITHER = "the process", "one sensor", "the process or its sensor"
 LEAST_DIGITS, MOST_DIGITS = 3, 9
+NOISE = 1e-5
 
 
 def seen_against_expected(mover: Mover, unit: str) -> str:
@@ -23,13 +24,11 @@ def seen_against_expected(mover: Mover, unit: str) -> str:
     return f"{'rose' if mover.seen > mover.expected else 'fell'} from {start} to {seen}{unit}"
 
 
-def looks_like(movers: Sequence[Mover], watched_tags: int) -> str:
+def looks_like(movers: Sequence[Mover], varying_tags: int) -> str:
     """A sensor fails alone. Tags that are off only against one another point to one of them. A stop is the process."""
-    if movers[0].change == "stuck":
-        return ONE_SENSOR
-    if movers[0].has_stopped or sum(mover.on_its_own for mover in movers) > 1:
+    if movers[0].has_stopped or sum(mover.on_its_own and mover.strength >= 1 for mover in movers) > 1:
         return PROCESS
-    return ONE_SENSOR if watched_tags > 1 else EITHER
+    return ONE_SENSOR if varying_tags > 1 or movers[0].change == "stuck" else EITHER
 
 
 def _told_apart(*values: float) -> list[str]:
@@ -38,4 +37,13 @@ def _told_apart(*values: float) -> list[str]:
     digits = math.ceil(math.log10(largest / difference)) + 2 if difference else LEAST_DIGITS
     digits = min(max(digits, LEAST_DIGITS), MOST_DIGITS)
     decimals = digits - 1 - math.floor(math.log10(largest)) if largest else 0
-    return [number(round(value, max(decimals, 0)) + 0.0, digits) for value in values]
+    # One that is small beside the others keeps two digits of its own, lest 0.2 read as a stop.
+    return [
+        number(
+            float(f"{value:.2g}")
+            if NOISE * largest < abs(value) < largest / 20
+            else round(value, max(decimals, 0)) + 0.0,
+            digits,
+        )
+        for value in values
+    ]

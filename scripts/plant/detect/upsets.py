@@ -5,16 +5,18 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scripts.plant.detect import signatures
-from scripts.plant.detect.base import Detection, Episode, Mover, Segment, in_parts
-from scripts.plant.detect.movers import Cells, movers
-from scripts.plant.detect.residual import blocks_of, groups_of
+from scripts.plant.detect.base import Cells, Detection, Episode, Mover, Segment, in_parts
+from scripts.plant.detect.movers import Moments, movers
+from scripts.plant.detect.residual import blocks_of, groups_of, with_past
 from scripts.plant.model.arrays import Floats
 from scripts.plant.model.segments import SegmentRow
 from scripts.plant.model.timeline import Span
 
 LEAST_QUIET_ROWS = 20
+AFTER_ROWS = 60
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Upset:
     confidence: str
     peak_score: float
     movers: tuple[Mover, ...]
-    signature: Floats
+    signature: NDArray[np.float32]
     is_against_habit: bool  # and so already known to be no mode of the plant
 
 
@@ -33,19 +35,20 @@ class Upset:
 class Usual:
     """A block's quiet rows, or the user's reference."""
 
-    cells: Cells
+    cells: Moments
     manner: signatures.Manner
     misses: Floats  # in all the block's rows
 
     @classmethod
     def of(cls, found: Detection, segment: Segment, blocks: list[slice], number: int) -> "Usual":
         quiet = segment.reference if segment.reference is not None else _quiet_values(found, segment, blocks, number)
-        block = blocks[number]
-        misses = signatures.misses(segment.values[block], found.quiet[block], groups_of(segment))
-        return cls(Cells.of([quiet], len(segment.analyser)), signatures.Manner.of(quiet), misses)
+        rows = with_past(blocks[number])
+        misses = signatures.misses(segment.values[rows], found.quiet[rows], groups_of(segment))
+        misses = misses[blocks[number].start - rows.start :]
+        return cls(Moments.of([quiet], len(segment.analyser)), signatures.Manner.of(quiet), misses)
 
 
-def upsets_in(found: Detection, segment: Segment, part: SegmentRow) -> Iterator[Upset]:
+def upsets_in(found: Detection, segment: Segment, part: SegmentRow, of_all_tags: Cells) -> Iterator[Upset]:
     """Each is set against the quiet rows of its own block, so that what it says does not change with later data."""
     blocks, tags, judged = blocks_of(segment), len(segment.analyser), np.flatnonzero(~np.isnan(found.score))
 
@@ -64,26 +67,39 @@ def upsets_in(found: Detection, segment: Segment, part: SegmentRow) -> Iterator[
             signature = signatures.of_cells(segment.values[opening], misses, usual.manner)
         if moved:
             last_row = max(min(own.end, int(judged[-1])), own.start)
-            cut_short_by = "end of data" if episode is found.episodes[-1] else "next episode"
             yield Upset(
                 segment=part,
                 span=Span(*(part.start_us + row * part.interval_us for row in (own.start, last_row))),
-                ended_by="recovery" if own.recovered else cut_short_by,
+                ended_by=_ending(own, int(judged[-1]), of_all_tags),
                 confidence=own.confidence,
                 peak_score=round(float(np.nanmax(found.score[own.start : own.end])), 2),
                 movers=moved,
-                signature=signature,
+                signature=signature.astype(np.float32),
                 is_against_habit=bool(own.movers),
             )
 
 
+def _ending(episode: Episode, last_row: int, cells: Cells) -> str:
+    """Against habit, a fault that lasts becomes usual in the end, and that is no recovery."""
+    if not episode.recovered:
+        return "end of data" if episode.end > last_row else "next episode"
+    if not episode.movers or episode.movers[0].change == "swung":
+        return "recovery"
+    lead = episode.movers[0]
+    after = cells[episode.end : episode.end + AFTER_ROWS][:, lead.index]
+    if not len(after := after[~np.isnan(after)]):
+        return "end of data"
+    distance = 0 if lead.change == "stuck" else abs(lead.seen - lead.expected) / 4
+    return "becoming usual" if np.mean(abs(after - lead.seen) <= distance) > 0.9 else "recovery"
+
+
 def _quiet_values(found: Detection, segment: Segment, blocks: list[slice], number: int) -> Floats:
-    """Of that block, or of the nearest that has some. The other rows are NaN."""
-    nearest_first = sorted(blocks, key=lambda block: abs(block.start - blocks[number].start))
+    """Of that block, or of the last before it that has some. The other rows are NaN."""
+    nearest_first = map(with_past, [*blocks[number::-1], *blocks[number + 1 :]])
     block = next((each for each in nearest_first if found.quiet[each].sum() >= LEAST_QUIET_ROWS), blocks[number])
     return np.where(found.quiet[block, None], segment.values[block], np.nan)
 
 
-def _during(episode: Episode, segment: Segment) -> Cells:
+def _during(episode: Episode, segment: Segment) -> Moments:
     parts = (values for _, values in in_parts(segment.values, episode.start, episode.end))
-    return Cells.of(parts, len(segment.analyser), least_cells=min(episode.end - episode.start, 2))
+    return Moments.of(parts, len(segment.analyser), least_cells=min(episode.end - episode.start, 2))

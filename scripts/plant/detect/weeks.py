@@ -5,8 +5,9 @@ its result alone. Only the opening weeks, which have too little past, are judged
 """
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -23,6 +24,7 @@ OPENING_WEEKS, MOST_WEEKS, MOST_ROWS = 4, 8, 42_000
 LEAST_WEEK_ROWS = 168  # with fewer, several weeks count as one
 FINEST_STEP = MINUTE  # quicker samples are averaged
 AHEAD_ROWS = 300
+STRAY = 0.05  # of a day, and a day has no less
 AT_ONCE = 2**14  # grid rows
 
 
@@ -38,10 +40,8 @@ class Window:
     is_past: Mask  # those to judge them against
 
     @property
-    def days(self) -> float:
-        """From the first row of the past that has data to the last."""
-        rows = np.flatnonzero(self.is_past & ~np.isnan(self.values).all(axis=1))
-        return (int(rows[-1] - rows[0]) + 1) * self.step_us / DAY if len(rows) else 0
+    def days(self) -> int:
+        return days_among(self.time_us[self.is_past & ~np.isnan(self.values).all(axis=1)], self.step_us)
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,11 @@ class Baseline:
         return noted
 
 
+def days_among(time_us: Ints, step_us: int) -> int:
+    """Those that have more than a stray row."""
+    return int((np.unique(time_us // DAY, return_counts=True)[1] * step_us >= STRAY * DAY).sum())
+
+
 def inside(span: Span, time_us: Ints) -> Mask:
     return (span.start_us <= time_us) & (time_us < span.end_us)
 
@@ -74,25 +79,48 @@ class Weeks:
         self._read, self._segments, self._baseline, self._zone = read, segments, baseline, zone
         interval = segments[0].interval_us
         self.step_us = interval * math.ceil(FINEST_STEP / interval)
-        self._rows = math.ceil(WEEK * math.ceil(LEAST_WEEK_ROWS * self.step_us / WEEK) / self.step_us)
+        weeks_as_one = math.ceil(LEAST_WEEK_ROWS * self.step_us / WEEK)
+        self._rows = math.ceil(weeks_as_one * WEEK / self.step_us)
         # Rows are counted from a Monday, in step with the record's first instant.
         self._origin_us = FIRST_MONDAY + (segments[0].start_us - FIRST_MONDAY) % interval - interval // 2
-        spans = (self.row_at(np.array([each.start_us, each.stop_us - interval])) // self._rows for each in segments)
-        self.numbers = sorted({number for first, last in spans for number in range(first, last + 1)})
-        self._week = lru_cache(MOST_WEEKS + 2)(self._values_of)
+        covered_us = Counter[int]()
+        for segment in segments:
+            first, last = (self.row_at(np.array([segment.start_us, segment.stop_us - interval])) // self._rows).tolist()
+            for number in range(first, last + 1):
+                start_us, end_us = self._span_of(number)
+                covered_us[number] += min(end_us, segment.stop_us) - max(start_us, segment.start_us)
+        self.numbers = sorted(covered_us)
+        self._usable = [number for number in self.numbers if covered_us[number] > 2 * STRAY * DAY] or self.numbers
+        # A record that begins late in a week has one opening week more.
+        is_late = covered_us[self._usable[0]] < (self._rows * self.step_us) * 6 / 7
+        self._opening = self._usable[: OPENING_WEEKS + is_late]
+        self._recent = min(max(MOST_ROWS // self._rows, OPENING_WEEKS), MOST_WEEKS)
+        self._week = lru_cache(self._recent + 2)(self._values_of)
 
     def row_at(self, time_us: Ints) -> Ints:
         return (time_us - self._origin_us) // self.step_us
 
     def opening(self) -> Window:
-        return self._window(self._quiet_weeks() or self.numbers[:OPENING_WEEKS], None)
+        """Notes that cover nearly all of it don't count, since it must show what kind of plant this is."""
+        window = self._window(self._quiet_weeks() or self._opening, None)
+        self._week.cache_clear()
+        is_all_noted = window.days < LEAST_DAYS and self._baseline.quiet is None
+        return replace(window, is_past=np.ones(len(window.is_past), bool)) if is_all_noted else window
 
-    def windows(self) -> Iterator[tuple[int, Window]]:
-        """Each with the number of its week's first row."""
-        weeks = min(max(MOST_ROWS // self._rows, OPENING_WEEKS), MOST_WEEKS)
-        for place, number in enumerate(self.numbers):
-            recent = self.numbers[max(place + 1 - weeks, 0) : max(place + 1, OPENING_WEEKS)]
-            yield number * self._rows, self._window(sorted({*(self._quiet_weeks()[-weeks:] or recent), number}), number)
+    @property
+    def first_rows(self) -> list[int]:
+        return [number * self._rows for number in self.numbers]
+
+    def windows(self) -> Iterator[Window]:
+        for number in self.numbers:
+            up_to_it = [each for each in self._usable if each <= number]
+            recent = self._opening if number <= self._opening[-1] else up_to_it[-self._recent :]
+            past = self._quiet_weeks()[-self._recent :] or recent
+            yield self._window(sorted({*past, number}), number)
+
+    def _span_of(self, number: int) -> Span:
+        length_us = self._rows * self.step_us
+        return Span(self._origin_us + number * length_us, self._origin_us + (number + 1) * length_us)
 
     def _quiet_weeks(self) -> list[int]:
         if not (quiet := self._baseline.quiet):
@@ -112,13 +140,13 @@ class Weeks:
         values, allowed = np.concatenate(parts), self._baseline.allows(time_us)
         others = allowed.copy()
         others[week], others[len(numbers) * self._rows :] = False, False
-        has_enough = (others & ~np.isnan(values).all(axis=1)).sum() * self.step_us >= LEAST_DAYS * DAY
+        has_enough = days_among(time_us[others & ~np.isnan(values).all(axis=1)], self.step_us) >= WEEK // DAY
         return Window(
             values, time_us, wall_us(time_us, self._zone), self.step_us, week, others if has_enough else allowed
         )
 
     def _values_of(self, number: int) -> Floats:
-        start_us, end_us = (self._origin_us + each * self._rows * self.step_us for each in (number, number + 1))
+        start_us, end_us = self._span_of(number)
         totals, counts = np.zeros((2, self._rows, self._read(slice(0, 0)).shape[1]))
         for segment in self._segments:
             first, stop = (

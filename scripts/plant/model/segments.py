@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from scripts.plant.model.local_time import as_us
 
@@ -37,6 +39,11 @@ class SegmentRow:
         """The grid's rows of this segment from `start` up to, and not including, `end`."""
         first, stop = (min(max(-((self.start - time) // self.step), 0), self.rows) for time in (start, end))
         return slice(self.offset + first, self.offset + stop)
+
+    def times_of(self, rows: slice) -> NDArray[np.int64]:
+        """Of some of its grid rows, in microseconds."""
+        steps = np.arange(rows.start - self.offset, rows.stop - self.offset, dtype=np.int64)
+        return np.asarray(self.start_us + steps * self.interval_us)
 
     def reaches_into(self, period: tuple[datetime, datetime] | None) -> bool:
         rows = self.rows_between(*period) if period else self.grid_rows

@@ -54,8 +54,9 @@ def score(scores: pl.DataFrame, episodes: pl.DataFrame) -> Chart | None:
             "name": "onset, at its peak score",
         }
         traces.append(onsets | {"mode": "markers", "marker": {"color": ORANGE, "symbol": "triangle-down", "size": 8}})
-    ticks = "D2" if (scores["score"] < 10).all() else 1
-    layout = over_time("score", {"type": "log", "dtick": ticks}, height=240)
+    steps = (1, 2, 5) if (scores["score"] < 10).all() else (1,)
+    ticks = [step * 10.0**power for power in range(-1, 7) for step in steps]
+    layout = over_time("score", {"type": "log", "tickvals": ticks}, height=240)
     return Chart("Disturbance score", traces, layout, "Episodes are shaded, while 80 or fewer are in view.")
 
 
