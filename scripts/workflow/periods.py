@@ -23,7 +23,7 @@ def bounds(given: object) -> tuple[datetime, datetime]:
     try:
         if len(ends) == 1 and (whole := _named(ends[0])):
             return whole
-        start, end = (whole[0] if (whole := _named(each)) else datetime.fromisoformat(str(each)) for each in ends)
+        start, end = (whole[0] if (whole := _named(each)) else _instant(str(each)) for each in ends)
     except (ValueError, OverflowError):
         raise ValueError(HOW_TO_WRITE) from None
     return start, end
@@ -55,7 +55,10 @@ def note(given: object, info: ValidationInfo) -> tuple[datetime, datetime, str]:
     ):
         raise ValueError("Write each as {from: 2026-03-17 08:00, to: 2026-03-17 11:30, label: 'filter change'}")
     start, end, label = given
-    span = bounds([start, bounds(end)[1] if NAMED_PERIOD.fullmatch(str(end).strip()) else end])
+    try:
+        span = bounds([start, bounds(end)[1] if NAMED_PERIOD.fullmatch(str(end).strip()) else end])
+    except ValueError:
+        raise ValueError("Write `from` and `to` each as 2026-03-17 or 2026-03-17 08:00") from None
     return (*in_utc(span, info), str(label).strip())
 
 
@@ -73,6 +76,12 @@ def in_turn(shifts: dict[str, str]) -> dict[str, str]:
     if len(set(shifts.values())) < len(shifts) or len(shifts) > MAX_SHIFTS:
         raise ValueError(f"Each shift starts at a time of its own, and there are at most {MAX_SHIFTS}")
     return dict(sorted(shifts.items(), key=lambda item: item[1]))
+
+
+def _instant(text: str) -> datetime:
+    """People leave the zero off 8:00, and end a day at 24:00."""
+    text, is_midnight = re.subn(r"(?<=[ T])24:00", "00:00", re.sub(r"(?<=[ T])(?=\d:)", "0", text.strip()))
+    return datetime.fromisoformat(text) + timedelta(days=is_midnight)
 
 
 def _named(given: object) -> tuple[datetime, datetime] | None:

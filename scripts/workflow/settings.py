@@ -208,7 +208,7 @@ class Settings(BaseModel):
     running_when: Nullable[str]
     notes: Annotated[
         list[Annotated[tuple[datetime, datetime, str], BeforeValidator(periods.note)]],
-        BeforeValidator(lambda given: _null(given) or []),
+        BeforeValidator(lambda given: [given] if isinstance(given, dict) else _null(given) or []),
     ]
 
     sample_interval_seconds: Nullable[Annotated[float, Field(ge=1e-3, le=1e9)]]

@@ -172,3 +172,23 @@ def test_a_cycling_tag_beside_steady_ones_has_episodes_of_its_own():
     plant["s"][rows(37, 10, 4)] += 30
     found = searched(plant)
     assert found.episodes["tags"].to_list() == ["load_kW", "s"] and found.summary["model"] == "residual and habit"
+
+
+def test_a_tag_is_judged_against_its_grade():
+    rng = np.random.default_rng(0)
+    grade = np.repeat(np.tile([0, 1, 2, 1, 0, 2], 6), 6 * DAY)[: 35 * 6 * DAY]
+    speed, weight = (np.array(levels)[grade] for levels in ([800.0, 650, 500], [60.0, 80, 120]))
+    plant = {"speed": speed + rng.normal(0, 3, len(grade)), "weight": weight + rng.normal(0, 0.5, len(grade))}
+    assert searched(plant, minutes=5).episodes.is_empty()
+    plant["weight"][31 * 6 * DAY + 100 : 31 * 6 * DAY + 172] += 25
+    [episode] = searched(plant, minutes=5).episodes.to_dicts()
+    assert "weight was at 10" in episode["what"] and "above the 80 expected" in episode["what"]
+
+
+def test_a_pump_among_steady_tags_may_start_and_stop():
+    rng, is_on = np.random.default_rng(0), np.arange(8 * 720) % 50 < 17
+    pump = {"flow": is_on * rng.normal(120, 2, len(is_on)), "current": is_on * rng.normal(30, 0.4, len(is_on))}
+    plant = pump | {f"loop{number}": rng.normal(5, 0.05, len(is_on)) for number in range(3)}
+    found = searched(plant, minutes=2)
+    assert (found.summary["model"], len(found.episodes)) == ("residual and habit", 0)
+    assert set(searched(plant, days=20, minutes=2).episodes["confidence"]) == {"low"}

@@ -18,6 +18,9 @@ TAGS_AT_ONCE = 64
 TOGETHER, WANDERS = 4, 0.9
 # It switches between modes if, for a fifth of the time, they lie this many such spreads apart, with so many switches.
 MODES_APART, LEAST_SWITCHES = 6, 6
+# It also does if it jumps between two levels: so many of its usual steps apart, and for at most this share in between.
+JUMPS, IN_BETWEEN = 20, 0.02
+MODAL_TAGS = 0.2  # fewer than this share of the tags show an upset that recurs, and no mode of the plant
 RESTS = 0.6  # its usual step from one stretch to the next, in a mode
 DRIFTS = 1.25  # in a short record: by so many such spreads from one stretch to the next
 
@@ -27,7 +30,7 @@ class Choice:
     habitual: Mask  # for each tag: whether the habit model watches it, in place of the residual one
     reason: str
     varying: int = 0  # tags
-    is_doubtful: bool = False  # the plant may have a cycle that the record is too short to show
+    doubtful: frozenset[int] = frozenset()  # the tags that may have a cycle which the record is too short to show
     unknown: Mask | None = None  # the tags that have not begun yet, of which the habit model assumes least
 
     @property
@@ -42,6 +45,7 @@ class Motion:
     spread: Floats  # of the medians of several stretches together
     step: Floats  # from one to the next
     has_modes: Mask
+    jumps: Mask  # as a pump that starts and stops, however often
 
     @classmethod
     def of(cls, values: Floats, least_stretches: int) -> "Motion":
@@ -57,11 +61,23 @@ class Motion:
                 spread=MAD_TO_SD * np.nanmedian(abs(slow - np.nanmedian(slow, axis=0)), axis=0),
                 step=np.nanquantile(steps, 0.6, axis=0) if len(steps) else np.full(len(usual), np.nan),
                 has_modes=(high - low > MODES_APART) & ((steps > MODES_APART / 2).sum(axis=0) >= LEAST_SWITCHES),
+                jumps=np.array([_jumps(column[~np.isnan(column)]) for column in values.T], bool),
             )
 
     @classmethod
     def joined(cls, groups: Sequence["Motion"]) -> "Motion":
         return cls(*(np.concatenate([getattr(group, field.name) for group in groups]) for field in fields(cls)))
+
+
+def _jumps(values: Floats) -> bool:
+    if len(values) < LEAST_ROWS:
+        return False
+    low, high = np.quantile(values, [0.15, 0.85])
+    third, steps = (high - low) / 3, abs(np.diff(values))
+    is_between = (low + third < values) & (values < high - third)
+    if is_between.mean() > IN_BETWEEN or not (small := steps[(steps > 0) & (steps < third)]).size:
+        return False
+    return bool(high - low > JUMPS * np.median(small) and (steps > third).sum() >= 2 * LEAST_SWITCHES)
 
 
 def choose(opening: Window, first_rows: Floats) -> Choice:
@@ -80,21 +96,26 @@ def choose(opening: Window, first_rows: Floats) -> Choice:
         return bool(2 * flags.sum() >= varying)
 
     if is_short:
-        if most(drifts := motion.step > DRIFTS):
-            reason = f"{_some(drifts, varying)} drift, but under {LEAST_DAYS} days cannot show what is usual for them"
-            return Choice(nothing, reason, varying, is_doubtful=True)
-        return Choice(nothing, f"{_some(~drifts & ~np.isnan(motion.spread), varying)} hold steady", varying)
+        drifts = (motion.step > DRIFTS) | motion.jumps
+        doubtful = frozenset(np.flatnonzero(drifts | most(drifts)).tolist())
+        if most(drifts):
+            moving = f"{_some(drifts, varying)} drift or switch"
+            return Choice(
+                nothing, f"{moving}, but under {LEAST_DAYS} days cannot show what is usual", varying, doubtful
+            )
+        return Choice(nothing, f"{_some(~drifts & ~np.isnan(motion.spread), varying)} hold steady", varying, doubtful)
     cycles = np.array([cycle_of(column, opening) is not None for column in opening.values.T[: len(nothing)]])
-    has_modes = motion.has_modes & ~cycles & (motion.step < RESTS)
+    has_modes = ((motion.has_modes & (motion.step < RESTS)) | motion.jumps) & ~cycles
     wanders = ((motion.spread > WANDERS) | motion.has_modes) & ~cycles & ~has_modes
     signs = {"follow a daily or weekly cycle": cycles, "switch between modes": has_modes, "wander": wanders}
     if most(cycles | has_modes | wanders):
         reasons = [f"{_some(flags, varying)} {sign}" for sign, flags in signs.items() if flags.any()]
         return Choice(~nothing, ", and ".join(reasons), varying)
     reasons = [f"{_some(~(cycles | has_modes | wanders) & ~np.isnan(motion.spread), varying)} hold steady"]
-    if cycles.any():
-        reasons.append(f"{cycles.sum():,} follow a daily or weekly cycle")
-    return Choice(cycles, ", and ".join(reasons), varying, unknown=np.asarray(np.isnan(values).all(axis=0)))
+    modal = has_modes | motion.has_modes
+    if (changing := cycles | (modal & (modal.sum() >= MODAL_TAGS * varying))).any():
+        reasons.append(f"cycles or modes show in {changing.sum():,}")
+    return Choice(changing, ", and ".join(reasons), varying, unknown=np.asarray(np.isnan(values).all(axis=0)))
 
 
 def _some(flags: Mask, varying: int) -> str:

@@ -166,7 +166,7 @@ def findings(
         highest_quiet_score=highest_quiet_score,
         model=model_name(choice, settings),
         why=choice.reason if choice else "",
-        may_have_a_cycle=bool(choice and choice.is_doubtful),
+        may_have_a_cycle=bool(choice and choice.doubtful and 2 * len(choice.doubtful) >= choice.varying),
         explained=sum(episode.explained for episode in episodes),
         repeats=sum(episode.repeat_of is not None for episode in episodes),
         spells_of_modes=modes,

@@ -12,7 +12,7 @@ from scripts.plant.detect.weeks import FIRST_MONDAY, WEEK, Window
 from scripts.plant.model.arrays import Floats, Ints
 from scripts.units import DAY
 
-# Two tags move together if their changes over so many rows have this rank correlation. Their levels would also
+# Two tags move together if their changes over so many rows have this correlation. Their levels would also
 # correlate where both only follow the season.
 CHANGE_ROWS, TOGETHER = 12, 0.5
 MOST_RELATIVES, SAMPLE_ROWS = 4, 4000
@@ -23,11 +23,16 @@ def relatives(values: Floats) -> list[Ints]:
     """For each tag, those that move with it, the closest first."""
     changes = (values[CHANGE_ROWS:] - values[:-CHANGE_ROWS])[:: len(values) // SAMPLE_ROWS + 1]
     ranks = pl.DataFrame(changes, nan_to_null=True, orient="row").select(pl.all().rank() - pl.all().rank().mean())
-    centred = np.nan_to_num(ranks.to_numpy())
-    centred /= np.maximum(np.linalg.norm(centred, axis=0), 1)
-    closeness = abs(centred.T @ centred) - 2 * np.eye(values.shape[1])
+    # Tags that change only with the mode show it in a few large changes, which count for little as ranks.
+    closeness = np.maximum(_correlations(ranks.to_numpy()), _correlations(changes)) - 2 * np.eye(values.shape[1])
     closest = np.argsort(-closeness, axis=1, kind="stable")[:, :MOST_RELATIVES]
     return [own[row[own] > TOGETHER] for own, row in zip(closest, closeness, strict=True)]
+
+
+def _correlations(centred: Floats) -> Floats:
+    columns = np.nan_to_num(centred)
+    columns = columns / np.maximum(np.linalg.norm(columns, axis=0), np.finfo(float).tiny)
+    return np.asarray(abs(columns.T @ columns))
 
 
 def expected(values: Floats, others: Floats, states: Floats, cycle: Cycle | None, window: Window) -> Floats | None:
@@ -42,7 +47,7 @@ def expected(values: Floats, others: Floats, states: Floats, cycle: Cycle | None
     conditions = np.nan_to_num(np.column_stack([others, states, *clock]), nan=-1)
     past = np.random.default_rng(0).permutation(past)[:SAMPLE_ROWS]
     # More of a relative never means less of this tag, so that a long stop in high wind is not learnt.
-    directions = [_direction(values[past], other) for other in others[past].T]
+    directions = [_direction(values, other, past) for other in others.T]
     regressor, threads = _boosting()
     model = regressor(
         loss="absolute_error",
@@ -61,10 +66,12 @@ def expected(values: Floats, others: Floats, states: Floats, cycle: Cycle | None
     return result
 
 
-def _direction(values: Floats, other: Floats) -> int:
-    """Zero unless their levels clearly go together, or clearly apart."""
-    ranks = pl.DataFrame({"own": values, "other": other}).select(pl.corr("own", "other", method="spearman")).item()
-    return int(np.sign(ranks)) if abs(ranks) > TOGETHER else 0
+def _direction(values: Floats, other: Floats, rows: Ints) -> int:
+    """Zero unless their levels and their usual changes clearly go together, or clearly apart."""
+    pair = pl.DataFrame({"own": values, "other": other}, nan_to_null=True)
+    ranks = pl.corr("own", "other", method="spearman")
+    of_levels, of_changes = (each[rows].select(ranks).item() or 0 for each in (pair, pair - pair.shift(CHANGE_ROWS)))
+    return int(np.sign(of_levels)) if abs(of_levels) > TOGETHER and abs(of_changes) > TOGETHER else 0
 
 
 @cache

@@ -1,6 +1,7 @@
 """Disturbances as what a plant does not usually do, for one that cycles, wanders or changes its mode."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from itertools import product
@@ -18,6 +19,7 @@ from scripts.workflow import journal
 GROUP_TAGS, MOST_STATES = 64, 16
 GOES_ON, GAP_ROWS = 0.75, 10  # an episode lasts while this share of the bar is passed, over gaps of so many rows
 MANY_TAGS, STRICTER = 16, 0.1  # with more tags the bar rises by this for each time that their number grows e-fold
+LONGER = 1.5
 OWN_SIGNS = (Sign.SUDDEN, Sign.LEVEL, Sign.RESTLESS, Sign.STUCK)
 
 
@@ -110,9 +112,14 @@ def _movers(cells: Oddities, bar: float) -> tuple[Mover, ...]:
     found.sort(
         key=lambda mover: (mover.strength < 1, mover.change != "stuck", not mover.has_stopped, not mover.on_its_own)
     )
-    # Where one is off by itself, those that are off only against it are not.
-    is_clear = found[0].on_its_own or found[0].has_stopped
-    return tuple(mover for mover in found if not is_clear or mover.on_its_own or mover.has_stopped)
+    lead = found[0]
+    if not (lead.on_its_own or lead.has_stopped):
+        return tuple(found)
+    # Where one is off by itself, those that are off only against it are not. Unless they are for much longer.
+    rows = Counter(cells.tag.tolist())
+    return tuple(
+        each for each in found if each.on_its_own or each.has_stopped or rows[each.index] > LONGER * rows[lead.index]
+    )
 
 
 def _mover(cells: Oddities, bar: float) -> Mover:

@@ -28,8 +28,10 @@ LONGEST_US = 6 * HOUR  # of such a median, for a tag with a cycle
 MODE, MODE_ODDNESS = 0.02, 0.7
 IDLE_SHARE, IDLE_BAND = 0.05, 0.01  # a tag idles if it is this often within that share of its range of its lowest
 FULL_BAND = 0.05  # likewise, of its highest. It is wider, since a machine at its full is often held back a little.
-# A model must explain this share of a tag's spread, and for its idling that share of the spread while it works.
-EXPLAINS, EXPLAINS_WORK = 0.5, 0.55
+# A model must explain this share of a tag's spread, and for its idling that share of the spread while it works,
+# or else nearly all, as of a tag that is either on or off.
+EXPLAINS, EXPLAINS_WORK, EXPLAINS_ALL = 0.5, 0.55, 0.9
+NEAR = 0.05  # of its range: a value this far from all of its past lies between its modes
 RARELY = 0.05  # that it works where it should idle, if that is to be odd
 KEPT = 0.4  # the least oddness that any sensitivity looks at
 
@@ -96,6 +98,7 @@ class Habits:
     def __init__(self, values: Floats, window: Window) -> None:
         self._values, self._window = values, window
         self._past = values[window.is_past & ~np.isnan(values)]
+        self._sorted = np.sort(self._past)
         self._lowest, low, self._median, high, self._highest = np.quantile(
             self._past, [MODE, 0.1, 0.5, 0.9, 1 - MODE]
         ).tolist()
@@ -123,6 +126,7 @@ class Habits:
     def own(self, cycle: Cycle | None) -> Iterator[Comparison]:
         """The signs that need no other tag."""
         values, swing = self._values, cycle.swing if cycle else 0
+        row, known = np.arange(len(values)), np.flatnonzero(~np.isnan(values))
         # A level that follows the season is far from its past, but near that of the days before.
         lately = (
             pl.Series(values, nan_to_null=True)
@@ -130,21 +134,21 @@ class Habits:
             .to_numpy()
         )
         for rows in self._lengths(cycle):
-            seen = median(values, rows)
+            # At the record's ends, a median has only half of its rows.
+            seen = np.where(
+                (known[0] + rows // 2 <= row) & (row <= known[-1] - rows // 2), median(values, rows), np.nan
+            )
             usual = np.where(abs(seen - lately) < abs(seen - self._median), lately, self._median)
             yield Comparison(Sign.LEVEL, seen, usual, seen - usual)
             if rows > SHORT_ROWS and SURROUNDING * rows * self._window.step_us > LONGEST_SURROUNDING_US:
                 continue
-            miss = (median(values - swing, rows) if cycle else seen) - median(
-                values - swing, SURROUNDING * rows, 4 * rows
-            )
-            is_a_return = self._is_usual(seen) & ~self._is_usual(
-                seen - miss
-            )  # from an upset that fills its surroundings
-            yield Comparison(
-                Sign.SUDDEN, seen, seen - miss, np.where(is_a_return & (abs(miss) > self._range / 2), 0, miss)
-            )
-        known = np.flatnonzero(~np.isnan(values))
+            surroundings = median(values - swing, SURROUNDING * rows, 4 * rows)
+            surroundings = np.where(row < known[0] + SURROUNDING * rows // 2, np.nan, surroundings)
+            miss = (median(values - swing, rows) if cycle else seen) - surroundings
+            # From an upset that fills its surroundings.
+            was_far_out = ~self._is_usual(seen - miss) & (abs(miss) > self._range / 2)
+            is_a_return = self._is_usual(seen) & (was_far_out | self._is_between_modes(seen - miss))
+            yield Comparison(Sign.SUDDEN, seen, seen - miss, np.where(is_a_return, 0, miss))
         steps = np.full(len(values), np.nan)
         steps[known[1:]] = abs(np.diff(values[known]))
         unrest = median(steps, 2 * SHORT_ROWS + 1)
@@ -159,7 +163,8 @@ class Habits:
         signs = {}
         if explained(values, model, is_past) >= EXPLAINS:
             signs[Sign.RELATION] = (values - model) * ~is_vague
-        if idles and explained(values, model, is_past & ~is_idle) >= EXPLAINS_WORK:
+        is_on_or_off = explained(values, model, is_past) >= EXPLAINS_ALL
+        if idles and (is_on_or_off or explained(values, model, is_past & ~is_idle) >= EXPLAINS_WORK):
             signs[Sign.IDLING] = (values - model) * is_idle
             if (should_idle & ~is_idle & is_past).sum() <= RARELY * (should_idle & is_past).sum():
                 signs[Sign.WORKING] = (values - model) * should_idle
@@ -178,8 +183,15 @@ class Habits:
         often = [end for end, share in shares if (end & self._window.is_past).sum() >= share * len(self._past)]
         return np.asarray(np.any([np.zeros(len(self._values), bool), *often], axis=0))
 
+    def is_seldom_there(self) -> Mask:
+        return np.asarray((self._values < self._lowest) | (self._values > self._highest))
+
     def _is_usual(self, values: Floats) -> Mask:
         return np.asarray((self._lowest <= values) & (values <= self._highest))
+
+    def _is_between_modes(self, values: Floats) -> Mask:
+        low, high = (np.searchsorted(self._sorted, values + side * NEAR * self._range) for side in (-1, 1))
+        return np.asarray(self._is_usual(values) & (low == high) & (self._resolution < NEAR * self._range))
 
     def _lengths(self, cycle: Cycle | None) -> list[int]:
         is_too_long = cycle and LONG_ROWS * self._window.step_us > LONGEST_US
@@ -236,6 +248,8 @@ def examine(window: Window, watched: int) -> Oddities:
         if cycle or others or states.size:
             model = expected(values[:, tag], values[:, others], states, cycle, window)
             is_vague = np.all([by_tag[other].at_an_end() for other in others], axis=0) & bool(others)
+            for other in others:  # the model has too few examples there
+                is_vague = is_vague | by_tag[other].is_seldom_there()
             if model is not None:
                 comparisons += habits.against(model, is_vague, cycle)
         found[:, :, tag] = np.where(np.isnan(values[week, tag]), np.nan, oddest(habits, comparisons, week))

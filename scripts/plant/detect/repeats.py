@@ -13,6 +13,7 @@ from scripts.plant.model.local_time import as_us
 A_REPEAT = 0.8  # likeness
 # That at which one label is offered. With each further label it falls, since the nearest is then more likely the right.
 ONE_LABEL, EACH_LABEL, MANY_LABELS = 0.7, 0.04, 0.35
+BRIEF = 0.1  # of an upset
 LOOKS_BACK = 5000  # upsets
 
 
@@ -43,11 +44,13 @@ def kinships(upsets: Sequence[Upset], notes: Sequence[Note]) -> list[Kinship]:
 
 
 def label_of(upset: Upset, notes: Sequence[Note]) -> str | None:
-    """That of the note which covers most of it, or that it covers most of."""
+    """That of the note which covers most of it, or that it covers most of. A brief note in the midst of it is none."""
 
     def share(note: Note) -> float:
         start, end = as_us(note.start), as_us(note.end)
         shared = min(end, upset.span.end_us + 1) - max(start, upset.span.start_us)
+        if max(shared, 0) < BRIEF * upset.span.length_us < start - upset.span.start_us:
+            return 0
         return shared / min(end - start, upset.span.length_us + 1)
 
     best = max(notes, key=share, default=None)

@@ -97,7 +97,7 @@ def models_for(
     first_rows = reference if reference is not None else first_rows_of(watched, segments)
     choice = choose(weeks.opening(), first_rows)
     if reference is not None:  # the user has said what is usual
-        choice = replace(choice, is_doubtful=False)
+        choice = replace(choice, doubtful=frozenset())
     habits = judge(weeks, choice.by_habit, settings.strictness.bar, fitter) if choice.by_habit.any() else None
     return Models(choice, baseline, reference, habits)
 
@@ -124,6 +124,6 @@ def search(
         steady = None if habitual.all() else detect(segment, settings, plant.suited, fitter)
         detection = combined(steady, models.habits.detection(part) if models.habits else None, overlapping=True)
         upsets = list(upsets_in(detection, segment, part, watched.cells(part.grid_rows))) if detection else []
-        if models.choice.is_doubtful:
-            upsets = [replace(upset, confidence="low") for upset in upsets]
+        doubtful = models.choice.doubtful
+        upsets = [replace(each, confidence="low") if each.movers[0].index in doubtful else each for each in upsets]
         yield Found(part, models.choice, detection, upsets)

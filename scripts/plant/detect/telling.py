@@ -20,6 +20,9 @@ def seen_against_expected(mover: Mover, unit: str) -> str:
         lowest, highest, expected = _told_apart(mover.lowest, mover.highest, mover.expected)
         return f"swung between {lowest} and {highest}{unit}, where about {expected} was expected"
     expected, seen = _told_apart(mover.expected, mover.seen)
+    if not (mover.on_its_own or mover.has_stopped):  # it may not have moved at all
+        side = "above" if mover.seen > mover.expected else "below"
+        return f"was at {seen}{unit}, {side} the {expected} expected under like conditions"
     start = expected if mover.quiet_sd is not None else f"an expected {expected}"
     return f"{'rose' if mover.seen > mover.expected else 'fell'} from {start} to {seen}{unit}"
 
@@ -28,7 +31,8 @@ def looks_like(movers: Sequence[Mover], varying_tags: int) -> str:
     """A sensor fails alone. Tags that are off only against one another point to one of them. A stop is the process."""
     if movers[0].has_stopped or sum(mover.on_its_own and mover.strength >= 1 for mover in movers) > 1:
         return PROCESS
-    return ONE_SENSOR if varying_tags > 1 or movers[0].change == "stuck" else EITHER
+    has_company = sum(mover.on_its_own for mover in movers) > 1
+    return ONE_SENSOR if not has_company and (varying_tags > 1 or movers[0].change == "stuck") else EITHER
 
 
 def _told_apart(*values: float) -> list[str]:

@@ -70,25 +70,24 @@ def upsets_in(found: Detection, segment: Segment, part: SegmentRow, of_all_tags:
             yield Upset(
                 segment=part,
                 span=Span(*(part.start_us + row * part.interval_us for row in (own.start, last_row))),
-                ended_by=_ending(own, int(judged[-1]), of_all_tags),
+                ended_by=_ending(own, moved[0], int(judged[-1]), of_all_tags),
                 confidence=own.confidence,
                 peak_score=round(float(np.nanmax(found.score[own.start : own.end])), 2),
                 movers=moved,
                 signature=signature.astype(np.float32),
-                is_against_habit=bool(own.movers),
+                is_against_habit=bool(own.movers) and moved[0].quiet_sd is None,
             )
 
 
-def _ending(episode: Episode, last_row: int, cells: Cells) -> str:
-    """Against habit, a fault that lasts becomes usual in the end, and that is no recovery."""
+def _ending(episode: Episode, lead: Mover, last_row: int, cells: Cells) -> str:
+    """A fault that lasts becomes usual in the end, and that is no recovery."""
     if not episode.recovered:
         return "end of data" if episode.end > last_row else "next episode"
-    if not episode.movers or episode.movers[0].change == "swung":
-        return "recovery"
-    lead = episode.movers[0]
     after = cells[episode.end : episode.end + AFTER_ROWS][:, lead.index]
     if not len(after := after[~np.isnan(after)]):
         return "end of data"
+    if lead.change == "swung":
+        return "recovery"
     distance = 0 if lead.change == "stuck" else abs(lead.seen - lead.expected) / 4
     return "becoming usual" if np.mean(abs(after - lead.seen) <= distance) > 0.9 else "recovery"
 

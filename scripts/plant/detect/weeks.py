@@ -7,7 +7,7 @@ its result alone. Only the opening weeks, which have too little past, are judged
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -101,11 +101,9 @@ class Weeks:
         return (time_us - self._origin_us) // self.step_us
 
     def opening(self) -> Window:
-        """Notes that cover nearly all of it don't count, since it must show what kind of plant this is."""
         window = self._window(self._quiet_weeks() or self._opening, None)
         self._week.cache_clear()
-        is_all_noted = window.days < LEAST_DAYS and self._baseline.quiet is None
-        return replace(window, is_past=np.ones(len(window.is_past), bool)) if is_all_noted else window
+        return window
 
     @property
     def first_rows(self) -> list[int]:
@@ -138,9 +136,12 @@ class Weeks:
         first = 0 if judged is None else numbers.index(judged) * self._rows
         week = slice(first, first if judged is None else first + self._rows)
         values, allowed = np.concatenate(parts), self._baseline.allows(time_us)
+        has_data = ~np.isnan(values).all(axis=1)
+        if not self._baseline.quiet and days_among(time_us[allowed & has_data], self.step_us) < LEAST_DAYS:
+            allowed[:] = True  # notes leave too little
         others = allowed.copy()
         others[week], others[len(numbers) * self._rows :] = False, False
-        has_enough = days_among(time_us[others & ~np.isnan(values).all(axis=1)], self.step_us) >= WEEK // DAY
+        has_enough = days_among(time_us[others & has_data], self.step_us) >= WEEK // DAY
         return Window(
             values, time_us, wall_us(time_us, self._zone), self.step_us, week, others if has_enough else allowed
         )

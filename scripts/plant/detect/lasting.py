@@ -1,0 +1,125 @@
+"""Faults of a steady plant that last so long that the residual model, which sees one block, takes them for normal."""
+
+import warnings
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from scripts.plant.detect.base import MAX_MOVERS, Detection, Episode, Mover, Segment, confidence_of
+from scripts.plant.detect.quiet_model import MAD_TO_SD
+from scripts.plant.detect.residual import blocks_of
+from scripts.plant.model.arrays import Floats
+
+STRETCH_ROWS, LASTING_ROWS = 60, 600
+LEAST_BLOCKS, MOST_BLOCKS = 3, 30  # of the past
+OFF = 6  # standard deviations
+FOUND = 0.8  # the share of a fault that an episode must cover, to stand for it
+
+
+class Off(NamedTuple):
+    """A stretch in which a tag was far from the level of the blocks before, or stood still."""
+
+    start: int
+    seen: float
+    expected: float
+    sd: float
+    is_stuck: bool
+
+
+def with_lasting(found: Detection, segment: Segment, bar: float) -> Detection:
+    """Such a fault replaces the episodes that its own edges and those of its blocks gave."""
+    blocks = blocks_of(segment)
+    faults = [fault for fault in _faults(segment, blocks, bar) if not _is_among(fault, found.episodes)]
+    edges, score, quiet = [], found.score.copy(), found.quiet.copy()
+    for fault in faults:
+        own = slice(fault.start, fault.end)
+        edges += [
+            own.start,
+            own.stop,
+            *(each.start for each in blocks if each.start < own.stop and own.start < each.stop),
+        ]
+        score[own], quiet[own] = np.maximum(score[own], round(OFF * bar * fault.movers[0].strength, 3)), False
+    kept = [each for each in found.episodes if all(abs(each.start - edge) > STRETCH_ROWS for edge in edges)]
+    return replace(found, episodes=sorted([*kept, *faults], key=lambda each: each.start), score=score, quiet=quiet)
+
+
+def _is_among(fault: Episode, episodes: Sequence[Episode]) -> bool:
+    shared = sum(max(min(fault.end, each.end) - max(fault.start, each.start), 0) for each in episodes)
+    return shared >= FOUND * (fault.end - fault.start)
+
+
+def _faults(segment: Segment, blocks: list[slice], bar: float) -> list[Episode]:
+    """Tags that go off together are one."""
+    by_tag = _stretches_off(segment, blocks, bar)
+    singles = [_episode(segment, tag, run, bar) for tag, own in by_tag.items() for run in _lasting_runs(own)]
+    faults: list[Episode] = []
+    for single in sorted(singles, key=lambda each: each.start):
+        if faults and single.start - faults[-1].start <= 2 * STRETCH_ROWS:
+            first = faults.pop()
+            movers = tuple(sorted(first.movers + single.movers, key=lambda each: -each.strength)[:MAX_MOVERS])
+            longer = max(first, single, key=lambda each: each.end)
+            single = replace(longer, start=first.start, confidence=confidence_of(movers[0].strength), movers=movers)
+        faults.append(single)
+    return faults
+
+
+def _stretches_off(segment: Segment, blocks: list[slice], bar: float) -> dict[int, list[Off]]:
+    by_tag, past = defaultdict[int, list[Off]](list), deque[Floats](maxlen=MOST_BLOCKS)
+    for block in blocks if len(blocks) > LEAST_BLOCKS else []:
+        values = segment.values[block]
+        starts, is_known = np.arange(0, len(values), STRETCH_ROWS), ~np.isnan(values)
+        count = np.add.reduceat(is_known, starts, dtype=np.float64)
+        mean = np.add.reduceat(np.where(is_known, values, 0), starts) / np.where(count > 0, count, np.nan)
+        is_still = (np.fmax.reduceat(values, starts) == np.fmin.reduceat(values, starts)) & (count > STRETCH_ROWS / 2)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of tags with no cells
+            if len(past) >= LEAST_BLOCKS:
+                levels, sds, stillness = np.stack(past, axis=1)
+                level = np.nanmedian(levels, axis=0)
+                sd = np.maximum(np.nanmedian(sds, axis=0), MAD_TO_SD * np.nanmedian(abs(levels - level), axis=0))
+                is_far, is_stuck = abs(mean - level) > OFF * bar * sd, is_still & (np.median(stillness, axis=0) == 0)
+                for place, tag in np.argwhere((is_far | is_stuck) & (sd > 1e-9 * abs(level))).tolist():
+                    figures = (float(each) for each in (mean[place, tag], level[tag], sd[tag]))
+                    stands = bool(is_stuck[place, tag] and (mean[place, tag] != 0))
+                    by_tag[tag].append(Off._make([block.start + place * STRETCH_ROWS, *figures, stands]))
+            if segment.noted is None or segment.noted[block].mean() < 0.5:
+                past.append(np.array([np.nanmedian(mean, axis=0), np.nanstd(values, axis=0), is_still.mean(axis=0)]))
+    return by_tag
+
+
+def _lasting_runs(stretches: list[Off]) -> Iterator[list[Off]]:
+    breaks = (np.flatnonzero(np.diff([each.start for each in stretches]) > 2 * STRETCH_ROWS) + 1).tolist()
+    for first, stop in zip([0, *breaks], [*breaks, len(stretches)], strict=True):
+        if (stop - first) * STRETCH_ROWS >= LASTING_ROWS:
+            yield stretches[first:stop]
+
+
+def _episode(segment: Segment, tag: int, run: list[Off], bar: float) -> Episode:
+    seen, first, rows = np.array([each.seen for each in run]), run[0], segment.values.shape[0]
+    is_stuck = 2 * sum(each.is_stuck for each in run) > len(run)
+    typical = float(np.median(seen))
+    strength = abs(typical - first.expected) / (OFF * bar * first.sd)
+    mover = Mover(
+        index=tag,
+        change="stuck" if is_stuck else "shifted",
+        expected=first.expected,
+        seen=typical,
+        lowest=float(seen.min()),
+        highest=float(seen.max()),
+        spread=float(seen.std()),
+        strength=max(strength, len(run) * STRETCH_ROWS / LASTING_ROWS if is_stuck else 1),
+        quiet_sd=first.sd,
+    )
+
+    def rows_off_around(stretch: Off) -> list[int]:
+        start = max(stretch.start - STRETCH_ROWS, 0)
+        values = segment.values[start : min(stretch.start + 2 * STRETCH_ROWS, rows)][:, tag]
+        is_off = (
+            np.isclose(values, typical, rtol=1e-9) if is_stuck else abs(values - stretch.expected) > OFF * stretch.sd
+        )
+        return (start + np.flatnonzero(is_off)).tolist() or [stretch.start]
+
+    start, end = rows_off_around(first)[0], rows_off_around(run[-1])[-1] + 1
+    return Episode(start, end, end < rows, confidence_of(mover.strength), (mover,))
