@@ -186,7 +186,7 @@ def test_a_tag_is_judged_against_its_grade():
 
 
 def test_a_pump_among_steady_tags_may_start_and_stop():
-    rng, is_on = np.random.default_rng(0), np.arange(8 * 720) % 50 < 17
+    rng, is_on = np.random.default_rng(0), np.arange(8 * 720) % 110 < 22
     pump = {"flow": is_on * rng.normal(120, 2, len(is_on)), "current": is_on * rng.normal(30, 0.4, len(is_on))}
     plant = pump | {f"loop{number}": rng.normal(5, 0.05, len(is_on)) for number in range(3)}
     found = searched(plant, minutes=2)
