@@ -124,6 +124,9 @@ def search(
         steady = None if habitual.all() else detect(segment, settings, plant.suited, fitter)
         detection = combined(steady, models.habits.detection(part) if models.habits else None, overlapping=True)
         upsets = list(upsets_in(detection, segment, part, watched.cells(part.grid_rows))) if detection else []
-        doubtful = models.choice.doubtful
-        upsets = [replace(each, confidence="low") if each.movers[0].index in doubtful else each for each in upsets]
-        yield Found(part, models.choice, detection, upsets)
+        yield Found(part, models.choice, detection, [doubted(upset, models.choice) for upset in upsets])
+
+
+def doubted(upset: Upset, choice: Choice) -> Upset:
+    """It may be part of a cycle, unless a tag that has none moved too."""
+    return replace(upset, confidence="low") if {mover.index for mover in upset.movers} <= choice.doubtful else upset
