@@ -245,8 +245,8 @@ def test_more_rows_leave_the_detectors_earlier_blocks_as_they_were():
         blocks = residual.blocks_of(Segment(np.empty((rows, 0)), np.zeros(0, bool), start, 1))
         return [start + block.start for block in blocks]
 
-    assert edges(1000, 20_000) == [1000, 4800, 9600, 14_400]
-    assert edges(1000, 21_000) == [1000, 4800, 9600, 14_400, 19_200]
+    assert edges(1000, 20_000) == [1000, 4800, 9600, 14_400, 19_200]
+    assert edges(1000, 24_000) == [1000, 4800, 9600, 14_400, 19_200, 24_000]
     assert edges(3000, 19_000) == [3000, 9600, 14_400, 19_200]
 
 
@@ -272,11 +272,11 @@ def test_only_the_blocks_that_changed_are_fitted_again(monkeypatch, tmp_path):
         memory.forget_the_unused()
         return fits
 
-    assert fitted(950) == [300, 300, 350]
-    assert fitted(1000) == [400]
+    assert fitted(950) == [300, 300, 300, 150]  # the last borrows rows from the one before
+    assert fitted(1000) == [150]
     values[10, 0] += 1
     assert fitted(1000) == [300]
     torn, *others = tmp_path.iterdir()
     torn.write_bytes(torn.read_bytes()[:-50])
-    assert len(fitted(1000)) == 1 and len(others) == 2
-    assert fitted(1000, code="b") == [300, 300, 400]
+    assert len(fitted(1000)) == 1 and len(others) == 3
+    assert fitted(1000, code="b") == [300, 300, 300, 150]
