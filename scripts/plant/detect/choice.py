@@ -54,6 +54,10 @@ class Motion:
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of stretches with no cells
             medians, within = np.nanmedian(stretches, axis=1), np.nanstd(stretches, axis=1)
             usual, whole = np.nanmedian(within, axis=0), np.nanstd(values, axis=0)
+            # A tag that mostly stands still is measured by the stretches in which it does not.
+            usual = np.where(
+                usual > 0, usual, np.nan_to_num(np.nanmedian(np.where(within > 0, within, np.nan), axis=0))
+            )
             levels = medians / np.where(whole > 0, np.maximum(usual, whole / 1000), np.nan)
             steps, (low, high) = abs(np.diff(levels, axis=0)), np.nanquantile(levels, [0.2, 0.8], axis=0)
             slow = np.nanmedian(levels[: len(levels) // TOGETHER * TOGETHER].reshape(-1, TOGETHER, len(usual)), axis=1)
