@@ -39,6 +39,7 @@ def test_a_build_is_short_and_ends_with_its_findings(folder):
         f"  1 quarantined (1 as out of range): {folder / 'processed/quarantine.parquet'}",
         f"  1 line unreadable: {folder / 'processed/rejected_lines.parquet'}",
         f"  133 grid cells filled (22.2%): {folder / 'processed/fills.parquet'}",
+        f"  Workbook: {folder / 'results/review.xlsx'}",
         f"  Report: {folder / 'REPORT.md'}",
         f"  Charts: {folder / 'results/report.html'}",
     ]
