@@ -160,10 +160,10 @@ class Habits:
         values, is_past = self._values, self._window.is_past
         is_idle, should_idle = (each <= self._lowest + IDLE_BAND * self._range for each in (values, model))
         idles = (is_idle & is_past).sum() >= IDLE_SHARE * len(self._past)
-        signs = {}
-        if explained(values, model, is_past) >= EXPLAINS:
+        signs, share = {}, explained(values, model, is_past)
+        if share >= EXPLAINS:
             signs[Sign.RELATION] = (values - model) * ~is_vague
-        is_on_or_off = explained(values, model, is_past) >= EXPLAINS_ALL
+        is_on_or_off = share >= EXPLAINS_ALL
         if idles and (is_on_or_off or explained(values, model, is_past & ~is_idle) >= EXPLAINS_WORK):
             signs[Sign.IDLING] = (values - model) * is_idle
             if (should_idle & ~is_idle & is_past).sum() <= RARELY * (should_idle & is_past).sum():

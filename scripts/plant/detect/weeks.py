@@ -13,7 +13,7 @@ from functools import lru_cache
 import numpy as np
 
 from scripts.plant.model.arrays import Floats, Ints, Mask
-from scripts.plant.model.local_time import wall_us
+from scripts.plant.model.local_time import local, wall_us
 from scripts.plant.model.segments import SegmentRow
 from scripts.plant.model.timeline import Span
 from scripts.units import DAY, MINUTE
@@ -147,19 +147,14 @@ class Weeks:
         )
 
     def _values_of(self, number: int) -> Floats:
-        start_us, end_us = self._span_of(number)
+        edges = [local(edge, "UTC") for edge in self._span_of(number)]
         totals, counts = np.zeros((2, self._rows, self._read(slice(0, 0)).shape[1]))
         for segment in self._segments:
-            first, stop = (
-                min(max(-((segment.start_us - edge) // segment.interval_us), 0), segment.rows)
-                for edge in (start_us, end_us)
-            )
-            for start in range(first, stop, AT_ONCE):
-                own = np.arange(start, min(start + AT_ONCE, stop))
-                cells = self._read(slice(segment.offset + start, segment.offset + start + len(own)))
-                rows, firsts = np.unique(
-                    self.row_at(segment.start_us + own * segment.interval_us) - number * self._rows, return_index=True
-                )
+            in_week = segment.rows_between(*edges)
+            for start in range(in_week.start, in_week.stop, AT_ONCE):
+                own = slice(start, min(start + AT_ONCE, in_week.stop))
+                cells = self._read(own)
+                rows, firsts = np.unique(self.row_at(segment.times_of(own)) - number * self._rows, return_index=True)
                 totals[rows] += np.add.reduceat(np.nan_to_num(cells), firsts)
                 counts[rows] += np.add.reduceat(~np.isnan(cells), firsts, dtype=np.float64)
         return np.asarray(totals / np.where(counts > 0, counts, np.nan))
