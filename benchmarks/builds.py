@@ -1,5 +1,7 @@
 """Build targets on two cores, and print what that cost."""
 
+import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.measure import Cost, measure
@@ -22,3 +24,10 @@ def show(what: str, cost: Cost) -> None:
 
 def build(folder: Path, what: str, *targets: str) -> None:
     show(what, measure([*snakemake_in(folder, 2), *targets]))
+
+
+def search(folder: Path, settings: Sequence[str]) -> Path:
+    """Build the table of episodes, without timing it."""
+    target, config = "results/disturbances.csv", ["--config", *settings] if settings else []
+    subprocess.run([*snakemake_in(folder, 2), target, *config], check=True, capture_output=True)
+    return folder / target

@@ -7,7 +7,6 @@ DAYS is a folder of benchmarks.labelled_days. Each of its days becomes a segment
 """
 
 import json
-import subprocess
 import sys
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
@@ -18,12 +17,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from benchmarks.builds import search
 from benchmarks.detect import segment
 from benchmarks.labelled_days import ROWS
 from scripts.plant.detect.episodes import read_episodes
 from scripts.plant.model.birth import Birth
 from scripts.simulator.process import SAMPLE_SECONDS, operate, schedule, tags
-from scripts.workflow.nested import snakemake_in
 
 START, STEP = datetime(2026, 1, 5, tzinfo=UTC), timedelta(seconds=SAMPLE_SECONDS)
 EARLY = timedelta(minutes=30)
@@ -40,9 +39,7 @@ class Fault(NamedTuple):
 
 
 def build(folder: Path, settings: Sequence[str] = ()) -> pl.DataFrame:
-    config = ["--config", *settings] if settings else []
-    subprocess.run([*snakemake_in(folder, 2), "results/disturbances.csv", *config], check=True, capture_output=True)
-    return read_episodes(str(folder / "results/disturbances.csv"))
+    return read_episodes(str(search(folder, settings)))
 
 
 def export(folder: Path, rows: Sequence[int], values: np.ndarray, birth_tags: Sequence[str]) -> None:

@@ -4,13 +4,12 @@ SOURCE has records/*.parquet. FOLDER gets a working folder for each, which SOURC
 """
 
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import polars as pl
 
-from scripts.workflow.nested import snakemake_in
+from benchmarks.builds import search
 
 REFERENCE_ROWS = 400  # of a pump, as in its published protocol
 
@@ -22,8 +21,7 @@ def build(record: Path, folder: Path, settings: list[str]) -> None:
     if record.name.startswith("pump"):
         start, end = pl.read_parquet(record)["time"].gather([0, REFERENCE_ROWS])
         settings = [*settings, f"quiet_period={start.isoformat()},{end.isoformat()}"]
-    config = ["--config", *settings] if settings else []
-    subprocess.run([*snakemake_in(folder, 2), "results/disturbances.csv", *config], check=True, capture_output=True)
+    search(folder, settings)
 
 
 if __name__ == "__main__":

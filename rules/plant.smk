@@ -397,7 +397,7 @@ rule tags:
         "processed/logs/tags.log",
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: plan.whole_plant_threads
     resources:
         mem_mb=2500,
     params:

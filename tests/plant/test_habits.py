@@ -192,3 +192,11 @@ def test_a_pump_among_steady_tags_may_start_and_stop():
     found = searched(plant, minutes=2)
     assert (found.summary["model"], len(found.episodes)) == ("residual and habit", 0)
     assert set(searched(plant, days=20, minutes=2).episodes["confidence"]) == {"low"}
+
+
+def test_a_wild_fault_of_three_rows_is_found_and_a_note_beside_the_record_is_named():
+    plant = {"a": 50 + wandering(42 * DAY, 4).round(2)}
+    plant["a"][35 * DAY : 35 * DAY + 3] += 40
+    found = searched(plant, notes=[{"from": "2025-02-09", "to": "2025-02-10", "label": "wrong year"}])
+    assert found.episodes.select("start", "end").rows() == [(at(35), at(35, 1.5))]
+    assert found.summary["notes_without_data"] == ["wrong year"]

@@ -53,3 +53,13 @@ def test_a_brief_note_in_its_midst_does_not_explain_it(plant):
     assert [each["label"] for each in episodes_of(plant, notes=notes)] == [None]
     note = {"from": "2026-03-17 0:00", "to": "2026-03-20 24:00", "label": "bypass"}
     assert [each["label"] for each in episodes_of(plant, notes=note)] == ["bypass"]
+
+
+def test_what_is_said_of_hourly_data_settles_within_two_months(plant):
+    hourly = {name: values[:4500].round(3) for name, values in plant.items()}
+    hourly["temp"][1000:1030] -= 5
+    earlier, later = (
+        disturbances_of(built(export(START, 60, **{name: own[:rows].tolist() for name, own in hourly.items()})))
+        for rows in (2600, 4500)
+    )
+    assert len(earlier.episodes) == 1 and later.movers.equals(earlier.movers)

@@ -57,6 +57,7 @@ class Episode:
     recovered: bool
     confidence: str  # low, medium or high
     movers: tuple[Mover, ...] = ()  # where the model itself knows them
+    is_against_habit: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from scripts.plant.detect import reference, residual, window_score
 from scripts.plant.detect.base import Detection, Episode, Segment
 from scripts.plant.detect.fitting import Fitter
-from scripts.plant.detect.lasting import with_lasting
+from scripts.plant.detect.lasting import Levels, with_lasting
 from scripts.plant.detect.options import Search
 from scripts.workflow.auto import Suited
 
@@ -17,9 +17,11 @@ def detect(segment: Segment, settings: Search, suited: Suited, fitter: Fitter | 
     if settings.detector == "window_score":
         threshold = settings.window_score_threshold * settings.strictness.bar
         return window_score.detect(segment, suited.window(settings.window_minutes), threshold)
-    found = residual.detect(segment, fitter, settings.strictness.evidence)
     if segment.reference is None:
-        return found and with_lasting(found, segment, settings.strictness.bar)
+        levels = Levels(segment, settings.strictness.bar)
+        found = residual.detect(segment, fitter, settings.strictness.evidence, on_block=levels.add)
+        return found and with_lasting(found, segment, levels)
+    found = residual.detect(segment, fitter, settings.strictness.evidence)
     if settings.detector == "residual":
         return found
     # A short reference understates how far a level wanders, which only the comparison of averages allows for.

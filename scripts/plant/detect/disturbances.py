@@ -138,13 +138,14 @@ def model_name(choice: Choice | None, settings: Search) -> str:
 
 def findings(
     scores: pl.LazyFrame,
-    wanted: Sequence[int],
+    segments: Sequence[SegmentRow],
     episodes: Sequence[EpisodeRow],
     modes: int,
     choice: Choice | None,
     settings: Search,
 ) -> Findings:
-    """`wanted` are the segments that reach into the `period`."""
+    """`segments` are those that had a tag to search."""
+    wanted = [part.segment for part in segments if part.reaches_into(settings.period)]
     judged = (
         scores.filter(pl.col("segment").is_in(wanted))
         .drop_nulls("score")
@@ -170,6 +171,11 @@ def findings(
         explained=sum(episode.explained for episode in episodes),
         repeats=sum(episode.repeat_of is not None for episode in episodes),
         spells_of_modes=modes,
+        notes_without_data=[
+            label
+            for start, end, label in settings.notes
+            if not any(part.reaches_into((start, end)) for part in segments)
+        ],
     )
 
 
@@ -197,11 +203,11 @@ def main(job: Job) -> None:
     kept = [upset for upset, mode in zip(upsets, is_mode, strict=True) if not mode]
     varying = choice.varying if choice and choice.varying else len(watched.tags)
     episodes, movers = tables(kept, watched.tags, varying, plant, settings)
-    wanted = [part.segment for part in segments if watched.tags and part.reaches_into(settings.period)]
+    searched = segments if watched.tags else []
     write_csv(pl.DataFrame(map(astuple, episodes), EPISODES, orient="row"), job.output.episodes)
     write_csv(pl.DataFrame(map(astuple, movers), MOVERS, orient="row"), job.output.tags)
     write_json(
-        findings(pl.scan_parquet(job.output.scores), wanted, episodes, spells, choice, settings),
+        findings(pl.scan_parquet(job.output.scores), searched, episodes, spells, choice, settings),
         job.output.summary,
     )
 

@@ -20,7 +20,7 @@ GROUP_TAGS, MOST_STATES = 64, 16
 GOES_ON, GAP_ROWS = 0.75, 10  # an episode lasts while this share of the bar is passed, over gaps of so many rows
 MANY_TAGS, STRICTER = 16, 0.1  # with more tags the bar rises by this for each time that their number grows e-fold
 LONGER = 1.5
-OWN_SIGNS = (Sign.SUDDEN, Sign.LEVEL, Sign.RESTLESS, Sign.STUCK)
+OWN_SIGNS = (Sign.SUDDEN, Sign.BRIEF, Sign.LEVEL, Sign.RESTLESS, Sign.STUCK)
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,8 @@ class Judged:
             first_row, end_row = np.searchsorted(slots, [first + start, first + end]).tolist()
             confidence, quiet[start:end] = confidence_of(np.nanmax(score[start:end])), False
             movers = _movers(self._near(first + start, first + end), self.bar)
-            episodes.append(Episode(first_row, end_row, bool(end <= last_judged), confidence, movers))
+            recovered = bool(end <= last_judged)
+            episodes.append(Episode(first_row, end_row, recovered, confidence, movers, is_against_habit=True))
         return Detection(episodes, score[slots - first].round(3), threshold=1.0, quiet=quiet[slots - first])
 
     def _near(self, start: int, end: int) -> Oddities:

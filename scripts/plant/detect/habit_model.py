@@ -21,6 +21,7 @@ from scripts.units import DAY, HOUR
 
 LEAST_CELLS, LEAST_DAY_ROWS = 100, 24
 SHORT_ROWS, LONG_ROWS, SURROUNDING = 7, 35, 15  # a value is a median of so many rows, within so many times more
+BRIEF_ROWS = 3
 LATELY_US = 7 * DAY
 LONGEST_SURROUNDING_US = 4 * DAY  # beyond which it is the level that is judged
 LONGEST_US = 6 * HOUR  # of such a median, for a tag with a cycle
@@ -44,6 +45,7 @@ class Sign(IntEnum):
     WORKING = 4  # the reverse
     STUCK = 5
     RESTLESS = 6
+    BRIEF = 7  # a sudden one that is over too soon for the others
 
 
 TELLING = (Sign.STUCK, Sign.IDLING)  # which say more than any other sign that comes with them
@@ -65,6 +67,7 @@ BARS = {
     Sign.WORKING: Bar(2, 0.5, 0.05),
     Sign.STUCK: Bar(5, 0.75, 0),
     Sign.RESTLESS: Bar(4, 0.75, 0.03),
+    Sign.BRIEF: Bar(5, 0.9, 0.4),
 }
 
 
@@ -149,6 +152,9 @@ class Habits:
             was_far_out = ~self._is_usual(seen - miss) & (abs(miss) > self._range / 2)
             is_a_return = self._is_usual(seen) & (was_far_out | self._is_between_modes(seen - miss))
             yield Comparison(Sign.SUDDEN, seen, seen - miss, np.where(is_a_return, 0, miss))
+            if rows == SHORT_ROWS:
+                brief = median(values, BRIEF_ROWS)
+                yield Comparison(Sign.BRIEF, brief, seen, np.where(self._is_usual(brief), 0, brief - seen))
         steps = np.full(len(values), np.nan)
         steps[known[1:]] = abs(np.diff(values[known]))
         unrest = median(steps, 2 * SHORT_ROWS + 1)

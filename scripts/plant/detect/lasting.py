@@ -11,7 +11,7 @@ import numpy as np
 from scripts.plant.detect.base import MAX_MOVERS, Detection, Episode, Mover, Segment, confidence_of
 from scripts.plant.detect.quiet_model import MAD_TO_SD
 from scripts.plant.detect.residual import blocks_of
-from scripts.plant.model.arrays import Floats
+from scripts.plant.model.arrays import Floats, Mask
 
 STRETCH_ROWS, LASTING_ROWS = 60, 600
 LEAST_BLOCKS, MOST_BLOCKS = 3, 30  # of the past
@@ -29,10 +29,42 @@ class Off(NamedTuple):
     is_stuck: bool
 
 
-def with_lasting(found: Detection, segment: Segment, bar: float) -> Detection:
+class Levels:
+    """Sets each block's stretches against the blocks before it."""
+
+    def __init__(self, segment: Segment, bar: float) -> None:
+        self.bar, self._noted = bar, segment.noted
+        self.off = defaultdict[int, list[Off]](list)  # by tag
+        self._past = deque[Floats](maxlen=MOST_BLOCKS)  # each block's levels, deviations and shares of stillness
+
+    def add(self, block: slice, values: Floats) -> None:
+        starts, is_known = np.arange(0, len(values), STRETCH_ROWS), ~np.isnan(values)
+        count = np.add.reduceat(is_known, starts, dtype=np.float64)
+        mean = np.add.reduceat(np.where(is_known, values, 0), starts) / np.where(count > 0, count, np.nan)
+        is_still = (np.fmax.reduceat(values, starts) == np.fmin.reduceat(values, starts)) & (count > STRETCH_ROWS / 2)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of tags with no cells
+            if len(self._past) >= LEAST_BLOCKS:
+                self._judge(block.start, mean, is_still)
+            if self._noted is None or self._noted[block].mean() < 0.5:
+                usual = [np.nanmedian(mean, axis=0), np.nanstd(values, axis=0), is_still.mean(axis=0)]
+                self._past.append(np.array(usual))
+
+    def _judge(self, first_row: int, mean: Floats, is_still: Mask) -> None:
+        """The arrays are stretches by tags."""
+        levels, sds, stillness = np.stack(self._past, axis=1)
+        level = np.nanmedian(levels, axis=0)
+        sd = np.maximum(np.nanmedian(sds, axis=0), MAD_TO_SD * np.nanmedian(abs(levels - level), axis=0))
+        is_far, is_stuck = abs(mean - level) > OFF * self.bar * sd, is_still & (np.median(stillness, axis=0) == 0)
+        for place, tag in np.argwhere((is_far | is_stuck) & (sd > 1e-9 * abs(level))).tolist():
+            seen = float(mean[place, tag])
+            stands = bool(is_stuck[place, tag]) and seen != 0
+            self.off[tag].append(Off(first_row + place * STRETCH_ROWS, seen, float(level[tag]), float(sd[tag]), stands))
+
+
+def with_lasting(found: Detection, segment: Segment, levels: Levels) -> Detection:
     """Such a fault replaces the episodes that its own edges and those of its blocks gave."""
-    blocks = blocks_of(segment)
-    faults = [fault for fault in _faults(segment, blocks, bar) if not _is_among(fault, found.episodes)]
+    blocks, bar = blocks_of(segment), levels.bar
+    faults = [fault for fault in _faults(segment, levels) if not _is_among(fault, found.episodes)]
     edges, score, quiet = [], found.score.copy(), found.quiet.copy()
     for fault in faults:
         own = slice(fault.start, fault.end)
@@ -51,10 +83,9 @@ def _is_among(fault: Episode, episodes: Sequence[Episode]) -> bool:
     return shared >= FOUND * (fault.end - fault.start)
 
 
-def _faults(segment: Segment, blocks: list[slice], bar: float) -> list[Episode]:
+def _faults(segment: Segment, levels: Levels) -> list[Episode]:
     """Tags that go off together are one."""
-    by_tag = _stretches_off(segment, blocks, bar)
-    singles = [_episode(segment, tag, run, bar) for tag, own in by_tag.items() for run in _lasting_runs(own)]
+    singles = [_episode(segment, tag, run, levels.bar) for tag, own in levels.off.items() for run in _lasting_runs(own)]
     faults: list[Episode] = []
     for single in sorted(singles, key=lambda each: each.start):
         if faults and single.start - faults[-1].start <= 2 * STRETCH_ROWS:
@@ -64,29 +95,6 @@ def _faults(segment: Segment, blocks: list[slice], bar: float) -> list[Episode]:
             single = replace(longer, start=first.start, confidence=confidence_of(movers[0].strength), movers=movers)
         faults.append(single)
     return faults
-
-
-def _stretches_off(segment: Segment, blocks: list[slice], bar: float) -> dict[int, list[Off]]:
-    by_tag, past = defaultdict[int, list[Off]](list), deque[Floats](maxlen=MOST_BLOCKS)
-    for block in blocks if len(blocks) > LEAST_BLOCKS else []:
-        values = segment.values[block]
-        starts, is_known = np.arange(0, len(values), STRETCH_ROWS), ~np.isnan(values)
-        count = np.add.reduceat(is_known, starts, dtype=np.float64)
-        mean = np.add.reduceat(np.where(is_known, values, 0), starts) / np.where(count > 0, count, np.nan)
-        is_still = (np.fmax.reduceat(values, starts) == np.fmin.reduceat(values, starts)) & (count > STRETCH_ROWS / 2)
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of tags with no cells
-            if len(past) >= LEAST_BLOCKS:
-                levels, sds, stillness = np.stack(past, axis=1)
-                level = np.nanmedian(levels, axis=0)
-                sd = np.maximum(np.nanmedian(sds, axis=0), MAD_TO_SD * np.nanmedian(abs(levels - level), axis=0))
-                is_far, is_stuck = abs(mean - level) > OFF * bar * sd, is_still & (np.median(stillness, axis=0) == 0)
-                for place, tag in np.argwhere((is_far | is_stuck) & (sd > 1e-9 * abs(level))).tolist():
-                    figures = (float(each) for each in (mean[place, tag], level[tag], sd[tag]))
-                    stands = bool(is_stuck[place, tag] and (mean[place, tag] != 0))
-                    by_tag[tag].append(Off._make([block.start + place * STRETCH_ROWS, *figures, stands]))
-            if segment.noted is None or segment.noted[block].mean() < 0.5:
-                past.append(np.array([np.nanmedian(mean, axis=0), np.nanstd(values, axis=0), is_still.mean(axis=0)]))
-    return by_tag
 
 
 def _lasting_runs(stretches: list[Off]) -> Iterator[list[Off]]:

@@ -5,7 +5,7 @@ quiet_model.py gives the signs that each of them shows, and onsets.py reads epis
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from itertools import islice, pairwise
@@ -18,9 +18,12 @@ from scripts.plant.detect.onsets import find_episodes
 from scripts.plant.detect.quiet_model import examine
 from scripts.plant.detect.signs import NEARBY_ROWS, Signs
 from scripts.plant.model.arrays import Floats, Ints, Mask
+from scripts.units import DAY
 from scripts.workflow import journal
 
 BLOCK_ROWS = 4800
+# Slow samples have a shorter block, since what is said of the newest one changes until it is complete.
+LONGEST_BLOCK_US, LEAST_BLOCK_ROWS = 35 * DAY, 1440
 GROUP_TAGS = 64
 # With a smaller share of rows fit for the model, every row outside the episodes is reported as the baseline.
 LEAST_BASELINE = 0.1
@@ -47,11 +50,23 @@ class Model:
         )
 
 
-def detect(segment: Segment, fitter: Fitter | None = None, stricter: float = 0) -> Detection | None:
-    """None where there are too few rows, or no tag that varies, to tell."""
+def detect(
+    segment: Segment,
+    fitter: Fitter | None = None,
+    stricter: float = 0,
+    on_block: Callable[[slice, Floats], None] | None = None,
+) -> Detection | None:
+    """None where there are too few rows, or no tag that varies, to tell. `on_block` is shown each one's cells."""
     blocks, groups = blocks_of(segment), groups_of(segment)
-    models = (model for block in blocks for model in models_of(segment, with_past(block), groups, stricter))
-    found = journal.tracked((fitter or Fitter()).results(models), len(blocks) * len(groups))
+
+    def models() -> Iterator[Model]:
+        for block in blocks:
+            values = segment.values[rows := with_past(block, segment)]
+            if on_block:
+                on_block(block, values[block.start - rows.start :])
+            yield from models_of(segment, rows, values, groups, stricter)
+
+    found = journal.tracked((fitter or Fitter()).results(models()), len(blocks) * len(groups))
     by_block = [
         reduce(Signs.strongest, islice(found, len(groups)), Signs.none(block.stop - block.start)) for block in blocks
     ]
@@ -68,15 +83,19 @@ def blocks_of(segment: Segment) -> list[slice]:
 
     A first piece of under half a block joins the next. A last one does not, or it would change the block before it.
     """
-    rows = segment.values.shape[0]
-    first_edge = -(segment.start_us // segment.interval_us) % BLOCK_ROWS
-    edges = [edge for edge in range(first_edge, rows, BLOCK_ROWS) if edge >= BLOCK_ROWS // 2]
+    rows, size = segment.values.shape[0], _block_rows(segment)
+    first_edge = -(segment.start_us // segment.interval_us) % size
+    edges = [edge for edge in range(first_edge, rows, size) if edge >= size // 2]
     return [slice(start, stop) for start, stop in pairwise([0, *edges, rows])]
 
 
-def with_past(block: slice) -> slice:
+def with_past(block: slice, segment: Segment) -> slice:
     """The rows that a block's model is fitted to. A short one borrows from the block before."""
-    return slice(max(min(block.start, block.stop - BLOCK_ROWS // 2), 0), block.stop)
+    return slice(max(min(block.start, block.stop - _block_rows(segment) // 2), 0), block.stop)
+
+
+def _block_rows(segment: Segment) -> int:
+    return min(BLOCK_ROWS, max(LONGEST_BLOCK_US // segment.interval_us, LEAST_BLOCK_ROWS))
 
 
 def groups_of(segment: Segment) -> list[Ints]:
@@ -84,8 +103,8 @@ def groups_of(segment: Segment) -> list[Ints]:
     return np.array_split(np.arange(tags), max(math.ceil(tags / GROUP_TAGS), 1))
 
 
-def models_of(segment: Segment, block: slice, groups: list[Ints], stricter: float) -> Iterator[Model]:
-    values, known_quiet = segment.values[block], None
+def models_of(segment: Segment, block: slice, values: Floats, groups: list[Ints], stricter: float) -> Iterator[Model]:
+    known_quiet = None
     if segment.reference is not None:
         # The user's quiet period goes in front. An empty stretch keeps it from being taken for this block's past.
         reference = segment.reference[-BLOCK_ROWS:]

@@ -94,8 +94,11 @@ def models_for(
     if settings.detector != "auto":
         return Models(Choice(np.zeros(len(watched.tags), bool), "the settings name it"), baseline, reference, None)
     weeks = Weeks(watched.with_states, segments, baseline, settings.timezone)
-    first_rows = reference if reference is not None else first_rows_of(watched, segments)
-    choice = choose(weeks.opening(), first_rows)
+
+    def first_rows() -> Floats:
+        return reference if reference is not None else first_rows_of(watched, segments)
+
+    choice = choose(weeks.opening(), len(watched.tags), first_rows, fitter)
     if reference is not None:  # the user has said what is usual
         choice = replace(choice, doubtful=frozenset())
     habits = judge(weeks, choice.by_habit, settings.strictness.bar, fitter) if choice.by_habit.any() else None

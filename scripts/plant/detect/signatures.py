@@ -1,78 +1,74 @@
 """What an episode looks like, as numbers that are alike for two of the same cause.
 
-A signature has five rows, with a column for each tag: how far it shifted, how much more it varied, how much rougher it
-became from one sample to the next, and how much worse its two regressions predicted it.
+A signature has six rows, with a column for each tag: how far it shifted, how much more it varied, and for each of its
+two regressions how large the misses were and how much they varied. Those last tell a step from a random variation.
 """
 
-import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from scripts.plant.detect.base import Mover
+from scripts.plant.detect.movers import Moments
 from scripts.plant.detect.regression import residuals
 from scripts.plant.model.arrays import Floats, Ints, Mask
 
-OPENING_ROWS = 40  # of an episode, before the plant's answer to it takes over
+# An episode's rows after the first jolt, which varies whatever the cause, and before the plant's answer takes over
+FIRST_ROW, LAST_ROW = 12, 50
 # So much of each is noise: in quiet standard deviations, and as the logarithm of a ratio.
 SHIFT_NOISE, SPREAD_NOISE = 0.75, 0.55
-SPREAD_WEIGHT = 2
-ROWS = 5
+MISS_WEIGHT = 2
+ROWS = 6
 LEAST_MISS = 1e-3  # in a tag's standard deviations
 
 
-@dataclass(frozen=True)
-class Manner:
-    """Of each tag in some rows."""
-
-    mean: Floats
-    sd: Floats
-    roughness: Floats
-
-    @classmethod
-    def of(cls, values: Floats) -> Self:
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of tags with no cells
-            return cls(
-                np.nanmean(values, axis=0), np.nanstd(values, axis=0), np.nanmean(abs(np.diff(values, axis=0)), axis=0)
-            )
+def telling_rows(start: int, end: int) -> slice:
+    return slice(start + min(FIRST_ROW, (end - start) // 4), min(start + LAST_ROW, end))
 
 
 def misses(values: Floats, quiet: Mask, groups: Sequence[Ints]) -> Floats:
     """Rows by two by tags: each regression's miss, in its quiet standard deviations."""
-    found, usual = np.full((len(values), 2, values.shape[1]), np.nan), Manner.of(values[quiet])
-    can_be_predicted = (np.isfinite(values[quiet]).sum(axis=0) > quiet.sum() / 2) & (usual.sd > 0)
+    found, usual = np.full((len(values), 2, values.shape[1]), np.nan), _moments(values[quiet])
+    can_be_predicted = (usual.count > quiet.sum() / 2) & (usual.sd > 0)
     for group in groups:
         if len(own := group[can_be_predicted[group]]):
             fitted = residuals((values[:, own] - usual.mean[own]) / usual.sd[own], quiet)
-            found[:, :, own] = (fitted / np.maximum(Manner.of(fitted[quiet]).sd, LEAST_MISS)).reshape(
-                len(values), 2, -1
-            )
+            scaled = fitted / np.maximum(_moments(fitted[quiet]).sd, LEAST_MISS)
+            found[:, :, own] = scaled.reshape(len(values), 2, -1)
     return found
 
 
-def of_cells(opening: Floats, opening_misses: Floats, quiet: Manner) -> Floats:
-    own, squares = Manner.of(opening), Manner.of(opening_misses**2).mean
+def of_cells(cells: Floats, their_misses: Floats, quiet: Moments) -> Floats:
+    own, missed = _moments(cells), _moments(their_misses.reshape(-1, 2 * cells.shape[1]))
+
+    def growth(ratio: Floats) -> Floats:
+        return np.asarray(np.maximum(np.log(ratio) - SPREAD_NOISE, 0))
+
     with np.errstate(divide="ignore", invalid="ignore"):
         shift = np.arcsinh((own.mean - quiet.mean) / quiet.sd)
-        spread, roughness = np.log(own.sd / quiet.sd), np.log(own.roughness / quiet.roughness)
-        growth = np.vstack([spread, roughness, np.log(squares) / 2])
-    shift = np.sign(shift) * np.maximum(abs(shift) - SHIFT_NOISE, 0)
-    growth = SPREAD_WEIGHT * np.maximum(growth - SPREAD_NOISE, 0)
-    return np.asarray(np.nan_to_num(np.vstack([shift, growth]), posinf=5, neginf=-5).ravel())
+        rows = [
+            np.sign(shift) * np.maximum(abs(shift) - SHIFT_NOISE, 0),
+            growth(own.sd / quiet.sd),
+            MISS_WEIGHT * growth(missed.sd),
+            MISS_WEIGHT * growth(np.hypot(missed.mean, missed.sd)),
+        ]
+    return np.asarray(np.nan_to_num(np.concatenate(rows), posinf=5, neginf=-5))
 
 
 def of_movers(movers: Sequence[Mover], tags: int) -> Floats:
-    shift, spread, roughness, *_ = signature = np.zeros((ROWS, tags))
+    shift, spread, *_ = signature = np.zeros((ROWS, tags))
     for mover in movers:
         weight = np.log1p(mover.strength)
         if mover.change == "shifted":
             shift[mover.index] = weight * np.sign(mover.seen - mover.expected)
         else:
-            spread[mover.index] = roughness[mover.index] = weight if mover.change == "swung" else -weight
+            spread[mover.index] = weight if mover.change == "swung" else -weight
     return signature.ravel()
+
+
+def _moments(values: Floats) -> Moments:
+    return Moments.of([values], values.shape[1])
 
 
 class Likeness:

@@ -36,16 +36,15 @@ class Usual:
     """A block's quiet rows, or the user's reference."""
 
     cells: Moments
-    manner: signatures.Manner
     misses: Floats  # in all the block's rows
 
     @classmethod
     def of(cls, found: Detection, segment: Segment, blocks: list[slice], number: int) -> "Usual":
         quiet = segment.reference if segment.reference is not None else _quiet_values(found, segment, blocks, number)
-        rows = with_past(blocks[number])
+        rows = with_past(blocks[number], segment)
         misses = signatures.misses(segment.values[rows], found.quiet[rows], groups_of(segment))
         misses = misses[blocks[number].start - rows.start :]
-        return cls(Moments.of([quiet], len(segment.analyser)), signatures.Manner.of(quiet), misses)
+        return cls(Moments.of([quiet], len(segment.analyser)), misses)
 
 
 def upsets_in(found: Detection, segment: Segment, part: SegmentRow, of_all_tags: Cells) -> Iterator[Upset]:
@@ -61,10 +60,10 @@ def upsets_in(found: Detection, segment: Segment, part: SegmentRow, of_all_tags:
         moved, signature = own.movers, signatures.of_movers(own.movers, tags)
         if not moved:
             number = next(number for number, block in enumerate(blocks) if own.start < block.stop)
-            usual, opening = usual_in(number), slice(own.start, min(own.start + signatures.OPENING_ROWS, own.end))
+            usual, rows = usual_in(number), signatures.telling_rows(own.start, own.end)
             moved = movers(_during(own, segment), usual.cells)
-            misses = usual.misses[opening.start - blocks[number].start : opening.stop - blocks[number].start]
-            signature = signatures.of_cells(segment.values[opening], misses, usual.manner)
+            misses = usual.misses[rows.start - blocks[number].start : rows.stop - blocks[number].start]
+            signature = signatures.of_cells(segment.values[rows], misses, usual.cells)
         if moved:
             last_row = max(min(own.end, int(judged[-1])), own.start)
             yield Upset(
@@ -75,7 +74,7 @@ def upsets_in(found: Detection, segment: Segment, part: SegmentRow, of_all_tags:
                 peak_score=round(float(np.nanmax(found.score[own.start : own.end])), 2),
                 movers=moved,
                 signature=signature.astype(np.float32),
-                is_against_habit=bool(own.movers) and moved[0].quiet_sd is None,
+                is_against_habit=own.is_against_habit,
             )
 
 
@@ -94,7 +93,7 @@ def _ending(episode: Episode, lead: Mover, last_row: int, cells: Cells) -> str:
 
 def _quiet_values(found: Detection, segment: Segment, blocks: list[slice], number: int) -> Floats:
     """Of that block, or of the last before it that has some. The other rows are NaN."""
-    nearest_first = map(with_past, [*blocks[number::-1], *blocks[number + 1 :]])
+    nearest_first = (with_past(each, segment) for each in [*blocks[number::-1], *blocks[number + 1 :]])
     block = next((each for each in nearest_first if found.quiet[each].sum() >= LEAST_QUIET_ROWS), blocks[number])
     return np.where(found.quiet[block, None], segment.values[block], np.nan)
 

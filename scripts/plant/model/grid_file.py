@@ -38,14 +38,15 @@ class GridFile:
         edges = [0, *(np.flatnonzero(np.diff(stretch)) + 1).tolist(), len(stretch)]
         return [range(start, stop) for start, stop in pairwise(edges)]
 
-    def by_tag(self, tags: Sequence[Column], groups: range | None = None) -> Iterator[tuple[Column, pl.DataFrame]]:
-        """Each tag with a table that has its two columns."""
+    def by_tags(
+        self, tags: Sequence[Column], groups: range | None = None
+    ) -> Iterator[tuple[Sequence[Column], pl.DataFrame]]:
+        """Some of the tags at a time, with a table that has the two columns of each."""
         groups = groups or range(len(self._parts))
         at_once = max(CELLS_AT_ONCE // int(self._parts.starts[groups.stop] - self._parts.starts[groups.start]), 1)
         for first in range(0, len(tags), at_once):
             own = tags[first : first + at_once]
-            table = self.columns(own, groups)
-            yield from ((tag, table) for tag in own)
+            yield own, self.columns(own, groups)
             journal.progress((groups.start + len(groups) * (first + len(own)) / len(tags)) / len(self._parts))
 
     def columns(self, tags: Sequence[Column], groups: range) -> pl.DataFrame:

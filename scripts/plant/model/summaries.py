@@ -126,6 +126,7 @@ class Findings:
     explained: int  # episodes
     repeats: int
     spells_of_modes: int  # which are no episodes
+    notes_without_data: list[str]  # their labels
 
     @property
     def had_nothing_to_search(self) -> bool:

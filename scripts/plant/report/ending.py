@@ -21,6 +21,8 @@ def verdict(path: str) -> list[Line]:
     ]
     if findings.segments_too_short:
         lines.append(Line(f"{count(findings.segments_too_short, 'segment was', 'segments were')} too short to tell."))
+    if labels := findings.notes_without_data:
+        lines.append(Line(f"Check the dates of the notes for a time that has no data: {listed(labels, SHOWN)}."))
     return lines
 
 

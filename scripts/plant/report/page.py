@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 
+from scripts.formats.ahead import ahead
 from scripts.formats.files import read_csv
 from scripts.formats.parquet import Parts
 from scripts.formats.records import read_json
@@ -92,10 +93,11 @@ def main(job: Job) -> None:
     coverage = figures.Coverage(microseconds(grid.instants()["event_time"]), segments)
     quarantined, packed = Spine(segments).quarantined_rows(Parts(job.input.quarantine)), []
     on_map = {tag.name for tag in mapped[: figures.MAP_TAGS]}
-    for tag, columns in grid.by_tag(tags):
-        packed.append(asdict(trends.trend(columns, tag, most, detailed.get(tag.name, []))))
-        if tag.name in on_map:
-            coverage.add(tag, columns, quarantined.get(tag.name, np.zeros(0, np.int64)))
+    for some, columns in ahead(grid.by_tags(tags)):
+        for tag in some:
+            packed.append(asdict(trends.trend(columns, tag, most, detailed.get(tag.name, []))))
+            if tag.name in on_map:
+                coverage.add(tag, columns, quarantined.get(tag.name, np.zeros(0, np.int64)))
     in_ms = {edge: pl.col(edge).dt.epoch("ms") for edge in ("start", "end")}
     facts = {
         "counts": read_json(job.input.counts, Counts),

@@ -8,7 +8,7 @@ The line is in pieces. Each reading opens one, which ends at the next reading or
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -46,14 +46,11 @@ class Signal:
         piece, times = piece[is_new], times[is_new]
         start, end = self.start_us[piece], self.end_us[piece]
         value = self.opening[piece] + (self.closing[piece] - self.opening[piece]) * ((times - start) / (end - start))
-        return type(self)(
-            start_us=np.insert(self.start_us, piece + 1, times),
-            opening=np.insert(self.opening, piece + 1, value),
-            closing=np.insert(self.closing, piece, value),
-            stated=np.insert(self.stated, piece + 1, self.stated[piece]),
-            is_heard=np.insert(self.is_heard, piece + 1, self.is_heard[piece]),
-            is_reading=np.insert(self.is_reading, piece + 1, False),
-        )
+        was = np.repeat(np.arange(len(self.start_us)), np.bincount(piece, minlength=len(self.start_us)) + 1)
+        cut = type(self)(*(getattr(self, each.name)[was] for each in fields(self)))
+        new = piece + 1 + np.arange(len(piece))
+        cut.start_us[new], cut.opening[new], cut.closing[new - 1], cut.is_reading[new] = times, value, value, False
+        return cut
 
     def with_holes(self, starts_us: Ints, is_bridged: Mask) -> Self:
         """Each runs from its start to the end of that piece."""

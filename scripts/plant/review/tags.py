@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass, fields
+from functools import partial
 
 import numpy as np
 import polars as pl
 
+from scripts.formats.ahead import ahead, side_by_side
 from scripts.formats.files import write_csv
 from scripts.formats.records import read_json
 from scripts.plant.model.arrays import Ints, microseconds
@@ -50,14 +52,20 @@ def schedule(declared_hours: float, stamps: Ints, segments: pl.DataFrame) -> Sch
 
 
 def checked(
-    grid: GridFile, segments: pl.DataFrame, plant: Contract, timeline: Timeline, running_when: str | None
+    grid: GridFile,
+    segments: pl.DataFrame,
+    plant: Contract,
+    timeline: Timeline,
+    running_when: str | None,
+    threads: int = 1,
 ) -> list[Checkup]:
     stopped = stopped_rows(grid, running_condition(running_when, plant.tags), plant, segments)
     outage_us = sum(span.length_us for span in timeline.outages)
     checkups = {tag.name: Checkup(tag, outage_us) for tag in plant.tags}
     for stretch, instants in looked_at(grid, segments, timeline, stopped):
-        for tag, columns in grid.by_tag(plant.tags, stretch):
-            checkups[tag.name].add(columns, instants)
+        for tags, columns in ahead(grid.by_tags(plant.tags, stretch)):
+            add = partial(Checkup.add, grid=columns, instants=instants)
+            side_by_side(add, [checkups[tag.name] for tag in tags], threads)
     return list(checkups.values())
 
 
@@ -100,7 +108,8 @@ def main(job: Job) -> None:
     plant, segments = Contract.read(job.input.contract), pl.read_parquet(job.input.segments)
     settings, overall = typed(HealthSettings, job.params.settings), pl.read_parquet(job.input.overall)
     timeline = Timeline.of(each_segment(segments), plant, settings.period)
-    checkups = checked(GridFile(job.input.grid, plant.tags), segments, plant, timeline, settings.running_when)
+    grid = GridFile(job.input.grid, plant.tags)
+    checkups = checked(grid, segments, plant, timeline, settings.running_when, job.threads)
     table = tags(checkups, segments, pl.scan_parquet(job.input.tidy), pl.scan_parquet(job.input.quarantine))
     write_csv(
         table.hstack(overall.select("availability_pct", "bad_readings", "readings_low", "readings_high")),
