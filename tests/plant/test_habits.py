@@ -90,6 +90,14 @@ def test_later_data_leave_the_past_alone_and_a_note_explains_an_episode_and_its_
     ]
 
 
+def test_a_note_of_an_episode_leaves_it_as_it_was():
+    values = np.random.default_rng(0).normal(50, 1, 600).round(2)
+    values[200:260] += 20
+    note = {"from": at(0, 190 / 60), "to": at(0, 265 / 60), "label": "fouled"}
+    plain, noted = (searched({"a": values}, minutes=1, notes=notes).episodes for notes in ([], [note]))
+    assert len(plain) == 1 and noted.select("episode", "end", "what").equals(plain.select("episode", "end", "what"))
+
+
 def test_a_note_keeps_a_long_upset_out_of_the_baseline():
     values = np.random.default_rng(0).normal(50, 1, 600).round(2)
     values[200:] += 20

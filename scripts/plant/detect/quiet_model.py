@@ -21,6 +21,7 @@ FITS = 4
 # Shares of the rows: the first guess at quiet, the least that a fit may leave, and the guess to fall back on then.
 FIRST_QUIET, LEAST_QUIET = 0.55, 0.2
 FALLBACK_QUIET = LEAST_QUIET + 0.1
+MISLED = 0.2  # with a greater share of noted rows among the quiet ones, these are sought again
 CALM_REACH, UNFIT_REACH = 10, 4  # rows on each side
 DENSE_SHARE = 0.25  # of the rows in which a tag follows on from its previous cell
 MAD_TO_SD = 1.4826
@@ -100,6 +101,15 @@ class Group:
                 quiet = self._calmest(channels.z, FALLBACK_QUIET)
         return quiet
 
+    def quiet_beside(self, noted: Mask) -> Mask:
+        """A note of an upset that was seen anyway changes little, so that its episode keeps its id and signature."""
+        quiet, others = self.find_quiet(), self.present & ~noted
+        if others.sum() < MIN_ROWS:
+            return quiet
+        if (quiet & noted).sum() <= MISLED * quiet.sum():
+            return np.asarray(quiet & others)
+        return replace(self, present=others).find_quiet()
+
     def _unmodelled(self) -> Floats:
         """Levels and steps in robust standard deviations, for a first guess before there is a model."""
         raw = self.values
@@ -129,8 +139,7 @@ def examine(values: Floats, analyser: Mask, known_quiet: Mask | None, noted: Mas
     group = Group.of(values, analyser)
     if group.present.sum() < MIN_ROWS:
         return None
-    eligible = group.present & ~noted if (group.present & ~noted).sum() >= MIN_ROWS else group.present
-    quiet = replace(group, present=eligible).find_quiet() if known_quiet is None else known_quiet
+    quiet = group.quiet_beside(noted) if known_quiet is None else known_quiet
     fit = group.fit(quiet)
     if np.isnan(fit.with_drift.z).all():
         return None

@@ -71,12 +71,16 @@ def _moments(values: Floats) -> Moments:
     return Moments.of([values], values.shape[1])
 
 
+def directions(signatures: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Each row at a length of 1."""
+    return np.asarray(signatures / np.maximum(np.linalg.norm(signatures, axis=1, keepdims=True), 1e-9))
+
+
 class Likeness:
     """Between some signatures: 1 for the same pattern at any size, and 0 for nothing in common."""
 
     def __init__(self, signatures: Sequence[NDArray[np.float32]]) -> None:
-        rows = np.array(signatures, np.float32, ndmin=2)
-        self._rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
+        self.directions = directions(np.array(signatures, np.float32, ndmin=2))
 
     def of(self, one: int, others: slice | Ints) -> Floats:
-        return np.asarray((self._rows[others] * self._rows[one]).sum(axis=1, dtype=np.float64))
+        return np.asarray((self.directions[others] * self.directions[one]).sum(axis=1, dtype=np.float64))
