@@ -51,12 +51,15 @@ shifts: {}  # name: when it starts, such as {early: "06:00", late: "14:00", nigh
 running_when: null  # such as power > 0. Summaries, health checks and the detector pass over the time when it is false
 notes: []  # such as [{from: 2026-03-17 08:00, to: 2026-03-17 11:30, label: filter change}]; each explains an episode
 
-# Historian exports and Sparkplug B
+# Sources with no birth
 sample_interval_seconds: null  # of the grid, where no JSON birth declares one; null infers it
 historian_sentinels: [-999, -999.9, -999.99, -9999, -9999.9, -99999, -6999, -7999]  # values that mean "no reading"
 historian_good_quality: []  # the entries of a quality column that mean good; empty knows the usual ones
 historian_ignore: []  # columns or tags to leave out, such as labels
 historian_files: {}  # a pattern for paths under raw/historian/: its time, timezone, keys, values, quality, prefix, ...
+
+# Ordinary MQTT
+mqtt_tags: {}  # a topic filter: ignore, or its fields, such as {time: ts, name: sensor, value: reading, quality: q}
 
 # Battery
 battery_files: {}  # a pattern for paths under raw/battery/: its device_id, test_id, start, units, timezone, ...
@@ -80,7 +83,7 @@ replay_allowance_minutes: null  # null takes the recommended allowance
 replay_buffer_readings: 10000000  # a fuller buffer emits its oldest window early
 compare_with: null  # another collector's capture, or a folder of them, outside raw/
 
-# snakemake collect. A login goes in TAGMILL_MQTT_USERNAME and TAGMILL_MQTT_PASSWORD, never here.
+# snakemake collect and watch. A login goes in TAGMILL_MQTT_USERNAME and TAGMILL_MQTT_PASSWORD, never here.
 mqtt_url: wss://kitchin-services.cheme.cmu.edu:443/mqtt  # mqtt://, mqtts://, ws:// or wss://; this is the public plant
 mqtt_topic: "plant/#"  # the topic filter to subscribe to
 mqtt_version: 3.1.1  # or 5, which is faster where fsync is slow
@@ -89,7 +92,8 @@ mqtt_ca_file: null  # a private CA's certificate; null trusts the system's
 mqtt_cert_file: null  # a client certificate
 mqtt_key_file: null  # its key, unless that is in the same file
 collect_minutes: 10  # wall minutes; 0 runs until stopped
-sparkplug_rebirth: false  # true asks a Sparkplug node for its birth when its data come without one
+sparkplug_rebirth: false  # true asks a Sparkplug node for its birth when its data come without one, or after a gap
+watch_seconds: 60  # from one refresh to the next. Alerts go to the Apprise URLs in TAGMILL_ALERT_URLS
 
 # snakemake publish
 publish_url: null  # a broker of your own

@@ -4,6 +4,7 @@
 
 CYCLER = settings.pick("cycler_channels", "cycler_rate_hz", "cycler_minutes", "simulate_seed")
 CONNECTION = settings.pick("mqtt_version", "mqtt_ca_file", "mqtt_cert_file", "mqtt_key_file")
+COLLECTING = CONNECTION | settings.pick("mqtt_url", "mqtt_topic", "mqtt_client_id", "sparkplug_rebirth")
 
 
 rule collect:
@@ -13,10 +14,23 @@ rule collect:
     conda:
         ENVIRONMENT
     params:
-        settings=CONNECTION
-        | settings.pick("mqtt_url", "mqtt_topic", "mqtt_client_id", "collect_minutes", "sparkplug_rebirth"),
+        settings=COLLECTING | settings.pick("collect_minutes"),
     script:
         "../scripts/live/collect.py"
+
+
+rule watch:
+    """Collect until stopped, keep the results up to date, and send alerts."""
+    log:
+        "processed/logs/watch.log",
+    conda:
+        ENVIRONMENT
+    threads: workflow.cores or 1
+    params:
+        settings=COLLECTING | settings.pick("watch_seconds", "timezone"),
+        overrides=dict(config),
+    script:
+        "../scripts/live/watch.py"
 
 
 rule publish:
@@ -35,7 +49,7 @@ rule publish:
 
 
 rule demo:
-    """Publish the example to an embedded broker, collect it and build its report, in a folder under results/."""
+    """Watch a simulated pump station on an embedded broker, with its alerts, in a folder under results/."""
     log:
         "processed/logs/demo.log",
     conda:

@@ -1,6 +1,6 @@
 # The plant pipeline.
 #
-# Needs raw/stream-*.ndjson[.gz], of JSON or Sparkplug B, or exports under raw/historian/.
+# Needs raw/stream-*.ndjson[.gz], of ordinary MQTT, the birth format or Sparkplug B, or exports under raw/historian/.
 # Makes the tables under processed/ and results/, and REPORT.md (docs/outputs.md).
 
 DECODED = {name: f"processed/captures/{{capture}}/{name}.parquet" for name in ("messages", "readings", "rejected")}
@@ -12,6 +12,7 @@ TAG_TABLES = paths(plan.tag_tables)
 EXPORTS = settings.pick(
     "timezone", "date_order", "decimal_mark", "historian_sentinels", "historian_good_quality", "historian_ignore"
 )
+TOPICS = {"mqtt_tags": settings.topic_options()}
 VALIDATION = settings.pick("plant", "clock_slack_minutes", "backlog_hours", "unit_ranges", "tag_ranges", "decimal_mark")
 LOOKED_AT = settings.pick("period", "running_when")
 DETECTION = LOOKED_AT | settings.pick(
@@ -47,6 +48,7 @@ rule decode:
         mem_mb=800,
     params:
         files=needs.capture_fingerprints,
+        kinds=needs.capture_kinds,
         code=code("plant.ingest.stream"),
     script:
         "../scripts/plant/ingest/stream.py"
@@ -98,20 +100,46 @@ rule decode_sparkplug:
         mem_mb=800,
     params:
         files=needs.capture_fingerprints,
-        shared=needs.captures_beside_json,
+        kinds=needs.capture_kinds,
         code=code("plant.ingest.sparkplug"),
     script:
         "../scripts/plant/ingest/sparkplug.py"
 
 
+rule decode_mqtt:
+    """A capture of ordinary MQTT messages, which have no birth, to the same four files."""
+    input:
+        captures=needs.captures,
+        provenance=provenance(),
+    output:
+        **DECODED,
+    log:
+        "processed/logs/decode/{capture}.log",
+    wildcard_constraints:
+        capture="mqtt/.*",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+    params:
+        files=needs.capture_fingerprints,
+        kinds=needs.capture_kinds,
+        settings=settings.pick("timezone") | TOPICS,
+        code=code("plant.ingest.mqtt"),
+    script:
+        "../scripts/plant/ingest/mqtt.py"
+
+
 rule contract:
-    """The tags, units, analysers, sample interval and clock that the births declare, and how each export was read."""
+    """The tags, units, analysers, sample interval and clock that the births declare, and how each source was read."""
     input:
         headers=needs.per_capture(DECODED["header"]),
         tags=TAG_TABLES,
     output:
         contract="processed/contract.json",
         exports="results/exports.csv",
+        topics="results/topics.csv",
     log:
         "processed/logs/contract.log",
     conda:
@@ -120,7 +148,7 @@ rule contract:
     resources:
         mem_mb=400,
     params:
-        settings=settings.pick("plant", "sample_interval_seconds", "decimal_mark"),
+        settings=settings.pick("plant", "sample_interval_seconds", "decimal_mark") | TOPICS,
         tags=fingerprints(plan.tag_tables),
         code=code("plant.tables.contract"),
     script:
@@ -483,9 +511,10 @@ rule page:
         overall=rules.summary.output.overall,
         health=rules.tags.output.health,
         template=ROOT / "scripts/plant/report/templates/report.html.j2",
-        parts=[PAGE_FRAME, ROOT / "scripts/plant/report/templates/report.js"],
+        parts=[PAGE_FRAME, *(ROOT / f"scripts/plant/report/templates/{name}.js" for name in ("report", "live"))],
     output:
-        page=report("results/report.html", category="Plant"),
+        # It stays until the next replaces it, since a browser may load it at any moment.
+        page=update(report("results/report.html", category="Plant")),
     log:
         "processed/logs/page.log",
     conda:
@@ -494,7 +523,7 @@ rule page:
     resources:
         mem_mb=2500,
     params:
-        settings=settings.pick("window_minutes") | {"example": plan.example},
+        settings=settings.pick("window_minutes", "watch_seconds") | {"example": plan.example},
         code=code("plant.report.page"),
     script:
         "../scripts/plant/report/page.py"

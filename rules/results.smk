@@ -71,4 +71,4 @@ ENDINGS = [
     ),
 ]
 
-session.declared = Declared(plan, PRODUCTS, ENDINGS, run_until_stopped=[rules.collect.rule, rules.publish.rule])
+session.declared = Declared(plan, PRODUCTS, ENDINGS, run_until_stopped=[rules.collect.rule, rules.watch.rule, rules.publish.rule])

@@ -3,7 +3,7 @@
 import base64
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import Enum
@@ -12,46 +12,81 @@ from pathlib import Path
 import polars as pl
 
 BYTE_ORDER_MARK = "\ufeff"
-TOPIC = re.compile(r'"topic"\s*:\s*"((?:[^"\\]|\\.)*)')
+TOPIC = re.compile(r'"topic"\s*:\s*"((?:[^"\\]|\\.)*)("\s*[,}])?')
 FROM_A_NODE = re.compile(r"spBv1\.0/(?!STATE/|[^/]+/[ND]CMD/)")  # the rest are a host's
-READINGS = re.compile(r'"metrics"\s*:\s*\[')
+READINGS = re.compile(r'"metrics"\s*:\s*\[.*"sourceTimestamp"')
+DECLARATIONS = re.compile(r'"sampleIntervalSeconds"|"tags"\s*:\s*\[')
 RECORD_NUMBER = re.compile(r'"record_number"\s*:')
-COMPACT = re.compile(r'\{"receivedAt":"[^"]*","topic":"(?:[^"\\]|\\.)*","payload":(.*)\}\r?')
+COMPACT = re.compile(
+    r'\{"receivedAt":"[^"]*","topic":"(?:[^"\\]|\\.)*",(?:"retained":true,)?"payload":(?P<payload>.*)\}\r?'
+)
+# The collector's own notes stand under a topic that no broker sends.
+OWN_TOPICS = "$tagmill/"
+SESSION_LOST = f"{OWN_TOPICS}session-lost"
+NO_READINGS = re.compile(rf"plant/[^/]+/(?:birth|event)$|{re.escape(OWN_TOPICS)}")
+PLANT_TELEMETRY = re.compile(r"plant/[^/]+/telemetry")
 
 
 class Kind(Enum):
-    PLANT = "plant"  # a birth or telemetry, in JSON
+    PLANT = "plant"  # a birth or telemetry, in the birth format
     SPARKPLUG = "sparkplug"
     BATTERY = "battery"
-    PLANT_EVENT = "plant event"  # another message on a plant's topics: the plant's to count, but no input by itself
+    MQTT = "mqtt"  # an ordinary message, which needs no birth
+    IRREGULAR = "irregular"  # on a plant's telemetry topic: damaged if the file has that format, and else ordinary
+    PLANT_EVENT = "plant event"  # the plant's to count, but no input by itself
     UNKNOWN = "unknown"  # each pipeline that reads the file accounts for it
 
 
-# The kinds that make a file some pipeline's input, and words that no line of that kind lacks.
-WORDS = {Kind.PLANT: ("metrics", "/birth"), Kind.SPARKPLUG: ("spBv1.0/",), Kind.BATTERY: ("record_number",)}
+# The plant's decoders, of which the first that reads a file accounts for the lines that belong to none.
+DECODERS = (Kind.PLANT, Kind.MQTT, Kind.SPARKPLUG)
+# Kinds, and words that no line of that kind lacks.
+WORDS = {Kind.PLANT: ("sourceTimestamp", "/birth"), Kind.SPARKPLUG: ("spBv1.0/",), Kind.BATTERY: ("record_number",)}
 
 
 def kind_of(line: str) -> Kind:
     """Which pipeline a line belongs to. It is not parsed, so a torn line still finds the one that should reject it."""
     match = TOPIC.search(line)
-    topic = match[1] if match else ""
+    topic = match[1].replace("\\/", "/") if match else ""
     if topic.startswith("spBv1.0/"):
         return Kind.SPARKPLUG if FROM_A_NODE.match(topic) else Kind.PLANT_EVENT
     if RECORD_NUMBER.search(line):
         return Kind.BATTERY
-    if READINGS.search(line) or topic.endswith("/birth"):
+    if (topic.endswith("/telemetry") and READINGS.search(line)) or (
+        topic.endswith("/birth") and DECLARATIONS.search(line)
+    ):
         return Kind.PLANT
-    return Kind.PLANT_EVENT if topic.startswith("plant/") else Kind.UNKNOWN
+    if NO_READINGS.match(topic):
+        return Kind.PLANT_EVENT
+    if PLANT_TELEMETRY.fullmatch(topic):
+        return Kind.IRREGULAR
+    return Kind.MQTT if match and match[2] else Kind.UNKNOWN
+
+
+def decoder_of(kind: Kind, in_file: Collection[Kind]) -> Kind:
+    """Which of the plant's decoders accounts for a line of this kind, in a file that has those."""
+    readers = [decoder for decoder in DECODERS if decoder in in_file] or [Kind.PLANT]
+    return kind if kind in readers else readers[0]
 
 
 def kinds_in(chunks: Iterable[bytes]) -> frozenset[Kind]:
-    """The kinds of input among chunks of whole lines. Most chunks are ruled out without a look at their lines."""
+    """The kinds of input among chunks of whole lines. Most lines need no closer look."""
     found: set[Kind] = set()
     for chunk in chunks:
-        text, telling = chunk.decode(), [re.escape(word) for kind in WORDS.keys() - found for word in WORDS[kind]]
-        if telling and pl.Series([text]).str.contains("|".join(telling)).item():  # unlike `in`, beside other threads
-            found.update(map(kind_of, text.split("\n")))
-    return frozenset(found & WORDS.keys())
+        lines = pl.scan_lines(chunk, name="text").collect()["text"]
+        worth_a_look = lines.str.extract(TOPIC.pattern).is_first_distinct()
+        if words := [re.escape(word) for kind in WORDS.keys() - found for word in WORDS[kind]]:
+            worth_a_look |= lines.str.contains("|".join(words))
+        found.update(map(kind_of, lines.filter(worth_a_look)))
+    if Kind.IRREGULAR in found and Kind.PLANT not in found:
+        found.add(Kind.MQTT)
+    if Kind.BATTERY in found and found.isdisjoint([Kind.PLANT, Kind.SPARKPLUG]):
+        found.discard(Kind.MQTT)  # a lab's status messages make no plant
+    return frozenset(found & {*DECODERS, Kind.BATTERY})
+
+
+def kinds_named(by_file: Mapping[str, Iterable[str]]) -> list[set[Kind]]:
+    """From a rule's parameter."""
+    return [set(map(Kind, names)) for names in by_file.values()]
 
 
 def blank(line: str) -> bool:
@@ -84,13 +119,15 @@ def recorded(line: str, folder: Path) -> Recorded | None:
     """The message that a line holds, with its payload's bytes as sent. None for a damaged line."""
     try:
         content = json.loads(line.lstrip(BYTE_ORDER_MARK))
-        compact = COMPACT.fullmatch(line) if len(content) == 3 else None
+        compact = COMPACT.fullmatch(line) if len(content) == 3 + ("retained" in content) else None
         if "payloadBase64" in content:
             payload = base64.b64decode(content["payloadBase64"])
         elif "payloadFile" in content:
             payload = (folder / Path(content["payloadFile"]).name).read_bytes()
         else:
-            payload = (compact[1] if compact else json.dumps(content["payload"], separators=(",", ":"))).encode()
+            payload = (
+                compact["payload"] if compact else json.dumps(content["payload"], separators=(",", ":"))
+            ).encode()
         time, topic = instant(content["receivedAt"]), content["topic"]
         return Recorded(time, topic, payload) if time and re.fullmatch(r"[^+#\0]+", topic) else None
     except (ValueError, KeyError, TypeError, RecursionError, OSError):

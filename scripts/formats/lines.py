@@ -7,6 +7,8 @@ import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import polars as pl
+
 from scripts.errors import Refusal
 
 BLOCK_BYTES = 16 * 2**20
@@ -53,6 +55,15 @@ def chunks(path: Path, size: int = BLOCK_BYTES, progress: Callable[[float], None
 
 def blocks(path: Path, size: int = BLOCK_BYTES, progress: Callable[[float], None] | None = None) -> Iterator[list[str]]:
     return (chunk.decode().removesuffix("\n").split("\n") for chunk in chunks(path, size, progress))
+
+
+def numbered(path: Path, progress: Callable[[float], None]) -> Iterator[tuple[bytes, pl.DataFrame]]:
+    """Each chunk, and a table with the `text` and the number of each `line` in it."""
+    first = 1
+    for chunk in chunks(path, progress=progress):
+        lines = pl.scan_lines(chunk, name="text").collect()
+        yield chunk, lines.with_columns(line=pl.int_range(first, first + pl.len()))
+        first += len(lines)
 
 
 def first_line(path: Path) -> str:

@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import json
+import os
 from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
@@ -14,6 +15,15 @@ T = TypeVar("T")
 
 def write_text(text: str, path: str | Path) -> None:
     Path(path).write_text(text, encoding="utf-8", newline="\n")
+
+
+def replace_bytes(content: bytes, path: Path) -> None:
+    """A reader, a kill or a power cut finds the old file or the new one, whole."""
+    with (draft := path.with_name(f".{path.name}.new")).open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
 
 
 def write_json(content: object, path: str | Path) -> None:

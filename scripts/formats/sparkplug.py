@@ -47,7 +47,7 @@ def properties(metric: Metric) -> dict[str, PropertyValue]:
     return dict(zip(keys, metric.properties.values, strict=False))
 
 
-def rebirth_request(topic: re.Match[str], now_ms: int) -> tuple[str, bytes]:
+def rebirth_request(group: str, node: str, now_ms: int) -> tuple[str, bytes]:
     command = Metric(name=b"Node Control/Rebirth", timestamp=now_ms, datatype=BOOLEAN, boolean_value=True)
     payload = Payload(timestamp=now_ms, metrics=[command])
-    return f"spBv1.0/{topic['group']}/NCMD/{topic['node']}", payload.SerializeToString()
+    return f"spBv1.0/{group}/NCMD/{node}", payload.SerializeToString()

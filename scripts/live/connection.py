@@ -6,13 +6,17 @@ import socket
 import ssl
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from paho.mqtt.client import (
     MQTT_CLEAN_START_FIRST_ONLY,
+    MQTT_ERR_KEEPALIVE,
     MQTT_ERR_NO_CONN,
+    MQTT_ERR_PROTOCOL,
     CleanStartOption,
     Client,
+    ConnectFlags,
+    DisconnectFlags,
     MQTTMessage,
     MQTTv5,
     MQTTv311,
@@ -44,6 +48,29 @@ class Connection:
 
 class Unreachable(Refusal):
     """A failure that may pass."""
+
+    @property
+    def cause(self) -> str:
+        """Less the remedy."""
+        return str(self).rpartition(". Check")[0]
+
+
+@dataclass
+class Link:
+    """One connection."""
+
+    client: Client
+    has_session: bool = False  # the broker had kept it
+    farewells: list[ReasonCode] = field(default_factory=list)  # an MQTT 5 broker may say why it ends the connection
+
+    def why_lost(self, code: int) -> str:
+        if self.farewells:
+            return f"the broker ended it ({self.farewells[0]})"
+        causes: dict[int, str] = {
+            MQTT_ERR_KEEPALIVE: f"the broker did not answer for {KEEPALIVE_SECONDS} s",
+            MQTT_ERR_PROTOCOL: "the broker broke the protocol",
+        }
+        return causes.get(code, "the broker or the network closed it")
 
 
 def credentials(address: Address) -> tuple[str | None, str | None]:
@@ -86,8 +113,8 @@ class Broker:
         self._tls = tls_context(settings) if self.address.tls else None
         self._protocol = MQTTv5 if settings.mqtt_version == "5" else MQTTv311
 
-    def connect(self, session: str = "", receive: Callable[[MQTTMessage], None] | None = None) -> Client:
-        """A connected client. With `session` as its id, the broker keeps its messages while it is away."""
+    def connect(self, session: str = "", receive: Callable[[MQTTMessage], None] | None = None) -> Link:
+        """With `session` as the client's id, the broker keeps its messages while it is away."""
         address, protocol, answers = self.address, self._protocol, list[ReasonCode]()
         client = Client(
             CallbackAPIVersion.VERSION2,
@@ -98,7 +125,19 @@ class Broker:
             manual_ack=True,
             reconnect_on_failure=not session,  # the collector reconnects by itself
         )
-        client.on_connect = lambda _client, _data, _flags, reason, _properties: answers.append(reason)
+        link = Link(client)
+
+        def on_connect(_client: Client, _data: object, flags: ConnectFlags, reason: ReasonCode, _: object) -> None:
+            answers.append(reason)
+            link.has_session = flags.session_present
+
+        def on_disconnect(
+            _client: Client, _data: object, flags: DisconnectFlags, reason: ReasonCode, _: object
+        ) -> None:
+            if flags.is_disconnect_packet_from_server:
+                link.farewells.append(reason)
+
+        client.on_connect, client.on_disconnect = on_connect, on_disconnect
         if receive:
             client.on_message = lambda _client, _data, message: receive(message)
         client.username_pw_set(*credentials(address))
@@ -131,7 +170,7 @@ class Broker:
         while not answers and time.monotonic() < deadline and not exchange(client, 0.1):
             pass
         if answers and not answers[0].is_failure:
-            return client
+            return link
         client.disconnect()
         raise self._failure(str(answers[0]) if answers else None)
 

@@ -1,49 +1,81 @@
-"""The whole live path, offline: a broker, the collector, a publisher and a build, in a folder of their own."""
+"""The whole live path, offline: a broker, a pump station, `watch` and its alerts, in a folder of their own."""
 
+import os
 import subprocess
 import time
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import numpy as np
+from paho.mqtt.client import Client
+
 from scripts.errors import Refusal
+from scripts.live.alerts.delivery import URLS_VARIABLE
 from scripts.live.connection import Broker, Connection
 from scripts.live.embedded import embedded_broker
-from scripts.live.sending import EXAMPLE, capture_at, play
+from scripts.live.landing import Landing
+from scripts.live.receiver import receiving
+from scripts.reporting.prose import count
+from scripts.simulator import station
 from scripts.workflow.job import Job, run
 from scripts.workflow.nested import build_in, snakemake_in
-from scripts.workflow.terminal import PREFIX, say
+from scripts.workflow.terminal import say
 
-PLANT_DAY_IN_FIVE_SECONDS = 120
-PATIENCE_SECONDS = 60
+PAST_SECONDS, WATCH_SECONDS, PATIENCE_SECONDS = 1800, 10, 150
 
 
-def landed(folder: Path) -> int:
-    return sum(path.read_bytes().count(b"\n") for path in folder.glob("raw/*.ndjson"))
+def with_a_past(folder: Path, rng: np.random.Generator) -> None:
+    """So that the sensors' habits are known."""
+    (raw := folder / "raw").mkdir(parents=True)
+    (raw / "tags.csv").write_text(station.TAG_TABLE, encoding="utf-8")
+    landing, now = Landing(raw), datetime.now(UTC)
+    for moment in (now - timedelta(seconds=ago) for ago in range(PAST_SECONDS, 0, -1)):
+        for topic, payload in station.messages(moment, rng):
+            landing.add(topic, payload, moment)
+    landing.commit()
+
+
+@contextmanager
+def watching(folder: Path, url: str, alert_url: str, cores: int) -> Iterator[subprocess.Popen[bytes]]:
+    settings = [f"mqtt_url={url}", f"mqtt_topic={station.TOPICS}", f"watch_seconds={WATCH_SECONDS}"]
+    command = [*snakemake_in(folder, cores), "watch", "--config", *settings]
+    with subprocess.Popen(command, env=os.environ | {URLS_VARIABLE: alert_url}) as watch:
+        try:
+            yield watch
+        finally:
+            # On Windows this ends Snakemake at once. Its job then sees that it is gone, and stops too.
+            watch.terminate()
+
+
+def publish(client: Client, rng: np.random.Generator, is_troubled: bool, until: Callable[[], bool]) -> None:
+    for _ in range(PATIENCE_SECONDS):
+        if until():
+            return
+        time.sleep(1 - time.time() % 1)
+        for topic, payload in station.messages(datetime.now(UTC), rng, is_troubled):
+            client.publish(topic, payload, qos=1)
+    raise Refusal(f"the demo's watch did not answer in {PATIENCE_SECONDS} s. Its own lines above may say why.")
 
 
 def main(job: Job) -> None:
-    folder = Path("results", f"demo-{datetime.now(UTC):%Y%m%d-%H%M%S}")
-    folder.mkdir(parents=True)
-    with embedded_broker() as url:
-        say(f"a broker is listening on {url}")
-        command = [*snakemake_in(folder, 1), "collect", "--config", f"mqtt_url={url}", "collect_minutes=0"]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as collector:
-            said = (line.strip().removeprefix(PREFIX) for line in collector.stderr or [] if line.startswith(PREFIX))
-            try:
-                if not (first := next(said, "")).startswith("connected"):
-                    raise Refusal(f"the demo's collector did not start. {first}")
-                say(f"the collector is {first}")
-                sent = play(capture_at(EXAMPLE), Broker(url, Connection()), PLANT_DAY_IN_FIVE_SECONDS)
-                deadline = time.monotonic() + PATIENCE_SECONDS
-                while landed(folder) < sent and time.monotonic() < deadline:
-                    time.sleep(0.1)
-            finally:
-                # On Windows this ends Snakemake at once. Its job then sees that it is gone, and stops too.
-                collector.terminate()
-                collector.communicate()
-    say(f"the collector landed {landed(folder):,} messages in {folder}/raw. Building.")
-    build_in(folder, job.threads, "the demo's build")
-    say(f"read {folder.absolute()}/REPORT.md")
+    folder, rng = Path("results", f"demo-{datetime.now(UTC):%Y%m%d-%H%M%S}").absolute(), np.random.default_rng(0)
+    with_a_past(folder, rng)
+    with embedded_broker() as url, receiving() as receiver, watching(folder, url, receiver.url, job.threads):
+        say(f"a simulated pump station publishes to {url}. This takes about a minute.")
+        client = Broker(url, Connection()).connect().client
+        client.loop_start()
+        publish(client, rng, False, until=(folder / "results/report.html").exists)
+        say(f"open {folder / 'results/report.html'}")
+        say("now a valve shuts, and the level sensor fails.")
+        publish(client, rng, True, until=lambda: receiver.has("Silent", "Limit"))
+        say("now both are mended.")
+        publish(client, rng, False, until=lambda: receiver.has("Recovered, reporting", "Recovered, within"))
+        client.disconnect()
+    build_in(folder, job.threads, "the demo's last build")
+    say(f"{count(len(receiver.alerts), 'alert')} reached the demo's receiver: {folder / 'results/alerts.csv'}")
+    say(f"read {folder / 'REPORT.md'}")
 
 
 if __name__ == "__main__":

@@ -73,7 +73,8 @@ class Landing:
             file.seek(max(0, file.seek(0, os.SEEK_END) - TAIL_BYTES))
             return [match[1].decode() for line in file if (match := STAMP.match(line))]
 
-    def add(self, topic: str, payload: bytes, now: datetime) -> None:
+    def add(self, topic: str, payload: bytes, now: datetime, is_retained: bool = False) -> None:
+        """A birth is always retained, and needs no mark."""
         self._last = stamp = max(self._last, now.isoformat(timespec="milliseconds")[:23] + "Z")
         if len(payload) > MAX_PAYLOAD_BYTES:
             name = f"payload-{hashlib.sha256(payload).hexdigest()}-{os.urandom(4).hex()}.bin"
@@ -81,6 +82,8 @@ class Landing:
             fields = b'"payload":null,"payloadFile":"%b"' % name.encode()
         else:
             fields = payload_fields(payload)
+        if is_retained and not topic.endswith("/birth"):
+            fields = b'"retained":true,' + fields
         quoted = json.dumps(topic, ensure_ascii=False).encode()
         self._held.append((stamp[:10], b'{"receivedAt":"%b","topic":%b,%b}\n' % (stamp.encode(), quoted, fields)))
 

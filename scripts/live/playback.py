@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 
-from scripts.formats.captures import Recorded, blank, recorded
+from scripts.formats.captures import OWN_TOPICS, Recorded, blank, recorded
 from scripts.plant.ingest.envelope import Rejected, parse
 from scripts.plant.model.birth import MAX_ACCELERATION
 
@@ -31,6 +31,8 @@ class Playback:
             if (message := recorded(line, self.folder)) is None:
                 if not blank(line):
                     self.skipped += 1
+                continue
+            if message.topic.startswith(OWN_TOPICS):
                 continue
             if origin is None:
                 origin = message.received_at

@@ -2,8 +2,10 @@
 
 import math
 import time
+from collections.abc import Sequence
 from datetime import timedelta
 
+from paho.mqtt.client import MQTTMessage
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
@@ -17,19 +19,25 @@ REFRESH_SECONDS, LINE_SECONDS = 0.25, 10
 
 
 class Progress:
-    def __init__(self, topic: str, seconds: float) -> None:
-        self.topic, self.state = topic, "connecting"
-        self.messages = self.births = self.unassured = self.reconnections = 0
+    def __init__(self, topic: str, seconds: float, is_brief: bool) -> None:
+        """Only a run that `is_brief` logs its status, and is followed by a build."""
+        self.topic, self.state, self._is_brief = topic, "connecting", is_brief
+        self.messages = self.unassured = self.reconnections = 0
+        self._has_birth = self._needs_birth = False
         self.started = self._heard = self._shown = time.monotonic()
         self.deadline = self.started + (seconds or math.inf)
         self._said: set[str] = set()
         console = Console(stderr=True)
         self._status = Live(console=console, auto_refresh=False, transient=True) if console.is_interactive else None
 
-    def landed(self, messages: int, births: int, unassured: int) -> None:
-        self.messages += messages
-        self.births += births
-        self.unassured += unassured
+    def landed(self, batch: Sequence[MQTTMessage]) -> None:
+        self.messages += len(batch)
+        self.unassured += sum(message.qos == 0 for message in batch)
+        if not self._has_birth:
+            self._has_birth = any(message.topic.endswith("/birth") for message in batch)
+            self._needs_birth |= any(
+                message.topic.endswith("/telemetry") and b'"sourceTimestamp"' in message.payload for message in batch
+            )
         self._heard = time.monotonic()
         self._said.discard("silent")
 
@@ -45,14 +53,14 @@ class Progress:
         self._shown = now
         if self.state == "connected" and now - self._heard > SILENCE_SECONDS:
             self.say_once("silent", f"the broker has been silent on {self.topic} for {now - self._heard:.0f} s.")
-        if self.messages and not self.births and now - self.started > SILENCE_SECONDS:
+        if self._needs_birth and not self._has_birth and now - self.started > SILENCE_SECONDS:
             self.say_once("no birth", "the broker has sent no birth yet.")
         left = f"{timedelta(seconds=round(self.deadline - now))} left" if self.deadline < math.inf else "Ctrl-C stops"
         status = f"{count(self.messages, 'message')} | {left} | {self.state}"
         if self._status:
             self._status.start()
             self._status.update(Text(status), refresh=True)
-        else:
+        elif self._is_brief:
             say(status)
 
     def close(self) -> None:
@@ -70,6 +78,6 @@ class Progress:
         )
         if self.unassured:
             say(f"{self.unassured:,} came with QoS 0, which a broker does not send again after a break.")
-        if not self.births:
+        if self._needs_birth and not self._has_birth:
             say("the broker sent no birth. A plant's build needs one, in this capture or another.")
-        say("next, build the report: snakemake -c4")
+        say(f"next, {'build the report' if self._is_brief else 'for the last messages'}: snakemake -c4")

@@ -63,7 +63,7 @@ def send(broker: Broker, messages: Iterable[tuple[datetime, Recorded]], stop: St
         if refusals:
             raise Refusal(f"{broker.address} refused a message ({refusals[0]}). Check this login's right to write.")
 
-    client = broker.connect()
+    client = broker.connect().client
     client.on_publish = confirm
     client.loop_start()
     try:

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 from plotly.offline import get_plotlyjs
 
-from scripts.formats.records import write_text
+from scripts.formats.records import replace_bytes
 from scripts.reporting.prose import render
 
 BLUE, ORANGE, RED, GREY = "#1f6fb2", "#e08a1e", "#c0262d", "#6b7580"
@@ -60,4 +60,4 @@ def extremes(values: NDArray[np.float64], most: int) -> NDArray[np.int64]:
 
 def write_page(template: str | Path, facts: Mapping[str, object], path: str | Path) -> None:
     """`facts` are the template's variables."""
-    write_text(render(template, {**facts, "plotly": get_plotlyjs()}), path)
+    replace_bytes(render(template, {**facts, "plotly": get_plotlyjs()}).encode(), Path(path))

@@ -112,6 +112,10 @@ def captures_in(folder: Path) -> list[Path]:
     return [path for path in sorted(folder.glob("*")) if CAPTURE.fullmatch(path.name) and not path.is_dir()]
 
 
+def holds_input(raw: Path) -> bool:
+    return _has_input(_listing(raw)[0])
+
+
 def _has_input(files: list[RawFile]) -> bool:
     return any(file.role not in (Role.LOOKALIKE, Role.STRAY) for file in files)
 

@@ -21,6 +21,7 @@ TICKET_VARIABLE = "TAGMILL_BUILD"
 TICKET = STATE / "build.ticket"
 JOBS = STATE / "running"
 ORPHAN_SECONDS = 5
+ANOTHER_BUILD = "another build"  # how a refusal begins that time alone will mend
 
 
 @cache
@@ -41,9 +42,9 @@ def last_build() -> int | None:
 
 def begin_build(last_seen: int | None) -> None:
     """In Snakemake's process, before its first job. `last_seen` is `last_build()` from before the jobs were planned."""
-    hold("build", "another build")
+    hold("build", ANOTHER_BUILD)
     if last_build() != last_seen:
-        raise Refusal("another build ran in this folder while this one was planned. Run the command again.")
+        raise Refusal(f"{ANOTHER_BUILD} ran in this folder while this one was planned. Run the command again.")
     os.environ[TICKET_VARIABLE] = ticket = uuid.uuid4().hex
     TICKET.write_text(ticket)
     for path in JOBS.glob("*.lock"):

@@ -26,7 +26,7 @@ SMALL_BYTES = 16 * 2**20
 # Below this much plant input, a build is quicker with its jobs side by side on a core each.
 LARGE_BYTES = 100 * 2**20
 LARGE_THREADS = 4
-SPARKPLUG = "sparkplug/"  # before the name of a capture, which the JSON decoder may read too
+SPARKPLUG, MQTT = "sparkplug/", "mqtt/"  # before the name of a capture, which several decoders may read
 
 
 class Pipeline(StrEnum):
@@ -50,13 +50,15 @@ class Plan:
         # A capture that holds nothing known is the plant's too, whose rules will say what is wrong with it.
         self.json_captures = [file for file in captures if Kind.PLANT in file.kinds or not file.kinds]
         self.sparkplug_captures = [file for file in captures if Kind.SPARKPLUG in file.kinds]
+        self.mqtt_captures = [file for file in captures if Kind.MQTT in file.kinds]
         self.exports, self.tag_tables = self._having(Role.EXPORT), self._having(Role.TAG_TABLE)
         self.inputs = {
-            Pipeline.PLANT: [*self.json_captures, *self.sparkplug_captures, *self.exports],
+            Pipeline.PLANT: [*self.json_captures, *self.sparkplug_captures, *self.mqtt_captures, *self.exports],
             Pipeline.BATTERY: self._having(Role.BATTERY) + [file for file in captures if Kind.BATTERY in file.kinds],
             Pipeline.CONDITIONS: self._having(Role.CONDITIONS),
         }
-        self.settings = _for_json_stream(settings) if self.json_captures else settings
+        has_births = any(Kind.PLANT in file.kinds for file in captures)
+        self.settings = _for_json_stream(settings) if has_births else settings
 
     @property
     def pipelines(self) -> list[Pipeline]:
@@ -78,7 +80,7 @@ class Plan:
         self._require(self.inputs[Pipeline.PLANT], "plant capture or historian export")
         self.settings.require_matches("historian", [file.name for file in self.exports])
         jobs = capture_jobs(self.json_captures, self.settings.plant) + sparkplug_jobs(self.sparkplug_captures)
-        jobs += [DecodeJob(batch_name(group), group, (batch_name(group),)) for group in batches(self.exports)]
+        jobs += lone_jobs(capture_batches(self.mqtt_captures), MQTT) + lone_jobs(batches(self.exports))
         return {job.name: job for job in jobs}
 
     @cached_property
@@ -158,7 +160,7 @@ def capture_jobs(captures: Sequence[RawFile], plant: str | None) -> list[DecodeJ
     A job's validation needs the captures that may hold the birth which governs its first lines. It also needs the
     first capture and the previous one, which tell since when a broker may have queued messages.
     """
-    groups = batches(captures)
+    groups = capture_batches(captures)
     names = [batch_name(group) for group in groups]
     opens_with_birth = [
         group[0].opening_birth is not None and plant in (None, group[0].opening_birth) for group in groups
@@ -176,11 +178,21 @@ def capture_jobs(captures: Sequence[RawFile], plant: str | None) -> list[DecodeJ
 def sparkplug_jobs(captures: Sequence[RawFile]) -> list[DecodeJob]:
     """A chain, because a birth's aliases hold across files. Validation needs the earlier two as a JSON job's does."""
     jobs: list[DecodeJob] = []
-    for group in batches(captures):
+    for group in capture_batches(captures):
         name, earlier = SPARKPLUG + batch_name(group), [job.name for job in jobs]
         context = dict.fromkeys([*earlier[:1], *earlier[-1:], name])
         jobs.append(DecodeJob(name, group, tuple(context), follows=tuple(earlier[-1:])))
     return jobs
+
+
+def lone_jobs(groups: Sequence[tuple[RawFile, ...]], prefix: str = "") -> list[DecodeJob]:
+    """Of files that need no other."""
+    return [DecodeJob(name := prefix + batch_name(group), group, (name,)) for group in groups]
+
+
+def capture_batches(captures: Sequence[RawFile]) -> list[tuple[RawFile, ...]]:
+    """The last stands alone, since it may still be growing."""
+    return [*batches(captures[:-1]), *((file,) for file in captures[-1:])]
 
 
 def batches(files: Sequence[RawFile]) -> list[tuple[RawFile, ...]]:

@@ -139,6 +139,7 @@ class BatteryFile(BaseModel):
 
 
 Columns = Annotated[list[str], BeforeValidator(_one_or_more)]
+Fields = Annotated[list[str], BeforeValidator(lambda given: _one_or_more(_null(given) or []))]
 Entries = Annotated[list[Annotated[str, BeforeValidator(str)]], BeforeValidator(_listed)]
 
 
@@ -165,6 +166,28 @@ class HistorianFile(BaseModel):
         if self.time_format and not self.time:
             raise ValueError("With `time_format`, name its columns in `time`")
         return self
+
+
+class MqttTopic(BaseModel):
+    """Each of the first four names fields of the payload. null says that it has none."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    time: Fields = []
+    name: Fields = []
+    value: Annotated[Columns, Field(min_length=1)] = []
+    quality: Fields = []
+    good_quality: Entries = []
+    time_format: str | None = None
+    timezone: Zone | None = None
+    ignore: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _or_a_word(cls, given: Any) -> Any:
+        if isinstance(given, str) and given.lower() != "ignore":
+            raise ValueError("Write `ignore`, or name its fields, such as {time: ts, name: sensor, value: reading}")
+        return {"ignore": True} if isinstance(given, str) else given
 
 
 class Settings(BaseModel):
@@ -217,6 +240,8 @@ class Settings(BaseModel):
     historian_ignore: Annotated[list[str], BeforeValidator(_listed)]
     historian_files: dict[str, HistorianFile]
 
+    mqtt_tags: dict[Annotated[str, AfterValidator(_topic)], MqttTopic]
+
     battery_files: dict[str, BatteryFile]
     battery_skip_unreadable: bool
 
@@ -245,6 +270,7 @@ class Settings(BaseModel):
     mqtt_key_file: Nullable[str]
     collect_minutes: Minutes
     sparkplug_rebirth: bool
+    watch_seconds: Annotated[float, Field(ge=1, le=86_400)]
 
     publish_url: Nullable[Url]
     publish_from: str
@@ -291,6 +317,10 @@ class Settings(BaseModel):
                 if entry.prefix:
                     own["prefix"] = entry.prefix.replace("*", _wildcard_text(file, pattern))
         return options
+
+    def topic_options(self) -> list[Values]:
+        """What `mqtt_tags` states, as a list, since the order counts."""
+        return [{"pattern": each, **entry.model_dump(exclude_unset=True)} for each, entry in self.mqtt_tags.items()]
 
     def require_matches(self, folder: Literal["battery", "historian"], files: Collection[str]) -> None:
         for pattern in self.battery_files if folder == "battery" else self.historian_files:

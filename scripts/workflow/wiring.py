@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 from snakemake.io import directory, expand
 
 from scripts.errors import Refusal
-from scripts.formats.captures import Kind
+from scripts.formats.captures import DECODERS
 from scripts.workflow.inventory import RawFile
 from scripts.workflow.plan import Pipeline, Plan
 from scripts.workflow.terminal import short_errors
@@ -110,9 +110,10 @@ class Wiring:
         """That file of the job that this one goes on from, if any."""
         return _each(pattern, "capture", lambda wildcards: self._plan.decode_job(wildcards.capture).follows)
 
-    def captures_beside_json(self, wildcards: Wildcards) -> list[str]:
-        """Those of a Sparkplug job that the JSON decoder reads too, each its own lines."""
-        return [file.name for file in self._plan.decode_job(wildcards.capture).files if Kind.PLANT in file.kinds]
+    def capture_kinds(self, wildcards: Wildcards) -> dict[str, list[str]]:
+        """For each of a job's files. They say which lines are for another decoder."""
+        files = self._plan.decode_job(wildcards.capture).files
+        return {file.name: [kind.value for kind in DECODERS if kind in file.kinds] for file in files}
 
     def per_capture(self, pattern: str) -> Files:
         return _each(pattern, "capture", lambda _: self._plan.decode_jobs)

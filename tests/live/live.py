@@ -14,9 +14,9 @@ from tests.live.brokers import wait_for
 
 
 class Collecting:
-    def __init__(self, folder, url, *overrides, **options):
+    def __init__(self, folder, url, *overrides, target="collect", **options):
         self.output = Path(tempfile.mkstemp(dir=folder.path.parent)[1])
-        command = folder.command("collect", "--config", f"mqtt_url={url}", "collect_minutes=0", *overrides)
+        command = folder.command(target, "--config", f"mqtt_url={url}", "collect_minutes=0", *overrides)
         with self.output.open("wb") as output:
             self.process = subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True, **options)
         wait_for(lambda: "connected to" in self.said or self.process.poll() is not None)

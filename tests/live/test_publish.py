@@ -10,7 +10,6 @@ from scripts.live.landing import Landing
 from scripts.live.playback import Playback
 from scripts.live.publish import destination
 from scripts.workflow.settings import load
-from tests.folder import ROOT
 from tests.live.brokers import wait_for
 from tests.live.live import Collecting, landed
 from tests.plant.made import birth, process, steady
@@ -48,9 +47,11 @@ def test_the_birth_is_retained(folder, amqtt):
     assert (topic, len(json.loads(payload)["tags"])) == ("plant/tank/birth", 3)
 
 
-def test_the_demo_reaches_the_examples_findings(folder):
-    folder.build("demo")
-    [report] = folder.path.glob("results/demo-*/REPORT.md")
-    collected = (ROOT / "REPORT.md").read_text().split("## What was collected")[1].split("## Event time")[0]
-    assert collected in report.read_text()
+def test_the_demo_shows_alerts_and_their_recoveries(folder):
+    assert "reached the demo's receiver" in folder.build("demo")
+    [demo] = folder.path.glob("results/demo-*")
+    alerts = folder.read(demo / "results/alerts.csv").filter(delivery="sent")
+    for kind, tag in [("silent", "station/well/level"), ("limit", "station/pump/pressure")]:
+        assert alerts.filter(kind=kind).select("state", "tags").rows() == [("raised", tag), ("recovered", tag)]
+    assert "**Event time is the arrival** for 1 topic" in (demo / "REPORT.md").read_text()
     assert not list((folder / "raw").iterdir())

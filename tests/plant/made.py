@@ -11,10 +11,13 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 
+from scripts.formats.captures import kinds_in
 from scripts.formats.files import read_csv
+from scripts.formats.lines import chunks
 from scripts.plant.detect import disturbances
 from scripts.plant.detect.episodes import read_episodes, read_movers
 from scripts.plant.ingest import export as decode_export
+from scripts.plant.ingest import mqtt as decode_mqtt
 from scripts.plant.ingest import sparkplug as decode_sparkplug
 from scripts.plant.ingest import stream
 from scripts.plant.model.contract import Contract
@@ -105,13 +108,19 @@ class Files:
         return str(self._folder / name)
 
 
-def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(), **changes):
+def kinds_of(path):
+    return {path.name: [kind.value for kind in kinds_in(chunks(path))]}
+
+
+def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(), mqtt=(), **changes):
     """Each file is a list of lines. Runs each script from decode to grid, and gives their tables."""
     chosen, scratch = settings(**changes), tempfile.TemporaryDirectory()
 
     if stated := changes.get("historian_files"):  # export n is named n
         names = [f"historian/{index}" for index in range(len(exports))]
         chosen["historian_files"] = load({"historian_files": stated}, ROOT).historian_options(names)
+
+    chosen["mqtt_tags"] = load({"mqtt_tags": changes.get("mqtt_tags", {})}, ROOT).topic_options()
 
     def run(script, inputs, name="", **params):
         output = Files(scratch.name)
@@ -137,7 +146,7 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
         (path := Path(scratch.name, f"stream-{index}.ndjson")).write_bytes(
             lines if isinstance(lines, bytes) else "".join(lines).encode()
         )
-        decoded.append(run(stream, {"captures": [path]}, files=[path.name]))
+        decoded.append(run(stream, {"captures": [path]}, files=[path.name], kinds=kinds_of(path)))
     streams = [each.header for each in decoded]
 
     def saved(name, content):
@@ -149,8 +158,11 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
     earlier = []
     for index, lines in enumerate(filter(None, [sparkplug, *more_sparkplug])):
         given = {"captures": [saved("s", lines)], "earlier": earlier}
-        decoded.append(run(decode_sparkplug, given, files=[f"s{index}"], shared=[]))
+        decoded.append(run(decode_sparkplug, given, files=[f"s{index}"], kinds={"s": ["sparkplug"]}))
         earlier = [decoded[-1].decoder]
+    for index, lines in enumerate(mqtt):
+        path = saved(f"stream-m{index}", lines)
+        decoded.append(run(decode_mqtt, {"captures": [path]}, files=[path.name], kinds=kinds_of(path)))
     tags = [str(saved("tags", tag_table))] if tag_table else []
     for index, content in enumerate(exports):
         decoded.append(
@@ -198,6 +210,7 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
         **{name: pl.read_parquet(getattr(merged, name)) for name in ("quarantine", "rejected")},
         **{name: pl.read_parquet(getattr(built, name)) for name in ("grid", "segments", "fills")},
         exports=read_exports(declared.exports),
+        topics=read_csv(declared.topics),
         conflicts=read_csv(merged.conflicts),
         gaps=read_csv(built.gaps, text=("tag",)),
         summary=read_json(built.summary),

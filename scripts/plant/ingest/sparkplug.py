@@ -4,7 +4,7 @@ A birth's aliases hold across files, so each job saves its Decoder, and the next
 """
 
 import statistics
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from scripts.errors import Refusal
 from scripts.formats import sparkplug
-from scripts.formats.captures import Kind, blank, kind_of, recorded
+from scripts.formats.captures import Kind, blank, decoder_of, kind_of, kinds_named, recorded
 from scripts.formats.files import SET_ASIDE
 from scripts.formats.lines import blocks
 from scripts.formats.sparkplug_payload_pb2 import Payload
@@ -93,9 +93,9 @@ class Decoder:
     instants: int = 0
     last_arrival: datetime | None = None
 
-    def read(self, path: Path, header: Header, shared: bool) -> Iterator[Block]:
-        """In a file that is `shared` with JSON telemetry, other lines are that decoder's to account for."""
-        first_line = 1
+    def read(self, path: Path, header: Header, in_file: Collection[Kind]) -> Iterator[Block]:
+        """In a file that another decoder reads too, all other lines are for that one to account for."""
+        first_line, shared = 1, decoder_of(Kind.UNKNOWN, in_file) is not Kind.SPARKPLUG
         for lines in blocks(path, progress=journal.progress):
             gathered = Gathered()
             own = (
@@ -115,7 +115,7 @@ class Decoder:
         if (message := recorded(line, folder)) is None:
             gathered.rejected.append((header.file, number, "not JSON in UTF-8", line))
         elif (topic := sparkplug.TOPIC.fullmatch(message.topic)) is None:
-            header.other_messages += 1
+            header.note_other(message.topic, message.received_at)
         elif (payload := sparkplug.parse(message.payload)) is None:
             gathered.rejected.append((header.file, number, "not a Sparkplug B payload", line))
         else:
@@ -171,8 +171,8 @@ def main(job: Job) -> None:
     headers = [Header(file=name) for name in job.params.files]
 
     def decoded() -> Iterator[Block]:
-        for path, header in zip(job.input.captures, headers, strict=True):
-            yield from decoder.read(Path(path), header, header.file in job.params.shared)
+        for file in zip(map(Path, job.input.captures), headers, kinds_named(job.params.kinds), strict=True):
+            yield from decoder.read(*file)
         decoder.declare(headers[0])
 
     save(decoded(), headers, job.output)

@@ -1,14 +1,14 @@
 """JSON captures to a row per reading. A damaged line costs that line, and a damaged reading that reading."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
-from scripts.formats.captures import Kind, blank, kind_of
+from scripts.formats.captures import Kind, blank, decoder_of, kind_of, kinds_named
 from scripts.formats.files import SET_ASIDE, as_bytes
-from scripts.formats.lines import chunks
+from scripts.formats.lines import numbered
 from scripts.plant.ingest.blocks import Block, save
 from scripts.plant.ingest.decode import decode
 from scripts.plant.ingest.envelope import DamagedBirth, Envelope, Rejected, parse
@@ -40,7 +40,7 @@ def of_known_shape(texts: pl.Series, shapes: Shapes) -> pl.Series:
     return known
 
 
-def screen(lines: pl.DataFrame, header: Header, shapes: Shapes) -> Screened:
+def screen(lines: pl.DataFrame, header: Header, shapes: Shapes, in_file: Collection[Kind]) -> Screened:
     """Sort out a block of lines. Births and messages that carry no readings go in `header`.
 
     `scan_ndjson` fails whole on one bad line and has no line numbers, so it sees only what has passed here.
@@ -49,7 +49,7 @@ def screen(lines: pl.DataFrame, header: Header, shapes: Shapes) -> Screened:
     rewritten, unreadable, rejected = [], [], []
     for text, line in lines.filter(~regular).iter_rows():
         kind = kind_of(text)
-        if blank(text) or kind is Kind.SPARKPLUG:
+        if blank(text) or decoder_of(kind, in_file) is not Kind.PLANT:
             continue
         try:
             envelope = parse(text)
@@ -79,7 +79,7 @@ def note_message(envelope: Envelope, line: int, header: Header) -> None:
         header.births.append(BirthAt(file=header.file, line=line, plant=envelope.plant, birth=envelope.birth()))
         header.birth_messages += 1
     else:
-        header.other_messages += 1
+        header.note_other(envelope.topic, envelope.received_at)
     header.note_arrival(envelope.received_at)
 
 
@@ -100,13 +100,10 @@ def block_of(decoded: pl.DataFrame, screened: Screened, file: str) -> Block:
     return Block(messages.select(MESSAGES.names()).cast(MESSAGES), readings.select(READINGS.names()), screened.rejected)
 
 
-def read(path: Path, header: Header) -> Iterator[Block]:
-    first_line, shapes = 1, Shapes()
-    for chunk in chunks(path, progress=journal.progress):
-        lines = pl.scan_lines(chunk, name="text").collect()
-        lines = lines.with_columns(line=pl.int_range(first_line, first_line + pl.len()))
-        first_line += len(lines)
-        screened = screen(lines, header, shapes)
+def read(path: Path, header: Header, in_file: Collection[Kind]) -> Iterator[Block]:
+    shapes = Shapes()
+    for chunk, lines in numbered(path, journal.progress):
+        screened = screen(lines, header, shapes, in_file)
         ndjson = chunk if screened.untouched else as_bytes(screened.telemetry["text"])
         block = block_of(decode(ndjson), screened, header.file)
         if len(block.messages):
@@ -116,8 +113,8 @@ def read(path: Path, header: Header) -> Iterator[Block]:
 
 def main(job: Job) -> None:
     headers = [Header(file=name) for name in job.params.files]
-    files = zip(job.input.captures, headers, strict=True)
-    save((block for path, header in files for block in read(Path(path), header)), headers, job.output)
+    files = zip(map(Path, job.input.captures), headers, kinds_named(job.params.kinds), strict=True)
+    save((block for file in files for block in read(*file)), headers, job.output)
 
 
 if __name__ == "__main__":

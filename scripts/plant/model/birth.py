@@ -62,15 +62,15 @@ class Birth(Declared):
     acceleration_factor: Annotated[float, Field(gt=0, le=MAX_ACCELERATION)] = 1
     plant_epoch: Instant | None = None
     simulated: bool = False
-    inferred_from: Literal["export", "sparkplug"] | None = None
+    inferred_from: Literal["export", "sparkplug", "mqtt"] | None = None
     inferred_rows: int | None = None
     tags: Annotated[tuple[Tag, ...], Field(max_length=MAX_TAGS)]
 
     @field_validator("tags")
     @classmethod
     def _some(cls, tags: tuple[Tag, ...], info: ValidationInfo) -> tuple[Tag, ...]:
-        """Only Sparkplug's may have none, while no node has been born yet."""
-        if not tags and info.data.get("inferred_from") != "sparkplug":
+        """A capture's inferred one may have none, as while no Sparkplug node has been born yet."""
+        if not tags and info.data.get("inferred_from") not in ("sparkplug", "mqtt"):
             raise ValueError("none is declared")
         return tags
 

@@ -13,6 +13,8 @@ from pydantic import BaseModel, field_serializer
 
 from scripts.errors import Refusal
 from scripts.plant.model.birth import Birth, Tag
+from scripts.plant.model.topics import TopicTimes
+from scripts.units import SECOND
 from scripts.workflow.auto import Suited
 
 FILL_GROUPS = CONTINUOUS, ANALYSER = ("continuous", "analyser")
@@ -146,11 +148,12 @@ class Contract(BaseModel):
     simulated: bool
     tags: list[Column]
     regimes: list[Regime]
-    sources: list[str]  # stream, export, sparkplug
+    sources: list[str]  # stream, export, sparkplug, mqtt
     sessions: list[Session]
     origins: list[Origin]
     suited: Suited  # what the settings that are `auto` stand for
     table_notes: TableNotes
+    topic_times: TopicTimes = TopicTimes()
     newest_regime: int = -1  # the last that has readings, once the rule `kinds` has looked
 
     @classmethod
@@ -195,6 +198,11 @@ class Contract(BaseModel):
     def tags_with_older_unit(self) -> list[str]:
         on_clock = self.reviewed[[regime.clock == self.clock for regime in self.regimes]]
         return [tag.name for tag, kept in zip(self.tags, on_clock.T, strict=True) if not kept.all()]
+
+    def on_its_clock(self, wall_us: int) -> int:
+        epoch, acceleration = self.clock
+        epoch_us = round(epoch.timestamp() * SECOND) if epoch else 0
+        return round(epoch_us + (wall_us - epoch_us) * acceleration) if epoch else wall_us
 
     def require_tags(self, setting: str, names: Iterable[str]) -> None:
         declared = {tag.name for tag in self.tags}

@@ -8,9 +8,11 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter
 
 from scripts.errors import Refusal
+from scripts.formats.captures import SESSION_LOST
 from scripts.plant.model.birth import Birth
 from scripts.plant.model.contract import Session
 from scripts.plant.model.read_as import ReadAs
+from scripts.plant.model.topics import Topic
 
 
 class BirthAt(BaseModel):
@@ -26,6 +28,7 @@ class Header(BaseModel):
     telemetry_messages: int = 0
     birth_messages: int = 0
     other_messages: int = 0
+    sessions_lost: list[datetime] = []  # when the broker was found to have forgotten the collector
     first_arrival: datetime | None = None
     first_rejection: str | None = None
     damaged_birth: str | None = None
@@ -42,6 +45,15 @@ class Header(BaseModel):
     # Of Sparkplug
     sessions: list[Session] = []  # that ended in this file's job
     open_sessions: list[Session] = []  # as they end if no capture follows
+    # Of ordinary MQTT
+    topics: dict[str, Topic] = {}
+    retained_readings: int = 0  # that have no time of their own
+
+    def note_other(self, topic: str, time: datetime) -> None:
+        """A message that carries no reading."""
+        self.other_messages += 1
+        if topic == SESSION_LOST:
+            self.sessions_lost.append(time)
 
     def note_arrival(self, time: datetime) -> None:
         self.first_arrival = min(self.first_arrival or time, time)

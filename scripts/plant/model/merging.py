@@ -12,26 +12,33 @@ from scripts.plant.model.headers import Header, births_of_one_plant
 from scripts.plant.model.limits import spelling
 from scripts.plant.model.pace import at_least
 from scripts.plant.model.tag_table import TagTable
+from scripts.plant.model.topics import Topic, TopicTimes
 from scripts.reporting.prose import listed
 from scripts.units import SECONDS_PER_DAY, SECONDS_PER_HOUR, SECONDS_PER_MINUTE
 from scripts.workflow.auto import JSON_STREAM, Suited
 
 WINDOWS, LEAST_WINDOW_SAMPLES, GAP_SAMPLES = 50, 4, 16
+ENOUGH_READINGS = 100
 
 
 def merge(headers: Sequence[Header], table: TagTable, plant: str | None, interval: float | None = None) -> Contract:
-    """Exports and Sparkplug join the stream's last regime. Alone, they take `interval` or their tags' median."""
+    """Sources with no birth join the stream's last regime. Alone, they take `interval` or their tags' median."""
     found = births_of_one_plant(headers, plant)
     births = [entry.birth for entry in found.births]
     declared = [birth for birth in births if not birth.inferred_from]
     # Each Sparkplug birth sums up all the captures so far, so the last stands for them all.
     of_nodes = [birth for birth in births if birth.inferred_from == "sparkplug"]
-    inferred = [*of_nodes[-1:], *(birth for birth in births if birth.inferred_from == "export")]
+    inferred = [*of_nodes[-1:], *(birth for birth in births if birth.inferred_from in ("export", "mqtt"))]
     streamed = list({tag.name: tag for birth in dict.fromkeys(declared) for tag in birth.tags}.values())
-    as_given = [*streamed, *(tag for birth in inferred for tag in birth.tags)]
+    as_given = [*streamed, *best_of_topics(headers), *(tag for birth in inferred for tag in birth.tags)]
     require_one_tag_a_row(list(dict.fromkeys(tag.name for tag in as_given)), table)
     tags = columns(once_each(as_given, table), table, Census.of(headers, table))
     sessions = sparkplug_sessions(headers, tags)
+    if not tags:
+        raise Refusal(
+            f"{headers[0].file}: no message has a number or a state. Collect the topics of the sensors, "
+            "or name their fields in `mqtt_tags`."
+        )
 
     regimes = regimes_of(declared)
     if not regimes:
@@ -39,7 +46,7 @@ def merge(headers: Sequence[Header], table: TagTable, plant: str | None, interva
         regimes = [Regime(epoch=None, acceleration=1, interval_seconds=interval, units={}, births=[])]
     regimes[-1].births += [birth.id for birth in births if birth.inferred_from]
     return Contract(
-        plant=found.plant or listed([Path(header.file).name for header in headers], 1),
+        plant=found.plant or name_of(headers),
         simulated=any(birth.simulated for birth in declared),
         tags=[as_analyser(tag, regimes[-1]) if table.row_of(tag.name).analyser else tag for tag in tags],
         regimes=regimes,
@@ -48,7 +55,33 @@ def merge(headers: Sequence[Header], table: TagTable, plant: str | None, interva
         origins=origins(headers, table),
         suited=JSON_STREAM if declared else suited(regimes[0].interval_seconds, inferred),
         table_notes=table_notes(as_given, table),
+        topic_times=TopicTimes.of(topics_of(headers)),
     )
+
+
+def name_of(headers: Sequence[Header]) -> str:
+    """For a plant that no birth names."""
+    roots = [name.strip("/").partition("/")[0] for name, topic in topics_of(headers).items() if topic.readings]
+    return listed(list(dict.fromkeys(roots)), 2) or listed([Path(header.file).name for header in headers], 1)
+
+
+def topics_of(headers: Sequence[Header]) -> dict[str, Topic]:
+    topics: dict[str, Topic] = {}
+    for name, topic in (item for header in headers for item in header.topics.items()):
+        topics[name] = topics.get(name, Topic()) + topic
+    return dict(sorted(topics.items()))
+
+
+def best_of_topics(headers: Sequence[Header]) -> list[Tag]:
+    """Each ordinary MQTT tag as the first capture shows it that has enough of it, or else the one that has most."""
+    best: dict[str, tuple[tuple[bool, bool, int], Tag]] = {}
+    for header in (header for header in headers if header.topics):
+        for tag in header.births[0].birth.tags:
+            readings = header.numbers.get(tag.name, 0) + sum(header.words.get(tag.name, {}).values())
+            merit = (not tag.is_text, not tag.is_stepped, min(readings, ENOUGH_READINGS))
+            if tag.name not in best or merit > best[tag.name][0]:
+                best[tag.name] = merit, tag
+    return [tag for _, tag in best.values()]
 
 
 def regimes_of(births: Sequence[Birth]) -> list[Regime]:

@@ -21,6 +21,7 @@ class Parcel:
 class Piece:
     file: str
     birth: str  # its id
+    source: str | None  # what the birth was inferred from
     epoch: datetime | None
     first_arrival: datetime | None  # an export has none
     last_arrival: datetime | None

@@ -91,6 +91,7 @@ WORDS: dict[Severity, re.Pattern[str]] = {
         r"bad|invalid|.*(?:error|fault|fail|time ?out|down|disabled|connected)|comm|no ?data|null|nan|schlecht"
     ),
 }
+RETAINED = "Good_Retained"  # the status of a value that a broker kept, from a time that is not known
 SWITCH = {"true": 1, "false": 0}
 _UA_WORD = re.compile(r"(?i:(good|uncertain|bad))(?:_.*)?|(Good|Uncertain|Bad)[A-Z].*")
 

@@ -30,6 +30,7 @@ class Counts:
     tidy: int
     rejected_lines: int
     quarantined_by_reason: dict[str, int]
+    sessions_lost: list[datetime]  # when the broker was found to have forgotten the collector
 
 
 @dataclass(frozen=True)

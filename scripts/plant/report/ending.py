@@ -72,6 +72,9 @@ def set_aside(path: str) -> list[Line]:
         )
     if counts.rejected_lines:
         lines.append(Line(f"{count(counts.rejected_lines, 'line')} unreadable", "processed/rejected_lines.parquet"))
+    if lost := counts.sessions_lost:
+        when = f"{count(len(lost), 'time')}, last at {moment(lost[-1])} UTC"
+        lines.append(Line(f"Messages may be missing: the broker had lost the collector's session {when}."))
     if counts.ignored_columns:
         lines.append(Line(f"Not read as tags: {listed(counts.ignored_columns, SHOWN)}."))
     return lines

@@ -78,6 +78,12 @@ def arrival_charts(job: Job, plant: Contract) -> list[Chart]:
     ]
 
 
+def liveness(job: Job) -> dict[str, float] | None:
+    """What the page needs to show its age and to load itself again. Exports alone need neither."""
+    newest = pl.scan_parquet(job.input.arrivals).select(pl.max("received_at").dt.epoch("ms")).collect().item()
+    return newest and {"newest": newest, "seconds": job.params.settings["watch_seconds"]}
+
+
 def main(job: Job) -> None:
     plant, segments = Contract.read(job.input.contract), pl.read_parquet(job.input.segments)
     grid = GridFile(job.input.grid, plant.tags)
@@ -108,6 +114,7 @@ def main(job: Job) -> None:
         "overall": list(zip(plant.tags, pl.read_parquet(job.input.overall).head(LISTED_TAGS).to_dicts(), strict=False)),
         "plant": plant,
         "example": job.params.settings["example"],
+        "live": None if job.params.settings["example"] else liveness(job),
         "start": ranges[0].start,
         "end": ranges[0].end,
         "fine": segments["interval_us"][0] < MINUTE,

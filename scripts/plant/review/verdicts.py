@@ -7,7 +7,7 @@ from heapq import nlargest
 
 import numpy as np
 
-from scripts.plant.model.contract import Kind
+from scripts.plant.model.contract import Column, Kind
 from scripts.plant.model.local_time import local
 from scripts.plant.model.summaries import Attention
 from scripts.plant.review.checkup import Checkup, Run
@@ -99,7 +99,7 @@ def _dead(sensor: Sensor, zone: str) -> Finding | None:
 
 
 def _stuck(checkup: Checkup, zone: str) -> Finding | None:
-    if _may_stand_still(checkup):
+    if may_stand_still(checkup.tag):
         return None
     runs = checkup.stuck_runs()
     lengths, values = np.array([run.length_us for run in runs]), np.array([run.value for run in runs])
@@ -107,8 +107,7 @@ def _stuck(checkup: Checkup, zone: str) -> Finding | None:
 
     if checkup.usual_run_cells > 1:  # a coarse sensor may well keep one value for some hours
         least_us = min(COARSE_STUCK_US, COARSE_STUCK_SHARE * checkup.sent_us)
-    tag = checkup.tag
-    has_resting_values = not A_TEMPERATURE.search(f"{tag.name} {tag.description} {tag.unit}")
+    tag, has_resting_values = checkup.tag, _has_resting_values(checkup.tag)
 
     def is_a_fault(run: Run) -> bool:
         """Not if it is the tag's habit, as at night or at rated power, or a stop from which it has come back before."""
@@ -135,7 +134,7 @@ def _constant(checkup: Checkup) -> Finding | None:
     if (
         not checkup.is_constant
         or run.cells < STUCK_CELLS
-        or _may_stand_still(checkup)
+        or may_stand_still(checkup.tag)
         or ACTUATOR.search(f"{tag.name} {tag.description}")
     ):
         return None
@@ -174,8 +173,15 @@ def _jumps(sensor: Sensor, zone: str) -> Finding | None:
     return Finding(JUMPS, reason, len(times) / max(sensor.good_readings, 1))
 
 
-def _may_stand_still(checkup: Checkup) -> bool:
-    tag = checkup.tag
+def is_a_resting_value(tag: Column, value: float) -> bool:
+    return (value == 0 or value in FULL.get(tag.unit, ())) and _has_resting_values(tag)
+
+
+def _has_resting_values(tag: Column) -> bool:
+    return not A_TEMPERATURE.search(f"{tag.name} {tag.description} {tag.unit}")
+
+
+def may_stand_still(tag: Column) -> bool:
     return (
         tag.is_stepped
         or tag.kind in (Kind.STATE, Kind.COUNTER)

@@ -25,13 +25,11 @@ def collectors(pieces: Sequence[Piece]) -> dict[str, int]:
     spans: dict[str, tuple[datetime, datetime]] = {}
     for piece in pieces:
         if piece.first_arrival and piece.last_arrival:
-            spans[piece.file] = (
-                spans[piece.file][0] if piece.file in spans else piece.first_arrival,
-                piece.last_arrival,
-            )
+            first, last = spans.get(piece.file, (piece.first_arrival, piece.last_arrival))
+            spans[piece.file] = (min(first, piece.first_arrival), max(last, piece.last_arrival))
     busy_until: list[datetime] = []
     numbers = {}
-    for file, (first, last) in spans.items():
+    for file, (first, last) in sorted(spans.items()):
         number = next((index for index, until in enumerate(busy_until) if until <= first), len(busy_until))
         busy_until[number : number + 1] = [last]
         numbers[file] = number
@@ -45,14 +43,16 @@ def origins(pieces: Sequence[Piece], plant: Contract) -> pl.DataFrame:
     """
     regimes = {birth: index for index, regime in enumerate(plant.regimes) for birth in regime.births}
     numbers, rows = collectors(pieces), []
-    reached: dict[int | None, tuple[datetime | None, int | None]] = {}  # by collector: an epoch, and its frontier
+    reached: dict[
+        object, tuple[datetime | None, int | None]
+    ] = {}  # by collector and format: an epoch, and its frontier
     for piece in pieces:
         collector = numbers.get(piece.file)
-        epoch, frontier = reached.get(collector, (piece.epoch, None))
+        epoch, frontier = reached.get((collector, piece.source), (piece.epoch, None))
         frontier = frontier if epoch == piece.epoch else None
         rows.append((piece.file, collector, regimes[piece.birth], frontier))
         newest = max((time for time in (frontier, piece.newest_us) if time is not None), default=None)
-        reached[collector] = (piece.epoch, newest)
+        reached[collector, piece.source] = (piece.epoch, newest)
     return pl.DataFrame(rows, dict(ORIGINS) | {"earlier_frontier": pl.Int64()}, orient="row").cast(ORIGINS)
 
 

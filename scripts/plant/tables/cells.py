@@ -1,6 +1,6 @@
 """From tidy readings to a slab's measured cells.
 
-A JSON stream declares its sample interval, so its cell is the nearest reading. An export or a Sparkplug metric may have
+A JSON stream declares its sample interval, so its cell is the nearest reading. A tag of any other source may have
 several readings in a cell, which are merged. Where both kinds reach one cell, the stream's reading stands.
 """
 
@@ -49,7 +49,9 @@ def measure(tidy: Tidy, spine: Spine, slab: Slab, plant: Contract) -> Measured:
     if sum(put_in_place(values, part, spine, slab) for part in parts) == np.count_nonzero(~np.isnan(values)):
         return Measured(values, merged=0)  # each reading has a cell to itself
 
-    always_merged = np.array([bool(tag.reported_by) or tag.kind is Kind.COUNTER for tag in plant.tags])
+    always_merged = np.array(
+        [bool(tag.reported_by) or not tag.is_streamed or tag.kind is Kind.COUNTER for tag in plant.tags]
+    )
     streamed, others = [], []
     for part in parts:
         row, lead = rows_of(part, spine, slab)

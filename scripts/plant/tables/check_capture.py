@@ -145,6 +145,7 @@ def entry(piece: Checked, stored: list[Parcel]) -> Piece:
     return Piece(
         file=piece.messages["file"][0],
         birth=piece.birth.id,
+        source=piece.birth.inferred_from,
         epoch=piece.birth.plant_epoch,
         first_arrival=piece.messages["received_at"][0],
         last_arrival=piece.messages["received_at"][-1],

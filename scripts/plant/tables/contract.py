@@ -1,6 +1,6 @@
-"""The tags, units, analysers, sample interval and clock that the births declare, and how each export was read."""
+"""The tags, units, analysers, sample interval and clock that the births declare, and how each source was read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, fields
 
 import polars as pl
@@ -9,8 +9,11 @@ from scripts.formats.files import write_csv
 from scripts.formats.records import write_text
 from scripts.plant.ingest.table_of_tags import read_tag_tables
 from scripts.plant.model.headers import Header, read_headers
-from scripts.plant.model.merging import merge
+from scripts.plant.model.merging import merge, topics_of
 from scripts.plant.model.read_as import ExportRow, account
+from scripts.plant.model.topics import Topic
+from scripts.reporting.prose import listed
+from scripts.workflow import journal
 from scripts.workflow.job import Job, run
 
 
@@ -30,12 +33,21 @@ def exports_table(headers: Sequence[Header]) -> pl.DataFrame:
     return pl.DataFrame(map(astuple, rows), [field.name for field in fields(ExportRow)], orient="row")
 
 
+def topics_table(topics: Mapping[str, Topic]) -> pl.DataFrame:
+    rows = [(name, each.messages, each.readings, each.time_from, each.is_ignored) for name, each in topics.items()]
+    return pl.DataFrame(rows, ["topic", "messages", "readings", "time_from", "ignored"], orient="row")
+
+
 def main(job: Job) -> None:
     headers, settings = read_headers(job.input.headers), job.params.settings
     table = read_tag_tables(job.input.tags, settings["decimal_mark"])
     contract = merge(headers, table, settings["plant"], settings["sample_interval_seconds"])
     write_text(contract.model_dump_json(indent=1) + "\n", job.output.contract)
     write_csv(exports_table(headers), job.output.exports)
+    write_csv(topics_table(topics := topics_of(headers)), job.output.topics)
+    used = {pattern for topic in topics.values() for pattern in topic.patterns}
+    if unused := [f"`{entry['pattern']}`" for entry in settings["mqtt_tags"] if entry["pattern"] not in used]:
+        journal.remark(f"no topic matches {listed(unused, 3)} in `mqtt_tags`. These came", job.output.topics)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from scripts.plant.tables.arrival import ARRIVALS, arrivals, origins
 from scripts.plant.tables.overlaps import Overlaps
 from scripts.plant.tables.quarantine import CONFLICT, Quarantine
 from scripts.plant.tables.repeats import Sorted, without_repeats
+from scripts.plant.tables.retained import Retained
 from scripts.plant.tables.stretches import Validated
 from scripts.plant.tables.words import Coded, Words
 from scripts.workflow.folders import COMPARED
@@ -44,14 +45,16 @@ def conflicts_table(pairs: pl.DataFrame, origins: pl.DataFrame, words: Words) ->
     return pairs.with_columns(**states).select(CONFLICTS.names()).cast(CONFLICTS)
 
 
-def write_tidy(validated: Validated, plant: Contract, quarantine: Quarantine, overlaps: Overlaps, job: Job) -> int:
+def write_tidy(
+    validated: Validated, plant: Contract, quarantine: Quarantine, overlaps: Overlaps, retained: Retained, job: Job
+) -> int:
     """Each stretch is a row group of the tidy table, and one of its arrivals. Returns the number of duplicates."""
     duplicates, declared, words = 0, plant.tag_type, Words(plant)
 
     schema = pl.Schema(TIDY | {"state": TEXT}) if any(tag.words for tag in plant.tags) else TIDY
 
     def sorted_out(coded: Coded) -> tuple[Sorted, pl.DataFrame | None]:
-        return without_repeats(coded.stretch, declared, overlaps.sources), coded.misfits
+        return without_repeats(retained.new_in(coded.stretch), declared, overlaps.sources), coded.misfits
 
     with (
         parts_to(job.output.tidy, schema) as add_tidy,
@@ -70,7 +73,7 @@ def write_tidy(validated: Validated, plant: Contract, quarantine: Quarantine, ov
             duplicates += found.duplicates
             if found.pairs is not None:
                 write_csv(conflicts_table(found.pairs, quarantine.origins, words), conflicts, header=False)
-    return duplicates
+    return duplicates + retained.repeats
 
 
 def gather_rejected(paths: Sequence[str], target: str) -> int:
@@ -104,6 +107,7 @@ def counts(
         tidy=validated.readings - duplicates - quarantine.validated,
         rejected_lines=rejected,
         quarantined_by_reason=quarantine.commonest_first,
+        sessions_lost=sorted(time for header in headers for time in header.sessions_lost),
     )
 
 
@@ -119,7 +123,8 @@ def main(job: Job) -> None:
         if not validated.readings:
             raise quarantine.why_nothing_is_sound(headers[0])
         overlaps = Overlaps(validated.pieces, headers, plant.tag_type)
-        duplicates = write_tidy(validated, plant, quarantine, overlaps, job)
+        retained = Retained(plant.tag_type, any(header.retained_readings for header in headers))
+        duplicates = write_tidy(validated, plant, quarantine, overlaps, retained, job)
     overlaps.require_no_marks()
     if validated.readings == duplicates + quarantine.validated:
         raise quarantine.why_nothing_is_sound(headers[0])

@@ -17,7 +17,10 @@ CONFLICT, OUT_OF_RANGE = "conflict", "out of range"
 REMEDIES = {
     CONFLICT: "Two exports disagree on every reading. Take the older one out of raw/.",
     OUT_OF_RANGE: "Widen `unit_ranges` or `tag_ranges` if the values are right.",
-    "outside collection window": "Check the birth's clock, or raise `clock_slack_minutes` if the collector's was out.",
+    "outside collection window": "Check the publisher's clock and `timezone`, or raise `clock_slack_minutes` if the "
+    "collector's was out.",
+    "unknown status": "Say which codes are good with `good_quality` in `mqtt_tags`, or mend the publisher's.",
+    "unreadable event time": "For ordinary MQTT, give the topic's `time_format` or `time: null` in `mqtt_tags`.",
     "undeclared tag": "Check that the birth belongs to this telemetry.",
     "another plant": "Add that plant's birth, and choose it with the setting `plant`.",
 }

@@ -1,5 +1,5 @@
 // Draws the chosen tag's trend at the detail that the zoom calls for, and keeps the charts over time in step.
-const {segments, spans} = JSON.parse(document.getElementById("record").textContent);
+const {segments, spans, live} = JSON.parse(document.getElementById("record").textContent);
 const [trendDiv, tagMenu, viewMenu] = ["trend", "tag", "view"].map(id => document.getElementById(id));
 const overTime = [...figures.keys()].filter(div => figures.get(div).layout.xaxis?.type === "date");
 const MOST_POINTS = 3000, MOST_SHADED = 80;

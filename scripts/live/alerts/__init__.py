@@ -1,0 +1,1 @@
+"""What `watch` tells people of. The rules are in docs/watching.md."""

@@ -1,0 +1,66 @@
+"""What the watchers find, and the words for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from scripts.plant.model.local_time import local
+from scripts.reporting.prose import count, listed, moment
+from scripts.workflow.terminal import printable
+
+LISTED = 10
+
+
+class Problem(StrEnum):
+    SILENT = "silent"
+    STUCK = "stuck"
+    LIMIT = "limit"
+    DISTURBANCE = "disturbance"
+    BROKER = "broker"
+    BUILD = "build"
+
+
+TITLES = {
+    Problem.SILENT: ("Silent", "Recovered, reporting again"),
+    Problem.STUCK: ("Stuck", "Recovered, moving again"),
+    Problem.LIMIT: ("Limit passed", "Recovered, within limits"),
+    Problem.DISTURBANCE: ("Disturbance", "Recovered, disturbance over"),
+    Problem.BROKER: ("Broker lost", "Recovered, broker back"),
+    Problem.BUILD: ("Build failing", "Recovered, building again"),
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    """A problem begins or ends."""
+
+    problem: Problem
+    subject: str  # a tag, or an episode
+    begins: bool
+    time_us: int
+    seen: str  # a sentence, which names the tag and the time
+    tags: tuple[str, ...] = ()
+    reach_us: int = 0  # within which it may be of one cause with another's
+
+
+def when(time_us: int, zone: str) -> str:
+    time = local(time_us, zone)
+    return f"{moment(time, seconds=True)} {time.tzname()}"
+
+
+def tags_of(changes: Sequence[Change]) -> list[str]:
+    return list(dict.fromkeys(tag for change in changes for tag in change.tags))
+
+
+def title_of(changes: Sequence[Change]) -> str:
+    title, tags = TITLES[changes[0].problem][not changes[0].begins], tags_of(changes)
+    return _one_line(f"{title}: {count(len(tags), 'tag') if len(tags) > 2 else listed(tags)}" if tags else title)
+
+
+def text_of(changes: Sequence[Change]) -> str:
+    more = [f"And {len(changes) - LISTED:,} more, in results/alerts.csv."] if len(changes) > LISTED else []
+    return "\n".join([*(_one_line(change.seen) for change in changes[:LISTED]), *more])
+
+
+def _one_line(text: str) -> str:
+    return printable(" ".join(text.split()))

@@ -1,0 +1,117 @@
+"""All the sensors, fed after each build with the tidy readings that arrived since the one before."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from scripts.formats.parquet import Parts
+from scripts.live.alerts.changes import Change, Problem
+from scripts.live.alerts.habits import MEMORY_US
+from scripts.live.alerts.sensor import Moment, Readings, Sensor
+from scripts.plant.model.arrays import Ints, Mask, microseconds
+from scripts.plant.model.contract import AFTER_A_DEATH, Contract
+from scripts.plant.model.formula import calculations, running_condition
+from scripts.units import MILLISECOND, SECOND
+
+MOST_REMEMBERED = 50_000_000  # readings, of the past that is read at the start
+COLUMNS = ["tag", "value", "event_time", "received_at"]
+
+
+@dataclass(frozen=True)
+class Refresh:
+    """The times are the wall clock's."""
+
+    until_us: int  # when its build began
+    listening_since_us: int | None  # None if there was no connection then, or has not been one throughout
+    watching_since_us: int
+    judged_until_us: int
+
+
+class Sensors:
+    def __init__(self) -> None:
+        self._sensors: dict[str, Sensor] = {}
+        self.read_until_us = 0  # of arrival
+        self._heard_us = np.zeros(0, np.int64)  # the seconds in which anything came
+        self._stopped_at_us = 0
+
+    def read(self, tidy: str, plant: Contract, refresh: Refresh) -> None:
+        self._sensors = {tag.name: self._sensors.get(tag.name) or Sensor(tag) for tag in plant.tags}
+        for tag in plant.tags:
+            self._sensors[tag.name].tag = tag
+        for part in self._arrived(Parts(tidy), max(self.read_until_us, refresh.until_us - MEMORY_US)):
+            arrival_us = microseconds(part["received_at"])
+            self._heard_us = np.union1d(self._heard_us, arrival_us // SECOND * SECOND)
+            first_news = int(np.searchsorted(arrival_us, refresh.judged_until_us, "right"))
+            for own, is_news in ((part[:first_news], False), (part[first_news:], True)):
+                self._add(own, is_news, refresh.listening_since_us or refresh.until_us)
+            self.read_until_us = max(self.read_until_us, int(arrival_us[-1]))
+        self._heard_us = self._heard_us[self._heard_us > refresh.until_us - MEMORY_US]
+        self._work_out(plant)
+
+    def changes(
+        self, plant: Contract, refresh: Refresh, zone: str, running_when: str | None, known: Mapping[Problem, set[str]]
+    ) -> list[Change]:
+        """`known` are the tags that have each problem open."""
+        condition = running_condition(running_when, plant.tags)
+        if is_stopped := bool(condition and condition(self._latest(plant, condition.inputs))[0] == 0):
+            self._stopped_at_us = refresh.until_us
+        listening_us = refresh.listening_since_us
+        now = Moment(
+            zone=zone,
+            until_us=refresh.until_us,
+            quiet_since_us=None if listening_us is None or is_stopped else max(listening_us, self._stopped_at_us),
+            since_us=refresh.watching_since_us,
+            plant_since_us=plant.on_its_clock(refresh.watching_since_us),
+            is_stopped=is_stopped,
+            deaths_us=_deaths(plant),
+        )
+        found = [
+            change
+            for name, sensor in self._sensors.items()
+            for change in sensor.changes(now, [problem for problem, tags in known.items() if name in tags])
+        ]
+        gone = ((problem, name) for problem, tags in known.items() for name in sorted(tags - self._sensors.keys()))
+        return found + [
+            Change(*each, False, now.until_us, f"{each[1]} is no longer a tag.", (each[1],)) for each in gone
+        ]
+
+    @staticmethod
+    def _arrived(tidy: Parts, after_us: int) -> Iterator[pl.DataFrame]:
+        """An export's readings have no arrival."""
+        groups = [group for group in range(len(tidy)) if (tidy.span(group, "received_at")[1] or 0) > after_us]
+        sizes = np.diff(tidy.starts)[groups]
+        for group in np.compress(sizes[::-1].cumsum()[::-1] - sizes < MOST_REMEMBERED, groups).tolist():
+            part = tidy.read([group], COLUMNS).filter(pl.col("received_at").dt.epoch("us") > after_us)
+            yield part.sort("received_at", "event_time")
+
+    def _add(self, part: pl.DataFrame, is_news: bool, listening_since_us: int) -> None:
+        def nobody_listened(starts: Ints, ends: Ints) -> Mask:
+            """Before this connection, a time in which nothing at all came."""
+            margin = (ends - starts) // 10
+            first, last = (np.searchsorted(self._heard_us, edge) for edge in (starts + margin + 1, ends - margin))
+            return np.asarray((first == last) & (starts < listening_since_us))
+
+        for (name,), own in part.partition_by("tag", as_dict=True).items():
+            readings = Readings(
+                microseconds(own["received_at"]), microseconds(own["event_time"]), own["value"].to_numpy()
+            )
+            self._sensors[name].add(readings, is_news, nobody_listened)
+
+    def _work_out(self, plant: Contract) -> None:
+        """A calculated tag has one reading at each refresh."""
+        for index, formula in calculations(plant.tags).items():
+            value = formula(self._latest(plant, formula.inputs))
+            if not np.isnan(value[0]):
+                time_us = max(self._sensors[plant.tags[each].name].last[0] for each in formula.inputs)
+                reading = Readings(np.array([self.read_until_us]), np.array([time_us]), value)
+                self._sensors[plant.tags[index].name].add(reading, True, lambda starts, _: starts < 0)
+
+    def _latest(self, plant: Contract, indices: list[int]) -> list[np.ndarray]:
+        return [np.array([self._sensors[plant.tags[index].name].last[1]]) for index in indices]
+
+
+def _deaths(plant: Contract) -> dict[str, int]:
+    last = {session.scope: session for session in sorted(plant.sessions, key=lambda session: session.start_ms)}
+    return {scope: own.end_ms * MILLISECOND for scope, own in last.items() if own.ended_by == AFTER_A_DEATH}

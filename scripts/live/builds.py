@@ -1,0 +1,76 @@
+"""The builds that keep a watched folder's results up to date."""
+
+import json
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from enum import Enum, auto
+from pathlib import Path
+from threading import Event
+from typing import NamedTuple
+
+import psutil
+
+from scripts.workflow.folders import STATE
+from scripts.workflow.inventory import holds_input
+from scripts.workflow.locks import ANOTHER_BUILD
+from scripts.workflow.nested import SHOWN_LINES, snakemake_in
+from scripts.workflow.terminal import PREFIX
+
+OVERRIDES, LOGS = STATE / "watch-config.json", STATE / "log"
+LOOK_SECONDS = 0.1
+
+
+class Ending(Enum):
+    BUILT = auto()
+    FAILED = auto()
+    NOT_NOW = auto()  # there is no input yet, another build is running, or the watch is ending
+
+
+class Outcome(NamedTuple):
+    ending: Ending
+    cause: str = ""
+
+
+class Builds:
+    """`overrides` are the settings from the command line. Each build reads config.yaml afresh."""
+
+    def __init__(self, overrides: Mapping[str, object], cores: int, stopping: Event) -> None:
+        OVERRIDES.write_text(json.dumps(overrides, default=str), encoding="utf-8")
+        self._command = [*snakemake_in(Path.cwd(), cores), "--configfile", str(OVERRIDES.absolute())]
+        self._stopping, self._last_logs = stopping, set[Path]()
+
+    def run(self) -> Outcome:
+        if not holds_input(Path("raw")):  # which would build the example
+            return Outcome(Ending.NOT_NOW)
+        earlier_logs = set(LOGS.glob("*"))
+        with tempfile.TemporaryFile(dir=STATE) as output:
+            with subprocess.Popen(self._command, stdin=subprocess.DEVNULL, stdout=output, stderr=output) as build:
+                while build.poll() is None:
+                    if self._stopping.wait(LOOK_SECONDS):
+                        _kill(build.pid)
+                        return Outcome(Ending.NOT_NOW)
+            output.seek(0)
+            said = output.read().decode(errors="replace").strip()
+        self._keep_only_the_last_log(earlier_logs)
+        if not build.returncode:
+            return Outcome(Ending.BUILT)
+        _, is_a_refusal, refusal = f"\n{said}".rpartition(f"\n{PREFIX}")
+        if refusal.startswith(ANOTHER_BUILD) or self._stopping.wait(3 * LOOK_SECONDS):
+            return Outcome(Ending.NOT_NOW)
+        return Outcome(Ending.FAILED, refusal if is_a_refusal else "\n".join(said.splitlines()[-SHOWN_LINES:]))
+
+    def _keep_only_the_last_log(self, earlier: set[Path]) -> None:
+        """Snakemake would leave one for every refresh."""
+        for path in self._last_logs:
+            with suppress(OSError):
+                path.unlink()
+        self._last_logs = set(LOGS.glob("*")) - earlier
+
+
+def _kill(pid: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        for process in [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()

@@ -1,0 +1,189 @@
+"""Land a live MQTT stream in raw/, acknowledging only what is on disk."""
+
+import hashlib
+import socket
+import time
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.reasoncodes import ReasonCode
+
+from scripts.errors import Refusal
+from scripts.formats.captures import SESSION_LOST
+from scripts.live.connection import IN_FLIGHT, Broker, Connection, Link, Unreachable, exchange
+from scripts.live.landing import Landing
+from scripts.live.progress import Progress
+from scripts.live.rebirths import Nodes
+from scripts.units import SECONDS_PER_MINUTE
+from scripts.workflow.folders import STATE
+from scripts.workflow.locks import hold
+from scripts.workflow.signals import Stop
+from scripts.workflow.terminal import say
+
+BATCH_BYTES = 8 * 2**20
+# The wait before another try doubles from the first. A broker that takes the connection and drops it gets longer ones.
+FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS, LONGEST_AFTER_DROPS_SECONDS = 0.2, 5.0, 30.0
+STEADY_SECONDS = 30  # a connection that lasts so long starts the waits afresh
+DROPS = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Collecting(Connection):
+    mqtt_url: str
+    mqtt_topic: str
+    mqtt_client_id: str | None
+    sparkplug_rebirth: bool
+    collect_minutes: float = 0
+
+
+class Listener:
+    """It is told of the connection."""
+
+    def away(self, since: datetime, cause: str) -> None:
+        """Again and again, for as long as there is none."""
+
+    def back(self, session_was_lost: bool) -> None:
+        """Also of the first."""
+
+
+def client_id(folder: Path) -> str:
+    """Stable for a folder on a machine. MQTT obliges a broker to accept 23 letters and digits, and no more."""
+    place = f"{socket.gethostname()}:{folder.resolve()}"
+    return "tagmill" + hashlib.sha256(place.encode(errors="surrogateescape")).hexdigest()[:16]
+
+
+class Collector:
+    """With a `listener`, it also waits at the start for a broker that it has reached before."""
+
+    def __init__(self, settings: Collecting, stop: Stop, listener: Listener | None = None) -> None:
+        Path("raw").mkdir(exist_ok=True)
+        hold("collect", "another collector")
+        self.broker, self.topic = Broker(settings.mqtt_url, settings), settings.mqtt_topic
+        self.session = settings.mqtt_client_id or client_id(Path())
+        self.landing = Landing(Path("raw"))
+        self.progress = Progress(self.topic, settings.collect_minutes * SECONDS_PER_MINUTE, is_brief=not listener)
+        self.nodes = Nodes(settings.sparkplug_rebirth)
+        self.stop, self.listener, self.is_patient = stop, listener or Listener(), listener is not None
+        self.batch: list[MQTTMessage] = []
+        self.batch_bytes = 0
+        self.granted: list[ReasonCode] = []
+        # It holds the session's subscription, from the first connection on.
+        name = hashlib.sha256(f"{self.broker.address}{self.session}".encode()).hexdigest()[:16]
+        self.subscription = STATE / f"topic-{name}"
+
+    @property
+    def running(self) -> bool:
+        return not self.stop and time.monotonic() < self.progress.deadline
+
+    def run(self) -> None:
+        with closing(self.progress):
+            link, drops = self.first_link(), 0
+            while link:
+                began = time.monotonic()
+                if (cause := self.serve(link)) is None:
+                    break
+                drops = drops + 1 if time.monotonic() - began < STEADY_SECONDS else 1
+                say(f"the connection was lost: {cause}. Reconnecting.")
+                if drops == DROPS:
+                    say("it keeps dropping. If another collector has this `mqtt_client_id`, give each its own.")
+                link = self.reconnect(
+                    cause, min(FIRST_WAIT_SECONDS * 2 ** min(drops - 1, 10), LONGEST_AFTER_DROPS_SECONDS)
+                )
+        self.progress.summary([str(path) for path in self.landing.files])
+
+    def first_link(self) -> Link | None:
+        try:
+            return self.connect(f"connected to {self.broker.address}, collecting {self.topic}")
+        except Unreachable as failure:
+            if not (self.is_patient and self.subscription.exists()):
+                raise
+            return self.reconnect(failure.cause, FIRST_WAIT_SECONDS)
+
+    def connect(self, greeting: str) -> Link:
+        """Each connection has a new client, so that no acknowledgement can outlive the connection of its message."""
+        link = self.broker.connect(self.session, self.receive)
+        client, old = link.client, self.subscription.read_text(encoding="utf-8") if self.subscription.exists() else ""
+        client.on_subscribe = lambda _client, _data, _mid, reasons, _properties: self.granted.extend(reasons)
+        client.subscribe(self.topic, qos=1)
+        say(greeting)
+        if was_lost := bool(old) and not link.has_session:
+            self.note_lost_session()
+        if old != self.topic:
+            if old:  # a resumed session keeps the subscription of an earlier run
+                client.unsubscribe(old)
+            self.subscription.write_text(self.topic, encoding="utf-8")
+        self.nodes.connected()
+        self.progress.state = "connected"
+        self.listener.back(was_lost)
+        return link
+
+    def note_lost_session(self) -> None:
+        self.landing.add(SESSION_LOST, b"{}", datetime.now(UTC))
+        self.landing.commit()
+        say("the broker had lost this collector's session, so messages may be missing. Check its `persistence`.")
+
+    def reconnect(self, cause: str, wait: float) -> Link | None:
+        since, retry_at, self.progress.state = datetime.now(UTC), time.monotonic() + wait, "reconnecting"
+        while self.running:
+            time.sleep(0.05)
+            self.progress.tick()
+            self.listener.away(since, cause)
+            if time.monotonic() >= retry_at:
+                try:
+                    link = self.connect("reconnected.")
+                except Unreachable as failure:
+                    self.progress.say_once(str(failure), f"{failure} Still trying.")
+                    wait = min(2 * wait, LONGEST_WAIT_SECONDS)
+                    retry_at = time.monotonic() + wait
+                else:
+                    self.progress.reconnections += 1
+                    return link
+        return None
+
+    def receive(self, message: MQTTMessage) -> None:
+        self.landing.add(message.topic, bytes(message.payload), datetime.now(UTC), bool(message.retain))
+        self.batch.append(message)
+        self.batch_bytes += len(message.payload)
+
+    def serve(self, link: Link) -> str | None:
+        """Land messages until it is time to stop, or else until the connection is lost, and then say why."""
+        client = link.client
+        try:
+            while self.running:
+                lost = exchange(client, 0.2)
+                # Take what has already come, and never wait for more: the broker may be waiting for these acks.
+                seen = 0
+                while not lost and seen < len(self.batch) < IN_FLIGHT and self.batch_bytes < BATCH_BYTES:
+                    seen = len(self.batch)
+                    lost = client.loop_read()
+                self.land(client)
+                for command in self.nodes.requests():  # the only thing that the collector ever publishes
+                    client.publish(*command)
+                self.check_subscription()
+                self.progress.tick()
+                if lost:
+                    return link.why_lost(lost)
+            return None
+        finally:
+            client.disconnect()
+
+    def land(self, client: Client) -> None:
+        if not self.batch:
+            return
+        self.landing.commit()
+        for message in self.batch:
+            client.ack(message.mid, message.qos)
+            if message.topic.startswith("spBv1.0/"):
+                self.nodes.hear(message.topic, bytes(message.payload))
+        self.progress.landed(self.batch)
+        self.batch, self.batch_bytes = [], 0
+
+    def check_subscription(self) -> None:
+        if self.granted and (answer := self.granted.pop()).is_failure:
+            raise Refusal(
+                f"{self.broker.address} refused the subscription to {self.topic} ({answer}). "
+                "Check `mqtt_topic`, and this login's right to read it."
+            )

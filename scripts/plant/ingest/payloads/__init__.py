@@ -1,0 +1,1 @@
+"""Ordinary MQTT payloads to readings. The rules are in docs/mqtt.md."""

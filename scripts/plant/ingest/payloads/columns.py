@@ -1,0 +1,111 @@
+"""The values and times that were gathered from payloads, as typed columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from scripts.formats import dates
+from scripts.formats.files import UTC_TIME
+from scripts.plant.ingest.payloads.walk import Waveform
+from scripts.plant.model.readings import TEXT
+
+NUMBERS = (float, int)
+LONGEST_TEXT = 200
+LARGEST = 1e300
+# As a device may send it: `+21.5`, `21,5` or `21.5 °C`. With three digits after it, a comma may part thousands.
+_DIGITS = r"[-+]?(?:\d+\.?\d*|\.\d+|\d+,(?:\d{1,2}|\d{4,}))(?:[eE][-+]?\d+)?"
+A_NUMBER = rf"^({_DIGITS})(?:\s+|[%°]|$)(?:[\pL%°]\S{{0,11}})?$"
+A_UNIT = r"^[-+]?[\d.,]+(?:[eE][-+]?\d+)?\s*(.+)?$"
+
+
+def _parted(cells: Sequence[object]) -> tuple[pl.Series, pl.Series]:
+    """The numbers, and all else as text."""
+    if (types := set(map(type, cells))) <= {float, type(None)}:
+        return pl.Series(cells, dtype=pl.Float64), pl.repeat(None, len(cells), dtype=pl.String, eager=True)
+    if types <= {str, type(None)}:
+        return pl.repeat(None, len(cells), dtype=pl.Float64, eager=True), pl.Series(cells, dtype=pl.String)
+    numbers = [float(cell) if type(cell) in NUMBERS and abs(cell) < LARGEST else None for cell in cells]  # type: ignore[arg-type]
+    texts = [None if number is not None else _as_text(cell) for cell, number in zip(cells, numbers, strict=True)]
+    return pl.Series(numbers, dtype=pl.Float64), pl.Series(texts, dtype=pl.String)
+
+
+def _as_text(cell: object) -> str | None:
+    return None if cell is None else str(cell).lower() if isinstance(cell, bool) else str(cell)
+
+
+def _are_waveforms(cells: Sequence[object], texts: pl.Series) -> pl.Series | bool:
+    return pl.Series([type(cell) is Waveform for cell in cells]) if texts.count() else False
+
+
+def values_of(cells: Sequence[object]) -> pl.DataFrame:
+    """`value`, `value_text`, `fault`, and the `unit` that stood after a number."""
+    numbers, texts = _parted(cells)
+    text = pl.col("text").str.strip_chars()
+    spelt = text.str.extract(A_NUMBER).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    table = pl.DataFrame({"number": numbers, "text": texts}).with_columns(spelt=spelt)
+    return table.with_columns(is_waveform=_are_waveforms(cells, texts)).select(
+        value=pl.coalesce("number", "spelt"),
+        value_text=pl.when(pl.col("spelt").is_null() & (text != "")).then(text.str.head(LONGEST_TEXT)).cast(TEXT),
+        fault=pl.when("is_waveform").then(pl.lit("not a measurement", TEXT)),
+        unit=pl.when(pl.col("spelt").is_not_null()).then(text).str.extract(A_UNIT),
+    )
+
+
+@dataclass(frozen=True)
+class Times:
+    event_time: pl.Series  # null where the payload has none, or an unreadable one
+    text: pl.Series  # of an unreadable one
+    is_local: pl.Series  # it names no zone
+
+
+def times_of(cells: Sequence[object], arrivals: pl.Series, zone: str, form: str | None) -> Times:
+    """Where a date can be read in two ways, or an hour comes twice, the time nearer to the arrival is meant."""
+    numbers, texts = _parted(cells)
+    table = pl.DataFrame({"number": numbers, "text": texts, "arrival": arrivals})
+    if form:
+        table = table.with_columns(text=pl.coalesce("text", pl.col("number").cast(pl.Int64, strict=False)), number=None)
+    else:
+        is_count = pl.col("text").str.contains(r"^\d{10}(?:\d{3})*(?:\.\d+)?$")
+        table = table.with_columns(number=pl.coalesce("number", pl.when(is_count).then("text").cast(pl.Float64)))
+    spelt = table.filter(pl.col("number").is_null())["text"].drop_nulls().unique()
+    table = table.join(_readings_of(spelt, zone, form), on="text", how="left", maintain_order="left")
+    one, other, arrival = pl.col("one"), pl.col("other"), pl.col("arrival")
+    nearer = pl.when((other - arrival).abs() < (one - arrival).abs()).then(other).otherwise(one)
+    time = table.select(pl.coalesce(_from_count(pl.col("number").cast(pl.Float64)), nearer)).to_series()
+    unread = pl.when(time.is_null()).then(pl.coalesce("text", pl.col("number").cast(pl.String)))
+    return Times(time, table.select(unread).to_series(), table["is_local"].fill_null(False))
+
+
+def _from_count(number: pl.Expr) -> pl.Expr:
+    """Each by its own size, since one topic may count seconds and the next milliseconds."""
+    scaled = (
+        pl.when(number.is_between(each.lowest, each.highest)).then(number * each.unit_us) for each in dates.COUNTS
+    )
+    return pl.coalesce(scaled).round().cast(pl.Int64).cast(UTC_TIME)
+
+
+def _readings_of(texts: pl.Series, zone: str, form: str | None) -> pl.DataFrame:
+    """For each `text`, `one` time that it may mean and an `other`. Those of one spelling are read together."""
+    parts = [pl.DataFrame(schema={"text": pl.String, "one": UTC_TIME, "other": UTC_TIME, "is_local": pl.Boolean})]
+    spelling = pl.col("text").str.replace_all(r"\d+", "0").str.replace_all(r"\pL{2,}", "a").str.head(40)
+    for _, alike in texts.to_frame("text").group_by(spelling.alias("spelling")):
+        cells = alike["text"]
+        ways = [dates.by_format(cells, form)] if form else _ways_to_read(cells)
+        one, other = _in_utc(ways[0], zone, "earliest"), _in_utc(ways[-1], zone, "latest")
+        both = {"one": one.fill_null(other), "other": other, "is_local": ways[0].offset.is_null()}
+        parts.append(cells.to_frame().with_columns(**both))
+    return pl.concat(parts)
+
+
+def _ways_to_read(cells: pl.Series) -> list[dates.Stamps]:
+    if cells.str.contains(r"^\d\d?[-/.]\d\d?[-/.]").any():
+        return [dates.readings(cells, order)[""] for order in ("DMY", "MDY")]
+    return [dates.readings(cells, "DMY")[""]]
+
+
+def _in_utc(stamps: dates.Stamps, zone: str, of_two: str) -> pl.Series:
+    clock, offset = pl.lit(stamps.clock), pl.lit(stamps.offset)
+    local = clock.dt.replace_time_zone(zone, ambiguous=pl.lit(of_two), non_existent="null").dt.convert_time_zone("UTC")
+    stated = (clock - pl.duration(minutes=offset)).dt.replace_time_zone("UTC")
+    return pl.select(pl.when(offset.is_null()).then(local).otherwise(stated).cast(UTC_TIME)).to_series()

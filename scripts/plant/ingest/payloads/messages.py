@@ -1,0 +1,94 @@
+"""A capture's lines as messages whose payloads are JSON's types, whatever they were sent as."""
+
+import base64
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from scripts.formats.captures import BYTE_ORDER_MARK
+from scripts.plant.ingest.envelope import Rejected
+
+# InfluxDB's line protocol, which Telegraf sends unless it is told otherwise
+_BARE, _QUOTED = r"(?:[^\\ ,=]|\\.)+", r'"(?:[^"\\]|\\.)*"'
+_PAIR = re.compile(rf"({_BARE})=({_QUOTED}|{_BARE})")
+_PAIRS = rf"{_BARE}=(?:{_QUOTED}|{_BARE})"
+_POINT = re.compile(rf"((?:[^\\ ,]|\\.)+)((?:,{_PAIRS})*) ({_PAIRS}(?:,{_PAIRS})*)(?: (\d+))?")
+_TRUTHS = {"t": True, "true": True, "f": False, "false": False}
+
+
+class Message(msgspec.Struct, rename="camel", gc=False):
+    received_at: str
+    topic: str
+    payload: Any = None
+    retained: bool = False
+    payload_base64: str | None = None
+    payload_file: str | None = None
+
+
+_DECODE = msgspec.json.Decoder(Message).decode
+
+
+def message_in(line: str) -> Message:
+    try:
+        message = _DECODE(line)
+    except (ValueError, RecursionError):
+        message = _with_care(line)
+    if message.payload is None:
+        if message.payload_file:
+            raise Rejected("the payload is too large to be a reading")
+        if message.payload_base64:
+            message.payload = _text_payload(message.payload_base64)
+    return message
+
+
+def _with_care(line: str) -> Message:
+    """Python's parser also reads NaN, and half of a surrogate pair, which is spelt out since UTF-8 has none."""
+    try:
+        content = json.loads(line.lstrip(BYTE_ORDER_MARK))
+        content = json.loads(json.dumps(content, ensure_ascii=False).encode(errors="replace"))
+        return msgspec.convert(content, Message)
+    except msgspec.ValidationError:
+        raise Rejected("not an envelope with a topic and a time") from None
+    except (ValueError, RecursionError):
+        raise Rejected("not JSON in UTF-8") from None
+
+
+def _text_payload(encoded: str) -> object:
+    try:
+        text = base64.b64decode(encoded).decode("utf-8-sig").strip("\0 \t\r\n")
+    except ValueError:
+        raise Rejected("the payload is neither JSON nor text") from None
+    lines = text.splitlines()
+    if lines and all(points := [_POINT.fullmatch(line) for line in lines]):
+        return [_as_telegraf_json(point) for point in points if point]
+    if text.startswith(("{", "[")):
+        try:
+            return [json.loads(line) for line in lines] if len(lines) > 1 else json.loads(text)
+        except (ValueError, RecursionError):
+            raise Rejected("the payload is broken JSON") from None
+    return text
+
+
+def _as_telegraf_json(point: re.Match[str]) -> dict[str, object]:
+    def pairs(text: str) -> Iterator[tuple[str, str]]:
+        return ((_unescaped(key), value) for key, value in _PAIR.findall(text))
+
+    return {
+        "name": _unescaped(point[1]),
+        "tags": {key: _unescaped(value) for key, value in pairs(point[2])},
+        "fields": {key: _field(value) for key, value in pairs(point[3])},
+        "timestamp": point[4] and int(point[4]),
+    }
+
+
+def _field(text: str) -> object:
+    if text.startswith('"'):
+        return _unescaped(text[1:-1])
+    return _TRUTHS.get(text.lower(), text.rstrip("iu"))
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r'\\([ ,="\\])', r"\1", text)

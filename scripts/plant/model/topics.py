@@ -1,0 +1,36 @@
+"""What came on each topic of ordinary MQTT, and which clock its readings are on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Topic:
+    messages: int = 0
+    readings: int = 0
+    by_arrival: int = 0  # the readings that had no time of their own
+    is_ignored: bool = False
+    patterns: tuple[str, ...] = ()  # of `mqtt_tags`, that match it
+
+    def __add__(self, later: "Topic") -> "Topic":
+        sums = (self.messages + later.messages, self.readings + later.readings, self.by_arrival + later.by_arrival)
+        return Topic(*sums, later.is_ignored, later.patterns)
+
+    @property
+    def time_from(self) -> str | None:
+        clocks = {"payload": self.readings - self.by_arrival, "arrival": self.by_arrival}
+        return " and ".join(name for name, readings in clocks.items() if readings) or None
+
+
+@dataclass(frozen=True)
+class TopicTimes:
+    """How many topics have readings on each clock."""
+
+    by_payload: int = 0
+    by_arrival: int = 0
+    example: str = ""  # of the latter
+
+    @classmethod
+    def of(cls, topics: Mapping[str, Topic]) -> "TopicTimes":
+        untimed = [name for name, topic in topics.items() if topic.by_arrival]
+        return cls(sum(topic.readings > topic.by_arrival for topic in topics.values()), len(untimed), *untimed[:1])

@@ -1,0 +1,30 @@
+// Shows the page's age, and loads it again with the same tag, zoom and place. The older it is, the more seldom.
+const built = Date.parse(document.lastModified), opened = Date.now(), ageLine = document.getElementById("age");
+const IDLE_MS = 5000, LONGEST_WAIT_MS = 3600_000, STALE_MS = 3 * 1000 * live.seconds + 30_000;
+let touched = 0;
+
+function ago(ms) {
+  const seconds = Math.max((Date.now() - ms) / 1000, 0);
+  const [unit, length] = [["days", 86400], ["h", 3600], ["min", 60]].find(([, length]) => seconds >= 2 * length) ?? ["s", 1];
+  return `${Math.floor(seconds / length)} ${unit} ago`;
+}
+
+function tick() {
+  const now = Date.now(), isStale = now - Math.min(built, live.newest) > STALE_MS;
+  ageLine.textContent = `${isStale ? "Not current. " : ""}Built ${ago(built)}. The newest reading came ${ago(live.newest)}.`;
+  ageLine.style.color = isStale ? "#c0262d" : "";
+  const wait = Math.max(1000 * live.seconds, Math.min((opened - built) / 10, LONGEST_WAIT_MS));
+  if (now - opened < wait || now - touched < IDLE_MS) return setTimeout(tick, 1000);
+  const isZoomed = String(range) !== String(whole());
+  history.replaceState({tag: tagMenu.value, range: isZoomed ? range : null, top: scrollY}, "");
+  location.reload();
+}
+
+if (history.state) {
+  const index = [...tagMenu.options].findIndex(option => option.value === history.state.tag);
+  tag = load(tagMenu.selectedIndex = Math.max(index, 0));
+  await show(history.state.range ?? whole());
+  scrollTo(0, history.state.top);
+}
+for (const name of ["pointerdown", "keydown", "wheel"]) addEventListener(name, () => touched = Date.now(), true);
+tick();

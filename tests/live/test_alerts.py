@@ -1,0 +1,193 @@
+"""What `watch` finds in a build's results, with the clock in the test's hands."""
+
+import shutil
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from scripts.formats.files import UTC_TIME, read_csv
+from scripts.formats.parquet import parts_to
+from scripts.live.alerts import ledger as ledger_module
+from scripts.live.alerts.changes import Change, Problem
+from scripts.live.alerts.disturbances import Disturbances, Horizon
+from scripts.live.alerts.ledger import LOG, Ledger
+from scripts.live.alerts.results import OF_SENSORS
+from scripts.live.alerts.sensors import Refresh, Sensors
+from scripts.plant.detect.episodes import EpisodeRow
+from scripts.plant.model.contract import Column, Contract, Kind, Regime, Session, TableNotes
+from scripts.plant.model.local_time import local
+from scripts.units import SECOND
+from scripts.workflow.auto import JSON_STREAM
+
+NOON = 1_773_748_800  # 2026-03-17 12:00 UTC, when the watch first starts. Other times are seconds from then.
+TIDY = pl.Schema({"tag": pl.String(), "value": pl.Float64(), "event_time": UTC_TIME, "received_at": UTC_TIME})
+
+
+def us(seconds):
+    return round((NOON + seconds) * SECOND)
+
+
+def noise(times, level=50, seed=0):
+    return np.random.default_rng(seed).normal(level, 1, len(times))
+
+
+class Site:
+    def __init__(self, monkeypatch):
+        self.now, self.tags, self.parts, self.sessions, self.running_when = 0, [], [], [], None
+        monkeypatch.setattr(ledger_module, "now_us", lambda: us(self.now))
+        self.restart()
+
+    def restart(self):
+        self.ledger, self.sensors, self.listening_since = Ledger(), Sensors(), self.now
+        self.ledger.begin([])
+
+    def tag(self, name, times, values=None, arrivals=None, **described):
+        self.tags.append(Column(name=name, column=name, label=name, **described))
+        values, arrivals = noise(times) if values is None else values, times if arrivals is None else arrivals
+        columns = [[name] * len(times), np.array(values, float), list(map(us, times)), list(map(us, arrivals))]
+        self.parts.append(pl.DataFrame(columns, TIDY.names(), orient="col").cast(TIDY))
+
+    def watch(self, until, every=15):
+        """Gives all the alerts so far."""
+        plant = Contract(
+            **{"plant": "", "simulated": False, "sources": ["mqtt"], "origins": [], "suited": JSON_STREAM},
+            tags=self.tags,
+            sessions=self.sessions,
+            regimes=[Regime(epoch=None, acceleration=1, interval_seconds=1, units={}, births=[])],
+            table_notes=TableNotes(unknown_columns=[], unknown_tags=[], relabelled=[]),
+        )
+        everything, state = pl.concat(self.parts), self.ledger.state
+        for self.now in range(self.now + every, until + 1, every):  # noqa: B020
+            with parts_to("tidy", TIDY) as add:
+                add(everything.filter(pl.col("received_at").dt.epoch("us") <= us(self.now)))
+            refresh = Refresh(us(self.now), us(self.listening_since), state.watching_since_us, state.judged_until_us)
+            self.sensors.read("tidy", plant, refresh)
+            known = {problem: self.ledger.open_subjects(problem) for problem in OF_SENSORS}
+            state.judged_until_us = self.sensors.read_until_us
+            self.ledger.enter(self.sensors.changes(plant, refresh, "UTC", self.running_when, known))
+        return [(alert.title, alert.raised_us // SECOND - NOON) for alert in state.alerts]
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("os.fsync", lambda _: None)
+    return Site(monkeypatch)
+
+
+def test_a_silence_is_told_once_also_across_a_restart_and_so_is_its_end(site):
+    site.tag("flow", [*range(40), *range(100, 200)], unit="l/s")
+    assert site.watch(75) == [("Silent: flow", 60)]
+    site.restart()
+    assert site.watch(180) == [("Silent: flow", 60), ("Recovered, reporting again: flow", 105)]
+    first = read_csv(LOG).row(0, named=True)
+    assert first["message"].startswith("flow has been silent since 2026-03-17 12:00:39 UTC, when it read")
+    assert read_csv(LOG).select("state", "recovers").rows() == [("raised", None), ("recovered", 1)]
+
+
+def test_a_hundred_tags_that_fail_together_are_one_alert_whatever_their_pace(site):
+    for number in range(100):
+        step = [1, 5, 20][number % 3]
+        site.tag(f"t{number}", [*range(-300, 40, step), *range(200, 300 if number else 200, step)])
+    assert [title for title, _ in site.watch(285, every=30)] == [
+        "Silent: 67 tags",
+        "Recovered, reporting again: 99 tags",
+    ]
+    raised, recovered = site.ledger.state.alerts
+    assert len(raised.tags) == 100 and recovered.text.endswith("Not yet: t0.")
+
+
+def test_healthy_sensors_and_old_history_raise_nothing(site):
+    rng, seconds = np.random.default_rng(0), np.arange(0, 3000.0)
+    site.tag("noisy", seconds + rng.uniform(0, 0.4, len(seconds)), high=53)
+    site.tag("lossy", seconds[rng.random(len(seconds)) < 0.7])
+    site.tag("irregular", rng.exponential(8, 500).cumsum())
+    site.tag("coarse", seconds, (20 + 3 * np.sin(seconds / 200) + rng.normal(0, 0.02, len(seconds))).round(1))
+    site.tag("batched", seconds, arrivals=(seconds // 60 + 1) * 60)
+    site.tag("stops", seconds, np.where(seconds < 500, noise(seconds), 0))
+    site.tag("setpoint", seconds, np.where(seconds < 500, noise(seconds), 7))
+    site.tag("door", [10, 12, 40, 900], [0, 1, 0, 1], kind=Kind.STATE)
+    site.tag("gone long ago", seconds - 9000, noise(seconds, 80), high=60)
+    site.tag("replayed", seconds[:100] - 9000, noise(seconds[:100], 80), arrivals=[100] * 100, high=60)
+    site.tag("nightly", [each for each in range(-4000, 3000) if each % 1000 < 600])
+    assert site.watch(2940, every=60) == []
+
+
+def test_the_collectors_own_absences_are_no_habit_and_no_silence(site):
+    site.tag("flow", [*(each for each in range(-5000, 0) if each % 1000 < 100), *range(20), *range(200, 230)])
+    assert site.watch(15) == []
+    site.now = 199
+    site.restart()
+    assert site.watch(270) == [("Silent: flow", 259)]
+
+
+def test_a_frozen_sensor_is_stuck_until_it_moves(site):
+    values = noise(range(300))
+    values[100:200] = 47.11
+    site.tag("level", range(300), values, unit="m")
+    assert site.watch(285) == [("Stuck: level", 120), ("Recovered, moving again: level", 210)]
+    assert site.ledger.state.alerts[0].text.startswith("level has been stuck at 47.11 m since 2026-03-17 12:01:40 UTC")
+
+
+def test_a_limit_is_told_once_however_it_chatters_and_also_between_two_refreshes(site):
+    values = noise(range(900))
+    values[61:66] += 20
+    values[200:600] += 10
+    site.tag("pressure", range(900), values, high=60, low=0)
+    passed, back = "Limit passed: pressure", "Recovered, within limits: pressure"
+    assert [title for title, _ in site.watch(840, every=60)] == [passed, back, passed, back]
+    assert "went above its high limit of 60 at 2026-03-17 12:01:01 UTC" in site.ledger.state.alerts[0].text
+
+
+def test_a_stopped_plant_raises_nothing_but_a_calculated_limit_and_a_dead_node_do(site):
+    seconds = np.arange(400)
+    site.tag("power", seconds, np.where((seconds > 50) & (seconds < 200), 0, noise(seconds)), low=10)
+    site.tag("flow", [*range(50), *range(200, 400)])
+    site.tag("node/x", [5], reported_by="node", is_stepped=True)
+    site.tags.append(Column(name="double", column="double", label="double", formula="2 * power", high=60))
+    site.running_when = "power > 0"
+    assert site.watch(195) == [("Limit passed: double", 45)]
+    site.sessions = [Session(scope="node", start_ms=0, end_ms=us(220) // 1000, ended_by="after a death")]
+    assert [title for title, _ in site.watch(300)] == ["Limit passed: double", "Silent: node/x"]
+
+
+def test_an_alert_that_reached_nobody_goes_to_a_mended_url_and_one_that_was_sent_does_not(site):
+    site.ledger.begin(["wrong", "right"])
+    site.ledger.enter([Change(Problem.BROKER, "", True, 0, "=lost"), Change(Problem.BUILD, "", True, 0, "fails")])
+    site.ledger.delivered(site.ledger.next_for("right"), "right")
+    (ledger := Ledger()).begin(["mended", "right"])
+    assert [alert.owed_to for alert in ledger.state.alerts] == [[], ["mended", "right"]]
+    assert read_csv(LOG)["delivery"].to_list() == ["sent", "waiting"] and "'=lost" in LOG.read_text()
+    shutil.rmtree(Path("results"))
+    assert Ledger().state.alerts == []
+
+
+def episode(start, end, confidence="high", tags="flow"):
+    times = [local(us(each), "UTC") for each in (start, end)]
+    said = (tags, "flow fell from 9 to 4", "one sensor", None, False, None, None)
+    return EpisodeRow(f"E{start}", 0, *times, True, "recovery", confidence, 9.0, *said)
+
+
+def test_an_episode_is_told_once_though_its_onset_shifts():
+    watch, told, still_open = Disturbances(), {}, set()
+
+    def look(now, *episodes):
+        horizon = Horizon(us(0), us(now - 60), us(now), SECOND)
+        changes = list(watch.changes(episodes, horizon, told, set(still_open), {"frozen"}, "UTC"))
+        for change in changes:
+            (still_open.add if change.begins else still_open.remove)(change.subject)
+        return [(change.subject, change.begins) for change in changes]
+
+    old, doubtful, frozen = episode(-500, 50), episode(10, 20, "low"), episode(25, 60, tags="frozen")
+    assert look(60, old, doubtful, frozen) == []
+    assert look(180, episode(150, 179)) == [("E150", True)]
+    assert look(240, episode(147, 239)) == []
+    assert look(300, episode(148, 250), episode(280, 283, "medium")) == [("E150", False)]
+    assert look(360, episode(100, 110), episode(148, 250), episode(281, 290, "medium")) == [
+        ("E281", True),
+        ("E281", False),
+    ]
+    assert timedelta(microseconds=told["E150"][1] - told["E150"][0]) == timedelta(seconds=103)

@@ -1,0 +1,107 @@
+"""`snakemake watch` against a real broker and an HTTP receiver."""
+
+import json
+import os
+import time
+from datetime import UTC, datetime, timedelta
+from threading import Event, Thread
+
+import numpy as np
+import psutil
+
+from scripts.live.alerts.delivery import URLS_VARIABLE
+from scripts.live.connection import Broker, Connection
+from scripts.live.landing import Landing
+from scripts.live.receiver import receiving
+from tests.live.brokers import wait_for
+from tests.live.live import Collecting
+
+SECRET = "s3cr3t-t0ken"
+
+
+class Publisher(Thread):
+    """Twice a second. Its client keeps what it cannot send, until the broker is back."""
+
+    def __init__(self, url):
+        super().__init__(daemon=True)
+        self.client, self.stopping = Broker(url, Connection()).connect().client, Event()
+        self.sent, self.has_level, self.last = 0, True, None
+        self.client.reconnect_delay_set(1, 1)
+        self.client.loop_start()
+        self.start()
+
+    def run(self):
+        while not self.stopping.wait(0.5):
+            self.last = self.client.publish("plant/pump", payload(datetime.now(UTC), self.has_level), qos=1)
+            self.sent += 1
+
+
+def payload(time, has_level=True):
+    rng = np.random.default_rng(round(time.timestamp() * 1000))
+    fields = {"ts": time.isoformat(), "flow": rng.normal(50), "level": rng.normal(3)}
+    return json.dumps(fields if has_level else {key: fields[key] for key in ("ts", "flow")}).encode()
+
+
+def is_building(watch):
+    children = psutil.Process(watch.process.pid).children(recursive=True)
+    return any("--configfile" in child.cmdline() for child in children if child.is_running())
+
+
+def test_nothing_is_lost_or_sent_twice_through_a_kill_mid_build_and_a_broker_restart(folder, mosquitto):
+    landing, now = Landing(folder / "raw"), datetime.now(UTC)
+    for ago in range(20, 0, -1):
+        landing.add("plant/pump", payload(then := now - timedelta(seconds=ago)), then)
+    landing.commit()
+    with receiving() as receiver:
+        environment = os.environ | {URLS_VARIABLE: f"{receiver.url}/{SECRET}"}
+        receiver.is_down = True
+        with Collecting(folder, mosquitto.url, "watch_seconds=15", target="watch", env=environment) as first:
+            publisher = Publisher(mosquitto.url)
+            wait_for(lambda: publisher.sent > 1)
+            publisher.has_level = False
+            wait_for(lambda: "did not take alert 1" in first.said, 120)
+            wait_for(lambda: is_building(first))
+            time.sleep(2)
+            first.kill()
+        with Collecting(folder, mosquitto.url, "watch_seconds=1", target="watch", env=environment) as second:
+            publisher.has_level = True
+            mosquitto.stop()
+            wait_for(lambda: "Broker lost" in second.said)
+            mosquitto.start()
+            receiver.is_down = False
+            wait_for(lambda: receiver.has("Recovered, reporting", "Recovered, broker"), 120)
+            publisher.stopping.set()
+            publisher.join()
+            wait_for(lambda: not publisher.client._out_messages)
+            publisher.client.disconnect()
+            time.sleep(0.5)
+        assert second.process.returncode == 0, second.said
+
+    assert sorted(alert["title"] for alert in receiver.alerts) == [
+        "Broker lost",
+        "Recovered, broker back",
+        "Recovered, reporting again: plant/pump/level",
+        "Silent: plant/pump/level",
+    ]
+    assert folder.read("results/alerts.csv")["delivery"].to_list() == ["sent"] * 4
+    folder.build("processed/tidy.parquet")
+    assert len(folder.read("processed/tidy.parquet").filter(tag="plant/pump/flow")) == 20 + publisher.sent
+    written = [path.read_bytes() for path in folder.path.rglob("*") if path.is_file()]
+    assert not any(SECRET.encode() in content for content in [*written, first.said.encode(), second.said.encode()])
+
+
+def test_a_failed_build_is_reported_and_collection_goes_on(folder, embedded):
+    folder.write("raw/historian/notes.csv", "no table here")
+    with Collecting(folder, embedded, "watch_seconds=1", target="watch") as watch:
+        wait_for(lambda: "Build failing" in watch.said)
+        publisher = Publisher(embedded)
+        wait_for(lambda: any(folder.path.glob("raw/stream-*")))
+        publisher.stopping.set()
+        publisher.client.disconnect()
+    assert watch.said.count("the build failed, and collection goes on. raw/historian/notes.csv") == 1
+
+
+def test_a_url_that_apprise_cannot_use_is_refused_without_being_shown(folder, monkeypatch):
+    monkeypatch.setenv(URLS_VARIABLE, f"json://127.0.0.1:1/a nosuch://{SECRET}")
+    result = folder.run("watch", "--config", "mqtt_url=mqtt://127.0.0.1:1")
+    assert f"URL 2 in {URLS_VARIABLE}" in result.stdout and SECRET not in result.stdout
