@@ -3,6 +3,7 @@
 from functools import partial
 
 from scripts.plant.ingest.envelope import plant_born_in
+from scripts.workflow.allocation import let_jobs_reuse_memory
 from scripts.workflow.folders import ROOT
 from scripts.workflow.inventory import survey
 from scripts.workflow.plan import Plan
@@ -15,6 +16,8 @@ from scripts.workflow.wiring import Wiring, fingerprints, folder_of, in_store, m
 ENVIRONMENT = str(ROOT / "envs/tagmill.yaml")
 SIMULATOR_ENVIRONMENT = str(ROOT / "envs/simulator.yaml")
 PAGE_FRAME = ROOT / "scripts/reporting/templates/page.html.j2"
+
+let_jobs_reuse_memory()
 
 with short_errors():
     given = load(config)

@@ -381,58 +381,34 @@ rule disturbances:
         "../scripts/plant/detect/disturbances.py"
 
 
-rule summary:
-    """Each tag's figures, and each state's hours, by shift, day and month."""
+rule review:
+    """Each tag's figures and each state's hours, by shift, day and month, and each sensor's health."""
     input:
         contract=rules.kinds.output.contract,
         tidy=rules.deduplicate.output.tidy,
         arrivals=rules.deduplicate.output.arrivals,
         quarantine=rules.deduplicate.output.quarantine,
+        grid=rules.grid.output.grid,
         segments=rules.grid.output.segments,
     output:
         summary=report("results/summary.csv", category="Plant"),
         states="results/states.csv",
         review="results/review.json",
         overall="processed/overall.parquet",
-    log:
-        "processed/logs/summary.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2000,
-    params:
-        settings=LOOKED_AT | settings.pick("timezone", "shifts", "fill_continuous", "max_gap_minutes"),
-        code=code("plant.review.summary"),
-    script:
-        "../scripts/plant/review/summary.py"
-
-
-rule tags:
-    """Each sensor's health, each analyser's schedule, and which sensors need attention."""
-    input:
-        contract=rules.kinds.output.contract,
-        grid=rules.grid.output.grid,
-        segments=rules.grid.output.segments,
-        tidy=rules.deduplicate.output.tidy,
-        quarantine=rules.deduplicate.output.quarantine,
-        overall=rules.summary.output.overall,
-        review=rules.summary.output.review,
-    output:
         tags=report("results/tags.csv", category="Plant"),
         health="results/health.csv",
     log:
-        "processed/logs/tags.log",
+        "processed/logs/review.log",
     conda:
         ENVIRONMENT
     threads: plan.whole_plant_threads
     resources:
-        mem_mb=2500,
+        mem_mb=3000,
     params:
-        settings=LOOKED_AT,
-        code=code("plant.review.tags"),
+        settings=LOOKED_AT | settings.pick("timezone", "shifts", "fill_continuous", "max_gap_minutes"),
+        code=code("plant.review.review"),
     script:
-        "../scripts/plant/review/tags.py"
+        "../scripts/plant/review/review.py"
 
 
 rule explain:
@@ -470,8 +446,8 @@ rule report:
         episodes=rules.disturbances.output.episodes,
         movers=rules.disturbances.output.tags,
         detection=rules.disturbances.output.summary,
-        review=rules.summary.output.review,
-        health=rules.tags.output.health,
+        review=rules.review.output.review,
+        health=rules.review.output.health,
         plan=rules.explain.output.plan,
         template=ROOT / "scripts/plant/report/templates/report.md.j2",
     output:
@@ -507,9 +483,9 @@ rule page:
         movers=rules.disturbances.output.tags,
         detection=rules.disturbances.output.summary,
         scores=rules.disturbances.output.scores,
-        review=rules.summary.output.review,
-        overall=rules.summary.output.overall,
-        health=rules.tags.output.health,
+        review=rules.review.output.review,
+        overall=rules.review.output.overall,
+        health=rules.review.output.health,
         template=ROOT / "scripts/plant/report/templates/report.html.j2",
         parts=[PAGE_FRAME, *(ROOT / f"scripts/plant/report/templates/{name}.js" for name in ("report", "live"))],
     output:
@@ -533,11 +509,11 @@ rule workbook:
     """The review, each sensor's health and the episodes, for a spreadsheet."""
     input:
         contract=rules.kinds.output.contract,
-        review=rules.summary.output.review,
-        summary=rules.summary.output.summary,
-        states=rules.summary.output.states,
-        tags=rules.tags.output.tags,
-        health=rules.tags.output.health,
+        review=rules.review.output.review,
+        summary=rules.review.output.summary,
+        states=rules.review.output.states,
+        tags=rules.review.output.tags,
+        health=rules.review.output.health,
         episodes=rules.disturbances.output.episodes,
     output:
         workbook=report("results/review.xlsx", category="Plant"),
@@ -554,5 +530,7 @@ rule workbook:
         "../scripts/plant/report/workbook.py"
 
 
-PLANT_RULES = "contract deduplicate kinds gate watermark clocks grid windows disturbances summary tags explain report page workbook"
+PLANT_RULES = (
+    "contract deduplicate kinds gate watermark clocks grid windows disturbances review explain report page workbook"
+)
 PLANT_RESULTS = [path for name in PLANT_RULES.split() for path in getattr(rules, name).output]

@@ -39,8 +39,8 @@ ENDINGS = [
         f"Plant{SIMULATED}",
         {
             rules.disturbances.output.summary: plant_ending.verdict,
-            rules.summary.output.review: plant_ending.reviewed,
-            rules.tags.output.health: plant_ending.attention,
+            rules.review.output.review: plant_ending.reviewed,
+            rules.review.output.health: plant_ending.attention,
             rules.deduplicate.output.counts: plant_ending.set_aside,
             rules.contract.output.exports: plant_ending.assumed,
             rules.kinds.output.contract: plant_ending.tag_notes,
@@ -71,4 +71,6 @@ ENDINGS = [
     ),
 ]
 
-session.declared = Declared(plan, PRODUCTS, ENDINGS, run_until_stopped=[rules.collect.rule, rules.watch.rule, rules.publish.rule])
+session.declared = Declared(
+    plan, PRODUCTS, ENDINGS, run_until_stopped=[rules.collect.rule, rules.watch.rule, rules.publish.rule]
+)

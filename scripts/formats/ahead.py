@@ -1,6 +1,6 @@
-"""Keep further cores busy, with threads."""
+"""Keep a second core busy in a chain of generators."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
@@ -16,9 +16,3 @@ def ahead(items: Iterable[T]) -> Iterator[T]:
         while made := coming.result():
             coming = pool.submit(list, islice(source, 1))
             yield made.pop()
-
-
-def side_by_side(work: Callable[[T], None], items: Iterable[T], threads: int) -> None:
-    """For work on long arrays, in which NumPy lets go of Python's lock. No two items may change the same thing."""
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(work, items))

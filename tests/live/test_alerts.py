@@ -112,6 +112,7 @@ def test_healthy_sensors_and_old_history_raise_nothing(site):
     site.tag("door", [10, 12, 40, 900], [0, 1, 0, 1], kind=Kind.STATE)
     site.tag("gone long ago", seconds - 9000, noise(seconds, 80), high=60)
     site.tag("replayed", seconds[:100] - 9000, noise(seconds[:100], 80), arrivals=[100] * 100, high=60)
+    site.tag("all the time", range(-4000, 3000, 5))
     site.tag("nightly", [each for each in range(-4000, 3000) if each % 1000 < 600])
     assert site.watch(2940, every=60) == []
 

@@ -23,8 +23,7 @@ from scripts.plant.ingest import stream
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.grid_file import GridFile
 from scripts.plant.model.read_as import read_exports
-from scripts.plant.review import summary
-from scripts.plant.review import tags as tags_script
+from scripts.plant.review import review
 from scripts.plant.tables import check_capture, contract, deduplicate, grid, kinds, windows
 from scripts.workflow.auto import JSON_STREAM
 from scripts.workflow.settings import load
@@ -224,14 +223,13 @@ def windows_of(result, minutes):
 
 def review_of(result):
     """The review's tables, and the sensors' health."""
-    figures = result.run(summary)
-    sensors = result.run(tags_script, overall=figures.overall, review=figures.review)
+    figures = result.run(review)
     return SimpleNamespace(
         summary=read_csv(figures.summary, text=("shift", "start", "tag", "unit", "total_unit")),
         states=read_csv(figures.states, text=("shift", "start", "tag", "state")),
         review=read_json(figures.review),
-        tags=read_csv(sensors.tags, text=("tag",)),
-        health=read_csv(sensors.health, text=("tag",)),
+        tags=read_csv(figures.tags, text=("tag",)),
+        health=read_csv(figures.health, text=("tag",)),
     )
 
 

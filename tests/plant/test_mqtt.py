@@ -249,7 +249,7 @@ def test_a_file_of_two_formats_has_each_line_read_once():
     lines += [line(datetime(2026, 3, 1, 0, minute, tzinfo=UTC), "site/pump", minute + 0.5) for minute in range(5)]
     result = process(lines, mqtt=[lines])
     assert series(result) == {"level": [0, 1, 2, 3, 4], "site/pump": [0.5, 1.5, 2.5, 3.5, 4.5]}
-    assert len(result.rejected) == 1 and not result.tidy["lateness_min"].any()
+    assert len(result.rejected) == 1 and result.tidy["lateness_min"].max() == 0
 
 
 def test_a_capture_with_no_readings_does_not_stop_an_export():

@@ -9,7 +9,7 @@ from tests.plant.made import steady
 
 REPORTS = {"report", "page"}
 AFTER_WINDOWS = {"windows", "disturbances", "workbook"} | REPORTS
-AFTER_GRID = {"summary", "tags"} | AFTER_WINDOWS
+AFTER_GRID = {"review"} | AFTER_WINDOWS
 MERGED = {"deduplicate", "kinds", "gate", "watermark", "clocks", "grid"} | AFTER_GRID
 WHOLE = {"contract"} | MERGED
 
@@ -35,8 +35,8 @@ def jobs(rule, captures):
         (["fill_continuous=hold"], {"grid"} | AFTER_GRID),
         (["fill_continuous=hold", "fill_analyser=interpolate"], {"grid"} | AFTER_GRID),
         (["window_minutes=15"], {"clocks"} | AFTER_WINDOWS),
-        (["shifts={day: '06:00', night: '18:00'}"], {"summary", "tags", "workbook"} | REPORTS),
-        (["period=2026-03", "running_when=flow>0"], {"summary", "tags", "disturbances", "workbook"} | REPORTS),
+        (["shifts={day: '06:00', night: '18:00'}"], {"review", "workbook"} | REPORTS),
+        (["period=2026-03", "running_when=flow>0"], {"review", "disturbances", "workbook"} | REPORTS),
         (["sensitivity=high"], {"disturbances", "workbook"} | REPORTS),
         (["tag_ranges={level: [0, 60]}"], jobs("validate", "ab") | MERGED),
     ],

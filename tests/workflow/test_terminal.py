@@ -55,7 +55,7 @@ def test_a_dry_run_says_why(built):
         "the setting fill_continuous changed from interpolate to hold; "
         "the setting max_gap_minutes changed from 240 to null"
     )
-    assert why["tags"] == "it follows grid and summary"
+    assert why["review"] == "it follows grid"
     (built / "results/gate.csv").unlink()
     assert built.reasons() == {"gate": "results/gate.csv is missing"}
     built.write("raw/stream-b.ndjson", steady(200, 300))

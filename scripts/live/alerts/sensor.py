@@ -37,6 +37,7 @@ class Moment:
     since_us: int  # what was last heard before this is old history
     plant_since_us: int  # the same for event times
     is_stopped: bool
+    was_stopped: Callable[[Ints], Mask]  # at these event times
     deaths_us: dict[str, int]  # of the Sparkplug scopes that are dead
 
 
@@ -50,6 +51,10 @@ class Sensor:
     def last(self) -> tuple[int, float]:
         """Its newest reading's time and value."""
         return (int(self._time_us[-1]), float(self._values[-1])) if len(self._values) else (0, np.nan)
+
+    def at(self, time_us: Ints) -> Floats:
+        """Its last value by each of these recent times."""
+        return np.asarray(np.r_[np.nan, self._values][np.searchsorted(self._time_us, time_us, "right")])
 
     def add(self, readings: Readings, is_news: bool, nobody_listened: Callable[[Ints, Ints], Mask]) -> None:
         """A late reading shows that the sensor is alive, but not how it stands now."""
@@ -109,10 +114,11 @@ class Sensor:
         return bool(self.tag.formula) or may_stand_still(self.tag) or is_a_resting_value(self.tag, value)
 
     def _limits(self, now: Moment, is_known: bool) -> Iterator[Change]:
-        tag, times, values = self.tag, self._time_us, self._values
-        if not self._unjudged or now.is_stopped or (tag.low is None and tag.high is None):
+        if not self._unjudged or ((tag := self.tag).low is None and tag.high is None):
             return
-        first_new = max(len(values) - self._unjudged, int(np.searchsorted(times, now.plant_since_us)))
+        counts = ~now.was_stopped(self._time_us)
+        times, values = self._time_us[counts], self._values[counts]
+        first_new = int(np.searchsorted(times, max(self._time_us[-self._unjudged], now.plant_since_us)))
         is_slow = len(times) > 1 and np.median(np.diff(times)) >= SLOW_US
         for crossing in crossings(tag, values, first_new, is_known, tag.is_held or bool(is_slow)):
             time_us, value = int(times[crossing.first]), float(values[crossing.sure])

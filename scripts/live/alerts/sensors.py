@@ -10,12 +10,14 @@ from scripts.formats.parquet import Parts
 from scripts.live.alerts.changes import Change, Problem
 from scripts.live.alerts.habits import MEMORY_US
 from scripts.live.alerts.sensor import Moment, Readings, Sensor
-from scripts.plant.model.arrays import Ints, Mask, microseconds
+from scripts.plant.model.arrays import Floats, Ints, Mask, microseconds
+from scripts.plant.model.by_tag import FOREVER
 from scripts.plant.model.contract import AFTER_A_DEATH, Contract
-from scripts.plant.model.formula import calculations, running_condition
+from scripts.plant.model.formula import Formula, calculations, running_condition
 from scripts.units import MILLISECOND, SECOND
 
 MOST_REMEMBERED = 50_000_000  # readings, of the past that is read at the start
+NOW = np.array([FOREVER])
 COLUMNS = ["tag", "value", "event_time", "received_at"]
 
 
@@ -55,7 +57,13 @@ class Sensors:
     ) -> list[Change]:
         """`known` are the tags that have each problem open."""
         condition = running_condition(running_when, plant.tags)
-        if is_stopped := bool(condition and condition(self._latest(plant, condition.inputs))[0] == 0):
+
+        def was_stopped(time_us: Ints) -> Mask:
+            if condition is None:
+                return np.zeros(len(time_us), bool)
+            return np.asarray(condition(self._values_at(time_us, plant, condition)) == 0)
+
+        if is_stopped := bool(was_stopped(NOW)[0]):
             self._stopped_at_us = refresh.until_us
         listening_us = refresh.listening_since_us
         now = Moment(
@@ -65,6 +73,7 @@ class Sensors:
             since_us=refresh.watching_since_us,
             plant_since_us=plant.on_its_clock(refresh.watching_since_us),
             is_stopped=is_stopped,
+            was_stopped=was_stopped,
             deaths_us=_deaths(plant),
         )
         found = [
@@ -102,14 +111,14 @@ class Sensors:
     def _work_out(self, plant: Contract) -> None:
         """A calculated tag has one reading at each refresh."""
         for index, formula in calculations(plant.tags).items():
-            value = formula(self._latest(plant, formula.inputs))
+            value = formula(self._values_at(NOW, plant, formula))
             if not np.isnan(value[0]):
                 time_us = max(self._sensors[plant.tags[each].name].last[0] for each in formula.inputs)
                 reading = Readings(np.array([self.read_until_us]), np.array([time_us]), value)
                 self._sensors[plant.tags[index].name].add(reading, True, lambda starts, _: starts < 0)
 
-    def _latest(self, plant: Contract, indices: list[int]) -> list[np.ndarray]:
-        return [np.array([self._sensors[plant.tags[index].name].last[1]]) for index in indices]
+    def _values_at(self, time_us: Ints, plant: Contract, formula: Formula) -> list[Floats]:
+        return [self._sensors[plant.tags[index].name].at(time_us) for index in formula.inputs]
 
 
 def _deaths(plant: Contract) -> dict[str, int]:

@@ -9,15 +9,12 @@ import polars as pl
 
 from scripts.errors import Refusal
 from scripts.formats.ahead import ahead
-from scripts.formats.files import write_csv, write_parquet
 from scripts.formats.parquet import Parts
-from scripts.formats.records import write_json
 from scripts.plant.model.arrays import Floats, Ints, microseconds
 from scripts.plant.model.by_tag import ByTag, Stretch
 from scripts.plant.model.contract import LOST_MESSAGE, Contract, Session
 from scripts.plant.model.formula import Formula, calculations, running_condition
 from scripts.plant.model.local_time import as_us, local
-from scripts.plant.model.segments import each_segment
 from scripts.plant.model.summaries import Outage, Review
 from scripts.plant.model.timeline import Period, Span, Timeline
 from scripts.plant.review.calendar_rows import Bins, Calendar, Row
@@ -29,7 +26,6 @@ from scripts.plant.tables.quarantine import CONFLICT
 from scripts.units import HOUR, MILLISECOND, MINUTE, SECOND
 from scripts.workflow import journal
 from scripts.workflow.auto import Auto
-from scripts.workflow.job import Job, run, typed
 
 MAX_ROWS = 30_000_000
 NOT_THE_SENSORS = [CONFLICT, "another plant"]  # reasons for quarantine. In a conflict the rival was kept.
@@ -177,17 +173,22 @@ def review_of(
     )
 
 
-def main(job: Job) -> None:
-    plant, settings = Contract.read(job.input.contract), typed(ReviewSettings, job.params.settings)
-    timeline = Timeline.of(each_segment(pl.read_parquet(job.input.segments)), plant, settings.period)
-    readings = ByTag(job.input.tidy, job.input.arrivals, plant)
+@dataclass(frozen=True)
+class Summed:
+    summary: pl.DataFrame
+    states: pl.DataFrame
+    overall: pl.DataFrame  # a row for each tag
+    review: Review
+
+
+def summed(readings: ByTag, quarantine: Parts, timeline: Timeline, plant: Contract, settings: ReviewSettings) -> Summed:
     rows, reviewed = rows_and_spans(timeline, readings.first_us, settings)
     if len(rows) * len(plant.tags) > MAX_ROWS:
         raise Refusal(
             f"summary.csv would have {len(rows) * len(plant.tags):,} rows, and the limit is {MAX_ROWS:,}. "
             "Set a shorter `period`, such as a month."
         )
-    record = Record(readings, plant, drawing_of(plant, timeline, Parts(job.input.quarantine), settings))
+    record = Record(readings, plant, drawing_of(plant, timeline, quarantine, settings))
     bins, running = Bins([*reviewed, *(row.span for row in rows)]), Running.always()
     if condition := running_condition(settings.running_when, plant.tags):
         running = Running.of(
@@ -195,16 +196,11 @@ def main(job: Job) -> None:
         )
     runs_us, looked_us = time_by_bin(bins, running)
     measured = Measured(plant.tags, tally(record, bins, running), bins, looked_us)
-
-    overall, running_us = (
-        measured.overall(reviewed),
-        float(bins.gathered(runs_us, reviewed).sum()) if condition else None,
+    overall = measured.overall(reviewed)
+    running_us = float(bins.gathered(runs_us, reviewed).sum()) if condition else None
+    return Summed(
+        measured.summary(rows, settings.timezone),
+        measured.states(rows, settings.timezone),
+        overall,
+        review_of(timeline, reviewed, overall, running_us, plant, settings),
     )
-    write_csv(measured.summary(rows, settings.timezone), job.output.summary)
-    write_csv(measured.states(rows, settings.timezone), job.output.states)
-    write_parquet(overall, job.output.overall)
-    write_json(review_of(timeline, reviewed, overall, running_us, plant, settings), job.output.review)
-
-
-if __name__ == "__main__":
-    run(main)

@@ -2,31 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass, fields
-from functools import partial
 
 import numpy as np
 import polars as pl
 
-from scripts.formats.ahead import ahead, side_by_side
-from scripts.formats.files import write_csv
-from scripts.formats.records import read_json
 from scripts.plant.model.arrays import Ints, microseconds
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.formula import running_condition
 from scripts.plant.model.grid_file import GridFile, stopped_rows
-from scripts.plant.model.segments import each_segment
 from scripts.plant.model.summaries import Attention, Review
-from scripts.plant.model.timeline import Period, Timeline
+from scripts.plant.model.timeline import Timeline
 from scripts.plant.review.checkup import Checkup, looked_at
 from scripts.plant.review.verdicts import Sensor, ranked
 from scripts.units import MINUTE, MINUTES_PER_HOUR
-from scripts.workflow.job import Job, run, typed
-
-
-@dataclass(frozen=True)
-class HealthSettings:
-    period: Period | None
-    running_when: str | None
 
 
 @dataclass(frozen=True)
@@ -52,20 +40,15 @@ def schedule(declared_hours: float, stamps: Ints, segments: pl.DataFrame) -> Sch
 
 
 def checked(
-    grid: GridFile,
-    segments: pl.DataFrame,
-    plant: Contract,
-    timeline: Timeline,
-    running_when: str | None,
-    threads: int = 1,
+    grid: GridFile, segments: pl.DataFrame, plant: Contract, timeline: Timeline, running_when: str | None
 ) -> list[Checkup]:
     stopped = stopped_rows(grid, running_condition(running_when, plant.tags), plant, segments)
     outage_us = sum(span.length_us for span in timeline.outages)
     checkups = {tag.name: Checkup(tag, outage_us) for tag in plant.tags}
     for stretch, instants in looked_at(grid, segments, timeline, stopped):
-        for tags, columns in ahead(grid.by_tags(plant.tags, stretch)):
-            add = partial(Checkup.add, grid=columns, instants=instants)
-            side_by_side(add, [checkups[tag.name] for tag in tags], threads)
+        for some, columns in grid.by_tags(plant.tags, stretch):
+            for tag in some:
+                checkups[tag.name].add(columns, instants)
     return list(checkups.values())
 
 
@@ -104,22 +87,6 @@ def sensors_of(checkups: Sequence[Checkup], overall: pl.DataFrame, plant: Contra
     return sensors
 
 
-def main(job: Job) -> None:
-    plant, segments = Contract.read(job.input.contract), pl.read_parquet(job.input.segments)
-    settings, overall = typed(HealthSettings, job.params.settings), pl.read_parquet(job.input.overall)
-    timeline = Timeline.of(each_segment(segments), plant, settings.period)
-    grid = GridFile(job.input.grid, plant.tags)
-    checkups = checked(grid, segments, plant, timeline, settings.running_when, job.threads)
-    table = tags(checkups, segments, pl.scan_parquet(job.input.tidy), pl.scan_parquet(job.input.quarantine))
-    write_csv(
-        table.hstack(overall.select("availability_pct", "bad_readings", "readings_low", "readings_high")),
-        job.output.tags,
-    )
-    review = read_json(job.input.review, Review)
-    sensors = sensors_of(checkups, overall, plant, timeline)
+def health(sensors: Sequence[Sensor], review: Review) -> pl.DataFrame:
     attention = map(astuple, ranked(sensors, review.availability_pct or 0, review.timezone))
-    write_csv(pl.DataFrame(attention, [field.name for field in fields(Attention)], orient="row"), job.output.health)
-
-
-if __name__ == "__main__":
-    run(main)
+    return pl.DataFrame(attention, [field.name for field in fields(Attention)], orient="row")

@@ -12,6 +12,7 @@ from scripts.plant.model.readings import TEXT
 
 NUMBERS = (float, int)
 LONGEST_TEXT = 200
+MEANINGS = ("day first, early", "day first, late", "month first, early", "month first, late")
 LARGEST = 1e300
 # As a device may send it: `+21.5`, `21,5` or `21.5 °C`. With three digits after it, a comma may part thousands.
 _DIGITS = r"[-+]?(?:\d+\.?\d*|\.\d+|\d+,(?:\d{1,2}|\d{4,}))(?:[eE][-+]?\d+)?"
@@ -70,9 +71,12 @@ def times_of(cells: Sequence[object], arrivals: pl.Series, zone: str, form: str 
         table = table.with_columns(number=pl.coalesce("number", pl.when(is_count).then("text").cast(pl.Float64)))
     spelt = table.filter(pl.col("number").is_null())["text"].drop_nulls().unique()
     table = table.join(_readings_of(spelt, zone, form), on="text", how="left", maintain_order="left")
-    one, other, arrival = pl.col("one"), pl.col("other"), pl.col("arrival")
-    nearer = pl.when((other - arrival).abs() < (one - arrival).abs()).then(other).otherwise(one)
-    time = table.select(pl.coalesce(_from_count(pl.col("number").cast(pl.Float64)), nearer)).to_series()
+    meant = pl.col(MEANINGS[0])
+    for other in map(pl.col, MEANINGS[1:]):
+        is_nearer = (other - pl.col("arrival")).abs() < (pl.col("time") - pl.col("arrival")).abs()
+        table = table.with_columns(time=meant)
+        meant = pl.when(is_nearer | pl.col("time").is_null()).then(other).otherwise("time")
+    time = table.select(pl.coalesce(_from_count(pl.col("number").cast(pl.Float64)), meant)).to_series()
     unread = pl.when(time.is_null()).then(pl.coalesce("text", pl.col("number").cast(pl.String)))
     return Times(time, table.select(unread).to_series(), table["is_local"].fill_null(False))
 
@@ -86,15 +90,15 @@ def _from_count(number: pl.Expr) -> pl.Expr:
 
 
 def _readings_of(texts: pl.Series, zone: str, form: str | None) -> pl.DataFrame:
-    """For each `text`, `one` time that it may mean and an `other`. Those of one spelling are read together."""
-    parts = [pl.DataFrame(schema={"text": pl.String, "one": UTC_TIME, "other": UTC_TIME, "is_local": pl.Boolean})]
+    """For each `text`, the times that it may mean. Those of one spelling are read together."""
+    parts = [pl.DataFrame(schema={"text": pl.String, **dict.fromkeys(MEANINGS, UTC_TIME), "is_local": pl.Boolean})]
     spelling = pl.col("text").str.replace_all(r"\d+", "0").str.replace_all(r"\pL{2,}", "a").str.head(40)
     for _, alike in texts.to_frame("text").group_by(spelling.alias("spelling")):
         cells = alike["text"]
         ways = [dates.by_format(cells, form)] if form else _ways_to_read(cells)
-        one, other = _in_utc(ways[0], zone, "earliest"), _in_utc(ways[-1], zone, "latest")
-        both = {"one": one.fill_null(other), "other": other, "is_local": ways[0].offset.is_null()}
-        parts.append(cells.to_frame().with_columns(**both))
+        times = [_in_utc(way, zone, of_two) for way in (ways[0], ways[-1]) for of_two in ("earliest", "latest")]
+        meanings = dict(zip(MEANINGS, times, strict=True))
+        parts.append(cells.to_frame().with_columns(**meanings, is_local=ways[0].offset.is_null()))
     return pl.concat(parts)
 
 

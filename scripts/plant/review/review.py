@@ -1,0 +1,42 @@
+"""The review: each tag's figures from the readings, and beside that each sensor's health from the grid."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import polars as pl
+
+from scripts.formats.files import write_csv, write_parquet
+from scripts.formats.parquet import Parts
+from scripts.formats.records import write_json
+from scripts.plant.model.by_tag import ByTag
+from scripts.plant.model.contract import Contract
+from scripts.plant.model.grid_file import GridFile
+from scripts.plant.model.segments import each_segment
+from scripts.plant.model.timeline import Timeline
+from scripts.plant.review.summary import ReviewSettings, summed
+from scripts.plant.review.tags import checked, health, sensors_of, tags
+from scripts.workflow.job import Job, run, typed
+
+OF_THE_READINGS = ["availability_pct", "bad_readings", "readings_low", "readings_high"]
+
+
+def main(job: Job) -> None:
+    files, settings = job.input, typed(ReviewSettings, job.params.settings)
+    plant, segments = Contract.read(files.contract), pl.read_parquet(files.segments)
+    timeline = Timeline.of(each_segment(segments), plant, settings.period)
+    with ThreadPoolExecutor(1) as pool:
+        grid = GridFile(files.grid, plant.tags)
+        checking = pool.submit(checked, grid, segments, plant, timeline, settings.running_when)
+        figures = summed(ByTag(files.tidy, files.arrivals, plant), Parts(files.quarantine), timeline, plant, settings)
+        checkups = checking.result()
+
+    write_csv(figures.summary, job.output.summary)
+    write_csv(figures.states, job.output.states)
+    write_parquet(figures.overall, job.output.overall)
+    write_json(figures.review, job.output.review)
+    table = tags(checkups, segments, pl.scan_parquet(files.tidy), pl.scan_parquet(files.quarantine))
+    write_csv(table.hstack(figures.overall.select(OF_THE_READINGS)), job.output.tags)
+    write_csv(health(sensors_of(checkups, figures.overall, plant, timeline), figures.review), job.output.health)
+
+
+if __name__ == "__main__":
+    run(main)
