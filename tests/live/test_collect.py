@@ -3,18 +3,20 @@ import resource
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
+from scripts.formats.captures import SESSION_LOST
 from scripts.live.connection import Broker, Connection, Unreachable
 from scripts.live.embedded import free_port
 from tests.folder import ROOT
 from tests.live.brokers import wait_for
 from tests.live.certificates import certificates
 from tests.live.live import Collecting, landed, put, raw
-from tests.plant.made import birth, steady
+from tests.plant.made import birth, process, steady
 
-MESSAGES = [("plant/a/birth", b"{}"), ("plant/a/telemetry", b'{"a": 1}'), ("plant/a/blob", b"\xff\n\0")]
+MESSAGES = [("plant/a/birth", b"{}"), ("plant/a/telemetry", b'{"sourceTimestamp": 1}'), ("plant/a/blob", b"\xff\n\0")]
 
 
 def collects(folder, url, collector):
@@ -23,7 +25,7 @@ def collects(folder, url, collector):
     wait_for(lambda: landed(folder))
     put(url, ("elsewhere/a", b"1"), *MESSAGES[1:])
     wait_for(lambda: MESSAGES[-1] in landed(folder) or collector.process.poll() is not None)
-    return list(dict.fromkeys(landed(folder))) == MESSAGES
+    return [each for each in dict.fromkeys(landed(folder)) if each[0] != SESSION_LOST] == MESSAGES
 
 
 @pytest.mark.parametrize("stop", ["Ctrl-C", "SIGTERM to all", "SIGTERM to Snakemake"])
@@ -125,6 +127,28 @@ def test_it_subscribes_again_to_a_broker_that_comes_back_without_its_session(fol
         broker.start()
         wait_for(lambda: "reconnected" in collector.said)
         assert collects(folder, broker.url, collector)
+    assert "the connection was lost: the broker or the network closed it" in collector.said
+    assert "had lost this collector's session" in collector.said and landed(folder)[0][0] == SESSION_LOST
+
+
+def test_a_retained_value_is_one_reading_however_often_it_connects(folder, mosquitto):
+    client = Broker(mosquitto.url, Connection()).connect().client
+    client.publish("plant/setpoint", b"4.5", retain=True)
+    client.disconnect()
+    for _ in range(2):
+        said = folder.build("collect", "--config", f"mqtt_url={mosquitto.url}", "collect_minutes=0.01")
+    assert landed(folder) == [("plant/setpoint", b"4.5")] * 2 and "birth" not in said and "session" not in said
+    result = process(mqtt=[raw(folder)])
+    assert (result.tidy["value"].to_list(), result.duplicates) == ([4.5], 1)
+
+
+def test_it_backs_off_from_a_broker_that_keeps_dropping_it(folder, mosquitto):
+    with Collecting(folder, mosquitto.url, "mqtt_client_id=twin", "mqtt_version=5") as collector:
+        for drops in range(1, 5):
+            began = time.monotonic()
+            Broker(mosquitto.url, Connection("5")).connect("twin").client.disconnect()
+            wait_for(lambda drops=drops: collector.said.count("reconnected.") == drops)
+    assert time.monotonic() - began >= 1.6 and "another collector has this `mqtt_client_id`" in collector.said
 
 
 def test_a_disk_that_fills_stops_it_and_loses_nothing(folder, amqtt):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from scripts.errors import Refusal
 from scripts.formats.captures import recorded
-from scripts.live.collect import client_id
+from scripts.live.collector import client_id
 from scripts.live.connection import credentials
 from scripts.live.landing import MAX_PAYLOAD_BYTES, Landing
 from scripts.workflow.broker_url import Address

@@ -44,7 +44,7 @@ def peer(*answers):
 
 def test_a_session_is_resumed_and_asked_to_last_thirty_days():
     with peer(connack(ACCEPTED)) as (broker, heard):
-        broker.connect("line4").disconnect()
+        broker.connect("line4").client.disconnect()
     [connect] = heard
     assert connect.startswith(b"\x00\x04MQTT\x05") and connect.endswith(b"line4")
     assert connect[7] & CLEAN_START == 0

@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -47,7 +48,7 @@ def test_the_birth_is_retained(folder, amqtt):
     assert (topic, len(json.loads(payload)["tags"])) == ("plant/tank/birth", 3)
 
 
-def test_the_demo_shows_alerts_and_their_recoveries(folder):
+def test_the_demo_shows_alerts_and_their_recoveries_and_a_page_that_keeps_itself_current(folder, open_page):
     assert "reached the demo's receiver" in folder.build("demo")
     [demo] = folder.path.glob("results/demo-*")
     alerts = folder.read(demo / "results/alerts.csv").filter(delivery="sent")
@@ -55,3 +56,11 @@ def test_the_demo_shows_alerts_and_their_recoveries(folder):
         assert alerts.filter(kind=kind).select("state", "tags").rows() == [("raised", tag), ("recovered", tag)]
     assert "**Event time is the arrival** for 1 topic" in (demo / "REPORT.md").read_text()
     assert not list((folder / "raw").iterdir())
+
+    page = open_page(path := demo / "results/report.html")
+    assert re.fullmatch(r"Built \d+ s ago. The newest reading came \d+ s ago.", page.inner_text("#age"))
+    page.select_option("#tag", "Well level")
+    path.write_text(path.read_text().replace("<h1>", '<h1 id="next">'))
+    page.clock.set_fixed_time(datetime.now(UTC) + timedelta(minutes=5))
+    page.wait_for_selector("body[data-ready] #next")
+    assert page.input_value("#tag") == "Well level" and page.inner_text("#age").startswith("Not current. Built 5 min")

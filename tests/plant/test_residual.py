@@ -114,3 +114,11 @@ def test_the_benchmark_prints_each_runs_intervals(tmp_path):
     command = [sys.executable, "-m", "benchmarks.detect", tmp_path / "runs.parquet", tmp_path / "birth.json"]
     table = pl.read_csv(subprocess.check_output(command, cwd=ROOT))
     assert table.to_dicts() == [{"run": 1, "start_row": near(200), "end_row": near(260)}]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_hole_shortly_before_a_large_step_does_not_bring_its_onset_forward(seed):
+    values = np.random.default_rng(seed).normal(size=(600, 5))
+    values[400:434, :2] += 50
+    values[380:385] = np.nan
+    assert [start for start, *_ in found(values)] == [400]

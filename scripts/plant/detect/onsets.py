@@ -1,9 +1,12 @@
 """From the signs in each row to episodes: where each begins, and where it ends."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from scripts.plant.detect.base import Episode, runs
+from scripts.plant.detect.evidence import ROWS_AFTER
 from scripts.plant.detect.signs import NEARBY_ROWS, Signs, bridged
 from scripts.plant.model.arrays import Floats, Mask
 
@@ -11,7 +14,7 @@ ONSET_GROWTH = 10.0
 SHARP_SOON_ROWS = 10  # a disturbed stretch with a sharp row this soon after its start began there
 # An upset's own course, and its clearing, also make residuals grow. So a new onset needs time, or must be stronger.
 NEW_AFTER_ROWS, STRONGER_AFTER_ROWS, STRONGER = 90, 25, 1.5
-ORDINARY_JOLT, ABRUPT = 4.0, 2.0
+ORDINARY_JOLT, ABRUPT, A_STEP = 4.0, 2.0, 4.0
 UNSEEN_ROWS = 3
 LEAST_ROWS = 5
 CONFIDENCE = {"high": 8.0, "medium": 4.0, "low": 0.0}  # by peak score
@@ -34,7 +37,7 @@ def find_episodes(signs: Signs) -> list[Episode]:
 
 def onsets(signs: Signs) -> list[int]:
     """Of the rows where an upset could begin, those that are not just the course of the one before."""
-    sharp = sharp_rows(signs.growth)
+    sharp = without_foresight(sharp_rows(signs.growth), signs)
     found: list[int] = []
     strongest = 0.0  # the highest growth since the last onset
     for row in sorted([*np.flatnonzero(sharp).tolist(), *gradual_starts(signs.disturbed, sharp)]):
@@ -52,6 +55,15 @@ def sharp_rows(growth: Floats) -> Mask:
     """Where the residuals grow enough, and more than anywhere nearby."""
     highest_nearby = sliding_window_view(np.pad(growth, NEARBY_ROWS), 2 * NEARBY_ROWS + 1).max(axis=1)
     return np.asarray((growth == highest_nearby) & (growth > ONSET_GROWTH))
+
+
+def without_foresight(sharp: Mask, signs: Signs) -> Mask:
+    """Growth looks ahead, so a large step may give it an early peak, at which nothing has happened yet."""
+    sharp = sharp.copy()
+    for row, later in pairwise(np.flatnonzero(sharp).tolist()):
+        is_abrupt = signs.jolt[later : later + UNSEEN_ROWS].max() > A_STEP * signs.jolt[row : later - 1].max(initial=1)
+        sharp[row] = not (later - row < max(ROWS_AFTER) and is_abrupt)
+    return sharp
 
 
 def gradual_starts(disturbed: Mask, sharp: Mask) -> list[int]:

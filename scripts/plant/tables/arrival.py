@@ -9,7 +9,7 @@ from scripts.formats.files import UTC_TIME
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.pieces import Piece
 from scripts.plant.model.readings import TEXT
-from scripts.units import MINUTE
+from scripts.units import MINUTE, SECOND
 
 ARRIVALS = pl.Schema(
     {"event_time": UTC_TIME, "readings": pl.Int64(), "file": TEXT, "line": pl.Int64()}
@@ -17,7 +17,12 @@ ARRIVALS = pl.Schema(
     | dict.fromkeys(["server_time", "received_at", "received_plant"], UTC_TIME)
     | {"is_historical": pl.Boolean(), "lateness_min": pl.Float64()}
 )
-ORIGINS = pl.Schema({"file": TEXT, "collector": pl.Int32(), "regime": pl.Int32(), "earlier_frontier": UTC_TIME})
+ORIGINS = pl.Schema(
+    {"file": TEXT, "collector": pl.Int32(), "regime": pl.Int32(), "earlier_frontier": UTC_TIME}
+    | {"on_time_us": pl.Int64()}
+)
+# Many publishers share a broker, and a reading that is less behind another than this was sent with it.
+ON_TIME_US = {"mqtt": SECOND}
 
 
 def collectors(pieces: Sequence[Piece]) -> dict[str, int]:
@@ -50,7 +55,7 @@ def origins(pieces: Sequence[Piece], plant: Contract) -> pl.DataFrame:
         collector = numbers.get(piece.file)
         epoch, frontier = reached.get((collector, piece.source), (piece.epoch, None))
         frontier = frontier if epoch == piece.epoch else None
-        rows.append((piece.file, collector, regimes[piece.birth], frontier))
+        rows.append((piece.file, collector, regimes[piece.birth], frontier, ON_TIME_US.get(piece.source or "", 0)))
         newest = max((time for time in (frontier, piece.newest_us) if time is not None), default=None)
         reached[collector, piece.source] = (piece.epoch, newest)
     return pl.DataFrame(rows, dict(ORIGINS) | {"earlier_frontier": pl.Int64()}, orient="row").cast(ORIGINS)
@@ -59,6 +64,6 @@ def origins(pieces: Sequence[Piece], plant: Contract) -> pl.DataFrame:
 def arrivals(runs: pl.DataFrame, origins: pl.DataFrame) -> pl.DataFrame:
     """The runs, whose `piece` is a row of `origins`, with their lateness. An export has no collector, and so none."""
     frontier = pl.max_horizontal("frontier", "earlier_frontier")
-    behind = (frontier - pl.col("event_time")).dt.total_microseconds().clip(0).fill_null(0) / MINUTE
-    lateness = pl.when(pl.col("collector").is_not_null()).then(behind)
+    behind = (frontier - pl.col("event_time")).dt.total_microseconds().fill_null(0)
+    lateness = pl.when(pl.col("collector").is_not_null()).then(behind * (behind >= pl.col("on_time_us")) / MINUTE)
     return runs.hstack(origins[runs["piece"]]).with_columns(lateness_min=lateness)
