@@ -239,7 +239,7 @@ def test_every_line_is_accounted_for():
     ]
     result = read(capture(lambda row, flow: {"flow": f"{flow} l/s"}) + odd)
     assert result.rejected["line"].to_list() == [13, 14, 15] and result.counts["other_messages"] == 3
-    reasons = {"not a finite number": 2, "unreadable event time": 1, "another unit": 1}
+    reasons = {"not a finite number": 1, "missing value": 1, "unreadable event time": 1, "another unit": 1}
     assert result.counts["quarantined_by_reason"] == reasons and series(result) == {"t/flow": FLOWS}
     assert result.counts["sessions_lost"] == [at(34).isoformat()]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from scripts.formats.ahead import ahead
 from scripts.formats.captures import kinds_named
 from scripts.formats.lines import numbered
 from scripts.plant.ingest.blocks import Block, save_tables
@@ -22,7 +23,7 @@ HAS_A_PACE = pl.col("status") != RETAINED
 
 
 def read(path: Path, capture: Capture, paces: Paces) -> Iterator[Block]:
-    for _, lines in numbered(path, journal.progress):
+    for _, lines in ahead(numbered(path, journal.progress)):
         block = capture.block(lines)
         paces.add(block.readings.filter(HAS_A_PACE))
         yield block

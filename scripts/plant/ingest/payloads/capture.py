@@ -3,23 +3,25 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from scripts.errors import Refusal
-from scripts.formats.captures import Kind, blank, decoder_of, instant, kind_of
+from scripts.formats.captures import Kind, decoder_of, instant, kind_of
 from scripts.formats.files import SET_ASIDE, UTC_TIME
 from scripts.plant.ingest.blocks import Block
 from scripts.plant.ingest.envelope import Rejected
 from scripts.plant.ingest.payloads.columns import times_of, values_of
-from scripts.plant.ingest.payloads.messages import Message, message_in
+from scripts.plant.ingest.payloads.items import Items, Objects, objects
+from scripts.plant.ingest.payloads.messages import Message, message_in, messages_in
 from scripts.plant.ingest.payloads.options import Stated, stated_for
 from scripts.plant.ingest.payloads.roles import Known
 from scripts.plant.ingest.payloads.statuses import GOOD
-from scripts.plant.ingest.payloads.turns import naming_keys
-from scripts.plant.ingest.payloads.walk import Gathered, Walker
+from scripts.plant.ingest.payloads.turns import MOST_OBJECTS, naming_keys
+from scripts.plant.ingest.payloads.walk import Walker
 from scripts.plant.ingest.payloads.zones import require_right_zone
 from scripts.plant.model.birth import MAX_TAGS
 from scripts.plant.model.headers import Header
@@ -43,17 +45,17 @@ class Capture:
 
     def __init__(self, header: Header, in_file: Collection[Kind], settings: MqttSettings) -> None:
         self.header, self.units, self.texts = header, dict[str, str](), set[str]()
-        self._in_file, self._settings, self._gathered = in_file, settings, Gathered()
+        self._in_file, self._settings = in_file, settings
         self._walkers: dict[str, Walker] = {}  # by topic
         self._alike: dict[Known, Walker] = {}
 
     def block(self, lines: pl.DataFrame) -> Block:
         """`lines` has their `text`, and the number of each `line`."""
         rejected: list[tuple[int, str]] = []
-        numbers, messages = self._messages(self._own(lines), rejected)
-        self._meet_new_topics(messages)
-        heard = self._heard(numbers, messages, rejected)
-        readings = self._readings(heard, messages)
+        numbers, messages = messages_in(self._own(lines), rejected)
+        heard, payloads = self._heard(numbers, messages, rejected), objects(map(attrgetter("payload"), messages))
+        self._meet_new_topics(heard["topic"], payloads)
+        readings = self._readings(heard, payloads)
         self._count(heard, readings)
         self.texts.update(readings.drop_nulls("value_text")["tag"].unique())
 
@@ -93,29 +95,19 @@ class Capture:
             self.header.note_other(message.topic, time)
         return time is not None
 
-    @staticmethod
-    def _messages(lines: pl.DataFrame, rejected: list[tuple[int, str]]) -> tuple[list[int], list[Message]]:
-        numbers, messages = [], []
-        for text, line in zip(lines["text"].to_list(), lines["line"].to_list(), strict=True):
-            try:
-                messages.append(message_in(text))
-                numbers.append(line)
-            except Rejected as reason:
-                if not blank(text):
-                    rejected.append((line, str(reason)))
-        return numbers, messages
-
-    def _meet_new_topics(self, messages: Sequence[Message]) -> None:
-        new: dict[str, list[object]] = defaultdict(list)
-        for message in messages:
-            if message.topic not in self._walkers:
-                new[message.topic].append(message.payload)
-        for topic, payloads in new.items():
+    def _meet_new_topics(self, topics: pl.Series, payloads: Objects) -> None:
+        places = (
+            topics.to_frame()
+            .with_row_index()
+            .group_by("topic", maintain_order=True)
+            .agg(pl.col("index").head(MOST_OBJECTS))
+        )
+        for topic, own in places.filter(~pl.col("topic").is_in(list(self._walkers))).iter_rows():
             stated = stated_for(topic, self._settings.mqtt_tags)
-            known = Known(stated, frozenset() if stated.ignore else naming_keys(payloads, stated))
-            self._walkers[topic] = self._alike.setdefault(known, Walker(known, self._gathered))
+            known = Known(stated, frozenset() if stated.ignore else naming_keys(payloads[own].tolist(), stated))
+            self._walkers[topic] = self._alike.setdefault(known, Walker(known))
 
-    def _heard(self, numbers: list[int], messages: Sequence[Message], rejected: list[tuple[int, str]]) -> pl.DataFrame:
+    def _heard(self, numbers: pl.Series, messages: Sequence[Message], rejected: list[tuple[int, str]]) -> pl.DataFrame:
         """A row for each message. `received_at` is null for one that is rejected."""
         stamps = pl.Series([message.received_at for message in messages], dtype=pl.String)
         times = stamps.str.to_datetime("%Y-%m-%dT%H:%M:%S%.fZ", time_unit="us", time_zone="UTC", strict=False)
@@ -123,45 +115,46 @@ class Capture:
             times = times.scatter(unusual, pl.Series(list(map(instant, stamps.gather(unusual))), dtype=UTC_TIME))
         rejected += [(numbers[place], "receivedAt is not a time") for place in times.is_null().arg_true()]
         columns = {
-            "line": pl.Series(numbers, dtype=pl.Int64),
+            "line": numbers,
             "topic": pl.Series([message.topic for message in messages], dtype=pl.String),
             "retained": pl.Series([message.retained for message in messages], dtype=pl.Boolean),
         }
         return pl.DataFrame(columns).with_columns(received_at=times)
 
-    def _readings(self, heard: pl.DataFrame, messages: Sequence[Message]) -> pl.DataFrame:
-        gathered, walkers = self._gathered, self._walkers
-        for place in heard["received_at"].is_not_null().arg_true().to_list():
-            message, gathered.message = messages[place], place
-            is_empty = message.payload is None and message.payload_base64 is not None
-            if not (is_empty or (walker := walkers[message.topic]).known.stated.ignore):
-                walker.read(message.topic, message.payload)
-        rows, gathered.rows = gathered.rows, []
-        of_message, tags, values, times, statuses, units = zip(*rows, strict=True) if rows else [()] * 6
-        typed = values_of(values)
-        table = heard[np.array(of_message, np.int64)].with_columns(
-            *typed.drop("unit"),
-            message=pl.Series(of_message, dtype=pl.Int64),
-            tag=pl.Series(tags, dtype=pl.String).cast(TEXT),
-            status=pl.Series(statuses, dtype=pl.String),
-            unit=pl.Series(units, dtype=pl.String).fill_null(typed["unit"]),
-        )
-        return self._with_units(self._with_times(table, times))
+    def _readings(self, heard: pl.DataFrame, payloads: Objects) -> pl.DataFrame:
+        """In the order of their messages."""
+        by_walker: dict[Walker, list[str]] = defaultdict(list)
+        for topic in heard["topic"].unique(maintain_order=True):
+            by_walker[self._walkers[topic]].append(topic)
+        usable, topics = heard["received_at"].is_not_null().to_numpy() & (payloads != ""), heard["topic"].to_numpy()
+        parts = [self._typed(heard, Items.of(payloads[:0], np.zeros(0, np.int64), topics[:0]), Stated())]
+        for walker, own in by_walker.items():
+            if not walker.stated.ignore:
+                places = np.flatnonzero(usable & heard["topic"].is_in(own).to_numpy())
+                parts.append(
+                    self._typed(
+                        heard, walker.readings(Items.of(payloads[places], places, topics[places])), walker.stated
+                    )
+                )
+        table = pl.concat(parts, rechunk=True)
+        table = table if table["message"].is_sorted() else table.sort("message", maintain_order=True)
+        return self._with_units(_timed_by_arrival(table.with_row_index()))
 
-    def _with_times(self, table: pl.DataFrame, cells: Sequence[object]) -> pl.DataFrame:
-        by_way: dict[tuple[str | None, str | None], list[str]] = defaultdict(list)
-        for topic in table["topic"].unique():
-            stated = self._walkers[topic].known.stated
-            by_way[stated.timezone, stated.time_format].append(topic)
-        table, parts = table.with_row_index(), []
-        for (zone, form), topics in by_way.items() or [((None, None), [])]:
-            own = table.filter(pl.col("topic").is_in(topics)) if len(by_way) > 1 else table
-            own_cells = [cells[index] for index in own["index"]] if len(by_way) > 1 else cells
-            times = times_of(own_cells, own["received_at"], zone or self._settings.timezone, form)
-            parts.append(own := own.with_columns(event_time=times.event_time, time_text=times.text))
-            if zone is None:
-                require_right_zone(own.filter(times.is_local), self.header.file, self._settings.timezone)
-        return _timed_by_arrival(pl.concat(parts).sort("index"))
+    def _typed(self, heard: pl.DataFrame, found: Items, stated: Stated) -> pl.DataFrame:
+        values, table, zone = values_of(found.value), heard[found.message], stated.timezone or self._settings.timezone
+        times = times_of(found.time, table["received_at"], zone, stated.time_format)
+        table = table.with_columns(
+            *values.drop("unit"),
+            message=found.message,
+            tag=pl.Series(found.name.tolist(), dtype=pl.String).cast(TEXT),
+            status=pl.Series(found.status.tolist(), dtype=pl.String).cast(TEXT),
+            unit=pl.Series(found.unit.tolist(), dtype=pl.String).fill_null(values["unit"]),
+            event_time=times.event_time,
+            time_text=times.text,
+        )
+        if not stated.timezone and times.is_local.any():
+            require_right_zone(table.filter(times.is_local), self.header.file, zone)
+        return table
 
     def _with_units(self, table: pl.DataFrame) -> pl.DataFrame:
         """A tag's readings in another unit than its first are set aside."""
@@ -185,7 +178,7 @@ class Capture:
         by_topic = readings.group_by("topic").agg(pl.len(), pl.sum("by_arrival"))
         counts: Mapping[str, list[int]] = {topic: own for topic, *own in by_topic.iter_rows()}
         for name in sorted(messages):
-            stated: Stated = self._walkers[name].known.stated
+            stated: Stated = self._walkers[name].stated
             total, by_arrival = counts.get(name, (0, 0))
             topic = Topic(messages[name], total, by_arrival, stated.ignore, stated.patterns)
             header.topics[name] = header.topics.get(name, Topic()) + topic
@@ -202,7 +195,7 @@ def _timed_by_arrival(table: pl.DataFrame) -> pl.DataFrame:
         by_arrival=by_arrival, event_time=pl.coalesce("event_time", pl.when(by_arrival).then("received_at"))
     )
     is_retained = pl.col("by_arrival") & pl.col("retained") & (pl.col("status") == GOOD)
-    table = table.with_columns(status=pl.when(is_retained).then(pl.lit(RETAINED)).otherwise("status"))
+    table = table.with_columns(status=pl.when(is_retained).then(pl.lit(RETAINED, TEXT)).otherwise("status"))
     same = ["tag", "event_time", "by_arrival"]
     crowded = table.filter("by_arrival").filter(pl.len().over(same) > 1)
     if crowded.is_empty():

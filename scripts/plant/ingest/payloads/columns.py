@@ -1,55 +1,57 @@
 """The values and times that were gathered from payloads, as typed columns."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from scripts.formats import dates
 from scripts.formats.files import UTC_TIME
-from scripts.plant.ingest.payloads.walk import Waveform
+from scripts.plant.ingest.payloads.items import Objects, Type, objects, types_of
+from scripts.plant.model.arrays import Mask
 from scripts.plant.model.readings import TEXT
 
-NUMBERS = (float, int)
+SWITCH_WORDS = objects(["false", "true"])
 LONGEST_TEXT = 200
 MEANINGS = ("day first, early", "day first, late", "month first, early", "month first, late")
-LARGEST = 1e300
 # As a device may send it: `+21.5`, `21,5` or `21.5 °C`. With three digits after it, a comma may part thousands.
 _DIGITS = r"[-+]?(?:\d+\.?\d*|\.\d+|\d+,(?:\d{1,2}|\d{4,}))(?:[eE][-+]?\d+)?"
 A_NUMBER = rf"^({_DIGITS})(?:\s+|[%°]|$)(?:[\pL%°]\S{{0,11}})?$"
 A_UNIT = r"^[-+]?[\d.,]+(?:[eE][-+]?\d+)?\s*(.+)?$"
 
 
-def _parted(cells: Sequence[object]) -> tuple[pl.Series, pl.Series]:
-    """The numbers, and all else as text."""
-    if (types := set(map(type, cells))) <= {float, type(None)}:
-        return pl.Series(cells, dtype=pl.Float64), pl.repeat(None, len(cells), dtype=pl.String, eager=True)
-    if types <= {str, type(None)}:
-        return pl.repeat(None, len(cells), dtype=pl.Float64, eager=True), pl.Series(cells, dtype=pl.String)
-    numbers = [float(cell) if type(cell) in NUMBERS and abs(cell) < LARGEST else None for cell in cells]  # type: ignore[arg-type]
-    texts = [None if number is not None else _as_text(cell) for cell, number in zip(cells, numbers, strict=True)]
-    return pl.Series(numbers, dtype=pl.Float64), pl.Series(texts, dtype=pl.String)
+def _parted(cells: Objects) -> pl.DataFrame:
+    """Each cell's `type`, and its `number` or else its `text`."""
+    types = types_of(cells)
+
+    def only(chosen: Mask, kind: type[pl.DataType], own: Objects = cells) -> pl.Series:
+        if not chosen.any():
+            return pl.repeat(None, len(cells), dtype=kind, eager=True)
+        return pl.Series(
+            (own if chosen.all() else np.where(chosen, own, np.array(None))).tolist(), dtype=kind, strict=False
+        )
+
+    texts = cells
+    if (is_switch := types == Type.SWITCH).any():
+        texts = cells.copy()
+        texts[is_switch] = SWITCH_WORDS[cells[is_switch].astype(int)]
+    columns = {"number": only(types == Type.NUMBER, pl.Float64), "text": only(types > Type.NUMBER, pl.String, texts)}
+    return pl.DataFrame(columns | {"type": pl.Series(types)})
 
 
-def _as_text(cell: object) -> str | None:
-    return None if cell is None else str(cell).lower() if isinstance(cell, bool) else str(cell)
-
-
-def _are_waveforms(cells: Sequence[object], texts: pl.Series) -> pl.Series | bool:
-    return pl.Series([type(cell) is Waveform for cell in cells]) if texts.count() else False
-
-
-def values_of(cells: Sequence[object]) -> pl.DataFrame:
+def values_of(cells: Objects) -> pl.DataFrame:
     """`value`, `value_text`, `fault`, and the `unit` that stood after a number."""
-    numbers, texts = _parted(cells)
     text = pl.col("text").str.strip_chars()
     spelt = text.str.extract(A_NUMBER).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    table = pl.DataFrame({"number": numbers, "text": texts}).with_columns(spelt=spelt)
-    return table.with_columns(is_waveform=_are_waveforms(cells, texts)).select(
-        value=pl.coalesce("number", "spelt"),
-        value_text=pl.when(pl.col("spelt").is_null() & (text != "")).then(text.str.head(LONGEST_TEXT)).cast(TEXT),
-        fault=pl.when("is_waveform").then(pl.lit("not a measurement", TEXT)),
-        unit=pl.when(pl.col("spelt").is_not_null()).then(text).str.extract(A_UNIT),
+    return (
+        _parted(cells)
+        .with_columns(spelt=spelt)
+        .select(
+            value=pl.coalesce("number", "spelt"),
+            value_text=pl.when(pl.col("spelt").is_null() & (text != "")).then(text.str.head(LONGEST_TEXT)).cast(TEXT),
+            fault=pl.when(pl.col("type") == Type.WAVEFORM.value).then(pl.lit("not a measurement", TEXT)),
+            unit=pl.when(pl.col("spelt").is_not_null()).then(text).str.extract(A_UNIT),
+        )
     )
 
 
@@ -60,10 +62,9 @@ class Times:
     is_local: pl.Series  # it names no zone
 
 
-def times_of(cells: Sequence[object], arrivals: pl.Series, zone: str, form: str | None) -> Times:
+def times_of(cells: Objects, arrivals: pl.Series, zone: str, form: str | None) -> Times:
     """Where a date can be read in two ways, or an hour comes twice, the time nearer to the arrival is meant."""
-    numbers, texts = _parted(cells)
-    table = pl.DataFrame({"number": numbers, "text": texts, "arrival": arrivals})
+    table = _parted(cells).with_columns(arrival=arrivals)
     if form:
         table = table.with_columns(text=pl.coalesce("text", pl.col("number").cast(pl.Int64, strict=False)), number=None)
     else:

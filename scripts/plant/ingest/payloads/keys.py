@@ -24,6 +24,8 @@ QUALITIES = _words("statuscode qualitycode quality opcquality")
 VALUE_QUALITIES = _words("q qual qc good isgood valid isvalid status")  # which are one only beside a value
 UNITS = _words("unit units uom engunit engunits unitofmeasurement u")
 
+OF_A_READING = {*ALL_TIMES, *QUALITIES, *VALUE_QUALITIES, *UNITS, "v", "id", "uid", "uuid"}
+
 # What tells series apart: in any object, and beside a value
 _THINGS = "device|dev|sensor|host|machine|asset|equipment|station|site|meter|node|gateway|plc|inverter|turbine|logger"
 _PLACES = "line|room|zone|area|tank|pump|well|cell|channel|probe"
@@ -35,6 +37,7 @@ VALUE_NAMES = re.compile(
     r"(?:tag|point|datapoint|signal|variable|var|metric|parameter|item|field|measurement|measure|property|register)"
     r"(?:name|id|path)?|key|label|path|address|n|type"
 )
+WIDEST = _words("site siteid location publisherid")
 IDS = _words("id uid uuid")  # of a thing, or of the message
 NUMBERED = re.compile(r".*(?:id|no|nr|number)|channel|register|address|serial|sn|imei")
 DATA_TYPE = re.compile(

@@ -4,11 +4,13 @@ import base64
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
+import polars as pl
 
-from scripts.formats.captures import BYTE_ORDER_MARK
+from scripts.formats.captures import BYTE_ORDER_MARK, blank
 from scripts.plant.ingest.envelope import Rejected
 
 # InfluxDB's line protocol, which Telegraf sends unless it is told otherwise
@@ -31,17 +33,41 @@ class Message(msgspec.Struct, rename="camel", gc=False):
 _DECODE = msgspec.json.Decoder(Message).decode
 
 
+def messages_in(lines: pl.DataFrame, rejected: list[tuple[int, str]]) -> tuple[pl.Series, list[Message]]:
+    """With the number of each one's line. Other lines are added to `rejected`, each with its reason."""
+    texts, numbers = lines["text"].to_list(), lines["line"]
+    with suppress(ValueError, RecursionError, Rejected):  # it is quicker where no line is odd
+        messages = list(map(_DECODE, texts))
+        for message in [each for each in messages if each.payload is None]:
+            _fill_in(message)
+        return numbers, messages
+    kept, messages = [], []
+    for text, line in zip(texts, numbers.to_list(), strict=True):
+        try:
+            messages.append(message_in(text))
+            kept.append(line)
+        except Rejected as reason:
+            if not blank(text):
+                rejected.append((line, str(reason)))
+    return pl.Series(kept, dtype=pl.Int64), messages
+
+
 def message_in(line: str) -> Message:
     try:
         message = _DECODE(line)
     except (ValueError, RecursionError):
         message = _with_care(line)
     if message.payload is None:
-        if message.payload_file:
-            raise Rejected("the payload is too large to be a reading")
-        if message.payload_base64:
-            message.payload = _text_payload(message.payload_base64)
+        _fill_in(message)
     return message
+
+
+def _fill_in(message: Message) -> None:
+    """The payload of one that was not sent as JSON."""
+    if message.payload_file:
+        raise Rejected("the payload is too large to be a reading")
+    if message.payload_base64 is not None:
+        message.payload = _text_payload(message.payload_base64)
 
 
 def _with_care(line: str) -> Message:

@@ -1,9 +1,9 @@
 """The part that each key of a payload's object plays, by its name, the keys beside it and its value."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum, IntFlag, auto
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,23 +13,44 @@ from scripts.plant.ingest.payloads.options import Paths, Stated
 from scripts.plant.ingest.payloads.statuses import tells_quality
 from scripts.plant.model.states import FAMILIAR
 
-A_TIME = re.compile(r"\d{10}|\d{8}T|.*\d\d.*[T _]\d\d?:\d\d")
+A_TIME = re.compile(r"\d{4}-\d\d-\d\d.\d|\d{10}|\d{8}T|.{0,12}\d\d.{0,20}[T _]\d\d?:\d\d")
 A_TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
 FIRST_COUNT = 10**9  # seconds since 1970. A smaller number is a device's uptime.
 
 
-class Role(Enum):
+class Role(IntEnum):
     CONTENT = auto()  # a reading, or more of them, named by its key
     WRAPPER = auto()  # the same, but the key adds nothing to the name
     VALUE = auto()  # the object's own
     FIELDS = auto()  # an object whose keys are all tags, as OPC UA's and Telegraf's
+    ABOUT = auto()  # a header, whose names and time are those of the object around it
     LABELS = auto()  # Telegraf's `tags`
     NAME = auto()
     TIME = auto()
     DAY = auto()  # a date, whose time of day is under another key
     QUALITY = auto()
     UNIT = auto()
+    NO_DATA = auto()  # it says that its object has no readings
     NOTHING = auto()
+
+
+class Mark(IntFlag):
+    """What an object's keys show of it. The first are such a key itself."""
+
+    V = auto()
+    ID = auto()
+    NAME = auto()
+    DATE = auto()
+    FIELDS = auto()
+    PAYLOAD = auto()
+    SOURCETIMESTAMP = auto()
+    DATASETWRITERNAME = auto()
+    A_VALUE = auto()
+    A_STRANGER = auto()  # a key that a single reading would not have
+    AMONG_FIELDS = auto()
+
+
+MARKS = 2 * max(Mark)
 
 
 class Guess(NamedTuple):
@@ -60,7 +81,7 @@ def is_time_of_day(value: object) -> bool:
 
 def _is_meant_as_a_time(value: object) -> bool:
     """A word in a timestamp costs its reading. A count since the start, or a time with no date, leaves the arrival."""
-    return is_time(value) or (isinstance(value, str) and value[:1].isalpha())
+    return bool(A_TIME.match(value) or value[:1].isalpha()) if isinstance(value, str) else is_time(value)
 
 
 @lru_cache(2**16)
@@ -84,26 +105,40 @@ def _holds_more(value: object) -> bool:
     return isinstance(value, dict | list)
 
 
-def guesses(spelt: Collection[str], known: Known, are_fields: bool) -> list[Guess]:
-    """For an object with these keys."""
-    names = [name_key(key) for key in spelt]
-    has_value = not are_fields and _has_value(spelt, names, known.stated)
-    found = []
-    for key, name in zip(spelt, names, strict=True):
-        guess = _of_field(key, name) if are_fields else _recognised(key, name, names, has_value, known)
-        found.append(_as_stated(key, guess, known.stated))
-    return found
+def _is_an_object(value: object) -> bool:
+    return isinstance(value, dict)
 
 
-def _has_value(spelt: Collection[str], names: list[str], stated: Stated) -> bool:
-    """Beside keys that are no reading's, `v` is a voltage. OPC UA leaves out the value of a bad reading."""
+def _is_single(value: object) -> bool:
+    return not _holds_more(value)
+
+
+def marks_of(key: str, stated: Stated) -> Mark:
+    name = name_key(key)
+    marks = Mark.__members__.get(name.upper(), Mark(0))
     if stated.value:
-        return any(_is_among(key, stated.value) for key in spelt)
-    if any(name in keys.VALUES[:-1] or keys.TYPED_VALUE.fullmatch(name) for name in names):
-        return True
-    usual = {*keys.ALL_TIMES, *keys.QUALITIES, *keys.VALUE_QUALITIES, *keys.UNITS, *keys.IDS, "v"}
-    others = [name for name in names if name not in usual]
-    return "v" in names and all(keys.NAMES.fullmatch(each) or keys.VALUE_NAMES.fullmatch(each) for each in others)
+        return marks | (Mark.A_VALUE if _is_among(key, stated.value) else Mark.A_STRANGER)
+    if name != "v" and (name in keys.VALUES or keys.TYPED_VALUE.fullmatch(name)):
+        return marks | Mark.A_VALUE
+    is_usual = name in keys.OF_A_READING or keys.NAMES.fullmatch(name) or keys.VALUE_NAMES.fullmatch(name)
+    return marks if is_usual else marks | Mark.A_STRANGER
+
+
+def guess(key: str, beside: Mark, known: Known) -> Guess:
+    """`beside` has the marks of all the object's keys. Among strangers, `v` is a voltage."""
+    name, is_lone_v = name_key(key), Mark.V in beside and Mark.A_STRANGER not in beside
+    if Mark.AMONG_FIELDS in beside:
+        return _as_stated(key, _of_field(key, name), known.stated)
+    return _as_stated(key, _recognised(key, name, beside, Mark.A_VALUE in beside or is_lone_v, known), known.stated)
+
+
+def precedence(key: str, role: Role) -> tuple[int, str]:
+    """Among an object's keys with one role. It does not depend on their order, which may vary."""
+    name = name_key(key)
+    if role is Role.NAME:
+        is_of_a_value = name in ("name", "displayname", *keys.IDS) or keys.VALUE_NAMES.fullmatch(name)
+        return (2 if is_of_a_value else int(name not in keys.WIDEST)), key
+    return (keys.ALL_TIMES.index(name) if name in keys.ALL_TIMES else -1), key
 
 
 def _of_field(key: str, name: str) -> Guess:
@@ -112,28 +147,41 @@ def _of_field(key: str, name: str) -> Guess:
     return Guess(Role.NOTHING if keys.BOOKKEEPING.fullmatch(name) or keys.AN_ID.fullmatch(key) else Role.CONTENT)
 
 
-def _recognised(key: str, name: str, beside: list[str], has_value: bool, known: Known) -> Guess:
+def _recognised(key: str, name: str, beside: Mark, has_value: bool, known: Known) -> Guess:
     if key in known.names:
         return Guess(Role.NAME, _is_text_or_whole)
+    if key == "MessageType":
+        return Guess(Role.NO_DATA, _has_no_data, Role.NOTHING)
     if has_value and (name in keys.VALUES or keys.TYPED_VALUE.fullmatch(name)):
         return Guess(Role.VALUE)
     return (
-        _as_time(key, name, beside)
+        _as_header(name)
+        or _as_time(name, beside)
         or _as_quality(name, beside, has_value)
         or _as_name(name, beside, has_value)
         or _as_content(key, name, beside, has_value)
     )
 
 
-def _as_time(key: str, name: str, beside: list[str]) -> Guess | None:
+def _has_no_data(message_type: object) -> bool:
+    return isinstance(message_type, str) and message_type.startswith("ua-") and message_type not in keys.UA_DATA
+
+
+def _as_header(name: str) -> Guess | None:
+    if name == "device":
+        return Guess(Role.NAME, _is_text_or_whole, Role.ABOUT)
+    return Guess(Role.ABOUT) if name in keys.ABOUT else None
+
+
+def _as_time(name: str, beside: Mark) -> Guess | None:
     if name in keys.TIMES:
         return Guess(Role.TIME, _is_meant_as_a_time, Role.NOTHING)
     if name == "date":
         return Guess(Role.TIME, is_time, Role.DAY)
-    if name == "time" and "date" in beside:
+    if name == "time" and Mark.DATE in beside:
         return Guess(Role.TIME, lambda value: is_time(value) or is_time_of_day(value))
     if name in keys.MAYBE_TIMES:
-        return Guess(Role.TIME, is_time, Role.NOTHING if "v" in beside and "id" in beside else Role.CONTENT)
+        return Guess(Role.TIME, is_time, Role.NOTHING if Mark.V in beside and Mark.ID in beside else Role.CONTENT)
     if name in keys.LATER_TIMES:
         return Guess(Role.TIME, is_time, Role.NOTHING)
     if keys.OTHER_TIME.fullmatch(name):
@@ -141,8 +189,8 @@ def _as_time(key: str, name: str, beside: list[str]) -> Guess | None:
     return None
 
 
-def _as_quality(name: str, beside: list[str], has_value: bool) -> Guess | None:
-    is_opc_ua = "payload" in beside or "sourcetimestamp" in beside
+def _as_quality(name: str, beside: Mark, has_value: bool) -> Guess | None:
+    is_opc_ua = Mark.PAYLOAD in beside or Mark.SOURCETIMESTAMP in beside
     if name == "status" and is_opc_ua:
         return Guess(Role.QUALITY, _is_ua_status)
     if name == "status":  # which may be a machine's
@@ -150,7 +198,7 @@ def _as_quality(name: str, beside: list[str], has_value: bool) -> Guess | None:
     if name in keys.QUALITIES:  # by itself, `quality` may be a yield
         return Guess(Role.QUALITY, None if has_value or is_opc_ua or name != "quality" else _may_be_quality)
     if name in keys.VALUE_QUALITIES and has_value:  # beside `v` alone, `q` may be a reactive power
-        return Guess(Role.QUALITY, None if "v" not in beside or "id" in beside else _may_be_quality)
+        return Guess(Role.QUALITY, None if Mark.V not in beside or Mark.ID in beside else _may_be_quality)
     return None
 
 
@@ -162,8 +210,8 @@ def _may_be_quality(value: object) -> bool:
     return tells_quality(value) or (type(value) is int and value == 0)
 
 
-def _as_name(name: str, beside: list[str], has_value: bool) -> Guess | None:
-    if name == "datasetwriterid" and "datasetwritername" in beside:
+def _as_name(name: str, beside: Mark, has_value: bool) -> Guess | None:
+    if name == "datasetwriterid" and Mark.DATASETWRITERNAME in beside:
         return Guess(Role.NOTHING)
     if name == "type" and has_value:  # OPC UA's is a number
         return Guess(Role.NAME, _is_named, Role.NOTHING)
@@ -174,15 +222,15 @@ def _as_name(name: str, beside: list[str], has_value: bool) -> Guess | None:
     return None
 
 
-def _as_content(key: str, name: str, beside: list[str], has_value: bool) -> Guess:
-    if name in keys.UNITS:  # `unit` may number a machine, and `u` be a voltage
-        return Guess(Role.UNIT, _is_text, Role.NAME if name == "unit" and not has_value else Role.CONTENT)
+def _as_content(key: str, name: str, beside: Mark, has_value: bool) -> Guess:
+    if name in keys.UNITS:  # `u` may be a voltage
+        return Guess(Role.UNIT, _is_text, Role.CONTENT if name == "u" else Role.NOTHING)
     if keys.BOOKKEEPING.fullmatch(name) or keys.AN_ID.fullmatch(key):
         return Guess(Role.NOTHING)
-    if name == "tags" and "fields" in beside:
-        return Guess(Role.LABELS, lambda value: isinstance(value, dict), Role.NOTHING)
-    if (name == "fields" and "name" in beside) or key == "Payload":
-        return Guess(Role.FIELDS, lambda value: isinstance(value, dict))
+    if name == "tags" and Mark.FIELDS in beside:
+        return Guess(Role.LABELS, _is_an_object, Role.NOTHING)
+    if (name == "fields" and Mark.NAME in beside) or key == "Payload":
+        return Guess(Role.FIELDS, _is_an_object)
     return Guess(Role.WRAPPER, _holds_more) if name in keys.WRAPPERS else Guess(Role.CONTENT)
 
 
@@ -192,7 +240,7 @@ def _as_stated(key: str, guess: Guess, stated: Stated) -> Guess:
     for role, paths in by_role.items():
         if _is_among(key, paths):
             is_the_date = role is Role.TIME and len(paths or ()) > 1 and _is_among(key, (paths or ())[:1])
-            return Guess(Role.DAY if is_the_date else role)
+            return Guess(Role.DAY if is_the_date else role, None if role is Role.QUALITY else _is_single)
     if stated.value:
         if _is_among(key, stated.value):
             is_the_value = guess.role is Role.VALUE or (len(stated.value) == 1 and bool(stated.name))

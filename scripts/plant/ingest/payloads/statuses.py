@@ -1,7 +1,6 @@
 """A payload's quality as a reading's status. The codes are those of docs/quality.md."""
 
 import re
-from functools import lru_cache
 
 from scripts.plant.model.quality import (
     IGNITION,
@@ -29,13 +28,11 @@ def tells_quality(value: object) -> bool:
 
 def status_of(value: object, is_opc_ua: bool, good: tuple[str, ...]) -> str:
     """`good` are the entries that the user says are. Zero is good only where the field `is_opc_ua`."""
-    if isinstance(value, dict):  # OPC UA leaves out what is good
-        value = value.get("Code", value.get("Symbol", 0))
-    return GOOD if value is None else _status(str(value), is_opc_ua, good)
-
-
-@lru_cache(2**12)
-def _status(entry: str, is_opc_ua: bool, good: tuple[str, ...]) -> str:
+    if isinstance(value, dict):  # OPC UA's, which leaves out what is good
+        value = value.get("Code", value.get("Symbol"))
+    if value is None:
+        return GOOD
+    entry = str(value)
     if good:
         severity: Severity | None = "Good" if entry.casefold() in map(str.casefold, good) else "Bad"
     elif (code := code_of(entry)) is None:

@@ -6,15 +6,16 @@ turns, and the numbers beside it jump with them or share their time.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from itertools import pairwise
+from operator import or_
 from statistics import fmean
 
 from scripts.formats.sheets import name_key
 from scripts.plant.ingest.payloads import keys
-from scripts.plant.ingest.payloads.layouts import Node
 from scripts.plant.ingest.payloads.options import Stated
-from scripts.plant.ingest.payloads.roles import Known, Role, guesses, is_a_name, is_time
+from scripts.plant.ingest.payloads.roles import Known, Mark, Role, guess, is_a_name, is_time, marks_of
 
 MOST_OBJECTS = 5000
 COMES_BACK = 0.75  # it has at most this share of distinct values
@@ -22,10 +23,13 @@ FEW = 20  # messages, which may all be of different things
 LEAST_TURNS, TURNS, JUMPS = 6, 0.4, 3
 A_MESSAGES = re.compile(r"(?i)[0-9a-f-]{16,}|\d+|(?:msg|message|evt|event)\W?\d+")
 Path = tuple[str, ...]
+Node = Mapping[str, object]
 
 
 def naming_keys(payloads: Sequence[object], stated: Stated) -> frozenset[str]:
     if stated.name is not None or not isinstance(payloads[0], dict | list):
+        return frozenset()
+    if not any(_may_name(node) for _, _, node in _objects(payloads[0])):
         return frozenset()
     by_path: dict[tuple[Path, bool], list[Node]] = defaultdict(list)
     for count, (path, is_item, node) in enumerate(each for payload in payloads for each in _objects(payload)):
@@ -33,6 +37,15 @@ def naming_keys(payloads: Sequence[object], stated: Stated) -> frozenset[str]:
         if count >= MOST_OBJECTS:
             break
     return frozenset(key for (_, are_items), nodes in by_path.items() for key in _naming(nodes, are_items, stated))
+
+
+def _may_name(node: Node) -> bool:
+    return any(
+        keys.AN_ID.fullmatch(key)
+        or key == "unit"
+        or (isinstance(value, str) and name_key(key) not in keys.OF_A_READING)
+        for key, value in node.items()
+    )
 
 
 def _objects(node: object, path: Path = (), is_item: bool = False) -> Iterator[tuple[Path, bool, Node]]:
@@ -48,15 +61,15 @@ def _objects(node: object, path: Path = (), is_item: bool = False) -> Iterator[t
 
 def _naming(nodes: Sequence[Node], are_items: bool, stated: Stated) -> Iterator[str]:
     first = nodes[0]
-    roles = {key: guess.role for key, guess in zip(first, guesses(first, Known(stated), False), strict=True)}
-    for key, role in roles.items():
-        name = name_key(key)
+    beside = reduce(or_, (marks_of(key, stated) for key in first), Mark(0))
+    for key in first:
+        name, role = name_key(key), guess(key, beside, Known(stated)).role
         if name in keys.IDS and type(first[key]) in (str, int):
             if _is_a_things([str(node[key]) for node in nodes if key in node], are_items):
                 yield key
-        elif role in (Role.CONTENT, Role.UNIT, Role.NOTHING) and not keys.STATES.fullmatch(name):
+        elif role in (Role.CONTENT, Role.UNIT, Role.ABOUT, Role.NOTHING) and not keys.STATES.fullmatch(name):
             is_text = isinstance(first[key], str) and not _is_a_number(first[key]) and not is_time(first[key])
-            is_a_tags_id = type(first[key]) is int and keys.AN_ID.fullmatch(key)
+            is_a_tags_id = type(first[key]) is int and (keys.AN_ID.fullmatch(key) or name == "unit")
             if (is_text or is_a_tags_id) and _takes_turns([node for node in nodes if key in node], key, are_items):
                 yield key
 

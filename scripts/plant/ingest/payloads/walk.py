@@ -1,134 +1,149 @@
-"""Walk through a payload, and gather its readings. A name, a time or a quality holds for all that lies below it."""
+"""Walk through payloads, one depth after another. A name, a time or a quality holds for all that lies below it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import replace
+from functools import lru_cache, partial
+from itertools import chain
 from typing import Any
 
-from scripts.plant.ingest.payloads import keys
-from scripts.plant.ingest.payloads.layouts import Form, Layout, Node
-from scripts.plant.ingest.payloads.roles import Known, is_time
+import numpy as np
+
+from scripts.formats.sheets import name_key
+from scripts.plant.ingest.payloads.fields import Fields, Roles
+from scripts.plant.ingest.payloads.items import NOT_LISTED, Items, Objects, Type, Waveform, mapped, objects, types_of
+from scripts.plant.ingest.payloads.roles import Known, Role, is_time
 from scripts.plant.ingest.payloads.statuses import GOOD, status_of
+from scripts.plant.model.arrays import Ints, Mask
 
-MOST_FORMS = 10_000
 MOST_ITEMS = 32  # of a list of bare values. A longer one is a waveform.
-ARRIVAL = None  # in place of a time
-
-
-class Waveform(str):
-    """In place of a value."""
-
-
-@dataclass
-class Gathered:
-    """`rows` has for each reading its message, tag, value, time, status and unit, in the payload's own types."""
-
-    rows: list[tuple[int, str, object, object, str, object]] = field(default_factory=list)
-    message: int = 0
+HOLDING = (Role.CONTENT, Role.WRAPPER, Role.VALUE, Role.FIELDS, Role.ABOUT)
 
 
 class Walker:
     """For the topics of which the same is known."""
 
-    def __init__(self, known: Known, gathered: Gathered) -> None:
-        self.known, self._gathered, stated = known, gathered, known.stated
-        self._forms: tuple[dict[tuple[str, ...], Form], ...] = ({}, {})  # of other objects, and of fields
-        paths = (path for own in (stated.time, stated.name, stated.quality) for path in own or ())
+    def __init__(self, known: Known) -> None:
+        self.stated, self._roles = known.stated, Roles(known)
+        paths = (path for own in (self.stated.time, self.stated.name, self.stated.quality) for path in own or ())
         self._deep = [path.split(".") for path in paths if "." in path]
 
-    def read(self, topic: str, payload: Any) -> None:
-        if type(payload) is dict:
-            self._object(self._with_deep_fields(payload) if self._deep else payload, topic, ARRIVAL, GOOD, None)
-        elif type(payload) is list:
-            self._list(payload, topic, ARRIVAL, GOOD, None)
-        else:
-            self._gathered.rows.append((self._gathered.message, topic, payload, ARRIVAL, GOOD, None))
+    def readings(self, payloads: Items) -> Items:
+        items, found = payloads, []
+        if self._deep:
+            items = replace(items, value=objects(map(self._with_deep_fields, items.value)))
+        while len(items):
+            types = types_of(items.value)
+            found.append(_named_by_place(items[types < Type.OBJECT]))
+            inside = {Type.OBJECT: self._inside_objects, Type.LIST: _inside_lists}
+            deeper = [open_up(items[types == kind]) for kind, open_up in inside.items() if kind.value in types]
+            items = Items.joined([*deeper, items[np.zeros(0, np.int64)]])
+        return Items.joined([*found, items])
 
-    def _object(
-        self, node: Node, name: str, time: object, status: str, unit: object, place: int = -1, are_fields: bool = False
-    ) -> None:
-        """`place` is that in a list."""
-        form = self._forms[are_fields].get(tuple(node)) or self._new_form(node, are_fields)
-        if form.message_type and _is_no_data(node[form.message_type]):
-            return
-        if form.about:
-            node = self._with_what_is_about_it(node, form.about)
-            form = self._form(node)
-        layout = form.layout_of(node)
-        for key in layout.names:
-            name = _with_part(name, node[key])
-        if layout.labels:
-            name = _with_labels(name, node[layout.labels])
-        if layout.time:
-            time = _with_day(node[layout.day], node[layout.time]) if layout.day else node[layout.time]
-        elif place >= 0 and not layout.names and not layout.labels:
-            name = f"{name}/{place}"
-        if layout.quality:
-            own = status_of(node[layout.quality], layout.is_opc_ua, self.known.stated.good_quality)
-            status = own if status == GOOD else status
-        if layout.unit:
-            unit = node[layout.unit]
-        rows, message = self._gathered.rows, self._gathered.message
-        for key, suffix, holds_fields in layout.content:
-            value = node[key]
-            if type(value) is dict:
-                self._object(value, name + suffix, time, status, unit, are_fields=holds_fields)
-            elif type(value) is list:
-                self._list(value, name + suffix, time, status, unit)
-            else:
-                rows.append((message, name + suffix, value, time, status, unit))
-        if layout.lacks_its_value and status != GOOD:
-            rows.append((message, name, None, time, status, unit))
+    def _inside_objects(self, items: Items) -> Items:
+        fields = self._roles.fields_of(items)
+        own = self._with_quality(self._with_names_and_time(items, fields), fields)
+        is_data = ~_among(len(items), fields.of_object[fields.having(Role.NO_DATA)])
+        held = fields.having(*HOLDING)
+        held = held[is_data[fields.of_object[held]]]
+        counts = np.bincount(fields.of_object[held], minlength=len(items))
+        has_value = _among(len(items), fields.of_object[fields.having(Role.VALUE)])
+        own = replace(own, unit=_overlaid(own.unit, fields, Role.UNIT), place=np.full(len(own), NOT_LISTED))
 
-    def _list(self, items: list[Any], name: str, time: object, status: str, unit: object, place: int = -1) -> None:
-        rows, message = self._gathered.rows, self._gathered.message
-        if len(items) == 2 and is_time(items[0]) and not is_time(items[1]) and not isinstance(items[1], dict | list):
-            rows.append((message, name, items[1], items[0], status, unit))
-            return
-        if len(items) > MOST_ITEMS and not isinstance(items[0], dict | list):
-            rows.append((message, name, Waveform(f"a list of {len(items):,} values"), time, status, unit))
-            return
-        name = name if place < 0 else f"{name}/{place}"
-        for own_place, item in enumerate(items):
-            if type(item) is dict:
-                self._object(item, name, time, status, unit, own_place)
-            elif type(item) is list:
-                self._list(item, name, time, status, unit, own_place)
-            else:
-                rows.append((message, f"{name}/{own_place}", item, time, status, unit))
+        inside, role = own[fields.of_object[held]], fields.role[held]
+        is_named = (role == Role.CONTENT) | (role == Role.ABOUT)
+        suffixes = objects(f"/{key}" for key in fields.spelt)
+        inside.name[is_named] += suffixes[fields.key[held[is_named]]]
+        inside.unit[is_named & (has_value | (counts > 1))[fields.of_object[held]]] = None  # it is another reading's
+        inside = replace(inside, value=fields.value[held], are_fields=role == Role.FIELDS)
+        # OPC UA leaves out the value of a bad reading.
+        empty = own[is_data & (counts == 0)]
+        lacking = empty[empty.status != GOOD]
+        return Items.joined([inside, replace(lacking, value=np.full(len(lacking), None))])
 
-    def _form(self, node: Node) -> Form:
-        return self._forms[False].get(tuple(node)) or self._new_form(node, are_fields=False)
+    def _with_names_and_time(self, items: Items, fields: Fields) -> Items:
+        """Those of a header count as the object's own. In a list, one with neither goes by its place."""
+        name, time = items.name.copy(), items.time.copy()
+        for _, which, headers in fields.by_key(Role.ABOUT):
+            which, headers = which[is_object := types_of(headers) == Type.OBJECT], headers[is_object]
+            about = replace(items[which], value=headers, name=name[which], time=time[which])
+            about = self._with_names_and_time(about, self._roles.fields_of(about))
+            name[which], time[which] = about.name, about.time
+        for role, extended in ((Role.NAME, lru_cache(None)(_with_part)), (Role.LABELS, _with_labels)):
+            for _, which, parts in fields.by_key(role):
+                name[which] = objects(map(extended, name[which].tolist(), parts.tolist()), len(which))
+        time = _overlaid(time, fields, Role.TIME)
+        for _, which, days in fields.by_key(Role.DAY):
+            time[which] = objects(map(_with_day, days, time[which]))
+        is_told_apart = _among(
+            len(items), fields.of_object[fields.having(Role.NAME, Role.LABELS, Role.TIME, Role.ABOUT)]
+        )
+        return _named_by_place(
+            replace(items, name=name, time=time, place=np.where(is_told_apart, NOT_LISTED, items.place))
+        )
 
-    def _new_form(self, node: Node, are_fields: bool) -> Form:
-        if len(forms := self._forms[are_fields]) >= MOST_FORMS:
-            forms.clear()
-        return forms.setdefault(tuple(node), Form(tuple(node), self.known, are_fields))
+    def _with_quality(self, items: Items, fields: Fields) -> Items:
+        """What is not good stays so, whatever lies below it."""
+        status = items.status.copy()
+        for key, which, codes in fields.by_key(Role.QUALITY):
+            read = partial(status_of, is_opc_ua=name_key(key).startswith("status"), good=self.stated.good_quality)
+            own = objects(mapped(read, codes.tolist()), len(which))
+            status[which[own != GOOD]] = own[own != GOOD]
+        return replace(items, status=status)
 
-    def _with_what_is_about_it(self, node: Node, about: tuple[str, ...]) -> Node:
-        """The time and the names from a header, as its own."""
-        lifted, rest = dict[str, object](), dict(node)
-        for key in about:
-            if isinstance(header := node[key], dict):
-                layout: Layout = self._form(header).layout_of(header)
-                moved = [own for own in (*layout.names, layout.time, layout.day) if own and own not in node]
-                lifted |= {own: header[own] for own in moved}
-                rest[key] = {own: value for own, value in header.items() if own not in moved}
-        return lifted | rest
-
-    def _with_deep_fields(self, payload: Node) -> Node:
+    def _with_deep_fields(self, payload: object) -> object:
         """With each stated field that lies deeper as a key of its own."""
-        found = dict(payload)
+        found = {}
         for path in self._deep:
-            node: object = payload
+            node = payload
             for key in path:
                 node = node.get(key) if isinstance(node, dict) else None
             if node is not None:
                 found[".".join(path)] = node
-        return found
+        return payload | found if isinstance(payload, dict) else payload
 
 
-def _is_no_data(message_type: object) -> bool:
-    return isinstance(message_type, str) and message_type.startswith("ua-") and message_type not in keys.UA_DATA
+def _inside_lists(items: Items) -> Items:
+    is_pair = np.array([_is_time_and_value(each) for each in items.value], bool)
+    pairs, others = items[is_pair], _named_by_place(items[~is_pair])
+    pairs = replace(pairs, place=np.full(len(pairs), NOT_LISTED), time=objects(time for time, _ in pairs.value))
+    is_waveform = np.array(
+        [len(each) > MOST_ITEMS and not isinstance(each[0], dict | list) for each in others.value], bool
+    )
+    waveforms, others = others[is_waveform], others[~is_waveform]
+    sizes = np.array([len(each) for each in others.value], np.int64)
+    of_list = np.repeat(np.arange(len(others)), sizes)
+    places = np.arange(len(of_list)) - (sizes.cumsum() - sizes)[of_list]
+    return Items.joined(
+        [
+            replace(others[of_list], value=objects(chain.from_iterable(others.value)), place=places),
+            replace(pairs, value=objects(value for _, value in pairs.value)),
+            replace(waveforms, value=objects(Waveform(f"a list of {len(each):,} values") for each in waveforms.value)),
+        ]
+    )
+
+
+def _is_time_and_value(items: list[Any]) -> bool:
+    return len(items) == 2 and is_time(items[0]) and not is_time(items[1]) and not isinstance(items[1], dict | list)
+
+
+def _named_by_place(items: Items) -> Items:
+    if not (is_listed := items.place != NOT_LISTED).any():
+        return items
+    name = items.name.copy()
+    name[is_listed] += objects(f"/{place}" for place in items.place[is_listed].tolist())
+    return replace(items, name=name, place=np.full(len(items), NOT_LISTED))
+
+
+def _among(count: int, places: Ints) -> Mask:
+    return np.asarray(np.bincount(places, minlength=count) > 0)
+
+
+def _overlaid(inherited: Objects, fields: Fields, role: Role) -> Objects:
+    """With each object's own, and of several the one with precedence."""
+    found = inherited.copy()
+    for _, which, values in reversed(list(fields.by_key(role))):
+        found[which] = values
+    return found
 
 
 def _with_part(name: str, part: object) -> str:
@@ -138,11 +153,11 @@ def _with_part(name: str, part: object) -> str:
     return f"{name}/{part}"
 
 
-def _with_labels(name: str, labels: object) -> str:
-    for _, part in sorted(labels.items()) if isinstance(labels, Mapping) else ():
-        name = _with_part(name, part)
+def _with_labels(name: str, labels: Mapping[str, object]) -> str:
+    for key in sorted(labels):
+        name = _with_part(name, labels[key])
     return name
 
 
 def _with_day(day: object, time: object) -> object:
-    return time if is_time(time) else f"{day} {time}"
+    return f"{day} {time}" if isinstance(time, str | int) and not is_time(time) else time
