@@ -9,6 +9,7 @@ dependencies:
       - amqtt==0.12.1
       - annotated-doc==0.0.7
       - annotated-types==0.9.0
+      - apprise==2.4.0
       - argon2-cffi==25.1.0
       - argon2-cffi-bindings==26.2.0
       - argparse-dataclass==2.0.0
@@ -17,6 +18,7 @@ dependencies:
       - certifi==2026.10.19.post1
       - cffi==2.1.1
       - charset-normalizer==3.5.3
+      - click==8.5.1
       - cloudpickle==3.1.3
       - conda-inject==1.3.2
       - configargparse==1.10.2
@@ -47,6 +49,7 @@ dependencies:
       - jsonschema-specifications==2025.9.1
       - jupyter-core==5.9.1
       - kiwisolver==1.5.1
+      - markdown==3.11.5
       - markdown-it-py==4.4.0
       - markupsafe==3.0.4
       - matplotlib==3.11.2
@@ -56,6 +59,7 @@ dependencies:
       - narwhals==2.31.0
       - nbformat==5.11.1
       - numpy==2.6.0
+      - oauthlib==4.0.1
       - packaging==25.0
       - paho-mqtt==2.2.0
       - pandas==3.1.2
@@ -79,6 +83,7 @@ dependencies:
       - pyyaml==6.0.5
       - referencing==0.37.0
       - requests==2.34.2
+      - requests-oauthlib==2.0.0
       - rich==15.0.0
       - rpds-py==2026.12.2
       - scikit-learn==1.10.0
