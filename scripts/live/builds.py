@@ -3,6 +3,7 @@
 import json
 import subprocess
 import tempfile
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from enum import Enum, auto
@@ -20,6 +21,7 @@ from scripts.workflow.terminal import PREFIX
 
 OVERRIDES, LOGS = STATE / "watch-config.json", STATE / "log"
 LOOK_SECONDS = 0.1
+PATIENCE_SECONDS = 900  # with another build in the folder
 
 
 class Ending(Enum):
@@ -39,7 +41,7 @@ class Builds:
     def __init__(self, overrides: Mapping[str, object], cores: int, stopping: Event) -> None:
         OVERRIDES.write_text(json.dumps(overrides, default=str), encoding="utf-8")
         self._command = [*snakemake_in(Path.cwd(), cores), "--configfile", str(OVERRIDES.absolute())]
-        self._stopping, self._last_logs = stopping, set[Path]()
+        self._stopping, self._last_logs, self._built_at = stopping, set[Path](), time.monotonic()
 
     def run(self) -> Outcome:
         if not holds_input(Path("raw")):  # which would build the example
@@ -55,9 +57,11 @@ class Builds:
             said = output.read().decode(errors="replace").strip()
         self._keep_only_the_last_log(earlier_logs)
         if not build.returncode:
+            self._built_at = time.monotonic()
             return Outcome(Ending.BUILT)
         _, is_a_refusal, refusal = f"\n{said}".rpartition(f"\n{PREFIX}")
-        if refusal.startswith(ANOTHER_BUILD) or self._stopping.wait(3 * LOOK_SECONDS):
+        may_be_over_soon = refusal.startswith(ANOTHER_BUILD) and time.monotonic() < self._built_at + PATIENCE_SECONDS
+        if may_be_over_soon or self._stopping.wait(3 * LOOK_SECONDS):
             return Outcome(Ending.NOT_NOW)
         return Outcome(Ending.FAILED, refusal if is_a_refusal else "\n".join(said.splitlines()[-SHOWN_LINES:]))
 

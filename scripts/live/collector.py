@@ -43,10 +43,10 @@ class Listener:
     """It is told of the connection."""
 
     def away(self, since: datetime, cause: str) -> None:
-        """Again and again, for as long as there is none."""
+        """Called again and again, for as long as there is no connection."""
 
     def back(self, session_was_lost: bool) -> None:
-        """Also of the first."""
+        """Called at each connection, the first too."""
 
 
 def client_id(folder: Path) -> str:
@@ -78,6 +78,10 @@ class Collector:
     def running(self) -> bool:
         return not self.stop and time.monotonic() < self.progress.deadline
 
+    @property
+    def has_connected_before(self) -> bool:
+        return self.subscription.exists()
+
     def run(self) -> None:
         with closing(self.progress):
             link, drops = self.first_link(), 0
@@ -98,7 +102,7 @@ class Collector:
         try:
             return self.connect(f"connected to {self.broker.address}, collecting {self.topic}")
         except Unreachable as failure:
-            if not (self.is_patient and self.subscription.exists()):
+            if not (self.is_patient and self.has_connected_before):
                 raise
             return self.reconnect(failure.cause, FIRST_WAIT_SECONDS)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from threading import Event, Thread
 
+from scripts.errors import Refusal
 from scripts.live.alerts.broker import BrokerWatch
 from scripts.live.alerts.changes import Change, Problem, when
 from scripts.live.alerts.delivery import URLS_VARIABLE, deliver, destinations
@@ -18,12 +19,13 @@ from scripts.reporting.prose import count
 from scripts.workflow import journal
 from scripts.workflow.broker_url import Address
 from scripts.workflow.job import Job, run, typed
+from scripts.workflow.locks import hold
 from scripts.workflow.signals import Stop
 from scripts.workflow.terminal import say
 
 FIRST_SECONDS = 5  # for the first messages to come
 FAILURES = 2  # in a row, that are an alert
-LAST_WORDS_SECONDS = 10
+SENDING_SECONDS, LAST_WORDS_SECONDS = 2, 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,13 +70,13 @@ class Refresher:
             seen = (
                 f"At {when(now_us(), self._settings.timezone)} the results are stale, and no sensor is watched: {cause}"
             )
-            self._ledger.enter([Change(Problem.BUILD, "", True, now_us(), seen)])
+            self._ledger.enter([Change.beginning(Problem.BUILD, now_us(), seen)])
 
     def _note_success(self, seconds: float) -> None:
         if self._failures or not self._has_built:
             say(f"the results are up to date, after {seconds:.0f} s. An open results/report.html keeps itself so.")
             seen = f"The results are up to date at {when(now_us(), self._settings.timezone)}."
-            self._ledger.enter([Change(Problem.BUILD, "", False, now_us(), seen)])
+            self._ledger.enter([Change.ending(Problem.BUILD, now_us(), seen)])
         elif seconds > self._settings.watch_seconds and not self._has_overrun:
             say(f"a refresh took {seconds:.0f} s, which is more than `watch_seconds`. Each now follows the last.")
             self._has_overrun = True
@@ -87,10 +89,11 @@ def started(work: Callable[[Event], None], stopping: Event) -> Thread:
 
 
 def main(job: Job) -> None:
+    hold("watch", "another watch")
     settings, stop, stopping, ledger = typed(Watching, job.params.settings), Stop(), Event(), Ledger()
     recipients = destinations(ledger.state.salt)
     broker = BrokerWatch(ledger, str(Address.parse(settings.mqtt_url)), settings.timezone)
-    collector = Collector(settings, stop, broker)  # whose lock also keeps a second watch from the ledger
+    collector = Collector(settings, stop, broker)
     ledger.begin([each.name for each in recipients])
     refresher = Refresher(settings, Builds(job.params.overrides, job.threads, stopping), ledger, broker)
     sent = f"and to {count(len(recipients), 'URL')}" if recipients else f"only, since {URLS_VARIABLE} is not set"
@@ -101,6 +104,11 @@ def main(job: Job) -> None:
     ]
     try:
         collector.run()
+    except Refusal as refusal:
+        if collector.has_connected_before:
+            broker.given_up(str(refusal))
+            time.sleep(SENDING_SECONDS if recipients else 0)
+        raise
     finally:
         stopping.set()
         for thread in threads:

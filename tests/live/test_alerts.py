@@ -1,7 +1,6 @@
 """What `watch` finds in a build's results, with the clock in the test's hands."""
 
 import shutil
-from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ from scripts.formats.files import UTC_TIME, read_csv
 from scripts.formats.parquet import parts_to
 from scripts.live.alerts import ledger as ledger_module
 from scripts.live.alerts.changes import Change, Problem
-from scripts.live.alerts.disturbances import Disturbances, Horizon
+from scripts.live.alerts.disturbances import Horizon, Known, Sightings, news
 from scripts.live.alerts.ledger import LOG, Ledger
 from scripts.live.alerts.results import OF_SENSORS
 from scripts.live.alerts.sensors import Refresh, Sensors
@@ -66,8 +65,8 @@ class Site:
             refresh = Refresh(us(self.now), us(self.listening_since), state.watching_since_us, state.judged_until_us)
             self.sensors.read("tidy", plant, refresh)
             known = {problem: self.ledger.open_subjects(problem) for problem in OF_SENSORS}
-            state.judged_until_us = self.sensors.read_until_us
-            self.ledger.enter(self.sensors.changes(plant, refresh, "UTC", self.running_when, known))
+            changes = self.sensors.changes(plant, refresh, "UTC", self.running_when, known)
+            self.ledger.enter_judgement(changes, us(self.now), Sightings())
         return [(alert.title, alert.raised_us // SECOND - NOON) for alert in state.alerts]
 
 
@@ -155,40 +154,54 @@ def test_a_stopped_plant_raises_nothing_but_a_calculated_limit_and_a_dead_node_d
     assert [title for title, _ in site.watch(300)] == ["Limit passed: double", "Silent: node/x"]
 
 
-def test_an_alert_that_reached_nobody_goes_to_a_mended_url_and_one_that_was_sent_does_not(site):
+def test_a_limit_that_returns_has_not_recovered_and_a_slow_tags_is_told_by_itself(site):
+    seconds = np.arange(120)
+    site.tag("a", seconds, np.where((seconds < 20) | ((seconds > 30) & (seconds < 36)), 1, 9), high=5)
+    site.tag("b", seconds, np.where(seconds < 20, 1, 9), high=5)
+    site.tag("lab", [-7100, -3500, 100], [1, 1, 9], high=5)
+    assert site.watch(105) == [("Limit passed: a and b", 30), ("Limit passed: lab", 105)]
+
+
+def test_what_was_owed_to_a_wrong_url_goes_to_the_mended_one(site):
     site.ledger.begin(["wrong", "right"])
-    site.ledger.enter([Change(Problem.BROKER, "", True, 0, "=lost"), Change(Problem.BUILD, "", True, 0, "fails")])
-    site.ledger.delivered(site.ledger.next_for("right"), "right")
+    site.ledger.enter([Change.beginning(Problem.BROKER, 0, "=lost"), Change.beginning(Problem.BUILD, 0, "fails")])
+    site.ledger.delivered(site.ledger.owed_to("right")[0], "right")
     (ledger := Ledger()).begin(["mended", "right"])
-    assert [alert.owed_to for alert in ledger.state.alerts] == [[], ["mended", "right"]]
-    assert read_csv(LOG)["delivery"].to_list() == ["sent", "waiting"] and "'=lost" in LOG.read_text()
-    shutil.rmtree(Path("results"))
-    assert Ledger().state.alerts == []
+    assert [alert.owed_to for alert in ledger.state.alerts] == [["mended"], ["right", "mended"]]
+    assert read_csv(LOG)["delivery"].to_list() == ["waiting"] * 2 and "'=lost" in LOG.read_text()
 
 
-def episode(start, end, confidence="high", tags="flow"):
+def test_nothing_is_sent_that_could_not_be_saved(site):
+    site.ledger.begin(["url"])
+    shutil.rmtree("results")
+    Path("results").touch()
+    site.ledger.enter([Change.beginning(Problem.BUILD, 0, "fails")])
+    assert site.ledger.owed_to("url") == []
+    Path("results").unlink()
+    assert len(site.ledger.owed_to("url")) == len(Ledger().state.alerts) == 1
+
+
+def episode(start, end, confidence="high", tag="flow"):
     times = [local(us(each), "UTC") for each in (start, end)]
-    said = (tags, "flow fell from 9 to 4", "one sensor", None, False, None, None)
-    return EpisodeRow(f"E{start}", 0, *times, True, "recovery", confidence, 9.0, *said)
+    said = (tag, "flow fell from 9 to 4", "one sensor", None, False, None, None)
+    return EpisodeRow(f"E{start}", 0, *times, True, "recovery", confidence, 9.0, *said), (tag,)
 
 
-def test_an_episode_is_told_once_though_its_onset_shifts():
-    watch, told, still_open = Disturbances(), {}, set()
+def test_an_episode_is_told_once_though_its_onset_shifts_and_another_tags_is_told_too():
+    sightings, still_open = Sightings(), set()
 
     def look(now, *episodes):
+        nonlocal sightings
         horizon = Horizon(us(0), us(now - 60), us(now), SECOND)
-        changes = list(watch.changes(episodes, horizon, told, set(still_open), {"frozen"}, "UTC"))
+        changes, sightings = news(episodes, horizon, Known(sightings, still_open, {"frozen"}), "UTC")
         for change in changes:
-            (still_open.add if change.begins else still_open.remove)(change.subject)
-        return [(change.subject, change.begins) for change in changes]
+            (still_open.add if change.is_beginning else still_open.remove)(change.subject)
+        return [change.subject + "-+"[change.is_beginning] for change in changes]
 
-    old, doubtful, frozen = episode(-500, 50), episode(10, 20, "low"), episode(25, 60, tags="frozen")
+    old, doubtful, frozen = episode(-500, 50), episode(10, 20, "low"), episode(25, 60, tag="frozen")
     assert look(60, old, doubtful, frozen) == []
-    assert look(180, episode(150, 179)) == [("E150", True)]
+    assert look(180, episode(150, 179)) == ["E150+"]
     assert look(240, episode(147, 239)) == []
-    assert look(300, episode(148, 250), episode(280, 283, "medium")) == [("E150", False)]
-    assert look(360, episode(100, 110), episode(148, 250), episode(281, 290, "medium")) == [
-        ("E281", True),
-        ("E281", False),
-    ]
-    assert timedelta(microseconds=told["E150"][1] - told["E150"][0]) == timedelta(seconds=103)
+    assert look(300, episode(148, 250), episode(280, 283, "medium")) == ["E150-"]
+    assert look(360, episode(100, 110), episode(148, 250), episode(281, 290, "medium")) == ["E281+", "E281-"]
+    assert look(420, episode(281, 290), episode(295, 419, tag="level")) == ["E295+"]

@@ -33,6 +33,13 @@ def test_an_offset_of_days_is_one_episode_and_its_end_is_none(plant):
     assert episode["what"] == "temp fell from 94.5 to 80.6"
 
 
+def test_an_episode_at_the_start_of_its_block_stays(plant):
+    edge = ONSET - (int(START.timestamp()) // 60 + ONSET) % 4800
+    plant["press"][edge + 20 : edge + 50] += 3
+    plant["temp"][edge + 3000 : edge + 9000] -= 13.9
+    assert [each["tags"] for each in episodes_of(plant)] == ["press", "temp"]
+
+
 def test_one_that_stays_has_not_recovered(plant):
     plant["temp"][ONSET:] -= 13.9
     [episode] = episodes_of(plant)

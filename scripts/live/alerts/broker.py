@@ -17,13 +17,11 @@ class BrokerWatch(Listener):
     def __init__(self, ledger: Ledger, address: str, zone: str) -> None:
         self._ledger, self._address, self._zone = ledger, address, zone
         self.listening_since_us: int | None = None
-        self._loss: Change | None = None
+        self._loss = self._loss_at(ledger.state.saved_us, "the watch was not running") if ledger.is_resumed else None
 
     def away(self, since: datetime, cause: str) -> None:
-        self.listening_since_us, since_us = None, as_us(since)
-        seen = f"No connection to {self._address} since {when(since_us, self._zone)}: {cause}."
-        self._loss = Change(Problem.BROKER, "", True, since_us, seen)
-        if now_us() - since_us > BLIP_US and not self._ledger.open_subjects(Problem.BROKER):
+        self.listening_since_us, self._loss = None, self._loss_at(as_us(since), cause)
+        if now_us() - as_us(since) > BLIP_US and not self._ledger.open_subjects(Problem.BROKER):
             self._ledger.enter([self._loss])
 
     def back(self, session_was_lost: bool) -> None:
@@ -33,4 +31,11 @@ class BrokerWatch(Listener):
         if session_was_lost:
             seen += " It had lost the session, so messages may be missing."
         losses, self._loss = [self._loss] if self._loss and session_was_lost else [], None
-        self._ledger.enter([*losses, Change(Problem.BROKER, "", False, now, seen)])
+        self._ledger.enter([*losses, Change.ending(Problem.BROKER, now, seen)])
+
+    def given_up(self, cause: str) -> None:
+        self._ledger.enter([self._loss_at(now_us(), f"the watch has stopped, since {cause.rstrip('.')}")])
+
+    def _loss_at(self, time_us: int, cause: str) -> Change:
+        seen = f"No connection to {self._address} since {when(time_us, self._zone)}: {cause}."
+        return Change.beginning(Problem.BROKER, time_us, seen)

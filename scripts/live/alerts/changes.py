@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Self
 
 from scripts.plant.model.local_time import local
 from scripts.reporting.prose import count, listed, moment
@@ -36,11 +37,21 @@ class Change:
 
     problem: Problem
     subject: str  # a tag, or an episode
-    begins: bool
+    is_beginning: bool
     time_us: int
     seen: str  # a sentence, which names the tag and the time
     tags: tuple[str, ...] = ()
     reach_us: int = 0  # within which it may be of one cause with another's
+
+    @classmethod
+    def beginning(
+        cls, problem: Problem, time_us: int, seen: str, subject: str = "", tags: tuple[str, ...] = ()
+    ) -> Self:
+        return cls(problem, subject, True, time_us, seen, tags)
+
+    @classmethod
+    def ending(cls, problem: Problem, time_us: int, seen: str, subject: str = "", tags: tuple[str, ...] = ()) -> Self:
+        return cls(problem, subject, False, time_us, seen, tags)
 
 
 def when(time_us: int, zone: str) -> str:
@@ -53,12 +64,12 @@ def tags_of(changes: Sequence[Change]) -> list[str]:
 
 
 def title_of(changes: Sequence[Change]) -> str:
-    title, tags = TITLES[changes[0].problem][not changes[0].begins], tags_of(changes)
+    title, tags = TITLES[changes[0].problem][not changes[0].is_beginning], tags_of(changes)
     return _one_line(f"{title}: {count(len(tags), 'tag') if len(tags) > 2 else listed(tags)}" if tags else title)
 
 
 def text_of(changes: Sequence[Change]) -> str:
-    more = [f"And {len(changes) - LISTED:,} more, in results/alerts.csv."] if len(changes) > LISTED else []
+    more = [f"And {len(changes) - LISTED:,} more, which results/alerts.csv names."] if len(changes) > LISTED else []
     return "\n".join([*(_one_line(change.seen) for change in changes[:LISTED]), *more])
 
 

@@ -20,7 +20,8 @@ from scripts.workflow.terminal import say
 
 URLS_VARIABLE = "TAGMILL_ALERT_URLS"
 BETWEEN_URLS = re.compile(r"[\s,]+(?=[\w+.-]+://)")
-LOOK_SECONDS, FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.2, 1, 60
+LOOK_SECONDS, FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 0.2, 1.0, 30.0
+PATIENCE, PAST_A_BAD_ONE = 20, 3  # failures, and alerts
 MENTION = re.compile(r"(?<!\w)@(?=\w)|<(?=[!@#])")  # which a chat would take for a call to its members
 
 
@@ -56,15 +57,15 @@ def destinations(salt: str) -> list[Destination]:
 
 
 def deliver(destination: Destination, ledger: Ledger, stopping: Event) -> None:
-    failures = 0
-    while not stopping.wait(
-        min(FIRST_WAIT_SECONDS * 2 ** (failures - 1), LONGEST_WAIT_SECONDS) if failures else LOOK_SECONDS
-    ):
-        if alert := ledger.next_for(destination.name):
-            if destination.send(alert):
-                ledger.delivered(alert, destination.name)
-                failures = 0
-            else:
-                if not failures:
-                    say(f"URL {destination.number} did not take alert {alert.number}. It is tried until it does.")
-                failures = min(failures + 1, 10)
+    """One that fails again and again may be at fault itself, so the others are then tried past it."""
+    failures, wait = 0, LOOK_SECONDS
+    while not stopping.wait(wait):
+        owed = ledger.owed_to(destination.name)[: PAST_A_BAD_ONE if failures >= PATIENCE else 1]
+        if (sent := next(filter(destination.send, owed), None)) or not owed:
+            if sent:
+                ledger.delivered(sent, destination.name)
+            failures, wait = 0 if not sent or sent is owed[0] else failures, LOOK_SECONDS
+            continue
+        if not failures:
+            say(f"URL {destination.number} did not take alert {owed[0].number}. It is tried until it does.")
+        failures, wait = failures + 1, min(max(2 * wait, FIRST_WAIT_SECONDS), LONGEST_WAIT_SECONDS)

@@ -1,16 +1,17 @@
 """Which episodes are news. The newest may shift and change their ids from build to build, so they go by their times."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from scripts.live.alerts.changes import Change, Problem, when
 from scripts.live.alerts.habits import MEMORY_US
 from scripts.plant.detect.episodes import EpisodeRow
 from scripts.plant.model.local_time import as_us
+from scripts.reporting.prose import listed
 
 NEAR_ROWS = 15
 RECENT_ROWS = 60  # an episode that shows up further than this behind the last refresh is an afterthought
-Spans = dict[str, tuple[int, int]]
+ENDINGS = {"recovery": "ended", "becoming usual": "became usual"}
 
 
 @dataclass(frozen=True)
@@ -23,74 +24,67 @@ class Horizon:
     interval_us: int
 
 
-class Disturbances:
-    """One of medium confidence must be there in two builds running."""
+@dataclass(frozen=True)
+class Sighting:
+    """An episode, under the id with which it was first seen."""
 
-    def __init__(self) -> None:
-        self._doubted: Spans = {}
+    name: str
+    start_us: int
+    end_us: int
+    tags: tuple[str, ...]
 
-    def changes(
-        self,
-        episodes: Sequence[EpisodeRow],
-        horizon: Horizon,
-        told: Spans,
-        still_open: Collection[str],
-        stuck: Collection[str],
-        zone: str,
-    ) -> Iterator[Change]:
-        """`told` is brought up to date. An episode of tags that are known to be `stuck` says nothing new."""
-        doubted, self._doubted, near_us = self._doubted, {}, NEAR_ROWS * horizon.interval_us
-        for old in [each for each, (_, end) in told.items() if end < horizon.end_us - MEMORY_US]:
-            del told[old]
-        going_on, ended = set[str](), dict[str, EpisodeRow]()
-        for episode in episodes:
-            span, tags = (as_us(episode.start), as_us(episode.end)), tuple(episode.tags.split("; "))
-            if span[0] < horizon.since_us:
-                continue
-            name = _among(span, told, near_us)
-            if name is None and _is_news(episode, span, horizon, _among(span, doubted, near_us) is not None):
-                if set(tags) <= set(stuck):
-                    continue
-                if episode.confidence != "high" and _among(span, doubted, near_us) is None:
-                    self._doubted[episode.episode] = span
-                    continue
-                told[name := episode.episode] = span
-                still_open = [*still_open, name]
-                seen = f"From {when(span[0], zone)}: {episode.what}. It looks like {episode.looks_like}."
-                yield Change(Problem.DISTURBANCE, name, True, span[0], seen, tags)
-            if name:
-                told[name] = (min(told[name][0], span[0]), max(told[name][1], span[1]))
-                ended[name] = episode
-                if span[1] >= horizon.end_us - near_us:
-                    going_on.add(name)
-        for name in sorted(set(still_open) - going_on):
-            yield _ending(name, ended.get(name), horizon, zone)
+    def is_same_as(self, other: "Sighting", horizon: Horizon) -> bool:
+        near_us = 0 if set(self.tags).isdisjoint(other.tags) else NEAR_ROWS * horizon.interval_us
+        return self.start_us - near_us < other.end_us and other.start_us < self.end_us + near_us
 
 
-def _among(span: tuple[int, int], spans: Spans, near_us: int) -> str | None:
-    return next(
-        (name for name, (start, end) in spans.items() if start - near_us <= span[1] and span[0] <= end + near_us), None
-    )
+@dataclass(frozen=True)
+class Sightings:
+    """What is remembered from one build to the next. One of medium confidence is doubted until it is seen again."""
+
+    told: tuple[Sighting, ...] = ()
+    doubted: tuple[Sighting, ...] = ()
 
 
-def _is_news(episode: EpisodeRow, span: tuple[int, int], horizon: Horizon, was_doubted: bool) -> bool:
-    is_recent = was_doubted or span[1] >= horizon.judged_until_us - RECENT_ROWS * horizon.interval_us
-    return is_recent and episode.confidence != "low" and not episode.explained
+@dataclass(frozen=True)
+class Known:
+    sightings: Sightings
+    still_open: Collection[str]  # the names of those that have not been told to be over
+    stuck: Collection[str]  # tags, of which an episode says nothing new
 
 
-def _ending(name: str, episode: EpisodeRow | None, horizon: Horizon, zone: str) -> Change:
-    if episode is None:
-        seen = f"{name} no longer stands out at {when(horizon.end_us, zone)}. It may have become usual."
-        return Change(Problem.DISTURBANCE, name, False, horizon.end_us, seen)
-    end_us, tags = as_us(episode.end), tuple(episode.tags.split("; "))
-    how = {"recovery": "ended", "becoming usual": "became usual"}.get(
-        episode.ended_by, "gave way to another, or to a gap,"
-    )
-    return Change(
-        Problem.DISTURBANCE,
-        name,
-        False,
-        end_us,
-        f"The disturbance of {', '.join(tags)} {how} at {when(end_us, zone)}.",
-        tags,
-    )
+Episode = tuple[EpisodeRow, tuple[str, ...]]  # with its tags
+
+
+def news(episodes: Sequence[Episode], horizon: Horizon, known: Known, zone: str) -> tuple[list[Change], Sightings]:
+    told = {each.name: each for each in known.sightings.told if each.end_us >= horizon.end_us - MEMORY_US}
+    changes, doubted, latest = [], [], dict[str, Episode]()
+    for row, tags in episodes:
+        seen = Sighting(row.episode, as_us(row.start), as_us(row.end), tags)
+        if seen.start_us < horizon.since_us:
+            continue
+        if same := next((each for each in reversed(told.values()) if each.is_same_as(seen, horizon)), None):
+            told[same.name], latest[same.name] = replace(same, end_us=max(same.end_us, seen.end_us)), (row, tags)
+        elif row.confidence != "low" and not row.explained and not set(tags) <= set(known.stuck):
+            is_recent = seen.end_us >= horizon.judged_until_us - RECENT_ROWS * horizon.interval_us
+            is_confirmed = any(each.is_same_as(seen, horizon) for each in known.sightings.doubted)
+            if is_confirmed or (is_recent and row.confidence == "high"):
+                told[seen.name], latest[seen.name] = seen, (row, tags)
+                said = f"From {when(seen.start_us, zone)}: {row.what}. It looks like {row.looks_like}."
+                changes.append(Change.beginning(Problem.DISTURBANCE, seen.start_us, said, seen.name, tags))
+            elif is_recent:
+                doubted.append(seen)
+    for name in sorted({*known.still_open, *(change.subject for change in changes)}):
+        if name not in latest:
+            said = f"{name} no longer stands out at {when(horizon.end_us, zone)}. It may have become usual."
+            tags = told[name].tags if name in told else ()
+            changes.append(Change.ending(Problem.DISTURBANCE, horizon.end_us, said, name, tags))
+        elif as_us(latest[name][0].end) < horizon.end_us - NEAR_ROWS * horizon.interval_us:
+            changes.append(_ending(name, *latest[name], zone))
+    return changes, Sightings(tuple(told.values()), tuple(doubted))
+
+
+def _ending(name: str, row: EpisodeRow, tags: tuple[str, ...], zone: str) -> Change:
+    how = ENDINGS.get(row.ended_by, "gave way to another, or to a gap,")
+    said = f"The disturbance of {listed(tags, 3)} {how} at {when(as_us(row.end), zone)}."
+    return Change.ending(Problem.DISTURBANCE, as_us(row.end), said, name, tags)

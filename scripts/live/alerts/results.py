@@ -6,30 +6,29 @@ import polars as pl
 
 from scripts.formats.records import read_json
 from scripts.live.alerts.changes import Problem
-from scripts.live.alerts.disturbances import Disturbances, Horizon
+from scripts.live.alerts.disturbances import Episode, Horizon, Known, news
 from scripts.live.alerts.ledger import Ledger
 from scripts.live.alerts.sensors import Refresh, Sensors
-from scripts.plant.detect.episodes import EpisodeRow, read_episodes
+from scripts.plant.detect.episodes import EpisodeRow, read_episodes, read_movers
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.segments import each_segment
 from scripts.plant.model.summaries import Review
 
 CONTRACT, TIDY, SEGMENTS = "processed/kinds.json", "processed/tidy.parquet", "processed/segments.parquet"
-REVIEW, EPISODES = "results/review.json", "results/disturbances.csv"
+REVIEW, EPISODES, MOVERS = "results/review.json", "results/disturbances.csv", "results/disturbance_tags.csv"
 OF_SENSORS = (Problem.SILENT, Problem.STUCK, Problem.LIMIT)
 
 
 class ResultsWatch:
     def __init__(self, ledger: Ledger) -> None:
-        self._ledger, self._sensors, self._disturbances = ledger, Sensors(), Disturbances()
+        self._ledger, self._sensors = ledger, Sensors()
 
     def look(self, began_us: int, listening_since_us: int | None) -> None:
         """After a build that began then. A folder of battery tests alone has no plant."""
         if not Path(CONTRACT).exists():
             return
         ledger, plant, review = self._ledger, Contract.read(CONTRACT), read_json(REVIEW, Review)
-        episodes = [EpisodeRow(*row) for row in read_episodes(EPISODES).iter_rows()]
-        segments = each_segment(pl.read_parquet(SEGMENTS))
+        episodes, segments = _episodes(), each_segment(pl.read_parquet(SEGMENTS))
         newest = max(
             (part for part in segments if part.regime == plant.newest_regime % len(plant.regimes)),
             key=lambda part: part.stop_us,
@@ -47,8 +46,12 @@ class ResultsWatch:
             end_us=newest.stop_us,
             interval_us=newest.interval_us,
         )
-        with ledger.changing() as state:
-            still_open = ledger.open_subjects(Problem.DISTURBANCE)
-            changes += self._disturbances.changes(episodes, horizon, state.episodes, still_open, stuck, review.timezone)
-            state.judged_until_us = max(state.judged_until_us, self._sensors.read_until_us)
-            ledger.enter(changes)
+        earlier = Known(ledger.state.sightings, ledger.open_subjects(Problem.DISTURBANCE), stuck)
+        disturbances, sightings = news(episodes, horizon, earlier, review.timezone)
+        ledger.enter_judgement([*changes, *disturbances], began_us, sightings)
+
+
+def _episodes() -> list[Episode]:
+    tags = dict(read_movers(MOVERS).group_by("episode").agg("tag").iter_rows())
+    rows = (EpisodeRow(*row) for row in read_episodes(EPISODES).iter_rows())
+    return [(row, tuple(tags[row.episode])) for row in rows]

@@ -130,7 +130,7 @@ class Sensor:
             yield self._change(Problem.LIMIT, crossing.is_outward, time_us, seen)
 
     def _change(self, problem: Problem, begins: bool, time_us: int, seen: str) -> Change:
-        tag, reach_us = self.tag, 2 * self._pace.step_us + 2 * SECOND
+        tag, reach_us = self.tag, self._pace.step_us * 3 // 2 + 2 * SECOND
         name = tag.label if tag.name in tag.label else f"{tag.label} ({tag.name})"
         return Change(problem, tag.name, begins, time_us, f"{name} {seen}.", (tag.name,), reach_us)
 

@@ -34,7 +34,7 @@ class Refresh:
 class Sensors:
     def __init__(self) -> None:
         self._sensors: dict[str, Sensor] = {}
-        self.read_until_us = 0  # of arrival
+        self._read_until_us = 0  # of arrival
         self._heard_us = np.zeros(0, np.int64)  # the seconds in which anything came
         self._stopped_at_us = 0
 
@@ -42,13 +42,16 @@ class Sensors:
         self._sensors = {tag.name: self._sensors.get(tag.name) or Sensor(tag) for tag in plant.tags}
         for tag in plant.tags:
             self._sensors[tag.name].tag = tag
-        for part in self._arrived(Parts(tidy), max(self.read_until_us, refresh.until_us - MEMORY_US)):
+        # Each decoder has read a growing capture to another point, but all have read up to the build's start.
+        for part in self._arrived(
+            Parts(tidy), max(self._read_until_us, refresh.until_us - MEMORY_US), refresh.until_us
+        ):
             arrival_us = microseconds(part["received_at"])
             self._heard_us = np.union1d(self._heard_us, arrival_us // SECOND * SECOND)
             first_news = int(np.searchsorted(arrival_us, refresh.judged_until_us, "right"))
             for own, is_news in ((part[:first_news], False), (part[first_news:], True)):
                 self._add(own, is_news, refresh.listening_since_us or refresh.until_us)
-            self.read_until_us = max(self.read_until_us, int(arrival_us[-1]))
+        self._read_until_us = refresh.until_us
         self._heard_us = self._heard_us[self._heard_us > refresh.until_us - MEMORY_US]
         self._work_out(plant)
 
@@ -81,18 +84,20 @@ class Sensors:
             for name, sensor in self._sensors.items()
             for change in sensor.changes(now, [problem for problem, tags in known.items() if name in tags])
         ]
-        gone = ((problem, name) for problem, tags in known.items() for name in sorted(tags - self._sensors.keys()))
-        return found + [
-            Change(*each, False, now.until_us, f"{each[1]} is no longer a tag.", (each[1],)) for each in gone
-        ]
+        for problem, tags in known.items():
+            for name in sorted(tags - self._sensors.keys()):
+                found.append(Change.ending(problem, now.until_us, f"{name} is no longer a tag.", name, (name,)))
+        return found
 
     @staticmethod
-    def _arrived(tidy: Parts, after_us: int) -> Iterator[pl.DataFrame]:
+    def _arrived(tidy: Parts, after_us: int, until_us: int) -> Iterator[pl.DataFrame]:
         """An export's readings have no arrival."""
         groups = [group for group in range(len(tidy)) if (tidy.span(group, "received_at")[1] or 0) > after_us]
         sizes = np.diff(tidy.starts)[groups]
         for group in np.compress(sizes[::-1].cumsum()[::-1] - sizes < MOST_REMEMBERED, groups).tolist():
-            part = tidy.read([group], COLUMNS).filter(pl.col("received_at").dt.epoch("us") > after_us)
+            part = tidy.read([group], COLUMNS).filter(
+                pl.col("received_at").dt.epoch("us").is_between(after_us, until_us, "right")
+            )
             yield part.sort("received_at", "event_time")
 
     def _add(self, part: pl.DataFrame, is_news: bool, listening_since_us: int) -> None:
@@ -114,7 +119,7 @@ class Sensors:
             value = formula(self._values_at(NOW, plant, formula))
             if not np.isnan(value[0]):
                 time_us = max(self._sensors[plant.tags[each].name].last[0] for each in formula.inputs)
-                reading = Readings(np.array([self.read_until_us]), np.array([time_us]), value)
+                reading = Readings(np.array([self._read_until_us]), np.array([time_us]), value)
                 self._sensors[plant.tags[index].name].add(reading, True, lambda starts, _: starts < 0)
 
     def _values_at(self, time_us: Ints, plant: Contract, formula: Formula) -> list[Floats]:

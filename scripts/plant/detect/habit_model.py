@@ -21,7 +21,8 @@ from scripts.units import DAY, HOUR
 
 LEAST_CELLS, LEAST_DAY_ROWS = 100, 24
 SHORT_ROWS, LONG_ROWS, SURROUNDING = 7, 35, 15  # a value is a median of so many rows, within so many times more
-BRIEF_ROWS = 3
+LEAST_SURROUNDING, BRIEF_ROWS = 4, 3
+RESTS = 3  # times at one value, that are a habit
 LATELY_US = 7 * DAY
 LONGEST_SURROUNDING_US = 4 * DAY  # beyond which it is the level that is judged
 LONGEST_US = 6 * HOUR  # of such a median, for a tag with a cycle
@@ -96,7 +97,7 @@ class Comparison(NamedTuple):
 
 
 class Habits:
-    """One tag's."""
+    """What one tag usually does, and the signs that it does something else."""
 
     def __init__(self, values: Floats, window: Window) -> None:
         self._values, self._window = values, window
@@ -128,7 +129,7 @@ class Habits:
 
     def own(self, cycle: Cycle | None) -> Iterator[Comparison]:
         """The signs that need no other tag."""
-        values, swing = self._values, cycle.swing if cycle else 0
+        values = self._values
         row, known = np.arange(len(values)), np.flatnonzero(~np.isnan(values))
         # A level that follows the season is far from its past, but near that of the days before.
         lately = (
@@ -143,15 +144,8 @@ class Habits:
             )
             usual = np.where(abs(seen - lately) < abs(seen - self._median), lately, self._median)
             yield Comparison(Sign.LEVEL, seen, usual, seen - usual)
-            if rows > SHORT_ROWS and SURROUNDING * rows * self._window.step_us > LONGEST_SURROUNDING_US:
-                continue
-            surroundings = median(values - swing, SURROUNDING * rows, 4 * rows)
-            surroundings = np.where(row < known[0] + SURROUNDING * rows // 2, np.nan, surroundings)
-            miss = (median(values - swing, rows) if cycle else seen) - surroundings
-            # From an upset that fills its surroundings.
-            was_far_out = ~self._is_usual(seen - miss) & (abs(miss) > self._range / 2)
-            is_a_return = self._is_usual(seen) & (was_far_out | self._is_between_modes(seen - miss))
-            yield Comparison(Sign.SUDDEN, seen, seen - miss, np.where(is_a_return, 0, miss))
+            if rows == SHORT_ROWS or SURROUNDING * rows * self._window.step_us <= LONGEST_SURROUNDING_US:
+                yield self._sudden(seen, rows, cycle, first_row=int(known[0]))
             if rows == SHORT_ROWS:
                 brief = median(values, BRIEF_ROWS)
                 yield Comparison(Sign.BRIEF, brief, seen, np.where(self._is_usual(brief), 0, brief - seen))
@@ -192,6 +186,17 @@ class Habits:
     def is_seldom_there(self) -> Mask:
         return np.asarray((self._values < self._lowest) | (self._values > self._highest))
 
+    def _sudden(self, seen: Floats, rows: int, cycle: Cycle | None, first_row: int) -> Comparison:
+        """`seen` are its medians over so many rows."""
+        without_cycle = self._values - cycle.swing if cycle else self._values
+        surroundings = median(without_cycle, SURROUNDING * rows, LEAST_SURROUNDING * rows)
+        surroundings = np.where(np.arange(len(seen)) < first_row + SURROUNDING * rows // 2, np.nan, surroundings)
+        miss = (median(without_cycle, rows) if cycle else seen) - surroundings
+        # A return from an upset that fills its surroundings is none itself.
+        was_far_out = ~self._is_usual(seen - miss) & (abs(miss) > self._range / 2)
+        is_a_return = self._is_usual(seen) & (was_far_out | self._is_between_modes(seen - miss))
+        return Comparison(Sign.SUDDEN, seen, seen - miss, np.where(is_a_return, 0, miss))
+
     def _is_usual(self, values: Floats) -> Mask:
         return np.asarray((self._lowest <= values) & (values <= self._highest))
 
@@ -211,7 +216,7 @@ class Habits:
         rests, times = np.unique(
             cells[(np.diff(run, prepend=-1) > 0) & (lengths >= LEAST_STUCK_CELLS / 2)], return_counts=True
         )
-        lengths[np.isin(cells, rests[(times >= 3) & ((rests <= self._lowest) | (rests >= self._highest))])] = 1
+        lengths[np.isin(cells, rests[(times >= RESTS) & ((rests <= self._lowest) | (rests >= self._highest))])] = 1
         result = np.full(len(self._values), np.nan)
         result[known] = lengths
         return result

@@ -29,13 +29,21 @@ class Off(NamedTuple):
     is_stuck: bool
 
 
+class Usual(NamedTuple):
+    """Each tag in one block."""
+
+    level: Floats
+    sd: Floats
+    stillness: Floats  # the share of its stretches with one value
+
+
 class Levels:
     """Sets each block's stretches against the blocks before it."""
 
     def __init__(self, segment: Segment, bar: float) -> None:
         self.bar, self._noted = bar, segment.noted
         self.off = defaultdict[int, list[Off]](list)  # by tag
-        self._past = deque[Floats](maxlen=MOST_BLOCKS)  # each block's levels, deviations and shares of stillness
+        self._past = deque[Usual](maxlen=MOST_BLOCKS)
 
     def add(self, block: slice, values: Floats) -> None:
         starts, is_known = np.arange(0, len(values), STRETCH_ROWS), ~np.isnan(values)
@@ -46,12 +54,11 @@ class Levels:
             if len(self._past) >= LEAST_BLOCKS:
                 self._judge(block.start, mean, is_still)
             if self._noted is None or self._noted[block].mean() < 0.5:
-                usual = [np.nanmedian(mean, axis=0), np.nanstd(values, axis=0), is_still.mean(axis=0)]
-                self._past.append(np.array(usual))
+                self._past.append(Usual(np.nanmedian(mean, axis=0), np.nanstd(values, axis=0), is_still.mean(axis=0)))
 
     def _judge(self, first_row: int, mean: Floats, is_still: Mask) -> None:
         """The arrays are stretches by tags."""
-        levels, sds, stillness = np.stack(self._past, axis=1)
+        levels, sds, stillness = map(np.array, zip(*self._past, strict=True))
         level = np.nanmedian(levels, axis=0)
         sd = np.maximum(np.nanmedian(sds, axis=0), MAD_TO_SD * np.nanmedian(abs(levels - level), axis=0))
         is_far, is_stuck = abs(mean - level) > OFF * self.bar * sd, is_still & (np.median(stillness, axis=0) == 0)
@@ -68,11 +75,7 @@ def with_lasting(found: Detection, segment: Segment, levels: Levels) -> Detectio
     edges, score, quiet = [], found.score.copy(), found.quiet.copy()
     for fault in faults:
         own = slice(fault.start, fault.end)
-        edges += [
-            own.start,
-            own.stop,
-            *(each.start for each in blocks if each.start < own.stop and own.start < each.stop),
-        ]
+        edges += [own.start, own.stop, *(each.start for each in blocks if own.start < each.start < own.stop)]
         score[own], quiet[own] = np.maximum(score[own], round(OFF * bar * fault.movers[0].strength, 3)), False
     kept = [each for each in found.episodes if all(abs(each.start - edge) > STRETCH_ROWS for edge in edges)]
     return replace(found, episodes=sorted([*kept, *faults], key=lambda each: each.start), score=score, quiet=quiet)

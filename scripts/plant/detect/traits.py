@@ -90,7 +90,7 @@ def _joined(groups: Iterable[Traits]) -> Traits:
 
 
 def _motion(values: Floats, least_stretches: int) -> Traits:
-    """With no cycles."""
+    """The traits that need no calendar. No tag is marked as having a cycle."""
     rows = min(STRETCH_ROWS, max(len(values) // least_stretches, LEAST_STRETCH_ROWS))
     stretches = values[: len(values) // rows * rows].reshape(-1, rows, values.shape[1])
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of stretches with no cells
