@@ -107,12 +107,14 @@ rule decode_sparkplug:
 
 
 rule decode_mqtt:
-    """A capture of ordinary MQTT messages, which have no birth, to the same four files."""
+    """A capture of ordinary MQTT messages, which have no birth, to the same files."""
     input:
         captures=needs.captures,
+        earlier=needs.preceding(DECODER),
         provenance=provenance(),
     output:
         **DECODED,
+        decoder=DECODER,
     log:
         "processed/logs/decode/{capture}.log",
     wildcard_constraints:

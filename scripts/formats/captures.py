@@ -41,6 +41,8 @@ class Kind(Enum):
 DECODERS = (Kind.PLANT, Kind.MQTT, Kind.SPARKPLUG)
 # Kinds, and words that no line of that kind lacks.
 WORDS = {Kind.PLANT: ("sourceTimestamp", "/birth"), Kind.SPARKPLUG: ("spBv1.0/",), Kind.BATTERY: ("record_number",)}
+# A line with none of these is `MQTT` or `UNKNOWN`. Polars can search for them.
+MAY_BE_NO_ORDINARY_ONE = r'spBv1\.0|record_number|/(?:telemetry|birth|event)"|\$tagmill'
 
 
 def kind_of(line: str) -> Kind:
@@ -49,7 +51,7 @@ def kind_of(line: str) -> Kind:
     topic = match[1].replace("\\/", "/") if match else ""
     if topic.startswith("spBv1.0/"):
         return Kind.SPARKPLUG if FROM_A_NODE.match(topic) else Kind.PLANT_EVENT
-    if RECORD_NUMBER.search(line):
+    if RECORD_NUMBER.search(line) and '"test_id"' in line:
         return Kind.BATTERY
     if (topic.endswith("/telemetry") and READINGS.search(line)) or (
         topic.endswith("/birth") and DECLARATIONS.search(line)

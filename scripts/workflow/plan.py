@@ -80,7 +80,8 @@ class Plan:
         self._require(self.inputs[Pipeline.PLANT], "plant capture or historian export")
         self.settings.require_matches("historian", [file.name for file in self.exports])
         jobs = capture_jobs(self.json_captures, self.settings.plant) + sparkplug_jobs(self.sparkplug_captures)
-        jobs += lone_jobs(capture_batches(self.mqtt_captures), MQTT) + lone_jobs(batches(self.exports))
+        jobs += mqtt_jobs(self.mqtt_captures)
+        jobs += [DecodeJob(batch_name(group), group, (batch_name(group),)) for group in batches(self.exports)]
         return {job.name: job for job in jobs}
 
     @cached_property
@@ -185,9 +186,13 @@ def sparkplug_jobs(captures: Sequence[RawFile]) -> list[DecodeJob]:
     return jobs
 
 
-def lone_jobs(groups: Sequence[tuple[RawFile, ...]], prefix: str = "") -> list[DecodeJob]:
-    """Of files that need no other."""
-    return [DecodeJob(name := prefix + batch_name(group), group, (name,)) for group in groups]
+def mqtt_jobs(captures: Sequence[RawFile]) -> list[DecodeJob]:
+    """A chain, so that a tag keeps its name across files. Each has its own birth."""
+    jobs: list[DecodeJob] = []
+    for group in capture_batches(captures):
+        name = MQTT + batch_name(group)
+        jobs.append(DecodeJob(name, group, (name,), follows=tuple(job.name for job in jobs[-1:])))
+    return jobs
 
 
 def capture_batches(captures: Sequence[RawFile]) -> list[tuple[RawFile, ...]]:

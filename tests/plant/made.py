@@ -159,9 +159,11 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
         given = {"captures": [saved("s", lines)], "earlier": earlier}
         decoded.append(run(decode_sparkplug, given, files=[f"s{index}"], kinds={"s": ["sparkplug"]}))
         earlier = [decoded[-1].decoder]
+    earlier = []
     for index, lines in enumerate(mqtt):
-        path = saved(f"stream-m{index}", lines)
-        decoded.append(run(decode_mqtt, {"captures": [path]}, files=[path.name], kinds=kinds_of(path)))
+        given = {"captures": [path := saved(f"stream-m{index}", lines)], "earlier": earlier}
+        decoded.append(run(decode_mqtt, given, files=[path.name], kinds=kinds_of(path)))
+        earlier = [decoded[-1].decoder]
     tags = [str(saved("tags", tag_table))] if tag_table else []
     for index, content in enumerate(exports):
         decoded.append(

@@ -118,7 +118,26 @@ def test_things_that_share_a_topic_are_never_blended(key):
         for row in range(COUNT)
         for name, shift in (("north", 0), ("south", 100))
     ]
-    assert series(read(lines)) == {"t/north/flow": FLOWS, "t/south/flow": [flow + 100 for flow in FLOWS]}
+    first = line(at(-1), "t", {"seq": 0})
+    assert series(read([first, *lines[:-1]], lines[-1:])) == {
+        "t/north/flow": FLOWS,
+        "t/south/flow": [flow + 100 for flow in FLOWS],
+    }
+
+
+def test_names_of_equal_parts_stay_apart_and_a_conversion_is_no_version():
+    pairs = [("A", "B"), ("B", "A"), ("B", "B")]
+    lines = [
+        line(at(0), "t", {"site": "A", "line_id": one, "tank_id": other, "conversion": 1.5}) for one, other in pairs
+    ]
+    assert set(series(read(lines))) == {f"t/A/{one}/{other}/conversion" for one, other in pairs}
+
+
+def test_a_unit_that_changes_overnight_makes_another_tag():
+    days = [
+        [line(at(row), "t", {"value": value, "unit": unit})] for row, value, unit in [(0, 20, "°C"), (9000, 68, "°F")]
+    ]
+    assert series(read(*days)) == {"t": [20], "t [°F]": [68]}
 
 
 def test_words_and_switches_are_states_and_other_text_is_no_tag():
@@ -213,6 +232,8 @@ def test_a_backlog_that_lands_at_one_instant_is_kept():
     lines = capture(lambda row, flow: flow) + [line(at(20), "t", value) for value in (1.5, 2.5, 2.5, 3.5)]
     result = read(lines)
     assert series(result) == {"t": [*FLOWS, 1.5, 2.5, 3.5]} and result.duplicates == 1
+    backlog = [line(at(21) + timedelta(milliseconds=row // 5), "t", row + 0.5) for row in range(400)]
+    assert read(lines + backlog).plant.regimes[0].interval_seconds == 10
 
 
 def test_lateness_and_the_tag_table_apply():
@@ -236,11 +257,13 @@ def test_every_line_is_accounted_for():
         line(at(36), "t", {"flow": 10**400}),
         line(at(37), "t", {"flow": 1, "timestamp": "yesterday"}),
         line(at(38), "t", {"flow": "2 bar"}),
+        line(at(39), "t", ("m " + ",".join(['a="b"'] * 60) + " ?").encode()),
     ]
     result = read(capture(lambda row, flow: {"flow": f"{flow} l/s"}) + odd)
     assert result.rejected["line"].to_list() == [13, 14, 15] and result.counts["other_messages"] == 3
-    reasons = {"not a finite number": 1, "missing value": 1, "unreadable event time": 1, "another unit": 1}
-    assert result.counts["quarantined_by_reason"] == reasons and series(result) == {"t/flow": FLOWS}
+    reasons = {"not a finite number": 2, "missing value": 1, "unreadable event time": 1}
+    assert result.counts["quarantined_by_reason"] == reasons
+    assert series(result) == {"t/flow": FLOWS, "t/flow [bar]": [2]}
     assert result.counts["sessions_lost"] == [at(34).isoformat()]
 
 

@@ -1,16 +1,17 @@
 """Which pipeline a line of a capture belongs to."""
 
 import json
+import re
 
 import pytest
 
-from scripts.formats.captures import Kind, kind_of, kinds_in
+from scripts.formats.captures import MAY_BE_NO_ORDINARY_ONE, Kind, kind_of, kinds_in
 from scripts.plant.ingest.shapes import Shapes
 from tests.battery.made import process as process_battery
 from tests.battery.test_messages import LINES
 from tests.plant.made import birth, line, process, sample
 
-RECORD = {"device_id": "a", "record_number": 1}
+RECORD = {"test_id": "a", "record_number": 1}
 NODE = line(0, "spBv1.0/g/NDATA/n", None)
 
 
@@ -19,7 +20,7 @@ NODE = line(0, "spBv1.0/g/NDATA/n", None)
     [
         (birth(), Kind.PLANT),
         (sample(0, level=1), Kind.PLANT),
-        (sample(0, level=1)[:180], Kind.PLANT),
+        (sample(0, level=1)[:180], Kind.IRREGULAR),
         (sample(0, record_number=1), Kind.PLANT),
         (birth(tags=[{"name": "spBv1.0/g/n"}]), Kind.PLANT),
         (NODE, Kind.SPARKPLUG),
@@ -27,13 +28,17 @@ NODE = line(0, "spBv1.0/g/NDATA/n", None)
         (line(0, "plant/lab/telemetry", RECORD), Kind.BATTERY),
         (json.dumps(RECORD | {"metadata": {"metrics": ["soc"]}}), Kind.BATTERY),
         (line(0, "plant/tank/event", {}), Kind.PLANT_EVENT),
-        (line(0, "site/pump", 4.2), Kind.UNKNOWN),
+        (line(0, "site/pump", 4.2), Kind.MQTT),
+        (line(0, "plant/line/pump", {"record_number": 4, "metrics": []}), Kind.MQTT),
+        (line(0, "plant/line/telemetry", {"flow": 4.2}), Kind.IRREGULAR),
+        (line(0, "site/pump", 4.2)[:50], Kind.UNKNOWN),
         ("", Kind.UNKNOWN),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_a_lines_kind(text, kind):
     assert kind_of(text) is kind
+    assert kind in (Kind.MQTT, Kind.UNKNOWN) or re.search(MAY_BE_NO_ORDINARY_ONE, text)
 
 
 def test_a_word_in_a_tags_name_makes_a_file_no_other_pipelines_input():

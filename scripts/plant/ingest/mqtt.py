@@ -1,70 +1,60 @@
-"""Captures of ordinary MQTT messages to readings, and the births that they lack."""
+"""Captures of ordinary MQTT messages to readings, and the births that they lack.
+
+Each job saves what it has learnt of the topics, and the next one goes on from there.
+"""
 
 import gc
 from collections.abc import Iterator
 from pathlib import Path
 
-import polars as pl
-
 from scripts.formats.ahead import ahead
 from scripts.formats.captures import kinds_named
 from scripts.formats.lines import numbered
-from scripts.plant.ingest.blocks import Block, save_tables
-from scripts.plant.ingest.historian.paces import Paces
+from scripts.plant.ingest.blocks import Block, save
 from scripts.plant.ingest.payloads.capture import Capture, MqttSettings
+from scripts.plant.ingest.payloads.learnt import Learnt
 from scripts.plant.model.birth import Birth, Tag
-from scripts.plant.model.headers import BirthAt, Header, write_headers
+from scripts.plant.model.headers import BirthAt, Header
 from scripts.plant.model.pace import sustained
-from scripts.plant.model.quality import RETAINED
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run, typed
 
-HAS_A_PACE = pl.col("status") != RETAINED
 
-
-def read(path: Path, capture: Capture, paces: Paces) -> Iterator[Block]:
-    for _, lines in ahead(numbered(path, journal.progress)):
-        block = capture.block(lines)
-        paces.add(block.readings.filter(HAS_A_PACE))
-        yield block
-
-
-def birth(capture: Capture, paces: Paces, readings: pl.LazyFrame) -> Birth:
+def birth(capture: Capture, learnt: Learnt) -> Birth:
     """A tag that came only once, as a setting does, stands until it comes again."""
-    by_tag = paces.by_tag(readings.filter(HAS_A_PACE))
-    known = sorted(sustained(by_tag).values()) or [1.0]
-    interval, numbers = known[(len(known) - 1) // 2], capture.header.numbers
+    paces = capture.paces.by_tag()
+    known = sorted(sustained(paces).values()) or [1.0]
+    interval = known[(len(known) - 1) // 2]
     tags = [
         Tag(
             name=name,
-            unit=unit,
-            usual_interval_seconds=max(by_tag[name].seconds, known[0]) if name in by_tag else interval,
-            is_stepped=name not in by_tag,
-            is_text=not numbers.get(name) and name in capture.texts,
+            unit=learnt.units.get(name, ""),
+            usual_interval_seconds=max(paces[name].seconds, known[0]) if name in paces else interval,
+            is_stepped=name not in paces,
+            is_text=has_text and not capture.header.numbers.get(name),
         )
-        for name, unit in capture.units.items()
+        for name, has_text in capture.tags.items()
     ]
-    rows = round(max((pace.kept_up for pace in by_tag.values()), default=0) / interval)
+    rows = round(max((pace.kept_up for pace in paces.values()), default=0) / interval)
     return Birth(sample_interval_seconds=interval, tags=tuple(tags), inferred_from="mqtt", inferred_rows=rows)
 
 
 def main(job: Job) -> None:
     settings, headers = typed(MqttSettings, job.params.settings), [Header(file=name) for name in job.params.files]
-    captures = [Capture(*each, settings) for each in zip(headers, kinds_named(job.params.kinds), strict=True)]
-    paces = [Paces() for _ in captures]
-    files = zip(map(Path, job.input.captures), captures, paces, strict=True)
+    learnt = Learnt.read(job.input.earlier[0]) if job.input.earlier else Learnt()
+
+    def decoded() -> Iterator[Block]:
+        for path, header, kinds in zip(job.input.captures, headers, kinds_named(job.params.kinds), strict=True):
+            capture = Capture(header, kinds, settings, learnt)
+            yield from (capture.block(lines) for _, lines in ahead(numbered(Path(path), journal.progress)))
+            header.births.append(BirthAt(file=header.file, birth=birth(capture, learnt)))
+
     gc.disable()  # it would search the payloads again and again, and they have no cycles
     try:
-        save_tables((block for file in files for block in read(*file)), headers, job.output)
+        save(decoded(), headers, job.output)
     finally:
         gc.enable()
-
-    saved, first = pl.scan_parquet(job.output.readings, glob=False), 0
-    for capture, own_paces, header in zip(captures, paces, headers, strict=True):
-        own = saved.filter(pl.col("message").is_between(first, first + header.telemetry_messages, closed="left"))
-        header.births.append(BirthAt(file=header.file, birth=birth(capture, own_paces, own)))
-        first += header.telemetry_messages
-    write_headers(headers, job.output.header)
+    learnt.write(job.output.decoder)
 
 
 if __name__ == "__main__":

@@ -11,10 +11,13 @@ class Topic:
     by_arrival: int = 0  # the readings that had no time of their own
     is_ignored: bool = False
     patterns: tuple[str, ...] = ()  # of `mqtt_tags`, that match it
+    names: tuple[str, ...] = ()  # the keys that its messages showed to tell series apart
+    was_renamed: bool = False  # an earlier file did not show the same
 
     def __add__(self, later: "Topic") -> "Topic":
         sums = (self.messages + later.messages, self.readings + later.readings, self.by_arrival + later.by_arrival)
-        return Topic(*sums, later.is_ignored, later.patterns)
+        was_renamed = self.was_renamed or (self.readings > 0 and self.names != later.names)
+        return Topic(*sums, later.is_ignored, later.patterns, later.names, was_renamed)
 
     @property
     def time_from(self) -> str | None:

@@ -1,6 +1,7 @@
 """The tags, units, analysers, sample interval and clock that the births declare, and how each source was read."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, fields
 
 import polars as pl
@@ -15,6 +16,8 @@ from scripts.plant.model.topics import Topic
 from scripts.reporting.prose import listed
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run
+
+SHOWN = 3
 
 
 def exports_table(headers: Sequence[Header]) -> pl.DataFrame:
@@ -38,6 +41,15 @@ def topics_table(topics: Mapping[str, Topic]) -> pl.DataFrame:
     return pl.DataFrame(rows, ["topic", "messages", "readings", "time_from", "ignored"], orient="row")
 
 
+def remarks(topics: Mapping[str, Topic], patterns: Sequence[str]) -> Iterator[str]:
+    for name in [name for name, topic in topics.items() if topic.was_renamed][:SHOWN]:
+        entry = json.dumps({name: {"name": topics[name].names}})
+        yield f"the first tags of {name} may blend its series, which showed only later. Add {entry} to `mqtt_tags`"
+    used = {pattern for topic in topics.values() for pattern in topic.patterns}
+    if unused := [f"`{pattern}`" for pattern in patterns if pattern not in used]:
+        yield f"no topic matches {listed(unused, SHOWN)} in `mqtt_tags`. These came"
+
+
 def main(job: Job) -> None:
     headers, settings = read_headers(job.input.headers), job.params.settings
     table = read_tag_tables(job.input.tags, settings["decimal_mark"])
@@ -45,9 +57,8 @@ def main(job: Job) -> None:
     write_text(contract.model_dump_json(indent=1) + "\n", job.output.contract)
     write_csv(exports_table(headers), job.output.exports)
     write_csv(topics_table(topics := topics_of(headers)), job.output.topics)
-    used = {pattern for topic in topics.values() for pattern in topic.patterns}
-    if unused := [f"`{entry['pattern']}`" for entry in settings["mqtt_tags"] if entry["pattern"] not in used]:
-        journal.remark(f"no topic matches {listed(unused, 3)} in `mqtt_tags`. These came", job.output.topics)
+    for remark in remarks(topics, [entry["pattern"] for entry in settings["mqtt_tags"]]):
+        journal.remark(remark, job.output.topics)
 
 
 if __name__ == "__main__":

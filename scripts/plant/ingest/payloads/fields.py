@@ -22,13 +22,15 @@ class Fields:
     def having(self, *roles: Role) -> Ints:
         return np.flatnonzero(np.isin(np.arange(len(Role) + 1), roles)[self.role])
 
+    def keys_with(self, role: Role) -> list[int]:
+        found: list[int] = np.flatnonzero(np.bincount(self.key[self.having(role)])).tolist()
+        return found
+
     def by_key(self, role: Role) -> Iterator[tuple[str, Ints, Objects]]:
         """Each key that has this role, by its precedence, with those objects and their values."""
         own = self.having(role)
         keys = self.key[own]
-        for key in sorted(
-            np.flatnonzero(np.bincount(keys)).tolist(), key=lambda key: precedence(self.spelt[key], role)
-        ):
+        for key in sorted(self.keys_with(role), key=lambda key: precedence(self.spelt[key], role)):
             chosen = own[keys == key]
             yield self.spelt[key], self.of_object[chosen], self.value[chosen]
 

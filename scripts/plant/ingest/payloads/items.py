@@ -57,6 +57,7 @@ class Items:
 
     value: Objects
     message: Ints
+    topic: Objects
     name: Objects
     time: Objects  # None leaves it to the arrival
     status: Objects
@@ -69,7 +70,15 @@ class Items:
         count = len(payloads)
         nothing, good = np.full(count, None), objects([GOOD] * count, count)
         return cls(
-            payloads, messages, topics, nothing, good, nothing, np.full(count, NOT_LISTED), np.zeros(count, bool)
+            payloads,
+            messages,
+            topics,
+            topics,
+            nothing,
+            good,
+            nothing,
+            np.full(count, NOT_LISTED),
+            np.zeros(count, bool),
         )
 
     @classmethod

@@ -49,11 +49,16 @@ STATES = re.compile(r".*(?:state|status|mode|alarm|alert|event|level|step|result
 BOOKKEEPING = re.compile(
     r"(?:msg|message|packet|frame|record)?(?:seq|sequence)(?:no|nr|num|number|id)?"
     r"|(?:msg|message|packet|frame)(?:no|nr|num|number|count|counter|index)|fcnt|fport|qos|retain|nonce|crc|checksum"
-    r"|(?:message|msg|data|value|ua)type|(?:source|server)picoseconds|.*version|fw|firmware|schema|mac|ip|ipaddress"
-    r"|ssid|bssid|description|desc|message|msg|topic|model|manufacturer|endpointurl|applicationuri|writergroupname"
-    r"|datasetwritergroup|ishistorical|(?:temp|pressure|speed)unit"
+    r"|(?:message|msg|data|value|ua)type|(?:source|server)picoseconds|ishistorical"
 )
-AN_ID = re.compile(r"(?:^|.*[\W_])(?i:ids?|uu?id|guid)|.*[a-z\d](?:Id|ID|Ids)")  # on the key as it is spelt
+# These are passed over if they are text.
+DESCRIPTIONS = re.compile(
+    r"fw|firmware|schema|mac|ip|ipaddress|ssid|bssid|description|desc|message|msg|topic|model|manufacturer|endpointurl"
+    r"|applicationuri|writergroupname|datasetwritergroup|(?:temp|pressure|speed)unit"
+)
+# These two go by the key as it is spelt, so that a `grid` is no id and a `conversion` no version.
+AN_ID = re.compile(r"(?:^|.*[\W_])(?i:ids?|uu?id|guid)|.*[a-z\d](?:Id|ID|Ids)")
+A_VERSION = re.compile(r"(?:^|.*[\W_]|fw|sw|hw)(?i:version)|.*[a-z\d]Version")
 
 # Objects and lists that only wrap the readings, and add nothing to a tag's name
 WRAPPERS = _words("values data d payload fields metrics messages readings measurements tags items telemetry body")

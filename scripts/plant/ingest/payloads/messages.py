@@ -15,9 +15,9 @@ from scripts.plant.ingest.envelope import Rejected
 
 # InfluxDB's line protocol, which Telegraf sends unless it is told otherwise
 _BARE, _QUOTED = r"(?:[^\\ ,=]|\\.)+", r'"(?:[^"\\]|\\.)*"'
-_PAIR = re.compile(rf"({_BARE})=({_QUOTED}|{_BARE})")
-_PAIRS = rf"{_BARE}=(?:{_QUOTED}|{_BARE})"
-_POINT = re.compile(rf"((?:[^\\ ,]|\\.)+)((?:,{_PAIRS})*) ({_PAIRS}(?:,{_PAIRS})*)(?: (\d+))?")
+_VALUE = rf'{_QUOTED}|(?!"){_BARE}'
+_PAIR, _PAIRS = re.compile(rf"({_BARE})=({_VALUE})"), rf"{_BARE}=(?:{_VALUE})"
+_POINT = re.compile(rf"((?:[^\\ ,]|\\.)+)((?:,{_PAIRS})*) ({_PAIRS}(?:,{_PAIRS})*)(?: (\d{{1,19}}))?")
 _TRUTHS = {"t": True, "true": True, "f": False, "false": False}
 
 
@@ -33,15 +33,15 @@ class Message(msgspec.Struct, rename="camel", gc=False):
 _DECODE = msgspec.json.Decoder(Message).decode
 
 
-def messages_in(lines: pl.DataFrame, rejected: list[tuple[int, str]]) -> tuple[pl.Series, list[Message]]:
-    """With the number of each one's line. Other lines are added to `rejected`, each with its reason."""
+def messages_in(lines: pl.DataFrame) -> tuple[pl.Series, list[Message], list[tuple[int, str]]]:
+    """The numbers of the lines that are messages, those messages, and each other line's number and reason."""
     texts, numbers = lines["text"].to_list(), lines["line"]
     with suppress(ValueError, RecursionError, Rejected):  # it is quicker where no line is odd
         messages = list(map(_DECODE, texts))
         for message in [each for each in messages if each.payload is None]:
             _fill_in(message)
-        return numbers, messages
-    kept, messages = [], []
+        return numbers, messages, []
+    kept, messages, rejected = [], [], []
     for text, line in zip(texts, numbers.to_list(), strict=True):
         try:
             messages.append(message_in(text))
@@ -49,7 +49,7 @@ def messages_in(lines: pl.DataFrame, rejected: list[tuple[int, str]]) -> tuple[p
         except Rejected as reason:
             if not blank(text):
                 rejected.append((line, str(reason)))
-    return pl.Series(kept, dtype=pl.Int64), messages
+    return pl.Series(kept, dtype=pl.Int64), messages, rejected
 
 
 def message_in(line: str) -> Message:
@@ -71,15 +71,17 @@ def _fill_in(message: Message) -> None:
 
 
 def _with_care(line: str) -> Message:
-    """Python's parser also reads NaN, and half of a surrogate pair, which is spelt out since UTF-8 has none."""
     try:
-        content = json.loads(line.lstrip(BYTE_ORDER_MARK))
-        content = json.loads(json.dumps(content, ensure_ascii=False).encode(errors="replace"))
-        return msgspec.convert(content, Message)
+        return msgspec.convert(_leniently(line.lstrip(BYTE_ORDER_MARK)), Message)
     except msgspec.ValidationError:
         raise Rejected("not an envelope with a topic and a time") from None
     except (ValueError, RecursionError):
         raise Rejected("not JSON in UTF-8") from None
+
+
+def _leniently(text: str) -> object:
+    """Python's parser also reads NaN, and half of a surrogate pair, which becomes `?` since UTF-8 has none."""
+    return json.loads(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace"))
 
 
 def _text_payload(encoded: str) -> object:
@@ -92,7 +94,7 @@ def _text_payload(encoded: str) -> object:
         return [_as_telegraf_json(point) for point in points if point]
     if text.startswith(("{", "[")):
         try:
-            return [json.loads(line) for line in lines] if len(lines) > 1 else json.loads(text)
+            return list(map(_leniently, lines)) if len(lines) > 1 else _leniently(text)
         except (ValueError, RecursionError):
             raise Rejected("the payload is broken JSON") from None
     return text

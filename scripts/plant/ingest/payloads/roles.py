@@ -51,6 +51,12 @@ class Mark(IntFlag):
 
 
 MARKS = 2 * max(Mark)
+KEY_MARKS = {"v": Mark.V, "id": Mark.ID, "name": Mark.NAME, "date": Mark.DATE, "fields": Mark.FIELDS}
+KEY_MARKS |= {
+    "payload": Mark.PAYLOAD,
+    "sourcetimestamp": Mark.SOURCETIMESTAMP,
+    "datasetwritername": Mark.DATASETWRITERNAME,
+}
 
 
 class Guess(NamedTuple):
@@ -115,7 +121,7 @@ def _is_single(value: object) -> bool:
 
 def marks_of(key: str, stated: Stated) -> Mark:
     name = name_key(key)
-    marks = Mark.__members__.get(name.upper(), Mark(0))
+    marks = KEY_MARKS.get(name, Mark(0))
     if stated.value:
         return marks | (Mark.A_VALUE if _is_among(key, stated.value) else Mark.A_STRANGER)
     if name != "v" and (name in keys.VALUES or keys.TYPED_VALUE.fullmatch(name)):
@@ -144,7 +150,7 @@ def precedence(key: str, role: Role) -> tuple[int, str]:
 def _of_field(key: str, name: str) -> Guess:
     if name == "quality":  # Telegraf's, of an OPC UA node
         return Guess(Role.QUALITY, lambda value: isinstance(value, str) and tells_quality(value))
-    return Guess(Role.NOTHING if keys.BOOKKEEPING.fullmatch(name) or keys.AN_ID.fullmatch(key) else Role.CONTENT)
+    return _as_bookkeeping(key, name) or Guess(Role.CONTENT)
 
 
 def _recognised(key: str, name: str, beside: Mark, has_value: bool, known: Known) -> Guess:
@@ -222,11 +228,17 @@ def _as_name(name: str, beside: Mark, has_value: bool) -> Guess | None:
     return None
 
 
+def _as_bookkeeping(key: str, name: str) -> Guess | None:
+    if keys.BOOKKEEPING.fullmatch(name) or keys.AN_ID.fullmatch(key) or keys.A_VERSION.fullmatch(key):
+        return Guess(Role.NOTHING)
+    return Guess(Role.NOTHING, _is_text) if keys.DESCRIPTIONS.fullmatch(name) else None
+
+
 def _as_content(key: str, name: str, beside: Mark, has_value: bool) -> Guess:
     if name in keys.UNITS:  # `u` may be a voltage
         return Guess(Role.UNIT, _is_text, Role.CONTENT if name == "u" else Role.NOTHING)
-    if keys.BOOKKEEPING.fullmatch(name) or keys.AN_ID.fullmatch(key):
-        return Guess(Role.NOTHING)
+    if bookkeeping := _as_bookkeeping(key, name):
+        return bookkeeping
     if name == "tags" and Mark.FIELDS in beside:
         return Guess(Role.LABELS, _is_an_object, Role.NOTHING)
     if (name == "fields" and Mark.NAME in beside) or key == "Payload":

@@ -8,9 +8,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
-from itertools import pairwise
+from itertools import groupby, islice, pairwise
 from operator import or_
 from statistics import fmean
+from typing import NamedTuple
 
 from scripts.formats.sheets import name_key
 from scripts.plant.ingest.payloads import keys
@@ -18,7 +19,9 @@ from scripts.plant.ingest.payloads.options import Stated
 from scripts.plant.ingest.payloads.roles import Known, Mark, Role, guess, is_a_name, is_time, marks_of
 
 MOST_OBJECTS = 5000
-COMES_BACK = 0.75  # it has at most this share of distinct values
+COME_BACK = 0.1  # the share of the ids that must have come before
+WRAPS = (100, 128, 256, 1000, 1024)
+DISTINCT = 0.75  # the most of a text's values, if they name things
 FEW = 20  # messages, which may all be of different things
 LEAST_TURNS, TURNS, JUMPS = 6, 0.4, 3
 A_MESSAGES = re.compile(r"(?i)[0-9a-f-]{16,}|\d+|(?:msg|message|evt|event)\W?\d+")
@@ -26,17 +29,26 @@ Path = tuple[str, ...]
 Node = Mapping[str, object]
 
 
-def naming_keys(payloads: Sequence[object], stated: Stated) -> frozenset[str]:
-    if stated.name is not None or not isinstance(payloads[0], dict | list):
-        return frozenset()
-    if not any(_may_name(node) for _, _, node in _objects(payloads[0])):
-        return frozenset()
+class Evidence(NamedTuple):
+    sure: set[str]
+    likely: set[str]  # by their look, while there are too few messages to tell
+
+
+def evidence_in(payloads: Sequence[object], stated: Stated) -> Evidence | None:
+    """None where no key could name anything."""
+    shapes = {
+        tuple(each) if isinstance(each, dict) else len(each): each for each in payloads if isinstance(each, dict | list)
+    }
+    if not any(_may_name(node) for payload in shapes.values() for _, _, node in _objects(payload)):
+        return None
     by_path: dict[tuple[Path, bool], list[Node]] = defaultdict(list)
-    for count, (path, is_item, node) in enumerate(each for payload in payloads for each in _objects(payload)):
+    for path, is_item, node in islice((each for payload in payloads for each in _objects(payload)), MOST_OBJECTS):
         by_path[path, is_item].append(node)
-        if count >= MOST_OBJECTS:
-            break
-    return frozenset(key for (_, are_items), nodes in by_path.items() for key in _naming(nodes, are_items, stated))
+    found = Evidence(set(), set())
+    for (_, are_items), nodes in by_path.items():
+        for key in dict.fromkeys(key for node in nodes for key in node):
+            _weigh(key, [node for node in nodes if node.get(key) is not None], are_items, stated, found)
+    return found
 
 
 def _may_name(node: Node) -> bool:
@@ -59,36 +71,49 @@ def _objects(node: object, path: Path = (), is_item: bool = False) -> Iterator[t
             yield from _objects(item, path, is_item=True)
 
 
-def _naming(nodes: Sequence[Node], are_items: bool, stated: Stated) -> Iterator[str]:
-    first = nodes[0]
-    beside = reduce(or_, (marks_of(key, stated) for key in first), Mark(0))
-    for key in first:
-        name, role = name_key(key), guess(key, beside, Known(stated)).role
-        if name in keys.IDS and type(first[key]) in (str, int):
-            if _is_a_things([str(node[key]) for node in nodes if key in node], are_items):
-                yield key
-        elif role in (Role.CONTENT, Role.UNIT, Role.ABOUT, Role.NOTHING) and not keys.STATES.fullmatch(name):
-            is_text = isinstance(first[key], str) and not _is_a_number(first[key]) and not is_time(first[key])
-            is_a_tags_id = type(first[key]) is int and (keys.AN_ID.fullmatch(key) or name == "unit")
-            if (is_text or is_a_tags_id) and _takes_turns([node for node in nodes if key in node], key, are_items):
-                yield key
+def _weigh(key: str, nodes: Sequence[Node], are_items: bool, stated: Stated, found: Evidence) -> None:
+    """`nodes` are the objects in one place that have this key."""
+    name, value = name_key(key), nodes[0][key] if nodes else None
+    if name in keys.IDS and type(value) in (str, int):
+        ids = [str(node[key]) for node in nodes]
+        if _come_back(ids):
+            found.sure.add(key)
+        elif _look_like_names(ids, are_items):
+            found.likely.add(key)
+        return
+    is_text = isinstance(value, str) and not _is_a_number(value) and not is_time(value)
+    is_a_number = type(value) is int and (keys.AN_ID.fullmatch(key) or name == "unit")
+    if (is_text or is_a_number) and not keys.STATES.fullmatch(name):
+        beside = reduce(or_, (marks_of(each, stated) for each in nodes[0]), Mark(0))
+        is_free = guess(key, beside, Known(stated)).role in (Role.CONTENT, Role.UNIT, Role.ABOUT, Role.NOTHING)
+        if is_free and _takes_turns(nodes, key, are_items):
+            found.sure.add(key)
 
 
 def _is_a_number(value: object) -> bool:
     return bool(re.match(r"[-+.]?\d", str(value)))
 
 
-def _is_a_things(ids: Sequence[str], are_items: bool) -> bool:
-    if len(set(ids)) <= COMES_BACK * len(ids):
+def _come_back(ids: Sequence[str]) -> bool:
+    """A message that is delivered twice brings its own again, and so does a count that wraps."""
+    distinct, spells = set(ids), len([each for each, _ in groupby(ids)])
+    if len(distinct) in WRAPS and distinct == set(map(str, range(len(distinct)))):
+        return False
+    is_constant = len(ids) >= LEAST_TURNS and len(distinct) <= len(ids) / 2
+    return is_constant or spells - len(distinct) >= max(2, COME_BACK * len(ids))
+
+
+def _look_like_names(ids: Sequence[str], are_items: bool) -> bool:
+    if len(ids) > 1 and len(set(ids)) == 1:
         return True
-    is_spelt_as_a_name = not any(map(A_MESSAGES.fullmatch, ids))
-    return (is_spelt_as_a_name and (are_items or len(ids) < FEW)) or (are_items and len(ids) < FEW)
+    is_few, is_spelt_as_one = len(ids) < FEW, not any(map(A_MESSAGES.fullmatch, ids))
+    return (is_spelt_as_one and (are_items or is_few)) or (are_items and is_few)
 
 
 def _takes_turns(nodes: Sequence[Node], key: str, are_items: bool) -> bool:
     labels = [str(node[key]) for node in nodes]
     turns = sum(one != next_one for one, next_one in pairwise(labels))
-    if turns < max(LEAST_TURNS, TURNS * len(labels)) or len(set(labels)) > COMES_BACK * len(labels):
+    if turns < max(LEAST_TURNS, TURNS * len(labels)) or len(set(labels)) > DISTINCT * len(labels):
         return False
     if not all(map(is_a_name, labels)):
         return False

@@ -23,7 +23,8 @@ class Walker:
     """For the topics of which the same is known."""
 
     def __init__(self, known: Known) -> None:
-        self.stated, self._roles = known.stated, Roles(known)
+        self.known, self.stated, self._roles = known, known.stated, Roles(known)
+        self.unread: set[str] = set()  # the keys that were passed over
         paths = (path for own in (self.stated.time, self.stated.name, self.stated.quality) for path in own or ())
         self._deep = [path.split(".") for path in paths if "." in path]
 
@@ -41,6 +42,7 @@ class Walker:
 
     def _inside_objects(self, items: Items) -> Items:
         fields = self._roles.fields_of(items)
+        self.unread.update(fields.spelt[key] for key in fields.keys_with(Role.NOTHING))
         own = self._with_quality(self._with_names_and_time(items, fields), fields)
         is_data = ~_among(len(items), fields.of_object[fields.having(Role.NO_DATA)])
         held = fields.having(*HOLDING)
@@ -70,7 +72,9 @@ class Walker:
             name[which], time[which] = about.name, about.time
         for role, extended in ((Role.NAME, lru_cache(None)(_with_part)), (Role.LABELS, _with_labels)):
             for _, which, parts in fields.by_key(role):
-                name[which] = objects(map(extended, name[which].tolist(), parts.tolist()), len(which))
+                name[which] = objects(
+                    map(extended, *(each.tolist() for each in (name[which], parts, items.topic[which]))), len(which)
+                )
         time = _overlaid(time, fields, Role.TIME)
         for _, which, days in fields.by_key(Role.DAY):
             time[which] = objects(map(_with_day, days, time[which]))
@@ -146,16 +150,15 @@ def _overlaid(inherited: Objects, fields: Fields, role: Role) -> Objects:
     return found
 
 
-def _with_part(name: str, part: object) -> str:
-    """A device that the topic names is not named again. A number there may be another thing's."""
-    if part is None or part == "" or (isinstance(part, str) and not part.isdigit() and f"/{part}/" in f"/{name}/"):
-        return name
-    return f"{name}/{part}"
+def _with_part(name: str, part: object, topic: str) -> str:
+    """A device that the topic names is not named again straight after it. A number there may be another thing's."""
+    is_named = name == topic and isinstance(part, str) and not part.isdigit() and f"/{part}/" in f"/{topic}/"
+    return name if is_named or part is None or part == "" else f"{name}/{part}"
 
 
-def _with_labels(name: str, labels: Mapping[str, object]) -> str:
+def _with_labels(name: str, labels: Mapping[str, object], topic: str) -> str:
     for key in sorted(labels):
-        name = _with_part(name, labels[key])
+        name = _with_part(name, labels[key], topic)
     return name
 
 
