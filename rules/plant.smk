@@ -127,7 +127,7 @@ rule decode_mqtt:
     params:
         files=needs.capture_fingerprints,
         kinds=needs.capture_kinds,
-        settings=settings.pick("timezone") | TOPICS,
+        settings=settings.pick("timezone", "decimal_mark", "historian_sentinels") | TOPICS,
         code=code("plant.ingest.mqtt"),
     script:
         "../scripts/plant/ingest/mqtt.py"

@@ -19,11 +19,16 @@ def write_text(text: str, path: str | Path) -> None:
 
 def replace_bytes(content: bytes, path: Path) -> None:
     """A reader, a kill or a power cut finds the old file or the new one, whole."""
-    with (draft := path.with_name(f".{path.name}.new")).open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    draft = path.with_name(f".{path.name}.new")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise OSError(error.errno, error.strerror, path.as_posix()) from error
 
 
 def write_json(content: object, path: str | Path) -> None:

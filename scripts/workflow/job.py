@@ -65,13 +65,15 @@ def _run_locked(main: Callable[[Job], None], job: Job) -> None:
             sys.exit(INTERRUPTED)
         except Exception as error:
             if advice := lack_of_room(error):
-                _refuse(job, f"{_unfinished(job)} cannot be written: {advice}")
+                _refuse(job, f"{_unfinished(job, error)} cannot be written: {advice}")
             journal.write(traceback.format_exc())
             raise
 
 
-def _unfinished(job: Job) -> str:
+def _unfinished(job: Job, error: Exception) -> str:
     """The output that was being written, as far as can be told."""
+    if isinstance(error, OSError) and error.filename in map(str, job.output):
+        return str(error.filename)
     begun = [Path(path) for path in job.output if Path(path).exists()]
     if begun:
         return max(begun, key=lambda path: path.stat().st_mtime_ns).as_posix()

@@ -83,7 +83,8 @@ def test_a_silence_is_told_once_also_across_a_restart_and_so_is_its_end(site):
     site.restart()
     assert site.watch(180) == [("Silent: flow", 60), ("Recovered, reporting again: flow", 105)]
     first = read_csv(LOG).row(0, named=True)
-    assert first["message"].startswith("flow has been silent since 2026-03-17 12:00:39 UTC, when it read")
+    assert first["message"].startswith("flow has had no good reading since 2026-03-17 12:00:39 UTC, when it read")
+    assert read_csv(LOG)["time"][1] == local(us(100), "UTC")
     assert read_csv(LOG).select("state", "recovers").rows() == [("raised", None), ("recovered", 1)]
 
 

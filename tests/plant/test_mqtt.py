@@ -59,7 +59,8 @@ UNTIMED = {
     "a bare number": ("t", lambda row, v: v),
     "in quotes": ("t", lambda row, v: str(v)),
     "as text with a unit": ("t", lambda row, v: f"+{v} m3/h\r\n".encode()),
-    "with a decimal comma": ("t", lambda row, v: str(v).replace(".", ",").encode()),
+    "encoded twice": ("t/flow", lambda row, v: json.dumps({"flow": v})),
+    "total solids": ("t/TS", lambda row, v: {"TS": v, "serial": row, "created_at": iso(0)}),
     "flat, with ids": ("t/flow", lambda row, v: {"seq": row, "id": row, "messageId": f"m{row}", "flow": v}),
     "nested": ("t/a/b", lambda row, v: {"a": {"b": v}, "fw_version": 3}),
     "with an uptime": ("t/flow", lambda row, v: {"ts": 1000 * row, "flow": v}),
@@ -72,6 +73,12 @@ TIMED = {
     "a date and a time": ("t/flow", lambda row, v: {"date": "17.03.2026", "time": f"{at(row):%T}", "flow": v}),
     "a header": ("t/p1/flow", lambda row, v: {"meta": {"ts": ms(row), "deviceId": "p1"}, "data": {"flow": v}}),
     "a pair": ("t", lambda row, v: [ms(row), v]),
+    "a row": ("t", lambda row, v: [[ms(row), v, 192]]),
+    "columns": ("t", lambda row, v: {"timestamps": [ms(row)], "values": [v]}),
+    "by time": ("t/flow", lambda row, v: {"flow": {str(ms(row)): v}}),
+    ".NET": ("t/flow", lambda row, v: {"time": f"/Date({ms(row)})/", "flow": v}),
+    "SiteWise": ("t", lambda row, v: {"value": {"doubleValue": v}, "timestamp": {"timeInSeconds": ms(row) // 1000}}),
+    "SenML": ("t/d:flow", lambda row, v: [{"bn": "d:", "bt": ms(row) / 1000 + 5}, {"n": "flow", "t": -5, "v": v}]),
     "ThingsBoard": ("t/flow", lambda row, v: [{"ts": ms(row), "values": {"flow": v}}]),
     "Kepware": (
         "t/A.Flow",
@@ -163,8 +170,13 @@ def test_words_and_switches_are_states_and_other_text_is_no_tag():
             "OK (0x0)",
             "x (0x808D0000)",
         ),
+        (lambda v, q: {"Value": v, "Status": q}, {"Symbol": "Good"}, {"Code": 0x80000000}),
+        (lambda v, q: {"value": v, "error": q}, False, True),
+        (lambda v, q: {"flow": v, "is_valid": q}, True, False),
+        (lambda v, q: {"flow": v, "flow_quality": q}, 192, 0),
+        (lambda v, q: {"name": "a", "value": v, "properties": {"Quality": {"value": q}}}, 192, 0),
     ],
-    ids=range(6),
+    ids=range(11),
 )
 def test_a_bad_quality_costs_its_reading(payload, good, bad):
     result = read(capture(lambda row, flow: payload(flow, bad if row == 3 else good)))
@@ -200,8 +212,11 @@ def test_mqtt_tags_names_the_fields_or_ignores_a_topic():
 
 def test_local_times_need_their_zone():
     lines = capture(lambda row, flow: {"Time": f"{at(row) - timedelta(hours=4):%FT%T}", "flow": flow})
-    with pytest.raises(Refusal, match=r"name no zone, and taken as UTC they are 4 h before their arrival"):
+    with pytest.raises(Refusal, match=r"`time in another zone`.*Set `timezone`"):
         read(lines)
+    as_a_count = capture(lambda row, flow: {"ts": ms(row) - 4 * 3_600_000, "flow": flow}, "plug")
+    beside_others = read(lines + as_a_count + capture(lambda row, flow: flow, "good"))
+    assert series(beside_others) == {"good": FLOWS} and len(beside_others.quarantine) == 2 * COUNT
     assert read(lines, timezone="America/New_York").tidy["event_time"][0] == START
     assert read(lines, mqtt_tags={"t": {"time": None}}).tidy["event_time"][0] == START + DELAY
 
@@ -280,3 +295,22 @@ def test_a_capture_with_no_readings_does_not_stop_an_export():
     assert len(read(pictures, exports=[export(a=[1.5, 2.5, 3.5])]).tidy) == 3
     with pytest.raises(Refusal, match="no message has a number or a state"):
         read(pictures)
+
+
+@pytest.mark.parametrize(
+    ("key", "names"), [("mac", ["A4:01", "A4:02"]), ("ip", ["10.0.0.1", "10.0.0.2"]), ("slave", [1, 2])]
+)
+def test_things_that_read_alike_are_told_apart_by_their_turns(key, names):
+    lines = [line(at(row), "t", {key: names[row % 2], "flow": 30.5 + row % 3}) for row in range(COUNT)]
+    assert set(series(read(lines))) == {f"t/{name}/flow" for name in names}
+
+
+def test_a_text_that_may_be_no_number_is_none():
+    lines = [line(at(row), "t", text) for row, text in enumerate(["1.5", "20,55", "01E0", -9999, "1e+3"])]
+    assert series(read(lines)) == {"t": [1.5, 1000]}
+    assert series(read(lines, decimal_mark="comma")) == {"t": [1.5, 20.55, 1000]}
+
+
+def test_a_stated_field_that_never_comes_is_refused():
+    with pytest.raises(Refusal, match="no message on t has the field `slav`"):
+        read(capture(lambda row, flow: {"slave": 1, "flow": flow}), mqtt_tags={"t": {"name": "slav"}})

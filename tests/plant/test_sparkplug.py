@@ -15,6 +15,7 @@ from tests.live.brokers import wait_for
 from tests.live.live import Collecting, landed, put
 from tests.plant.made import at, birth, line, process, review_of, stamp, steady
 from tests.plant.reports import sound_report
+from tests.plant.site import export
 
 DOUBLE = 10
 
@@ -174,6 +175,8 @@ def test_a_new_capture_is_decoded_alone(folder):
 def test_data_with_no_birth_at_all_names_the_remedy():
     with pytest.raises(Refusal, match="sparkplug_rebirth=true"):
         process(sparkplug=[data(0, 1, 0, 1)])
+    beside_others = process(sparkplug=[data(0, 1, 0, 1)], exports=[export(a=[1.5, 2.5])])
+    assert beside_others.counts["quarantined_by_reason"] == {"no birth in force": 1}
 
 
 @pytest.mark.parametrize("ask", [False, True])

@@ -93,7 +93,8 @@ def test_many_small_captures_share_jobs_and_a_new_one_changes_only_the_last():
     before = jobs(plan(*files[:-1]))
     assert list(map(len, before.values())) == [32, 4, 1, 1, 1, 1]
     assert [name for names in before.values() for name in names] == [each.name for each in files[:-1]]
-    assert list(map(len, jobs(plan(*files)).values())) == [32, 4, 1, 4]
+    assert list(map(len, jobs(plan(*files)).values())) == [32, 4, 1, 1, 1, 1, 1]
+    assert list(map(len, jobs(plan(*files, file("stream-41.ndjson"))).values())) == [32, 4, 1, 4, 1]
 
 
 def battery_jobs(files):
@@ -119,7 +120,7 @@ def test_a_battery_file_that_comes_or_goes_anywhere_leaves_most_jobs_as_they_wer
 
 
 def test_auto_is_spelt_out_only_for_a_json_stream():
-    assert plan(file("stream-a.ndjson")).settings.window_minutes == 30
+    assert plan(file("stream-a.ndjson", Kind.PLANT)).settings.window_minutes == 30
     assert plan(file("stream-a.ndjson"), max_gap_minutes=None).settings.max_gap_minutes is None
     assert plan(file("historian/a.csv")).settings.window_minutes == "auto"
 

@@ -68,7 +68,7 @@ def test_the_rule_that_the_docs_add_is_built(built, checkout):
     script, rule = re.findall(r"```python\n(.*?)```", (ROOT / "docs/developing.md").read_text(), re.DOTALL)
     (checkout / "scripts/plant/tables/peaks.py").write_text(script)
     rules = checkout / "rules/plant.smk"
-    rules.write_text(rules.read_text().replace('PLANT_RULES = "', f'{rule}\n\nPLANT_RULES = "peaks '))
+    rules.write_text(rules.read_text().replace("PLANT_RULES = ", f'{rule}\n\nPLANT_RULES = "peaks " + '))
     built.build(root=checkout)
     highest = built.read("processed/tidy.parquet").group_by("tag").agg(pl.col("value").max()).sort("tag")
     assert built.read("results/peaks.csv").equals(highest)

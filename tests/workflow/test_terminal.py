@@ -55,7 +55,7 @@ def test_a_dry_run_says_why(built):
         "the setting fill_continuous changed from interpolate to hold; "
         "the setting max_gap_minutes changed from 240 to null"
     )
-    assert why["review"] == "it follows grid"
+    assert why["workbook"] == "it follows disturbances and review"
     (built / "results/gate.csv").unlink()
     assert built.reasons() == {"gate": "results/gate.csv is missing"}
     built.write("raw/stream-b.ndjson", steady(200, 300))
@@ -121,6 +121,7 @@ def test_a_cap_on_file_size_is_a_refusal(built, cap, what):
     import resource
 
     expected = built.results()
+    (built / "results/report.html").unlink()  # or Snakemake fails first, on its copy of it
     command, limit = built.command("--forcerun", "page"), lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (cap, cap))
     result = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit)
     assert result.returncode and "Traceback" not in result.stderr and "Error" not in result.stderr

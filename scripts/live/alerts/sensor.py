@@ -45,7 +45,8 @@ class Sensor:
     def __init__(self, tag: Column) -> None:
         self.tag, self._pace, self._runs = tag, Pace(), Runs()
         self._time_us, self._values = np.zeros(0, np.int64), np.zeros(0)
-        self._unjudged, self._was_heard = 0, False
+        self._unjudged = 0  # of those values
+        self._first_news: Readings | None = None  # since the last refresh
 
     @property
     def last(self) -> tuple[int, float]:
@@ -59,7 +60,7 @@ class Sensor:
     def add(self, readings: Readings, is_news: bool, nobody_listened: Callable[[Ints, Ints], Mask]) -> None:
         """A late reading shows that the sensor is alive, but not how it stands now."""
         self._pace.add(readings.arrival_us, nobody_listened)
-        self._was_heard |= is_news
+        self._first_news = self._first_news or (readings if is_news else None)
         newest = np.maximum.accumulate(np.r_[self.last[0], readings.time_us])[:-1]
         if (is_newest := readings.time_us > newest).any():
             time_us, values = readings.time_us[is_newest], readings.value[is_newest]
@@ -75,16 +76,16 @@ class Sensor:
             *self._stillness(now, Problem.STUCK in known),
             *self._limits(now, Problem.LIMIT in known),
         ]
-        self._unjudged, self._was_heard = 0, False
+        self._unjudged, self._first_news = 0, None
         return found
 
     def _silence(self, now: Moment, is_known: bool) -> Iterator[Change]:
         last_us, step_us = self._pace.last_us, self._pace.step_us
         if last_us is None or last_us < now.since_us or self.tag.formula:
             return
-        if is_known and self._was_heard:
-            seen = f"reports again, and read {self._amount(self.last[1])} at {when(self.last[0], now.zone)}"
-            yield self._change(Problem.SILENT, False, last_us, seen)
+        if is_known and (news := self._first_news):
+            seen = f"reports again, and read {self._amount(news.value[0])} at {when(int(news.time_us[0]), now.zone)}"
+            yield self._change(Problem.SILENT, False, int(news.arrival_us[0]), seen)
         elif is_known or now.quiet_since_us is None:
             return
         elif (death_us := now.deaths_us.get(self.tag.reported_by or "")) is not None:
@@ -92,8 +93,10 @@ class Sensor:
                 Problem.SILENT, True, death_us, f"went offline with its node at {when(death_us, now.zone)}"
             )
         elif now.until_us - max(last_us, now.quiet_since_us) > (self._pace.patience_us(self.tag.is_held) or np.inf):
-            seen = f"has been silent since {when(last_us, now.zone)}, when it read {self._amount(self.last[1])}. "
-            seen += f"It usually has a good reading every {duration(step_us / MINUTE)}"
+            seen = (
+                f"has had no good reading since {when(last_us, now.zone)}, when it read {self._amount(self.last[1])}. "
+            )
+            seen += f"It usually has one every {duration(step_us / MINUTE)}"
             yield self._change(Problem.SILENT, True, last_us, seen)
 
     def _stillness(self, now: Moment, is_known: bool) -> Iterator[Change]:
@@ -102,9 +105,11 @@ class Sensor:
             runs.readings = 1
         if not self._unjudged or last_us < now.plant_since_us:
             return
-        if is_known and runs.readings <= self._unjudged and runs.since_us >= self._time_us[-self._unjudged]:
-            seen = f"moves again, and read {self._amount(value)} at {when(last_us, now.zone)}"
-            yield self._change(Problem.STUCK, False, last_us, seen)
+        recent = slice(-min(self._unjudged + 1, len(self._values)), None)
+        if is_known and len(moves := np.flatnonzero(np.diff(self._values[recent])) + 1):
+            time_us, moved_to = int(self._time_us[recent][moves[0]]), float(self._values[recent][moves[0]])
+            seen = f"moves again, and read {self._amount(moved_to)} at {when(time_us, now.zone)}"
+            yield self._change(Problem.STUCK, False, time_us, seen)
         elif not is_known and runs.is_stuck and not self._may_rest_at(value):
             seen = f"has been stuck at {self._amount(value)} since {when(runs.since_us, now.zone)}, for "
             seen += f"{count(runs.readings, 'reading')}. It usually keeps a value for at most {runs.habitual:,}"

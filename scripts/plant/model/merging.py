@@ -36,8 +36,8 @@ def merge(headers: Sequence[Header], table: TagTable, plant: str | None, interva
     sessions = sparkplug_sessions(headers, tags)
     if not tags:
         raise Refusal(
-            f"{headers[0].file}: no message has a number or a state. Collect the topics of the sensors, "
-            "or name their fields in `mqtt_tags`."
+            f"{headers[0].file}: no message has a number or a state, as JSON or as a bare value. Collect the "
+            "topics of the sensors, and check that `mqtt_tags` does not leave them out."
         )
 
     regimes = regimes_of(declared)
@@ -118,7 +118,7 @@ def sparkplug_sessions(headers: Sequence[Header], tags: Sequence[Column]) -> lis
     jobs = [header for header in headers if any(each.birth.inferred_from == "sparkplug" for each in header.births)]
     if not jobs:
         return []
-    if not (tags and jobs[-1].births[0].birth.tags):
+    if not tags:
         raise Refusal(
             f"{jobs[0].file}: no NBIRTH or DBIRTH declares a numeric metric, so its data cannot be named. "
             "Collect again with `sparkplug_rebirth=true`, which asks each node for its birth."

@@ -1,7 +1,10 @@
 """What came on each topic of ordinary MQTT, and which clock its readings are on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+WRONG_ZONE = "time in another zone"  # a reason for quarantine
+ZONE_REMEDY = "Set `timezone` to the site's. For one topic, give its `timezone` or `time: null` in `mqtt_tags`."
 
 
 @dataclass(frozen=True)
@@ -9,15 +12,21 @@ class Topic:
     messages: int = 0
     readings: int = 0
     by_arrival: int = 0  # the readings that had no time of their own
+    in_wrong_zone: int = 0
     is_ignored: bool = False
     patterns: tuple[str, ...] = ()  # of `mqtt_tags`, that match it
+    fields: tuple[str, ...] = ()  # those that they state, and that have come
     names: tuple[str, ...] = ()  # the keys that its messages showed to tell series apart
     was_renamed: bool = False  # an earlier file did not show the same
 
     def __add__(self, later: "Topic") -> "Topic":
-        sums = (self.messages + later.messages, self.readings + later.readings, self.by_arrival + later.by_arrival)
-        was_renamed = self.was_renamed or (self.readings > 0 and self.names != later.names)
-        return Topic(*sums, later.is_ignored, later.patterns, later.names, was_renamed)
+        counts = ("messages", "readings", "by_arrival", "in_wrong_zone")
+        return replace(
+            later,
+            **{name: getattr(self, name) + getattr(later, name) for name in counts},
+            fields=tuple(sorted({*self.fields, *later.fields})),
+            was_renamed=self.was_renamed or later.was_renamed or (self.readings > 0 and self.names != later.names),
+        )
 
     @property
     def time_from(self) -> str | None:

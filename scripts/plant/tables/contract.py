@@ -1,7 +1,6 @@
 """The tags, units, analysers, sample interval and clock that the births declare, and how each source was read."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, fields
 
 import polars as pl
@@ -13,11 +12,9 @@ from scripts.plant.model.headers import Header, read_headers
 from scripts.plant.model.merging import merge, topics_of
 from scripts.plant.model.read_as import ExportRow, account
 from scripts.plant.model.topics import Topic
-from scripts.reporting.prose import listed
+from scripts.plant.tables.topic_checks import remarks, require_stated_fields
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run
-
-SHOWN = 3
 
 
 def exports_table(headers: Sequence[Header]) -> pl.DataFrame:
@@ -41,23 +38,15 @@ def topics_table(topics: Mapping[str, Topic]) -> pl.DataFrame:
     return pl.DataFrame(rows, ["topic", "messages", "readings", "time_from", "ignored"], orient="row")
 
 
-def remarks(topics: Mapping[str, Topic], patterns: Sequence[str]) -> Iterator[str]:
-    for name in [name for name, topic in topics.items() if topic.was_renamed][:SHOWN]:
-        entry = json.dumps({name: {"name": topics[name].names}})
-        yield f"the first tags of {name} may blend its series, which showed only later. Add {entry} to `mqtt_tags`"
-    used = {pattern for topic in topics.values() for pattern in topic.patterns}
-    if unused := [f"`{pattern}`" for pattern in patterns if pattern not in used]:
-        yield f"no topic matches {listed(unused, SHOWN)} in `mqtt_tags`. These came"
-
-
 def main(job: Job) -> None:
     headers, settings = read_headers(job.input.headers), job.params.settings
     table = read_tag_tables(job.input.tags, settings["decimal_mark"])
+    require_stated_fields(topics := topics_of(headers), settings["mqtt_tags"])
     contract = merge(headers, table, settings["plant"], settings["sample_interval_seconds"])
     write_text(contract.model_dump_json(indent=1) + "\n", job.output.contract)
     write_csv(exports_table(headers), job.output.exports)
-    write_csv(topics_table(topics := topics_of(headers)), job.output.topics)
-    for remark in remarks(topics, [entry["pattern"] for entry in settings["mqtt_tags"]]):
+    write_csv(topics_table(topics), job.output.topics)
+    for remark in remarks(topics, settings["mqtt_tags"]):
         journal.remark(remark, job.output.topics)
 
 

@@ -12,13 +12,15 @@ from scripts.plant.model.headers import Header
 from scripts.plant.model.quality import severity_of_status
 from scripts.plant.model.read_as import account, misread, pasted
 from scripts.plant.model.readings import TEXT
+from scripts.plant.model.topics import WRONG_ZONE, ZONE_REMEDY
 
 CONFLICT, OUT_OF_RANGE = "conflict", "out of range"
 REMEDIES = {
     CONFLICT: "Two exports disagree on every reading. Take the older one out of raw/.",
     OUT_OF_RANGE: "Widen `unit_ranges` or `tag_ranges` if the values are right.",
     "outside collection window": "Check the publisher's clock and `timezone`, or raise `clock_slack_minutes` if the "
-    "collector's was out.",
+    "collector's was out. For ordinary MQTT, `time: null` in `mqtt_tags` takes the arrival.",
+    WRONG_ZONE: f"They stay an hour or more from their arrival. {ZONE_REMEDY}",
     "unknown status": "Say which codes are good with `good_quality` in `mqtt_tags`, or mend the publisher's.",
     "unreadable event time": "For ordinary MQTT, give the topic's `time_format` or `time: null` in `mqtt_tags`.",
     "undeclared tag": "Check that the birth belongs to this telemetry.",

@@ -22,17 +22,19 @@ from scripts.plant.ingest.payloads.paces import Paces
 from scripts.plant.ingest.payloads.roles import Known
 from scripts.plant.ingest.payloads.turns import MOST_OBJECTS
 from scripts.plant.ingest.payloads.walk import Walker
-from scripts.plant.ingest.payloads.zones import require_right_zone
+from scripts.plant.ingest.payloads.zones import without_wrong_zones
 from scripts.plant.model.birth import MAX_TAGS
 from scripts.plant.model.headers import Header
 from scripts.plant.model.quality import RETAINED
 from scripts.plant.model.readings import MESSAGES, READINGS, TEXT
-from scripts.plant.model.topics import Topic
+from scripts.plant.model.topics import WRONG_ZONE, Topic
 
 
 @dataclass(frozen=True)
 class MqttSettings:
     timezone: str
+    decimal_mark: str | None
+    historian_sentinels: list[float]
     mqtt_tags: list[dict[str, Any]]
 
 
@@ -86,7 +88,8 @@ class Capture:
 
     def _typed(self, found: Items, heard: Heard, stated: Stated) -> pl.DataFrame:
         table, zone = heard.messages[found.message], stated.timezone or self._settings.timezone
-        values, times = values_of(found.value), times_of(found.time, table["received_at"], zone, stated.time_format)
+        values = values_of(found.value, self._settings.decimal_mark, self._settings.historian_sentinels)
+        times = times_of(found.time, table["received_at"], zone, stated.time_format)
         table = table.with_columns(
             *values.drop("unit"),
             message=found.message,
@@ -96,9 +99,7 @@ class Capture:
             event_time=times.event_time,
             time_text=times.text,
         )
-        if not stated.timezone and times.is_local.any():
-            require_right_zone(table.filter(times.is_local), self.header.file, zone)
-        return table
+        return table if stated.timezone else without_wrong_zones(table, times.is_local)
 
     def _note_tags(self, readings: pl.DataFrame) -> None:
         for tag, texts in readings.group_by("tag", maintain_order=True).agg(pl.count("value_text")).iter_rows():
@@ -110,16 +111,21 @@ class Capture:
                 "field is that topic's `name`, or `ignore` some topics."
             )
 
+    def _note_topics(self, heard: Heard, readings: pl.DataFrame) -> None:
+        by_topic = readings.group_by("topic").agg(
+            readings=pl.len(), by_arrival=pl.sum("by_arrival"), in_wrong_zone=(pl.col("fault") == WRONG_ZONE).sum()
+        )
+        counts = heard.messages.group_by("topic").len("messages").join(by_topic, on="topic", how="left").fill_null(0)
+        found = {walker: tuple(sorted(walker.fields_found)) for walker in self._alike.values()}
+        for row in counts.sort("topic").to_dicts():
+            walker = self._walkers[name := row.pop("topic")]
+            stated, names = walker.stated, tuple(sorted(walker.known.names))
+            topic = Topic(**row, is_ignored=stated.ignore, patterns=stated.patterns, fields=found[walker], names=names)
+            self.header.topics[name] = self.header.topics.get(name, Topic()) + topic
+
     def _note_counts(self, heard: Heard, readings: pl.DataFrame) -> None:
         header, carriers = self.header, readings["message"].n_unique()
-        by_topic = readings.group_by("topic").agg(readings=pl.len(), by_arrival=pl.sum("by_arrival"))
-        counts = heard.messages.group_by("topic").len().join(by_topic, on="topic", how="left").fill_null(0)
-        for name, *own in counts.sort("topic").iter_rows():
-            known = self._walkers[name].known
-            topic = Topic(
-                own[0], own[1], own[2], known.stated.ignore, known.stated.patterns, tuple(sorted(known.names))
-            )
-            header.topics[name] = header.topics.get(name, Topic()) + topic
+        self._note_topics(heard, readings)
         header.telemetry_messages += carriers
         header.other_messages += len(heard.messages) - carriers
         header.retained_readings += int((readings["status"] == RETAINED).sum())

@@ -1,5 +1,6 @@
 """The values and times that were gathered from payloads, as typed columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,15 +9,17 @@ import polars as pl
 from scripts.formats import dates
 from scripts.formats.files import UTC_TIME
 from scripts.plant.ingest.payloads.items import Objects, Type, objects, types_of
+from scripts.plant.ingest.payloads.respelling import TIME_SPELLINGS, single_time
 from scripts.plant.model.arrays import Mask
 from scripts.plant.model.readings import TEXT
 
 SWITCH_WORDS = objects(["false", "true"])
 LONGEST_TEXT = 200
 MEANINGS = ("day first, early", "day first, late", "month first, early", "month first, late")
-# As a device may send it: `+21.5`, `21,5` or `21.5 °C`. With three digits after it, a comma may part thousands.
-_DIGITS = r"[-+]?(?:\d+\.?\d*|\.\d+|\d+,(?:\d{1,2}|\d{4,}))(?:[eE][-+]?\d+)?"
+# As a device may send it: `+21.5` or `21.5 °C`. An exponent needs a point or a sign, since `01E0` may be hexadecimal.
+_DIGITS = r"[-+]?(?:(?:\d+\.\d*|\.\d+)(?:[eE][-+]?\d+)?|\d+(?:[eE][-+]\d+)?)"
 A_NUMBER = rf"^({_DIGITS})(?:\s+|[%°]|$)(?:[\pL%°]\S{{0,11}})?$"
+WITHOUT_COMMAS = {None: {",": ","}, "point": {",": ""}, "comma": {",": "."}}
 A_UNIT = r"^[-+]?[\d.,]+(?:[eE][-+]?\d+)?\s*(.+)?$"
 
 
@@ -39,17 +42,20 @@ def _parted(cells: Objects) -> pl.DataFrame:
     return pl.DataFrame(columns | {"type": pl.Series(types)})
 
 
-def values_of(cells: Objects) -> pl.DataFrame:
-    """`value`, `value_text`, `fault`, and the `unit` that stood after a number."""
+def values_of(cells: Objects, decimal_mark: str | None, sentinels: Sequence[float]) -> pl.DataFrame:
+    """`value`, `value_text`, `fault`, and the `unit` that stood after a number. `20,55` may be two numbers."""
     text = pl.col("text").str.strip_chars()
-    spelt = text.str.extract(A_NUMBER).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    spelt = text.str.replace_many(WITHOUT_COMMAS[decimal_mark]).str.extract(A_NUMBER).cast(pl.Float64, strict=False)
     return (
         _parted(cells)
         .with_columns(spelt=spelt)
         .select(
             value=pl.coalesce("number", "spelt"),
             value_text=pl.when(pl.col("spelt").is_null() & (text != "")).then(text.str.head(LONGEST_TEXT)).cast(TEXT),
-            fault=pl.when(pl.col("type") == Type.WAVEFORM.value).then(pl.lit("not a measurement", TEXT)),
+            fault=pl.when(pl.col("type") == Type.WAVEFORM.value)
+            .then(pl.lit("not a measurement", TEXT))
+            .when(pl.coalesce("number", "spelt").is_in(list(map(float, sentinels))))
+            .then(pl.lit("sentinel", TEXT)),
             unit=pl.when(pl.col("spelt").is_not_null()).then(text).str.extract(A_UNIT),
         )
     )
@@ -64,7 +70,13 @@ class Times:
 
 def times_of(cells: Objects, arrivals: pl.Series, zone: str, form: str | None) -> Times:
     """Where a date can be read in two ways, or an hour comes twice, the time nearer to the arrival is meant."""
+    if (holds_more := types_of(cells) >= Type.OBJECT).any():
+        cells = cells.copy()
+        cells[holds_more] = objects(map(single_time, cells[holds_more]))
     table = _parted(cells).with_columns(arrival=arrivals)
+    if table["text"].str.contains(r"^[/DLdl]").any():
+        for pattern, usual in TIME_SPELLINGS.items():
+            table = table.with_columns(pl.col("text").str.replace(pattern, usual))
     if form:
         table = table.with_columns(text=pl.coalesce("text", pl.col("number").cast(pl.Int64, strict=False)), number=None)
     else:

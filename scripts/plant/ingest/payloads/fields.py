@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import cast
 
 import numpy as np
 
@@ -47,6 +48,11 @@ class Roles:
         self._known, self._codes, self._marks = known, Codes(), list[int]()
         self._guesses: dict[tuple[str, int], Guess] = {}
 
+    @property
+    def keys(self) -> list[str]:
+        """All that have come."""
+        return list(self._codes)
+
     def fields_of(self, items: Items) -> Fields:
         nodes = items.value.tolist()
         sizes = np.fromiter(map(len, nodes), np.int64, len(nodes))
@@ -76,9 +82,9 @@ class Roles:
 
 def _roles(guesses: Sequence[Guess], chosen: Ints, values: Objects) -> Ints:
     roles = np.array([each.role for each in guesses], np.int64)[chosen]
-    for number, each in enumerate(guesses):
-        if each.test:
-            own = np.flatnonzero(chosen == number)
-            passes = np.frombuffer(bytes(mapped(each.test, values[own].tolist())), bool)
-            roles[own[~passes]] = each.otherwise
+    for number, first in enumerate(guesses):
+        own, tried = np.flatnonzero(chosen == number) if first.test else chosen[:0], cast(Guess | Role, first)
+        while isinstance(tried, Guess) and tried.test and len(own):
+            own, tried = own[~np.frombuffer(bytes(mapped(tried.test, values[own].tolist())), bool)], tried.otherwise
+            roles[own] = tried.role if isinstance(tried, Guess) else tried
     return roles

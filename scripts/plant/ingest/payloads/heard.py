@@ -13,6 +13,7 @@ from scripts.formats.files import UTC_TIME
 from scripts.plant.ingest.envelope import Rejected
 from scripts.plant.ingest.payloads.items import Objects, objects
 from scripts.plant.ingest.payloads.messages import Message, message_in, messages_in
+from scripts.plant.ingest.payloads.respelling import respell
 
 Note = tuple[str, datetime]  # a topic and an arrival
 
@@ -38,6 +39,7 @@ def heard_in(lines: pl.DataFrame, in_file: Collection[Kind]) -> Heard:
         }
     )
     is_timed, payloads = table["received_at"].is_not_null(), objects(map(attrgetter("payload"), messages))
+    respell(payloads)
     rejections += [(line, "receivedAt is not a time") for line in numbers.filter(~is_timed)]
     reasons = pl.DataFrame(rejections, {"line": pl.Int64, "reason": pl.String}, orient="row")
     rejected = lines.join(reasons, on="line", maintain_order="left")

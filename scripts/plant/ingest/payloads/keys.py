@@ -11,26 +11,29 @@ def _words(text: str) -> list[str]:
 TIMES = _words(
     "sourcetimestamp sourcetime eventtime sampletime measuredat measurementtime observedat timestamp timestampms "
     "timestampns timestamputc utctimestamp unixtimestamp ts tsms datetime datetimeutc unixtime epoch epochms tst "
-    "zeitstempel"
+    "zeitstempel timestamps"
 )
-MAYBE_TIMES = _words("time timeutc timems utc t zeit date")
-LATER_TIMES = _words("lastseen lastupdate lastupdated updatedat createdat sentat receivedat servertimestamp")
+MAYBE_TIMES = _words("time times timeutc timems utc t zeit date")
+LATER_TIMES = _words("lastseen sentat receivedat servertimestamp")
 ALL_TIMES = [*TIMES, *MAYBE_TIMES, *LATER_TIMES]
-OTHER_TIME = re.compile(r".*(?:time|date|stamp|at|since)")
+OTHER_TIME = re.compile(r".*(?:time|date|stamp|at|since|updated?|ts)")
 
 VALUES = _words("value val reading body v")
 TYPED_VALUE = re.compile(r"(?:int|float|double|long|bool|boolean|real|string|numeric|num)value")
 QUALITIES = _words("statuscode qualitycode quality opcquality")
-VALUE_QUALITIES = _words("q qual qc good isgood valid isvalid status")  # which are one only beside a value
+VALUE_QUALITIES = _words("qual qc good isgood success")  # which are one only beside a value
+FLAGS = _words("q valid isvalid")  # which are one if their value looks so
+FAULTS = _words("error iserror bad isbad invalid")  # beside a value, true says that it is bad
+OF_A_FIELD = re.compile(r"(?i)(.+?)[_.-]?(?:quality|[_.-]qc?|[_.-]valid)")  # as `flow_quality` beside `flow`
 UNITS = _words("unit units uom engunit engunits unitofmeasurement u")
 
-OF_A_READING = {*ALL_TIMES, *QUALITIES, *VALUE_QUALITIES, *UNITS, "v", "id", "uid", "uuid"}
+OF_A_READING = {*ALL_TIMES, *QUALITIES, *VALUE_QUALITIES, *FLAGS, *FAULTS, *UNITS, "status", "v", "id", "uid", "uuid"}
 
 # What tells series apart: in any object, and beside a value
 _THINGS = "device|dev|sensor|host|machine|asset|equipment|station|site|meter|node|gateway|plc|inverter|turbine|logger"
 _PLACES = "line|room|zone|area|tank|pump|well|cell|channel|probe"
 NAMES = re.compile(
-    rf"(?:{_THINGS}|location|room|channel|name|serial|sn|deveui|imei|displayname|publisherid|datasetwriter(?:id|name))"
+    rf"(?:{_THINGS}|location|room|channel|name|deveui|imei|displayname|publisherid|datasetwriter(?:id|name))"
     rf"|(?:{_THINGS}|{_PLACES}|location|serial)(?:id|name|no|nr|number|eui)"
 )
 VALUE_NAMES = re.compile(
@@ -38,8 +41,11 @@ VALUE_NAMES = re.compile(
     r"(?:name|id|path)?|key|label|path|address|n|type"
 )
 WIDEST = _words("site siteid location publisherid")
-IDS = _words("id uid uuid")  # of a thing, or of the message
-NUMBERED = re.compile(r".*(?:id|no|nr|number)|channel|register|address|serial|sn|imei")
+IDS = _words("id uid uuid serial sn")  # of a thing, or of the message
+COUNTED = _words(
+    "slave port alias index ch addr unit line phase zone tank pump cell sensor node station machine"
+)  # things
+NUMBERED = re.compile(r".*(?:id|no|nr|number)|channel|register|address|imei")
 DATA_TYPE = re.compile(
     r"(?i)u?int(?:eger)?\d*|float\d*|double|l?real|d?word|dint|bool(?:ean)?|string|number|long|short"
 )
@@ -48,7 +54,7 @@ STATES = re.compile(r".*(?:state|status|mode|alarm|alert|event|level|step|result
 
 BOOKKEEPING = re.compile(
     r"(?:msg|message|packet|frame|record)?(?:seq|sequence)(?:no|nr|num|number|id)?"
-    r"|(?:msg|message|packet|frame)(?:no|nr|num|number|count|counter|index)|fcnt|fport|qos|retain|nonce|crc|checksum"
+    r"|(?:msg|message|packet|frame)(?:no|nr|num|number|count|counter|index)|eventno|fcnt|fport|qos|retain|nonce|crc|checksum"
     r"|(?:message|msg|data|value|ua)type|(?:source|server)picoseconds|ishistorical"
 )
 # These are passed over if they are text.
@@ -61,7 +67,9 @@ AN_ID = re.compile(r"(?:^|.*[\W_])(?i:ids?|uu?id|guid)|.*[a-z\d](?:Id|ID|Ids)")
 A_VERSION = re.compile(r"(?:^|.*[\W_]|fw|sw|hw)(?i:version)|.*[a-z\d]Version")
 
 # Objects and lists that only wrap the readings, and add nothing to a tag's name
-WRAPPERS = _words("values data d payload fields metrics messages readings measurements tags items telemetry body")
+WRAPPERS = _words(
+    "values data d payload fields metrics messages readings measurements tags items telemetry body entries propertyvalues"
+)
 # Those whose time and names are those of the object around them
 ABOUT = _words("meta metadata header headers device deviceinfo source")
 # An OPC UA message of another type has no readings.

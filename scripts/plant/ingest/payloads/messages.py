@@ -1,7 +1,6 @@
 """A capture's lines as messages whose payloads are JSON's types, whatever they were sent as."""
 
 import base64
-import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,6 +11,7 @@ import polars as pl
 
 from scripts.formats.captures import BYTE_ORDER_MARK, blank
 from scripts.plant.ingest.envelope import Rejected
+from scripts.plant.ingest.payloads.respelling import leniently
 
 # InfluxDB's line protocol, which Telegraf sends unless it is told otherwise
 _BARE, _QUOTED = r"(?:[^\\ ,=]|\\.)+", r'"(?:[^"\\]|\\.)*"'
@@ -72,16 +72,11 @@ def _fill_in(message: Message) -> None:
 
 def _with_care(line: str) -> Message:
     try:
-        return msgspec.convert(_leniently(line.lstrip(BYTE_ORDER_MARK)), Message)
+        return msgspec.convert(leniently(line.lstrip(BYTE_ORDER_MARK)), Message)
     except msgspec.ValidationError:
         raise Rejected("not an envelope with a topic and a time") from None
     except (ValueError, RecursionError):
         raise Rejected("not JSON in UTF-8") from None
-
-
-def _leniently(text: str) -> object:
-    """Python's parser also reads NaN, and half of a surrogate pair, which becomes `?` since UTF-8 has none."""
-    return json.loads(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace"))
 
 
 def _text_payload(encoded: str) -> object:
@@ -94,7 +89,7 @@ def _text_payload(encoded: str) -> object:
         return [_as_telegraf_json(point) for point in points if point]
     if text.startswith(("{", "[")):
         try:
-            return list(map(_leniently, lines)) if len(lines) > 1 else _leniently(text)
+            return list(map(leniently, lines)) if len(lines) > 1 else leniently(text)
         except (ValueError, RecursionError):
             raise Rejected("the payload is broken JSON") from None
     return text

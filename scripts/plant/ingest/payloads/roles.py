@@ -13,7 +13,7 @@ from scripts.plant.ingest.payloads.options import Paths, Stated
 from scripts.plant.ingest.payloads.statuses import tells_quality
 from scripts.plant.model.states import FAMILIAR
 
-A_TIME = re.compile(r"\d{4}-\d\d-\d\d.\d|\d{10}|\d{8}T|.{0,12}\d\d.{0,20}[T _]\d\d?:\d\d")
+A_TIME = re.compile(r"\d{4}-\d\d-\d\d.\d|(?:/Date\()?\d{10}|\d{8}T|.{0,12}\d\d.{0,20}[T _]\d\d?:\d\d")
 A_TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
 FIRST_COUNT = 10**9  # seconds since 1970. A smaller number is a device's uptime.
 
@@ -28,7 +28,9 @@ class Role(IntEnum):
     NAME = auto()
     TIME = auto()
     DAY = auto()  # a date, whose time of day is under another key
+    AT_ITS_KEY = auto()  # a reading whose key is its time
     QUALITY = auto()
+    FAULT = auto()  # a quality the other way round
     UNIT = auto()
     NO_DATA = auto()  # it says that its object has no readings
     NOTHING = auto()
@@ -64,7 +66,7 @@ class Guess(NamedTuple):
 
     role: Role
     test: Callable[[object], bool] | None = None
-    otherwise: Role = Role.CONTENT
+    otherwise: "Role | Guess" = Role.CONTENT
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,9 @@ def is_time_of_day(value: object) -> bool:
 
 def _is_meant_as_a_time(value: object) -> bool:
     """A word in a timestamp costs its reading. A count since the start, or a time with no date, leaves the arrival."""
-    return bool(A_TIME.match(value) or value[:1].isalpha()) if isinstance(value, str) else is_time(value)
+    if isinstance(value, str):
+        return bool(A_TIME.match(value) or value[:1].isalpha())
+    return is_time(value) or _holds_more(value)
 
 
 @lru_cache(2**16)
@@ -119,11 +123,23 @@ def _is_single(value: object) -> bool:
     return not _holds_more(value)
 
 
+def _is_time_or_times(value: object) -> bool:
+    return is_time(value[0] if isinstance(value, list) and value else value)
+
+
+def _is_switch(value: object) -> bool:
+    return isinstance(value, bool)
+
+
+# An uptime or an id is a whole number. Total solids, `TS`, and a motor's `Id` are not.
+UNLESS_A_FRACTION = Guess(Role.NOTHING, lambda value: not isinstance(value, float))
+
+
 def marks_of(key: str, stated: Stated) -> Mark:
     name = name_key(key)
     marks = KEY_MARKS.get(name, Mark(0))
     if stated.value:
-        return marks | (Mark.A_VALUE if _is_among(key, stated.value) else Mark.A_STRANGER)
+        return marks | (Mark.A_VALUE if is_among(key, stated.value) else Mark.A_STRANGER)
     if name != "v" and (name in keys.VALUES or keys.TYPED_VALUE.fullmatch(name)):
         return marks | Mark.A_VALUE
     is_usual = name in keys.OF_A_READING or keys.NAMES.fullmatch(name) or keys.VALUE_NAMES.fullmatch(name)
@@ -156,6 +172,8 @@ def _of_field(key: str, name: str) -> Guess:
 def _recognised(key: str, name: str, beside: Mark, has_value: bool, known: Known) -> Guess:
     if key in known.names:
         return Guess(Role.NAME, _is_text_or_whole)
+    if is_time(key):
+        return Guess(Role.AT_ITS_KEY)
     if key == "MessageType":
         return Guess(Role.NO_DATA, _has_no_data, Role.NOTHING)
     if has_value and (name in keys.VALUES or keys.TYPED_VALUE.fullmatch(name)):
@@ -181,17 +199,25 @@ def _as_header(name: str) -> Guess | None:
 
 def _as_time(name: str, beside: Mark) -> Guess | None:
     if name in keys.TIMES:
-        return Guess(Role.TIME, _is_meant_as_a_time, Role.NOTHING)
+        return Guess(Role.TIME, _is_meant_as_a_time, UNLESS_A_FRACTION)
     if name == "date":
         return Guess(Role.TIME, is_time, Role.DAY)
     if name == "time" and Mark.DATE in beside:
         return Guess(Role.TIME, lambda value: is_time(value) or is_time_of_day(value))
     if name in keys.MAYBE_TIMES:
-        return Guess(Role.TIME, is_time, Role.NOTHING if Mark.V in beside and Mark.ID in beside else Role.CONTENT)
+        return Guess(
+            Role.TIME, _is_time_or_times, Role.NOTHING if Mark.V in beside and Mark.ID in beside else Role.CONTENT
+        )
     if name in keys.LATER_TIMES:
         return Guess(Role.TIME, is_time, Role.NOTHING)
     if keys.OTHER_TIME.fullmatch(name):
-        return Guess(Role.NOTHING, lambda value: is_time(value) and ("time" in name or isinstance(value, str)))
+        return Guess(
+            Role.NOTHING,
+            lambda value: (
+                is_time(value)
+                and (name.endswith(("time", "stamp", "ts", "update", "updated")) or isinstance(value, str))
+            ),
+        )
     return None
 
 
@@ -199,12 +225,18 @@ def _as_quality(name: str, beside: Mark, has_value: bool) -> Guess | None:
     is_opc_ua = Mark.PAYLOAD in beside or Mark.SOURCETIMESTAMP in beside
     if name == "status" and is_opc_ua:
         return Guess(Role.QUALITY, _is_ua_status)
-    if name == "status":  # which may be a machine's
+    if name in ("status", "properties"):  # which may be a machine's
         return Guess(Role.QUALITY, tells_quality) if has_value else None
     if name in keys.QUALITIES:  # by itself, `quality` may be a yield
         return Guess(Role.QUALITY, None if has_value or is_opc_ua or name != "quality" else _may_be_quality)
-    if name in keys.VALUE_QUALITIES and has_value:  # beside `v` alone, `q` may be a reactive power
-        return Guess(Role.QUALITY, None if Mark.V not in beside or Mark.ID in beside else _may_be_quality)
+    if name in keys.FAULTS and has_value:
+        return Guess(Role.FAULT, _is_switch)
+    if has_value and (name in keys.VALUE_QUALITIES or (name in keys.FLAGS and Mark.V not in beside)):
+        return Guess(Role.QUALITY)
+    if name in keys.FLAGS:  # `q` may be a flow, or a reactive power
+        return Guess(
+            Role.QUALITY, None if has_value and Mark.ID in beside else _may_be_quality if has_value else tells_quality
+        )
     return None
 
 
@@ -229,8 +261,10 @@ def _as_name(name: str, beside: Mark, has_value: bool) -> Guess | None:
 
 
 def _as_bookkeeping(key: str, name: str) -> Guess | None:
-    if keys.BOOKKEEPING.fullmatch(name) or keys.AN_ID.fullmatch(key) or keys.A_VERSION.fullmatch(key):
+    if keys.BOOKKEEPING.fullmatch(name) or keys.A_VERSION.fullmatch(key):
         return Guess(Role.NOTHING)
+    if name in keys.IDS or keys.AN_ID.fullmatch(key):
+        return UNLESS_A_FRACTION
     return Guess(Role.NOTHING, _is_text) if keys.DESCRIPTIONS.fullmatch(name) else None
 
 
@@ -250,17 +284,17 @@ def _as_stated(key: str, guess: Guess, stated: Stated) -> Guess:
     """A role that is stated is given to no other key."""
     by_role = {Role.TIME: stated.time, Role.NAME: stated.name, Role.QUALITY: stated.quality}
     for role, paths in by_role.items():
-        if _is_among(key, paths):
-            is_the_date = role is Role.TIME and len(paths or ()) > 1 and _is_among(key, (paths or ())[:1])
-            return Guess(Role.DAY if is_the_date else role, None if role is Role.QUALITY else _is_single)
+        if is_among(key, paths):
+            is_the_date = role is Role.TIME and len(paths or ()) > 1 and is_among(key, (paths or ())[:1])
+            return Guess(Role.DAY if is_the_date else role, _is_single if role is Role.NAME or is_the_date else None)
     if stated.value:
-        if _is_among(key, stated.value):
+        if is_among(key, stated.value):
             is_the_value = guess.role is Role.VALUE or (len(stated.value) == 1 and bool(stated.name))
             return Guess(Role.VALUE if is_the_value else Role.CONTENT)
         may_lead_there = any("." not in path or key in path.split(".") for path in stated.value)
         if guess.role in (Role.CONTENT, Role.WRAPPER, Role.VALUE):
             return Guess(guess.role, _holds_more, Role.NOTHING) if may_lead_there else Guess(Role.NOTHING)
-        if guess.otherwise is Role.CONTENT:
+        if guess.otherwise is Role.CONTENT or isinstance(guess.otherwise, Guess):
             guess = guess._replace(otherwise=Role.NOTHING)
     if by_role.get(guess.role) is not None:
         may_be_a_reading = guess.role is Role.QUALITY and not stated.value
@@ -268,5 +302,5 @@ def _as_stated(key: str, guess: Guess, stated: Stated) -> Guess:
     return guess
 
 
-def _is_among(key: str, paths: Paths | None) -> bool:
+def is_among(key: str, paths: Paths | None) -> bool:
     return any(key.casefold() in (path.casefold(), path.rpartition(".")[2].casefold()) for path in paths or ())

@@ -1,7 +1,7 @@
 """Which keys tell a topic's series apart, where their names do not say so. Some of its messages must show it.
 
 An `id` names a thing if its values come back, and else the message. Any other text names a thing if its values take
-turns, and the numbers beside it jump with them or share their time.
+turns nearly always, or often while the numbers beside it jump with them or share their time.
 """
 
 import re
@@ -23,7 +23,7 @@ COME_BACK = 0.1  # the share of the ids that must have come before
 WRAPS = (100, 128, 256, 1000, 1024)
 DISTINCT = 0.75  # the most of a text's values, if they name things
 FEW = 20  # messages, which may all be of different things
-LEAST_TURNS, TURNS, JUMPS = 6, 0.4, 3
+LEAST_TURNS, TURNS, NEARLY_ALWAYS, JUMPS = 6, 0.4, 0.85, 3
 A_MESSAGES = re.compile(r"(?i)[0-9a-f-]{16,}|\d+|(?:msg|message|evt|event)\W?\d+")
 Path = tuple[str, ...]
 Node = Mapping[str, object]
@@ -54,7 +54,7 @@ def evidence_in(payloads: Sequence[object], stated: Stated) -> Evidence | None:
 def _may_name(node: Node) -> bool:
     return any(
         keys.AN_ID.fullmatch(key)
-        or key == "unit"
+        or name_key(key) in (*keys.IDS, *keys.COUNTED)
         or (isinstance(value, str) and name_key(key) not in keys.OF_A_READING)
         for key, value in node.items()
     )
@@ -74,7 +74,7 @@ def _objects(node: object, path: Path = (), is_item: bool = False) -> Iterator[t
 def _weigh(key: str, nodes: Sequence[Node], are_items: bool, stated: Stated, found: Evidence) -> None:
     """`nodes` are the objects in one place that have this key."""
     name, value = name_key(key), nodes[0][key] if nodes else None
-    if name in keys.IDS and type(value) in (str, int):
+    if (name in keys.IDS and type(value) in (str, int)) or (are_items and name in keys.COUNTED and type(value) is int):
         ids = [str(node[key]) for node in nodes]
         if _come_back(ids):
             found.sure.add(key)
@@ -82,16 +82,16 @@ def _weigh(key: str, nodes: Sequence[Node], are_items: bool, stated: Stated, fou
             found.likely.add(key)
         return
     is_text = isinstance(value, str) and not _is_a_number(value) and not is_time(value)
-    is_a_number = type(value) is int and (keys.AN_ID.fullmatch(key) or name == "unit")
+    is_a_number = type(value) is int and (keys.AN_ID.fullmatch(key) or name in keys.COUNTED)
     if (is_text or is_a_number) and not keys.STATES.fullmatch(name):
         beside = reduce(or_, (marks_of(each, stated) for each in nodes[0]), Mark(0))
         is_free = guess(key, beside, Known(stated)).role in (Role.CONTENT, Role.UNIT, Role.ABOUT, Role.NOTHING)
-        if is_free and _takes_turns(nodes, key, are_items):
+        if is_free and _takes_turns(nodes, key):
             found.sure.add(key)
 
 
 def _is_a_number(value: object) -> bool:
-    return bool(re.match(r"[-+.]?\d", str(value)))
+    return bool(re.fullmatch(r"[-+]?\d*[.,]?\d+(?:\s.*|[%°].*)?", str(value)))
 
 
 def _come_back(ids: Sequence[str]) -> bool:
@@ -110,7 +110,7 @@ def _look_like_names(ids: Sequence[str], are_items: bool) -> bool:
     return (is_spelt_as_one and (are_items or is_few)) or (are_items and is_few)
 
 
-def _takes_turns(nodes: Sequence[Node], key: str, are_items: bool) -> bool:
+def _takes_turns(nodes: Sequence[Node], key: str) -> bool:
     labels = [str(node[key]) for node in nodes]
     turns = sum(one != next_one for one, next_one in pairwise(labels))
     if turns < max(LEAST_TURNS, TURNS * len(labels)) or len(set(labels)) > DISTINCT * len(labels):
@@ -126,7 +126,7 @@ def _takes_turns(nodes: Sequence[Node], key: str, are_items: bool) -> bool:
         within = [step for own in by_label.values() for step in _steps(own, other)]
         if other != key and within and fmean(_steps(nodes, other)) > JUMPS * fmean(within):
             return True
-    return are_items and turns == len(labels) - 1
+    return turns >= NEARLY_ALWAYS * (len(labels) - 1)
 
 
 def _steps(nodes: Sequence[Node], key: str) -> list[float]:

@@ -1,22 +1,22 @@
 """Walk through payloads, one depth after another. A name, a time or a quality holds for all that lies below it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import chain
-from typing import Any
 
 import numpy as np
 
 from scripts.formats.sheets import name_key
+from scripts.plant.ingest.payloads import keys
 from scripts.plant.ingest.payloads.fields import Fields, Roles
-from scripts.plant.ingest.payloads.items import NOT_LISTED, Items, Objects, Type, Waveform, mapped, objects, types_of
-from scripts.plant.ingest.payloads.roles import Known, Role, is_time
-from scripts.plant.ingest.payloads.statuses import GOOD, status_of
+from scripts.plant.ingest.payloads.items import NOT_LISTED, Items, Objects, Type, mapped, objects, types_of
+from scripts.plant.ingest.payloads.lists import inside_lists, named_by_place
+from scripts.plant.ingest.payloads.roles import Known, Role, is_among, is_time
+from scripts.plant.ingest.payloads.statuses import GOOD, status_of, tells_quality
 from scripts.plant.model.arrays import Ints, Mask
 
-MOST_ITEMS = 32  # of a list of bare values. A longer one is a waveform.
-HOLDING = (Role.CONTENT, Role.WRAPPER, Role.VALUE, Role.FIELDS, Role.ABOUT)
+HAS_NONE, IS_A_QUALITY = -1, -2
+HOLDING = (Role.CONTENT, Role.WRAPPER, Role.VALUE, Role.FIELDS, Role.ABOUT, Role.AT_ITS_KEY)
 
 
 class Walker:
@@ -28,25 +28,32 @@ class Walker:
         paths = (path for own in (self.stated.time, self.stated.name, self.stated.quality) for path in own or ())
         self._deep = [path.split(".") for path in paths if "." in path]
 
+    @property
+    def fields_found(self) -> set[str]:
+        """Those that are stated, and have come."""
+        paths = (self.stated.time, self.stated.name, self.stated.value, self.stated.quality)
+        return {path for own in paths for path in own or () if any(is_among(key, (path,)) for key in self._roles.keys)}
+
     def readings(self, payloads: Items) -> Items:
         items, found = payloads, []
-        if self._deep:
-            items = replace(items, value=objects(map(self._with_deep_fields, items.value)))
         while len(items):
             types = types_of(items.value)
-            found.append(_named_by_place(items[types < Type.OBJECT]))
-            inside = {Type.OBJECT: self._inside_objects, Type.LIST: _inside_lists}
+            found.append(named_by_place(items[types < Type.OBJECT]))
+            inside = {Type.OBJECT: self._inside_objects, Type.LIST: inside_lists}
             deeper = [open_up(items[types == kind]) for kind, open_up in inside.items() if kind.value in types]
             items = Items.joined([*deeper, items[np.zeros(0, np.int64)]])
         return Items.joined([*found, items])
 
     def _inside_objects(self, items: Items) -> Items:
+        if self._deep:
+            items = replace(items, value=objects(map(self._with_deep_fields, items.value)))
         fields = self._roles.fields_of(items)
         self.unread.update(fields.spelt[key] for key in fields.keys_with(Role.NOTHING))
         own = self._with_quality(self._with_names_and_time(items, fields), fields)
         is_data = ~_among(len(items), fields.of_object[fields.having(Role.NO_DATA)])
         held = fields.having(*HOLDING)
-        held = held[is_data[fields.of_object[held]]]
+        marks = _qualities_of_fields(fields)
+        held = held[is_data[fields.of_object[held]] & (marks[held] != IS_A_QUALITY)]
         counts = np.bincount(fields.of_object[held], minlength=len(items))
         has_value = _among(len(items), fields.of_object[fields.having(Role.VALUE)])
         own = replace(own, unit=_overlaid(own.unit, fields, Role.UNIT), place=np.full(len(own), NOT_LISTED))
@@ -56,6 +63,9 @@ class Walker:
         suffixes = objects(f"/{key}" for key in fields.spelt)
         inside.name[is_named] += suffixes[fields.key[held[is_named]]]
         inside.unit[is_named & (has_value | (counts > 1))[fields.of_object[held]]] = None  # it is another reading's
+        is_timed, is_marked = role == Role.AT_ITS_KEY, marks[held] >= 0
+        inside.time[is_timed] = objects(fields.spelt)[fields.key[held[is_timed]]]
+        _mark(inside.status, np.flatnonzero(is_marked), fields.value[marks[held[is_marked]]], self._reader(False))
         inside = replace(inside, value=fields.value[held], are_fields=role == Role.FIELDS)
         # OPC UA leaves out the value of a bad reading.
         empty = own[is_data & (counts == 0)]
@@ -81,18 +91,20 @@ class Walker:
         is_told_apart = _among(
             len(items), fields.of_object[fields.having(Role.NAME, Role.LABELS, Role.TIME, Role.ABOUT)]
         )
-        return _named_by_place(
+        return named_by_place(
             replace(items, name=name, time=time, place=np.where(is_told_apart, NOT_LISTED, items.place))
         )
 
     def _with_quality(self, items: Items, fields: Fields) -> Items:
-        """What is not good stays so, whatever lies below it."""
         status = items.status.copy()
         for key, which, codes in fields.by_key(Role.QUALITY):
-            read = partial(status_of, is_opc_ua=name_key(key).startswith("status"), good=self.stated.good_quality)
-            own = objects(mapped(read, codes.tolist()), len(which))
-            status[which[own != GOOD]] = own[own != GOOD]
+            _mark(status, which, codes, self._reader(is_opc_ua=name_key(key).startswith("status")))
+        for _, which, faults in fields.by_key(Role.FAULT):
+            _mark(status, which, faults, lambda is_bad: "Bad_error" if is_bad else GOOD)
         return replace(items, status=status)
+
+    def _reader(self, is_opc_ua: bool) -> Callable[[object], str]:
+        return partial(status_of, is_opc_ua=is_opc_ua, good=self.stated.good_quality)
 
     def _with_deep_fields(self, payload: object) -> object:
         """With each stated field that lies deeper as a key of its own."""
@@ -106,36 +118,24 @@ class Walker:
         return payload | found if isinstance(payload, dict) else payload
 
 
-def _inside_lists(items: Items) -> Items:
-    is_pair = np.array([_is_time_and_value(each) for each in items.value], bool)
-    pairs, others = items[is_pair], _named_by_place(items[~is_pair])
-    pairs = replace(pairs, place=np.full(len(pairs), NOT_LISTED), time=objects(time for time, _ in pairs.value))
-    is_waveform = np.array(
-        [len(each) > MOST_ITEMS and not isinstance(each[0], dict | list) for each in others.value], bool
-    )
-    waveforms, others = others[is_waveform], others[~is_waveform]
-    sizes = np.array([len(each) for each in others.value], np.int64)
-    of_list = np.repeat(np.arange(len(others)), sizes)
-    places = np.arange(len(of_list)) - (sizes.cumsum() - sizes)[of_list]
-    return Items.joined(
-        [
-            replace(others[of_list], value=objects(chain.from_iterable(others.value)), place=places),
-            replace(pairs, value=objects(value for _, value in pairs.value)),
-            replace(waveforms, value=objects(Waveform(f"a list of {len(each):,} values") for each in waveforms.value)),
-        ]
-    )
+def _mark(status: Objects, places: Ints, codes: Objects, read: Callable[[object], str]) -> None:
+    """What is not good stays so, whatever lies below it."""
+    own = objects(mapped(read, codes.tolist()), len(places))
+    status[places[own != GOOD]] = own[own != GOOD]
 
 
-def _is_time_and_value(items: list[Any]) -> bool:
-    return len(items) == 2 and is_time(items[0]) and not is_time(items[1]) and not isinstance(items[1], dict | list)
-
-
-def _named_by_place(items: Items) -> Items:
-    if not (is_listed := items.place != NOT_LISTED).any():
-        return items
-    name = items.name.copy()
-    name[is_listed] += objects(f"/{place}" for place in items.place[is_listed].tolist())
-    return replace(items, name=name, place=np.full(len(items), NOT_LISTED))
+def _qualities_of_fields(fields: Fields) -> Ints:
+    """For each field, the place of its own quality, as `flow_quality` is of `flow`."""
+    places, codes = np.full(len(fields.key), HAS_NONE), {key: code for code, key in enumerate(fields.spelt)}
+    for code in fields.keys_with(Role.CONTENT):
+        if (match := keys.OF_A_FIELD.fullmatch(fields.spelt[code])) and match[1] in codes:
+            qualities, readings = (np.flatnonzero(fields.key == each) for each in (code, codes[match[1]]))
+            if any(map(tells_quality, fields.value[qualities])):
+                _, own, its = np.intersect1d(
+                    fields.of_object[qualities], fields.of_object[readings], return_indices=True
+                )
+                places[readings[its]], places[qualities[own]] = qualities[own], IS_A_QUALITY
+    return places
 
 
 def _among(count: int, places: Ints) -> Mask:

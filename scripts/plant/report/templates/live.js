@@ -1,6 +1,6 @@
 // Shows the page's age, and loads it again with the same tag, zoom and place. The older it is, the more seldom.
-const built = Date.parse(document.lastModified), opened = Date.now(), ageLine = document.getElementById("age");
-const IDLE_MS = 5000, LONGEST_WAIT_MS = 3600_000, STALE_MS = 3 * 1000 * live.seconds + 30_000;
+const opened = Date.now(), ageLine = document.getElementById("age");
+const IDLE_MS = 5000, LONGEST_WAIT_MS = 3600_000, STALE_MS = 3 * (1000 * live.seconds + segments.at(-1).interval) + 30_000;
 let touched = 0;
 
 function ago(ms) {
@@ -10,10 +10,10 @@ function ago(ms) {
 }
 
 function tick() {
-  const now = Date.now(), isStale = now - Math.min(built, live.newest) > STALE_MS;
-  ageLine.textContent = `${isStale ? "Not current. " : ""}Built ${ago(built)}. The newest reading came ${ago(live.newest)}.`;
+  const now = Date.now(), isStale = now - live.newest > STALE_MS;
+  ageLine.textContent = `${isStale ? "Not current. " : ""}This page's newest reading came ${ago(live.newest)}.`;
   ageLine.style.color = isStale ? "#c0262d" : "";
-  const wait = Math.max(1000 * live.seconds, Math.min((opened - built) / 10, LONGEST_WAIT_MS));
+  const wait = Math.max(1000 * live.seconds, Math.min((opened - live.newest) / 10, LONGEST_WAIT_MS));
   if (now - opened < wait || now - touched < IDLE_MS) return setTimeout(tick, 1000);
   const isZoomed = String(range) !== String(whole());
   history.replaceState({tag: tagMenu.value, range: isZoomed ? range : null, top: scrollY}, "");
