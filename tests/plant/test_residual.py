@@ -122,3 +122,10 @@ def test_a_hole_shortly_before_a_large_step_does_not_bring_its_onset_forward(see
     values[400:434, :2] += 50
     values[380:385] = np.nan
     assert [start for start, *_ in found(values)] == [400]
+
+
+def test_a_step_soon_after_a_larger_upset_has_gone_is_an_episode_of_its_own():
+    values = np.random.default_rng(0).normal(size=(600, 20))
+    values[300:340, 0] += 70
+    values[380:, 1] += 25
+    assert [start for start, *_ in found(values)] == [300, 380]

@@ -44,11 +44,22 @@ def onsets(signs: Signs) -> list[int]:
         growth = signs.growth[row] if sharp[row] else 0.0
         rows_since = row - found[-1] if found else NEW_AFTER_ROWS
         is_stronger = rows_since >= STRONGER_AFTER_ROWS and growth > STRONGER * strongest
-        if rows_since >= NEW_AFTER_ROWS or is_stronger:
+        if rows_since >= NEW_AFTER_ROWS or is_stronger or (sharp[row] and steps_out_of_calm(signs, row, found[-1])):
             found.append(dated(signs.jolt, row))
             strongest = ONSET_GROWTH
         strongest = max(strongest, growth)
     return found
+
+
+def steps_out_of_calm(signs: Signs, row: int, last_onset: int) -> bool:
+    """The last upset had come and gone, and the plant now jumps out again and stays there."""
+    before, after = (
+        slice(max(row - NEARBY_ROWS - UNSEEN_ROWS, 0), max(row - UNSEEN_ROWS, 0)),
+        slice(row, row + NEARBY_ROWS),
+    )
+    has_gone = signs.unsettled[last_onset:row].any() and not signs.unsettled[before].any()
+    is_abrupt = signs.jolt[after][:UNSEEN_ROWS].max() > A_STEP * signs.jolt[before].max(initial=1)
+    return bool(has_gone and is_abrupt and signs.unsettled[after][UNSEEN_ROWS:].all())
 
 
 def sharp_rows(growth: Floats) -> Mask:

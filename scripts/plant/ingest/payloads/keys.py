@@ -68,7 +68,8 @@ A_VERSION = re.compile(r"(?:^|.*[\W_]|fw|sw|hw)(?i:version)|.*[a-z\d]Version")
 
 # Objects and lists that only wrap the readings, and add nothing to a tag's name
 WRAPPERS = _words(
-    "values data d payload fields metrics messages readings measurements tags items telemetry body entries propertyvalues"
+    "values data d payload fields metrics messages readings measurements tags items telemetry body "
+    "entries propertyvalues"
 )
 # Those whose time and names are those of the object around them
 ABOUT = _words("meta metadata header headers device deviceinfo source")
