@@ -40,13 +40,16 @@ class Collecting(Connection):
 
 
 class Listener:
-    """It is told of the connection."""
+    """It is told of the connection, and of what is on disk."""
 
     def away(self, since: datetime, cause: str) -> None:
         """Called again and again, for as long as there is no connection."""
 
     def back(self, session_was_lost: bool) -> None:
         """Called at each connection, the first too."""
+
+    def landed(self, lines: list[bytes]) -> None:
+        """Called in the collector's thread, so it must be quick."""
 
 
 def client_id(folder: Path) -> str:
@@ -177,7 +180,7 @@ class Collector:
     def land(self, client: Client) -> None:
         if not self.batch:
             return
-        self.landing.commit()
+        self.listener.landed(self.landing.commit())
         for message in self.batch:
             client.ack(message.mid, message.qos)
             if message.topic.startswith("spBv1.0/"):

@@ -23,14 +23,14 @@ from scripts.workflow.job import Job, run
 from scripts.workflow.nested import build_in, snakemake_in
 from scripts.workflow.terminal import say
 
-PAST_SECONDS, WATCH_SECONDS, PATIENCE_SECONDS = 1800, 10, 150
+PAST_SECONDS, WATCH_SECONDS, PATIENCE_SECONDS = 1800, 20, 150
 
 
-def with_a_past(folder: Path, rng: np.random.Generator) -> None:
+def with_a_past(folder: Path) -> None:
     """So that the sensors' habits are known."""
     (raw := folder / "raw").mkdir(parents=True)
     (raw / "tags.csv").write_text(station.TAG_TABLE, encoding="utf-8")
-    landing, now = Landing(raw), datetime.now(UTC)
+    landing, now, rng = Landing(raw), datetime.now(UTC), np.random.default_rng(0)
     for moment in (now - timedelta(seconds=ago) for ago in range(PAST_SECONDS, 0, -1)):
         for topic, payload in station.messages(moment, rng):
             landing.add(topic, payload, moment)
@@ -49,29 +49,30 @@ def watching(folder: Path, url: str, alert_url: str, cores: int) -> Iterator[sub
             watch.terminate()
 
 
-def publish(client: Client, rng: np.random.Generator, is_troubled: bool, until: Callable[[], bool]) -> None:
-    for _ in range(PATIENCE_SECONDS):
+def publish(client: Client, watch: subprocess.Popen[bytes], is_troubled: bool, until: Callable[[], bool]) -> None:
+    rng, deadline = np.random.default_rng(), time.monotonic() + PATIENCE_SECONDS
+    while watch.poll() is None and time.monotonic() < deadline:
         if until():
             return
         time.sleep(1 - time.time() % 1)
         for topic, payload in station.messages(datetime.now(UTC), rng, is_troubled):
             client.publish(topic, payload, qos=1)
-    raise Refusal(f"the demo's watch did not answer in {PATIENCE_SECONDS} s. Its own lines above may say why.")
+    raise Refusal("the demo's watch did not answer. Its own lines above may say why.")
 
 
 def main(job: Job) -> None:
-    folder, rng = Path("results", f"demo-{datetime.now(UTC):%Y%m%d-%H%M%S}").absolute(), np.random.default_rng(0)
-    with_a_past(folder, rng)
-    with embedded_broker() as url, receiving() as receiver, watching(folder, url, receiver.url, job.threads):
+    folder = Path("results", f"demo-{datetime.now(UTC):%Y%m%d-%H%M%S}").absolute()
+    with_a_past(folder)
+    with embedded_broker() as url, receiving() as receiver, watching(folder, url, receiver.url, job.threads) as watch:
         say(f"a simulated pump station publishes to {url}. This takes about a minute.")
         client = Broker(url, Connection()).connect().client
         client.loop_start()
-        publish(client, rng, False, until=(folder / "results/report.html").exists)
+        publish(client, watch, False, until=(folder / "results/report.html").exists)
         say(f"open {folder / 'results/report.html'}")
         say("now a valve shuts, and the level sensor fails.")
-        publish(client, rng, True, until=lambda: receiver.has("Silent", "Limit"))
+        publish(client, watch, True, until=lambda: receiver.has("Silent", "Limit", "Disturbance"))
         say("now both are mended.")
-        publish(client, rng, False, until=lambda: receiver.has("Recovered, reporting", "Recovered, within"))
+        publish(client, watch, False, until=lambda: receiver.has("Recovered, reporting", "Recovered, within"))
         client.disconnect()
     build_in(folder, job.threads, "the demo's last build")
     say(f"{count(len(receiver.alerts), 'alert')} reached the demo's receiver: {folder / 'results/alerts.csv'}")

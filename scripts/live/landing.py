@@ -87,7 +87,8 @@ class Landing:
         quoted = json.dumps(topic, ensure_ascii=False).encode()
         self._held.append((stamp[:10], b'{"receivedAt":"%b","topic":%b,%b}\n' % (stamp.encode(), quoted, fields)))
 
-    def commit(self) -> None:
+    def commit(self) -> list[bytes]:
+        """Gives the lines that it wrote."""
         path = self.folder
         try:
             for name, payload in self._oversize.items():
@@ -101,8 +102,9 @@ class Landing:
                 f"{path} cannot be written: {error.strerror}. Nothing unwritten was acknowledged, so the broker "
                 "still holds it. Free some space or mend the folder, then collect again."
             ) from None
-        self._held.clear()
+        written, self._held = [line for _, line in self._held], []
         self._oversize.clear()
+        return written
 
     def _append(self, path: Path, content: bytes) -> None:
         # Opened each time, so that a capture that is moved or compressed meanwhile takes no later message with it.

@@ -13,6 +13,7 @@ from scripts.live.alerts.changes import Change, Problem, when
 from scripts.live.alerts.delivery import URLS_VARIABLE, deliver, destinations
 from scripts.live.alerts.ledger import LOG, Ledger, now_us
 from scripts.live.alerts.results import ResultsWatch
+from scripts.live.alerts.tail import Landed
 from scripts.live.builds import Builds, Ending, Outcome
 from scripts.live.collector import Collecting, Collector
 from scripts.reporting.prose import count
@@ -24,6 +25,7 @@ from scripts.workflow.signals import Stop
 from scripts.workflow.terminal import say
 
 FIRST_SECONDS = 5  # for the first messages to come
+FOLLOW_SECONDS = 10
 FAILURES = 2  # in a row, that are an alert
 SENDING_SECONDS, LAST_WORDS_SECONDS = 2, 10
 
@@ -35,9 +37,11 @@ class Watching(Collecting):
 
 
 class Refresher:
-    def __init__(self, settings: Watching, builds: Builds, ledger: Ledger, broker: BrokerWatch) -> None:
+    def __init__(
+        self, settings: Watching, builds: Builds, ledger: Ledger, broker: BrokerWatch, results: ResultsWatch
+    ) -> None:
         self._settings, self._builds, self._ledger, self._broker = settings, builds, ledger, broker
-        self._results, self._failures = ResultsWatch(ledger), list[str]()
+        self._results, self._failures = results, list[str]()
         self._has_built = self._has_overrun = False
 
     def run(self, stopping: Event) -> None:
@@ -56,7 +60,7 @@ class Refresher:
         try:
             if (outcome := self._builds.run()).ending is Ending.BUILT:
                 was_unbroken = self._broker.listening_since_us == listening_since_us
-                self._results.look(began_us, listening_since_us if was_unbroken else None)
+                self._results.look_at_build(began_us, listening_since_us if was_unbroken else None)
         except Exception as error:  # collection goes on, whatever becomes of a refresh
             journal.write(traceback.format_exc())
             return Outcome(Ending.FAILED, f"{error}. processed/logs/watch.log has more.")
@@ -68,7 +72,7 @@ class Refresher:
         self._failures = [*self._failures, cause][-FAILURES:]
         if len(self._failures) == FAILURES:
             seen = (
-                f"At {when(now_us(), self._settings.timezone)} the results are stale, and no sensor is watched: {cause}"
+                f"At {when(now_us(), self._settings.timezone)} the results are stale, and alerts may be missed: {cause}"
             )
             self._ledger.enter([Change.beginning(Problem.BUILD, now_us(), seen)])
 
@@ -83,6 +87,19 @@ class Refresher:
         self._failures, self._has_built = [], True
 
 
+def follow(results: ResultsWatch, broker: BrokerWatch, seconds: float, stopping: Event) -> None:
+    """Judge the ordinary messages as they come."""
+    has_failed = False
+    while not stopping.wait(min(seconds, FOLLOW_SECONDS)):
+        try:
+            results.look_at_tail(broker.listening_since_us)
+        except Exception as error:  # collection goes on, and so do the other alerts
+            if not has_failed:
+                journal.write(traceback.format_exc())
+                say(f"the newest messages could not be judged: {error}")
+            has_failed = True
+
+
 def started(work: Callable[[Event], None], stopping: Event) -> Thread:
     (thread := Thread(target=work, args=[stopping], daemon=True)).start()
     return thread
@@ -92,14 +109,17 @@ def main(job: Job) -> None:
     hold("watch", "another watch")
     settings, stop, stopping, ledger = typed(Watching, job.params.settings), Stop(), Event(), Ledger()
     recipients = destinations(ledger.state.salt)
-    broker = BrokerWatch(ledger, str(Address.parse(settings.mqtt_url)), settings.timezone)
+    landed, overrides = Landed(), job.params.overrides
+    broker = BrokerWatch(ledger, str(Address.parse(settings.mqtt_url)), settings.timezone, landed)
     collector = Collector(settings, stop, broker)
     ledger.begin([each.name for each in recipients])
-    refresher = Refresher(settings, Builds(job.params.overrides, job.threads, stopping), ledger, broker)
+    results = ResultsWatch(ledger, landed, overrides)
+    refresher = Refresher(settings, Builds(overrides, job.threads, stopping), ledger, broker, results)
     sent = f"and to {count(len(recipients), 'URL')}" if recipients else f"only, since {URLS_VARIABLE} is not set"
     say(f"the results are refreshed every {settings.watch_seconds:g} s. Alerts go to {LOG} {sent}.")
     threads = [
         started(refresher.run, stopping),
+        started(partial(follow, results, broker, settings.watch_seconds), stopping),
         *(started(partial(deliver, each, ledger), stopping) for each in recipients),
     ]
     try:

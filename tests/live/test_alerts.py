@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -15,11 +16,15 @@ from scripts.live.alerts.disturbances import Horizon, Known, Sightings, news
 from scripts.live.alerts.ledger import LOG, Ledger
 from scripts.live.alerts.results import OF_SENSORS
 from scripts.live.alerts.sensors import Refresh, Sensors
+from scripts.live.alerts.tail import Tail
 from scripts.plant.detect.episodes import EpisodeRow
 from scripts.plant.model.contract import Column, Contract, Kind, Regime, Session, TableNotes
 from scripts.plant.model.local_time import local
 from scripts.units import SECOND
 from scripts.workflow.auto import JSON_STREAM
+from scripts.workflow.settings import load
+from tests.folder import ROOT
+from tests.plant.test_mqtt import capture, read
 
 NOON = 1_773_748_800  # 2026-03-17 12:00 UTC, when the watch first starts. Other times are seconds from then.
 TIDY = pl.Schema({"tag": pl.String(), "value": pl.Float64(), "event_time": UTC_TIME, "received_at": UTC_TIME})
@@ -58,15 +63,16 @@ class Site:
             regimes=[Regime(epoch=None, acceleration=1, interval_seconds=1, units={}, births=[])],
             table_notes=TableNotes(unknown_columns=[], unknown_tags=[], relabelled=[]),
         )
+        review = SimpleNamespace(timezone="UTC", running_when=self.running_when)
         everything, state = pl.concat(self.parts), self.ledger.state
         for self.now in range(self.now + every, until + 1, every):  # noqa: B020
             with parts_to("tidy", TIDY) as add:
                 add(everything.filter(pl.col("received_at").dt.epoch("us") <= us(self.now)))
-            refresh = Refresh(us(self.now), us(self.listening_since), state.watching_since_us, state.judged_until_us)
+            refresh = Refresh(us(self.now), us(self.listening_since), state.watching_since_us, state.judged_until_us, 0)
             self.sensors.read("tidy", plant, refresh)
             known = {problem: self.ledger.open_subjects(problem) for problem in OF_SENSORS}
-            changes = self.sensors.changes(plant, refresh, "UTC", self.running_when, known)
-            self.ledger.enter_judgement(changes, us(self.now), Sightings())
+            changes = self.sensors.changes(plant, refresh, review, known, followed=False)
+            self.ledger.enter(changes, judged_until_us=us(self.now))
         return [(alert.title, alert.raised_us // SECOND - NOON) for alert in state.alerts]
 
 
@@ -206,3 +212,20 @@ def test_an_episode_is_told_once_though_its_onset_shifts_and_another_tags_is_tol
     assert look(300, episode(148, 250), episode(280, 283, "medium")) == ["E150-"]
     assert look(360, episode(100, 110), episode(148, 250), episode(281, 290, "medium")) == ["E281+", "E281-"]
     assert look(420, episode(281, 290), episode(295, 419, tag="level")) == ["E295+"]
+
+
+def test_the_tail_gives_the_readings_that_a_build_would():
+    def payload(row, flow):
+        fields = {
+            "flow": 900 if row == 4 else flow,
+            "pump": ["RUN", "Stop"][row // 6],
+            "fresh": row if row > 10 else None,
+        }
+        return {"loop": "ab"[row % 2], "quality": "Bad" if row == 7 else "Good", **fields}
+
+    lines, table = capture(payload), "tag,max,formerly\nt/a/flow,100,\nnew,,t/b/flow\n"
+    built = read(lines, tag_table=table)
+    tail, columns = Tail(built.plant, built.topics_file, load({}, ROOT)), ["event_time", "tag", "value"]
+    one_by_one = pl.concat(tail.readings(part) for part in [[], *([each] for each in lines)])
+    assert sorted(one_by_one.select(columns).rows()) == sorted(built.tidy.select(columns).rows())
+    assert {"new", "t/a/pump"} <= set(one_by_one["tag"])

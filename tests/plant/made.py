@@ -212,6 +212,7 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
         **{name: pl.read_parquet(getattr(built, name)) for name in ("grid", "segments", "fills")},
         exports=read_exports(declared.exports),
         topics=read_csv(declared.topics),
+        topics_file=declared.topics,
         conflicts=read_csv(merged.conflicts),
         gaps=read_csv(built.gaps, text=("tag",)),
         summary=read_json(built.summary),

@@ -1,9 +1,10 @@
-"""Alerts of the connection."""
+"""Listen to the collector: raise the alerts of its connection, and pass on what it lands."""
 
 from datetime import datetime
 
 from scripts.live.alerts.changes import Change, Problem, when
 from scripts.live.alerts.ledger import Ledger, now_us
+from scripts.live.alerts.tail import Landed
 from scripts.live.collector import Listener
 from scripts.plant.model.local_time import as_us
 from scripts.units import SECOND
@@ -14,7 +15,8 @@ BLIP_US = 2 * SECOND
 class BrokerWatch(Listener):
     """`listening_since_us` is None while there is no connection."""
 
-    def __init__(self, ledger: Ledger, address: str, zone: str) -> None:
+    def __init__(self, ledger: Ledger, address: str, zone: str, tail: Landed) -> None:
+        self._tail = tail
         self._ledger, self._address, self._zone = ledger, address, zone
         self.listening_since_us: int | None = None
         self._loss = self._loss_at(ledger.state.saved_us, "the watch was not running") if ledger.is_resumed else None
@@ -32,6 +34,9 @@ class BrokerWatch(Listener):
             seen += " It had lost the session, so messages may be missing."
         losses, self._loss = [self._loss] if self._loss and session_was_lost else [], None
         self._ledger.enter([*losses, Change.ending(Problem.BROKER, now, seen)])
+
+    def landed(self, lines: list[bytes]) -> None:
+        self._tail.add(lines)
 
     def given_up(self, cause: str) -> None:
         self._ledger.enter([self._loss_at(now_us(), f"the watch has stopped, since {cause.rstrip('.')}")])

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import RLock
+from typing import TypedDict, Unpack
 
 import msgspec
 import polars as pl
@@ -58,12 +59,21 @@ class Alert:
 class State:
     watching_since_us: int = 0
     judged_until_us: int = 0  # the readings that arrived up to then have been judged
+    ordinary_until_us: int = 0  # the same for ordinary MQTT, which does not wait for a build
     saved_us: int = 0
     salt: str = field(default_factory=lambda: os.urandom(16).hex())  # of the destinations' names
     destinations: list[str] = field(default_factory=list)
     sightings: Sightings = field(default_factory=Sightings)
     troubles: list[Trouble] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
+
+
+class Progress(TypedDict, total=False):
+    """Fields of the State."""
+
+    judged_until_us: int
+    ordinary_until_us: int
+    sightings: Sightings
 
 
 class Ledger:
@@ -82,7 +92,7 @@ class Ledger:
         with self._lock:
             state, new = self.state, [each for each in destinations if each not in self.state.destinations]
             if not self.is_resumed:
-                state.watching_since_us = state.judged_until_us = now_us()
+                state.watching_since_us = state.judged_until_us = state.ordinary_until_us = now_us()
             for alert in state.alerts:
                 kept = [each for each in alert.owed_to if each in destinations]
                 alert.owed_to = kept if kept == alert.owed_to else kept + new
@@ -93,16 +103,12 @@ class Ledger:
         with self._lock:
             return {subject for each in self.state.troubles if each.problem is problem for subject in each.reach_us}
 
-    def enter(self, changes: Sequence[Change]) -> None:
-        with self._lock:
-            troubles.enter(changes, self.state.troubles, self, now_us())
-            self._save()
-
-    def enter_judgement(self, changes: Sequence[Change], until_us: int, sightings: Sightings) -> None:
+    def enter(self, changes: Sequence[Change], **progress: Unpack[Progress]) -> None:
         """Saved together, so that a kill cannot part the alerts from the readings that they came from."""
         with self._lock:
-            self.state.judged_until_us, self.state.sightings = until_us, sightings
-            self.enter(changes)
+            vars(self.state).update(progress)
+            troubles.enter(changes, self.state.troubles, self, now_us())
+            self._save()
 
     def owed_to(self, destination: str) -> list[Alert]:
         """None while they cannot be saved, or a restart would send them again."""

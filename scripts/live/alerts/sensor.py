@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scripts.live.alerts.changes import Change, Problem, when
-from scripts.live.alerts.habits import Pace, Runs
+from scripts.live.alerts.habits import LEAST_SILENCE_US, Pace, Runs
 from scripts.live.alerts.limits import LONG_INSIDE, crossings
 from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.contract import Column
@@ -26,13 +26,16 @@ class Readings:
     time_us: Ints
     value: Floats
 
+    def __getitem__(self, chosen: Mask) -> "Readings":
+        return Readings(self.arrival_us[chosen], self.time_us[chosen], self.value[chosen])
+
 
 @dataclass(frozen=True)
 class Moment:
     """What holds for all sensors at one refresh."""
 
     zone: str
-    until_us: int  # all that arrived before this is in the results
+    until_us: int  # all that arrived before this has been read
     quiet_since_us: int | None  # a silence counts from here. None while it cannot be told from the collector's own.
     since_us: int  # what was last heard before this is old history
     plant_since_us: int  # the same for event times
@@ -53,12 +56,25 @@ class Sensor:
         """Its newest reading's time and value."""
         return (int(self._time_us[-1]), float(self._values[-1])) if len(self._values) else (0, np.nan)
 
+    @property
+    def last_arrival_us(self) -> int:
+        return self._pace.last_us or 0
+
+    def is_overdue(self, now: Moment) -> bool:
+        if now.quiet_since_us is None or self.last_arrival_us < now.since_us or self.tag.formula:
+            return False
+        silent_us = now.until_us - max(self.last_arrival_us, now.quiet_since_us)
+        return silent_us > LEAST_SILENCE_US and silent_us > (self._pace.patience_us(self.tag.is_held) or np.inf)
+
     def at(self, time_us: Ints) -> Floats:
         """Its last value by each of these recent times."""
         return np.asarray(np.r_[np.nan, self._values][np.searchsorted(self._time_us, time_us, "right")])
 
     def add(self, readings: Readings, is_news: bool, nobody_listened: Callable[[Ints, Ints], Mask]) -> None:
-        """A late reading shows that the sensor is alive, but not how it stands now."""
+        """A late reading shows that the sensor is alive, but not how it stands now. A repeat shows neither."""
+        readings = readings[np.diff(readings.time_us, prepend=self.last[0]) != 0]
+        if not len(readings.value):
+            return
         self._pace.add(readings.arrival_us, nobody_listened)
         self._first_news = self._first_news or (readings if is_news else None)
         newest = np.maximum.accumulate(np.r_[self.last[0], readings.time_us])[:-1]
@@ -92,7 +108,7 @@ class Sensor:
             yield self._change(
                 Problem.SILENT, True, death_us, f"went offline with its node at {when(death_us, now.zone)}"
             )
-        elif now.until_us - max(last_us, now.quiet_since_us) > (self._pace.patience_us(self.tag.is_held) or np.inf):
+        elif self.is_overdue(now):
             seen = (
                 f"has had no good reading since {when(last_us, now.zone)}, when it read {self._amount(self.last[1])}. "
             )

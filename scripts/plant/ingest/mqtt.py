@@ -30,6 +30,7 @@ def birth(capture: Capture, learnt: Learnt) -> Birth:
             name=name,
             unit=learnt.units.get(name, ""),
             usual_interval_seconds=max(paces[name].seconds, known[0]) if name in paces else interval,
+            is_ordinary=True,
             is_stepped=name not in paces,
             is_text=has_text and not capture.header.numbers.get(name),
         )

@@ -42,6 +42,7 @@ class Tag(Declared):
     plausible_limits: tuple[float | None, float | None] | None = None
     reported_by: str | None = None  # the scope of the sessions in which it reports its every change
     is_text: bool = False
+    is_ordinary: bool = False  # it comes in MQTT messages that have no birth
 
     @property
     def analyser(self) -> bool:

@@ -1,5 +1,6 @@
 """The tags, units, analysers, sample interval and clock that the births declare, and how each source was read."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, fields
 
@@ -15,6 +16,11 @@ from scripts.plant.model.topics import Topic
 from scripts.plant.tables.topic_checks import remarks, require_stated_fields
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run
+
+TOPICS = pl.Schema(
+    {"topic": pl.String(), "messages": pl.Int64(), "readings": pl.Int64()}
+    | {"time_from": pl.String(), "told_apart_by": pl.String(), "ignored": pl.Boolean()}
+)
 
 
 def exports_table(headers: Sequence[Header]) -> pl.DataFrame:
@@ -34,8 +40,18 @@ def exports_table(headers: Sequence[Header]) -> pl.DataFrame:
 
 
 def topics_table(topics: Mapping[str, Topic]) -> pl.DataFrame:
-    rows = [(name, each.messages, each.readings, each.time_from, each.is_ignored) for name, each in topics.items()]
-    return pl.DataFrame(rows, ["topic", "messages", "readings", "time_from", "ignored"], orient="row")
+    rows = [
+        (
+            name,
+            each.messages,
+            each.readings,
+            each.time_from,
+            json.dumps(each.names) if each.names else None,
+            each.is_ignored,
+        )
+        for name, each in topics.items()
+    ]
+    return pl.DataFrame(rows, TOPICS, orient="row")
 
 
 def main(job: Job) -> None:

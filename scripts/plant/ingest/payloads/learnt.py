@@ -21,6 +21,7 @@ class Learnt:
     names: dict[str, list[str]] = field(default_factory=dict)  # by topic: the keys that surely tell its series apart
     payloads: dict[str, list[object]] = field(default_factory=dict)  # the last few of a topic where a key might
     units: dict[str, str] = field(default_factory=dict)  # by tag: the first that it came in
+    is_final: bool = False  # no further evidence changes the names
 
     @classmethod
     def read(cls, path: str) -> "Learnt":
@@ -34,7 +35,7 @@ class Learnt:
         sample = [*self.payloads.pop(topic, []), *payloads]
         if stated.ignore or stated.name is not None:
             return frozenset()
-        if found := evidence_in(sample, stated):
+        if found := None if self.is_final else evidence_in(sample, stated):
             self.names[topic] = sorted({*self.names.get(topic, []), *found.sure})
             if len(json.dumps(last := sample[-KEPT_PAYLOADS:])) <= KEPT_CHARACTERS:
                 self.payloads[topic] = last
