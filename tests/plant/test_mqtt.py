@@ -86,6 +86,10 @@ TIMED = {
     ),
     "Kepware's own template": ("t/Flow", lambda row, v: [{"tagname": "Flow", "timestamp": ms(row), "value": v}]),
     "OPC UA": ("t/skid/7/Flow", lambda row, v: ua(row, {"Flow": v}, Timestamp=iso(row), Status=0)),
+    "a writer's id with a point": (
+        "t/7/Flow",
+        lambda row, v: {"DataSetWriterId": 7.0, "Timestamp": iso(row), "Payload": {"Flow": v}},
+    ),
     "OPC UA's data values": (
         "t/skid/7/Flow",
         lambda row, v: ua(
@@ -293,7 +297,7 @@ def test_a_file_of_two_formats_has_each_line_read_once():
 def test_a_capture_with_no_readings_does_not_stop_an_export():
     pictures = capture(lambda row, flow: b"\xff\xd8")
     assert len(read(pictures, exports=[export(a=[1.5, 2.5, 3.5])]).tidy) == 3
-    with pytest.raises(Refusal, match="no message has a number or a state"):
+    with pytest.raises(Refusal, match=r"no message has a number or a state.*\(line 1: the payload is neither"):
         read(pictures)
 
 
@@ -314,3 +318,11 @@ def test_a_text_that_may_be_no_number_is_none():
 def test_a_stated_field_that_never_comes_is_refused():
     with pytest.raises(Refusal, match="no message on t has the field `slav`"):
         read(capture(lambda row, flow: {"slave": 1, "flow": flow}), mqtt_tags={"t": {"name": "slav"}})
+
+
+@pytest.mark.parametrize("case", ["bare-number", "kepware", "opcua-pubsub", "telegraf"])
+def test_the_reference_captures(reference, case):
+    folder = reference / "inputs/mqtt" / case
+    found = series(read((folder / "raw/stream-x.ndjson").read_bytes()))
+    for tag, values in zip(json.loads((folder / "expected.json").read_bytes())["tags"], found.items(), strict=True):
+        assert values[0].endswith(tag["name"]) and sum(values[1]) == pytest.approx(tag["sum"])

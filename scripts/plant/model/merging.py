@@ -35,8 +35,9 @@ def merge(headers: Sequence[Header], table: TagTable, plant: str | None, interva
     tags = columns(once_each(as_given, table), table, Census.of(headers, table))
     sessions = sparkplug_sessions(headers, tags)
     if not tags:
+        damage = f" ({headers[0].first_rejection})" if headers[0].first_rejection else ""
         raise Refusal(
-            f"{headers[0].file}: no message has a number or a state, as JSON or as a bare value. Collect the "
+            f"{headers[0].file}: no message has a number or a state, as JSON or a bare value{damage}. Collect the "
             "topics of the sensors, and check that `mqtt_tags` does not leave them out."
         )
 

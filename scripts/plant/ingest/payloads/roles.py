@@ -108,7 +108,7 @@ def _is_text(value: object) -> bool:
 
 
 def _is_text_or_whole(value: object) -> bool:
-    return type(value) in (str, int)
+    return type(value) in (str, int) or (isinstance(value, float) and value.is_integer())
 
 
 def _holds_more(value: object) -> bool:
@@ -264,7 +264,7 @@ def _as_bookkeeping(key: str, name: str) -> Guess | None:
     if keys.BOOKKEEPING.fullmatch(name) or keys.A_VERSION.fullmatch(key):
         return Guess(Role.NOTHING)
     if name in keys.IDS or keys.AN_ID.fullmatch(key):
-        return UNLESS_A_FRACTION
+        return UNLESS_A_FRACTION if name == "id" else Guess(Role.NOTHING)
     return Guess(Role.NOTHING, _is_text) if keys.DESCRIPTIONS.fullmatch(name) else None
 
 

@@ -152,6 +152,7 @@ def _overlaid(inherited: Objects, fields: Fields, role: Role) -> Objects:
 
 def _with_part(name: str, part: object, topic: str) -> str:
     """A device that the topic names is not named again straight after it. A number there may be another thing's."""
+    part = int(part) if isinstance(part, float) and part.is_integer() else part
     is_named = name == topic and isinstance(part, str) and not part.isdigit() and f"/{part}/" in f"/{topic}/"
     return name if is_named or part is None or part == "" else f"{name}/{part}"
 
