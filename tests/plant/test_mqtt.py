@@ -326,3 +326,13 @@ def test_the_reference_captures(reference, case):
     found = series(read((folder / "raw/stream-x.ndjson").read_bytes()))
     for tag, values in zip(json.loads((folder / "expected.json").read_bytes())["tags"], found.items(), strict=True):
         assert values[0].endswith(tag["name"]) and sum(values[1]) == pytest.approx(tag["sum"])
+
+
+def test_large_counts_and_serial_numbers_are_no_times():
+    def payload(row, flow):
+        return {"counts": 2 * 10**9 + row, "runtime": 2 * 10**9 + row, "Q": row > 5, "356938035643809": {"a": flow}}
+
+    found = series(read(capture(payload)))
+    assert {tag: len(values) for tag, values in found.items()} == dict.fromkeys(
+        ["t/counts", "t/runtime", "t/Q", "t/356938035643809/a"], COUNT
+    )

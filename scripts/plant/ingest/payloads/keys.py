@@ -16,7 +16,9 @@ TIMES = _words(
 MAYBE_TIMES = _words("time times timeutc timems utc t zeit date")
 LATER_TIMES = _words("lastseen sentat receivedat servertimestamp")
 ALL_TIMES = [*TIMES, *MAYBE_TIMES, *LATER_TIMES]
-OTHER_TIME = re.compile(r".*(?:time|date|stamp|at|since|updated?|ts)")
+OTHER_TIME = re.compile(r".*(?:time|date|stamp|at|since|updated?)")  # if it is a date as text
+OTHER_STAMP = re.compile(r"(?i).*(?:stamp|[\W_]ts|[\W_]at)")  # on the key as it is spelt; also if it is a count
+A_TIME = re.compile(r"[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?|\d{4}-\d\d-\d\d[T ]\d.*")  # as a key
 
 VALUES = _words("value val reading body v")
 TYPED_VALUE = re.compile(r"(?:int|float|double|long|bool|boolean|real|string|numeric|num)value")

@@ -172,7 +172,7 @@ def _of_field(key: str, name: str) -> Guess:
 def _recognised(key: str, name: str, beside: Mark, has_value: bool, known: Known) -> Guess:
     if key in known.names:
         return Guess(Role.NAME, _is_text_or_whole)
-    if is_time(key):
+    if keys.A_TIME.fullmatch(key):
         return Guess(Role.AT_ITS_KEY)
     if key == "MessageType":
         return Guess(Role.NO_DATA, _has_no_data, Role.NOTHING)
@@ -180,8 +180,8 @@ def _recognised(key: str, name: str, beside: Mark, has_value: bool, known: Known
         return Guess(Role.VALUE)
     return (
         _as_header(name)
-        or _as_time(name, beside)
-        or _as_quality(name, beside, has_value)
+        or _as_time(key, name, beside)
+        or _as_quality(key, name, beside, has_value)
         or _as_name(name, beside, has_value)
         or _as_content(key, name, beside, has_value)
     )
@@ -197,7 +197,7 @@ def _as_header(name: str) -> Guess | None:
     return Guess(Role.ABOUT) if name in keys.ABOUT else None
 
 
-def _as_time(name: str, beside: Mark) -> Guess | None:
+def _as_time(key: str, name: str, beside: Mark) -> Guess | None:
     if name in keys.TIMES:
         return Guess(Role.TIME, _is_meant_as_a_time, UNLESS_A_FRACTION)
     if name == "date":
@@ -210,18 +210,16 @@ def _as_time(name: str, beside: Mark) -> Guess | None:
         )
     if name in keys.LATER_TIMES:
         return Guess(Role.TIME, is_time, Role.NOTHING)
-    if keys.OTHER_TIME.fullmatch(name):
-        return Guess(
-            Role.NOTHING,
-            lambda value: (
-                is_time(value)
-                and (name.endswith(("time", "stamp", "ts", "update", "updated")) or isinstance(value, str))
-            ),
-        )
-    return None
+    if keys.OTHER_STAMP.fullmatch(key):
+        return Guess(Role.NOTHING, is_time)
+    return Guess(Role.NOTHING, _is_a_date) if keys.OTHER_TIME.fullmatch(name) else None
 
 
-def _as_quality(name: str, beside: Mark, has_value: bool) -> Guess | None:
+def _is_a_date(value: object) -> bool:
+    return isinstance(value, str) and is_time(value)
+
+
+def _as_quality(key: str, name: str, beside: Mark, has_value: bool) -> Guess | None:
     is_opc_ua = Mark.PAYLOAD in beside or Mark.SOURCETIMESTAMP in beside
     if name == "status" and is_opc_ua:
         return Guess(Role.QUALITY, _is_ua_status)
@@ -231,12 +229,11 @@ def _as_quality(name: str, beside: Mark, has_value: bool) -> Guess | None:
         return Guess(Role.QUALITY, None if has_value or is_opc_ua or name != "quality" else _may_be_quality)
     if name in keys.FAULTS and has_value:
         return Guess(Role.FAULT, _is_switch)
-    if has_value and (name in keys.VALUE_QUALITIES or (name in keys.FLAGS and Mark.V not in beside)):
-        return Guess(Role.QUALITY)
-    if name in keys.FLAGS:  # `q` may be a flow, or a reactive power
-        return Guess(
-            Role.QUALITY, None if has_value and Mark.ID in beside else _may_be_quality if has_value else tells_quality
-        )
+    if has_value and name in (*keys.VALUE_QUALITIES, *keys.FLAGS):
+        may_be_power = name == "q" and Mark.V in beside and Mark.ID not in beside
+        return Guess(Role.QUALITY, _may_be_quality if may_be_power else None)
+    if name in keys.FLAGS and key != "Q":  # which is a flow, or a controller's output
+        return Guess(Role.QUALITY, lambda value: isinstance(value, bool | str) and tells_quality(value))
     return None
 
 
