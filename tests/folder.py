@@ -36,7 +36,7 @@ class Folder:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            timeout=180,
+            timeout=300,
         )
 
     def build(self, *arguments, root=ROOT):

@@ -2,13 +2,16 @@
 
 import ast
 import hashlib
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from scripts.workflow.folders import ROOT, STATE
 
 PACKAGE = "scripts"
+DEFINITION = re.compile(rb"(?m)^(?:def |class |@)")
 
 
 def code(*modules: str) -> dict[str, str]:
@@ -61,7 +64,16 @@ def _file(module: str) -> Path | None:
 def _imported_by(path: Path) -> list[Path | None]:
     package = path.relative_to(ROOT).parts[:-1]
     enclosing = [".".join(package[:depth]) for depth in range(1, len(package) + 1)]
-    return [_file(name) for name in [*enclosing, *_imported_names(ast.parse(path.read_bytes(), path), package)]]
+    return [_file(name) for name in [*enclosing, *_imported_names(_with_its_imports(path), package)]]
+
+
+def _with_its_imports(path: Path) -> ast.AST:
+    """Every run reads some hundred files, and most import only above their first definition."""
+    source = path.read_bytes()
+    if (first := DEFINITION.search(source)) and b"import" not in source[first.start() :]:
+        with suppress(SyntaxError):  # that was a line of a string
+            return ast.parse(source[: first.start()], path)
+    return ast.parse(source, path)
 
 
 def _imported_names(node: ast.AST, package: tuple[str, ...]) -> Iterator[str]:
