@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from scripts.plant.detect.base import MAX_MOVERS, Detection, Episode, Mover, confidence_of, runs
+from scripts.plant.detect.base import GROUP_TAGS, MAX_MOVERS, Detection, Episode, Mover, confidence_of, runs
 from scripts.plant.detect.fitting import Fitter
 from scripts.plant.detect.habit_model import Oddities, Sign, examine
 from scripts.plant.detect.weeks import Weeks, Window
@@ -16,7 +16,7 @@ from scripts.plant.model.arrays import Floats, Mask
 from scripts.plant.model.segments import SegmentRow
 from scripts.workflow import journal
 
-GROUP_TAGS, MOST_STATES = 64, 16
+MOST_STATES = 16
 GOES_ON, GAP_ROWS = 0.75, 10  # an episode lasts while this share of the bar is passed, over gaps of so many rows
 MANY_TAGS, STRICTER = 16, 0.1  # with more tags the bar rises by this for each time that their number grows e-fold
 LONGER = 1.5

@@ -12,7 +12,7 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from scripts.plant.detect.base import Detection, Episode, Segment
+from scripts.plant.detect.base import GROUP_TAGS, Detection, Episode, Segment
 from scripts.plant.detect.fitting import Fitter
 from scripts.plant.detect.onsets import find_episodes
 from scripts.plant.detect.quiet_model import examine
@@ -24,7 +24,6 @@ from scripts.workflow import journal
 BLOCK_ROWS = 4800
 # Slow samples have a shorter block, since what is said of the newest one changes until it is complete.
 LONGEST_BLOCK_US, LEAST_BLOCK_ROWS = 35 * DAY, 1440
-GROUP_TAGS = 64
 # With a smaller share of rows fit for the model, every row outside the episodes is reported as the baseline.
 LEAST_BASELINE = 0.1
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
+from scripts.plant.detect.base import GROUP_TAGS
 from scripts.plant.detect.cycles import cycle_of
 from scripts.plant.detect.fitting import Fitter
 from scripts.plant.detect.quiet_model import MAD_TO_SD
@@ -13,7 +14,6 @@ from scripts.plant.detect.weeks import Window
 from scripts.plant.model.arrays import Floats, Mask
 
 STRETCH_ROWS, LEAST_STRETCH_ROWS, LEAST_ROWS = 60, 10, 100
-GROUP_TAGS = 64
 # A tag wanders if the medians of so many stretches together spread this many times as much as the values within one.
 # A controlled process swings from one stretch to the next, but comes back.
 TOGETHER, WANDERS = 4, 0.9

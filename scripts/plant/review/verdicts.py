@@ -112,9 +112,8 @@ def _stuck(checkup: Checkup, zone: str) -> Finding | None:
     def is_a_fault(run: Run) -> bool:
         """Not if it is the tag's habit, as at night or at rated power, or a stop from which it has come back before."""
         as_long = values[lengths >= HABIT_LENGTH * run.length_us]
-        is_at_an_end = run.value == 0 or run.value in FULL.get(tag.unit, ())
         came_back = run != checkup.last_run or (values == run.value).sum() > 1
-        is_at_rest = (as_long == run.value).sum() > HABIT_RUNS or (is_at_an_end and came_back)
+        is_at_rest = (as_long == run.value).sum() > HABIT_RUNS or (_is_at_an_end(tag, run.value) and came_back)
         is_usual = len(as_long) > HABIT_RUNS_ANYWHERE or (is_at_rest and has_resting_values)
         return run.cells >= STUCK_CELLS and run.length_us >= least_us and not is_usual
 
@@ -174,7 +173,11 @@ def _jumps(sensor: Sensor, zone: str) -> Finding | None:
 
 
 def is_a_resting_value(tag: Column, value: float) -> bool:
-    return (value == 0 or value in FULL.get(tag.unit, ())) and _has_resting_values(tag)
+    return _is_at_an_end(tag, value) and _has_resting_values(tag)
+
+
+def _is_at_an_end(tag: Column, value: float) -> bool:
+    return value == 0 or value in FULL.get(tag.unit, ())
 
 
 def _has_resting_values(tag: Column) -> bool:

@@ -48,9 +48,8 @@ def origins(pieces: Sequence[Piece], plant: Contract) -> pl.DataFrame:
     """
     regimes = {birth: index for index, regime in enumerate(plant.regimes) for birth in regime.births}
     numbers, rows = collectors(pieces), []
-    reached: dict[
-        object, tuple[datetime | None, int | None]
-    ] = {}  # by collector and format: an epoch, and its frontier
+    # By collector and format: an epoch, and its frontier
+    reached: dict[tuple[int | None, str | None], tuple[datetime | None, int | None]] = {}
     for piece in pieces:
         collector = numbers.get(piece.file)
         epoch, frontier = reached.get((collector, piece.source), (piece.epoch, None))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from scripts.plant.ingest.payloads.items import NOT_LISTED, Items, Waveform, objects
-from scripts.plant.ingest.payloads.roles import is_time
+from scripts.plant.ingest.payloads.roles import holds_more, is_time
 from scripts.plant.ingest.payloads.statuses import GOOD, status_of
 from scripts.plant.model.arrays import Ints
 
@@ -18,7 +18,7 @@ MOST_ITEMS = 32  # of a list of bare values. A longer one is a waveform.
 def inside_lists(lists: Items) -> Items:
     rows, lists = _parted(lists, lambda items, _: _is_a_row(items))
     series, lists = _parted(lists, lambda items, times: isinstance(times, list) and len(times) == len(items))
-    waveforms, lists = _parted(lists, lambda items, _: len(items) > MOST_ITEMS and not _holds_more(items[0]))
+    waveforms, lists = _parted(lists, lambda items, _: len(items) > MOST_ITEMS and not holds_more(items[0]))
     summaries = objects(Waveform(f"a list of {len(each):,} values") for each in waveforms.value)
     things, places = _spread(named_by_place(lists))
     return Items.joined(
@@ -53,14 +53,10 @@ def _spread(lists: Items) -> tuple[Items, Ints]:
     return replace(lists[of_list], value=objects(chain.from_iterable(lists.value))), places
 
 
-def _holds_more(item: object) -> bool:
-    return isinstance(item, dict | list)
-
-
 def _is_a_row(items: list[Any]) -> bool:
     """A time and a value, and perhaps a quality."""
     is_short = len(items) == 2 or (len(items) == 3 and not isinstance(items[2], float))
-    return is_short and is_time(items[0]) and not is_time(items[1]) and not _holds_more(items[1])
+    return is_short and is_time(items[0]) and not is_time(items[1]) and not holds_more(items[1])
 
 
 def _as_readings(rows: Items) -> Items:

@@ -91,7 +91,7 @@ def _is_meant_as_a_time(value: object) -> bool:
     """A word in a timestamp costs its reading. A count since the start, or a time with no date, leaves the arrival."""
     if isinstance(value, str):
         return bool(A_TIME.match(value) or value[:1].isalpha())
-    return is_time(value) or _holds_more(value)
+    return is_time(value) or holds_more(value)
 
 
 @lru_cache(2**16)
@@ -111,7 +111,7 @@ def _is_text_or_whole(value: object) -> bool:
     return type(value) in (str, int) or (isinstance(value, float) and value.is_integer())
 
 
-def _holds_more(value: object) -> bool:
+def holds_more(value: object) -> bool:
     return isinstance(value, dict | list)
 
 
@@ -120,7 +120,7 @@ def _is_an_object(value: object) -> bool:
 
 
 def _is_single(value: object) -> bool:
-    return not _holds_more(value)
+    return not holds_more(value)
 
 
 def _is_time_or_times(value: object) -> bool:
@@ -274,7 +274,7 @@ def _as_content(key: str, name: str, beside: Mark, has_value: bool) -> Guess:
         return Guess(Role.LABELS, _is_an_object, Role.NOTHING)
     if (name == "fields" and Mark.NAME in beside) or key == "Payload":
         return Guess(Role.FIELDS, _is_an_object)
-    return Guess(Role.WRAPPER, _holds_more) if name in keys.WRAPPERS else Guess(Role.CONTENT)
+    return Guess(Role.WRAPPER, holds_more) if name in keys.WRAPPERS else Guess(Role.CONTENT)
 
 
 def _as_stated(key: str, guess: Guess, stated: Stated) -> Guess:
@@ -290,7 +290,7 @@ def _as_stated(key: str, guess: Guess, stated: Stated) -> Guess:
             return Guess(Role.VALUE if is_the_value else Role.CONTENT)
         may_lead_there = any("." not in path or key in path.split(".") for path in stated.value)
         if guess.role in (Role.CONTENT, Role.WRAPPER, Role.VALUE):
-            return Guess(guess.role, _holds_more, Role.NOTHING) if may_lead_there else Guess(Role.NOTHING)
+            return Guess(guess.role, holds_more, Role.NOTHING) if may_lead_there else Guess(Role.NOTHING)
         if guess.otherwise is Role.CONTENT or isinstance(guess.otherwise, Guess):
             guess = guess._replace(otherwise=Role.NOTHING)
     if by_role.get(guess.role) is not None:
