@@ -74,6 +74,14 @@ def test_a_stop_in_wind_and_a_frozen_sensor_are_found_but_no_wrap_or_calm():
     assert frozen["what"].startswith("wind stood still at 7.77") and frozen["looks_like"] == "one sensor"
 
 
+def test_a_column_of_0_and_1_does_not_outrank_the_sensors():
+    plant = office() | {"alarm": np.zeros(42 * DAY, int)}
+    plant["load_kW"][rows(36, 10, 6)] = 300
+    for day in (5, 20, 31, 36):
+        plant["alarm"][rows(day, 10, 6)] = 1
+    assert searched(plant).episodes.select("start", "tags").rows() == [(at(36, 10), "load_kW")]
+
+
 def test_later_data_leave_the_past_alone_and_a_note_explains_an_episode_and_its_repeats():
     plant = {"a": 50 + wandering(49 * DAY, 4).round(2), "b": 20 + wandering(49 * DAY, 5).round(2)}
     for day, tag in [(10, "a"), (24, "b"), (31, "a"), (45, "a")]:
