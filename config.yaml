@@ -62,8 +62,10 @@ historian_files: {}  # a pattern for paths under raw/historian/: its time, timez
 mqtt_tags: {}  # a topic filter: ignore, or its fields, such as {time: ts, name: sensor, value: reading, quality: q}
 
 # Battery
-battery_files: {}  # a pattern for paths under raw/battery/: its device_id, test_id, start, units, timezone, ...
+battery_files: {}  # a pattern for paths under raw/battery/: its test_id, group, mass_mg, cycles, start, timezone, ...
 battery_skip_unreadable: false  # true goes on without the files that cannot be read, and lists them
+battery_pulse_seconds: [0.1, 1, 10, 30]  # the times after a pulse's edge at which its resistance is given
+battery_smoothing_mV: null  # the standard deviation by which dQ/dV is smoothed; null takes about 0.5% of each test's window
 
 # Labelled runs
 conditions_column: faultNumber  # the column that names a row's condition

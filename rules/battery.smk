@@ -61,7 +61,6 @@ rule battery_tables:
         files=directory("processed/battery/tests/{test}/export"),
         steps="processed/battery/tests/{test}/steps.parquet",
         cycles="processed/battery/tests/{test}/cycles.parquet",
-        curves="processed/battery/tests/{test}/curves.parquet",
         quarantine="processed/battery/tests/{test}/quarantine.parquet",
         summaries="processed/battery/tests/{test}/summaries.json",
     log:
@@ -73,6 +72,7 @@ rule battery_tables:
         mem_mb=needs.memory_by_longest_test(600, 700),
     params:
         batch=needs.batch,
+        counting=needs.counting,
         code=code("battery.tables.batch"),
     script:
         "../scripts/battery/tables/batch.py"
@@ -92,7 +92,6 @@ rule battery_merge:
         unread=needs.per_battery_reader(rules.battery_read.output.quarantine),
         conflicts=needs.per_batch(rules.battery_tables.output.quarantine),
         records=needs.per_battery_reader(rules.battery_read.output.records),
-        curves=needs.per_batch(rules.battery_tables.output.curves),
     output:
         telemetry=directory("processed/battery/telemetry"),
         quarantine="processed/battery/quarantine.parquet",
@@ -116,15 +115,97 @@ rule battery_merge:
         "../scripts/battery/tables/merge.py"
 
 
-rule battery_report:
-    """Capacity, efficiency, voltage curves, dQ/dV and the repairs, on one page."""
+rule battery_analyse:
+    """From the records of a test or a batch: each cycle's two halves, dQ/dV, the pulses and the profile for PyBaMM."""
     input:
-        cycles=rules.battery_merge.output.cycles,
+        files=rules.battery_tables.output.files,
+        steps=rules.battery_tables.output.steps,
+        summaries=rules.battery_tables.output.summaries,
+    output:
+        files=directory("processed/battery/analysis/{test}/export"),
+        pairs="processed/battery/analysis/{test}/pairs.parquet",
+        pulses="processed/battery/analysis/{test}/pulses.parquet",
+        curves="processed/battery/analysis/{test}/curves.parquet",
+    log:
+        "processed/logs/battery/analyse/{test}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=needs.memory_by_longest_test(400, 400),
+    params:
+        settings=settings.pick("battery_pulse_seconds", "battery_smoothing_mV"),
+        code=code("battery.analysis.analyse"),
+    script:
+        "../scripts/battery/analysis/analyse.py"
+
+
+BATTERY_ANALYSED = folder_of(rules.battery_analyse.output.pairs)
+
+
+rule battery_performance:
+    """A row for each cycle, each cell and each pulse, with what `battery_files` says of the cells."""
+    input:
+        summaries=needs.per_batch(rules.battery_tables.output.summaries),
+        pairs=needs.per_batch(rules.battery_analyse.output.pairs),
+        pulses=needs.per_batch(rules.battery_analyse.output.pulses),
+        folders=needs.per_batch(rules.battery_analyse.output.files),
+        curves=needs.per_batch(rules.battery_analyse.output.curves),
+    output:
+        performance=report("results/battery/performance.csv", category="Battery"),
+        cells=report("results/battery/cells.csv", category="Battery"),
+        pulses=report("results/battery/pulses.csv", category="Battery"),
+        differential=directory("results/battery/differential"),
+        pybamm=directory("results/battery/pybamm"),
+    log:
+        "processed/logs/battery/performance.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+    params:
+        cells=needs.cells,
+        working=BATTERY_ANALYSED,
+        code=code("battery.analysis.performance"),
+    script:
+        "../scripts/battery/analysis/performance.py"
+
+
+rule battery_workbook:
+    """Cells, cycles, steps and pulses for a spreadsheet."""
+    input:
+        steps=rules.battery_merge.output.steps,
+        performance=rules.battery_performance.output.performance,
+        cells=rules.battery_performance.output.cells,
+        pulses=rules.battery_performance.output.pulses,
+    output:
+        workbook="results/battery/tables.xlsx",
+    log:
+        "processed/logs/battery/workbook.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+    params:
+        code=code("battery.analysis.workbook"),
+    script:
+        "../scripts/battery/analysis/workbook.py"
+
+
+rule battery_report:
+    """The cells side by side, and each test's curves, pulses and repairs, on one page."""
+    input:
+        performance=rules.battery_performance.output.performance,
+        cells=rules.battery_performance.output.cells,
+        pulses=rules.battery_performance.output.pulses,
         repairs=rules.battery_merge.output.repairs,
         files=rules.battery_merge.output.files,
         tests=rules.battery_merge.output.tests,
-        curves=needs.per_batch(rules.battery_tables.output.curves),
+        curves=needs.per_batch(rules.battery_analyse.output.curves),
         template=ROOT / "scripts/battery/templates/report.html.j2",
+        script=ROOT / "scripts/battery/templates/report.js",
         frame=PAGE_FRAME,
     output:
         page=report("results/battery/report.html", category="Battery"),
@@ -142,8 +223,18 @@ rule battery_report:
         "../scripts/battery/report.py"
 
 
-BATTERY_FOLDERS = [rules.battery_merge.output.telemetry, rules.battery_merge.output.bdf]
-BATTERY_RESULTS = [*map(str, rules.battery_merge.output), *rules.battery_report.output]
+BATTERY_FOLDERS = [
+    rules.battery_merge.output.telemetry,
+    rules.battery_merge.output.bdf,
+    rules.battery_performance.output.differential,
+    rules.battery_performance.output.pybamm,
+]
+BATTERY_RESULTS = [
+    *map(str, rules.battery_merge.output),
+    *map(str, rules.battery_performance.output),
+    *rules.battery_workbook.output,
+    *rules.battery_report.output,
+]
 
 
 rule battery:

@@ -15,7 +15,7 @@ from scripts.workflow.wiring import Wiring, fingerprints, folder_of, in_store, m
 
 ENVIRONMENT = str(ROOT / "envs/tagmill.yaml")
 SIMULATOR_ENVIRONMENT = str(ROOT / "envs/simulator.yaml")
-PAGE_FRAME = ROOT / "scripts/reporting/templates/page.html.j2"
+PAGE_FRAME = sorted(ROOT.glob("scripts/reporting/templates/*"))
 
 let_jobs_reuse_memory()
 

@@ -489,7 +489,7 @@ rule page:
         overall=rules.review.output.overall,
         health=rules.review.output.health,
         template=ROOT / "scripts/plant/report/templates/report.html.j2",
-        parts=[PAGE_FRAME, *(ROOT / f"scripts/plant/report/templates/{name}.js" for name in ("report", "live"))],
+        parts=[*PAGE_FRAME, *(ROOT / f"scripts/plant/report/templates/{name}.js" for name in ("report", "live"))],
     output:
         # It stays until the next replaces it, since a browser may load it at any moment.
         page=update(report("results/report.html", category="Plant")),

@@ -21,7 +21,7 @@ PRODUCTS = {
     Pipeline.BATTERY: Products(
         results=BATTERY_RESULTS,
         by_request=[CHECKSUMS],
-        working=[*BATTERY_WORKING, rules.battery_index.output.tests],
+        working=[*BATTERY_WORKING, BATTERY_ANALYSED, rules.battery_index.output.tests],
         proof=rules.battery_merge.output.repairs,
     ),
     Pipeline.CONDITIONS: Products(
@@ -54,8 +54,10 @@ ENDINGS = [
         f"Battery{SIMULATED}",
         {
             rules.battery_merge.output.tests: battery_ending.verdict,
+            rules.battery_performance.output.cells: battery_ending.cells,
             rules.battery_merge.output.files: battery_ending.set_aside,
             rules.battery_merge.output.repairs: battery_ending.repairs,
+            rules.battery_workbook.output.workbook: report_at("Workbook"),
             rules.battery_report.output.page: report_at("Report"),
         },
     ),

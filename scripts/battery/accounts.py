@@ -1,6 +1,32 @@
 """What the rules pass on beside the tables: which tests a file holds, which files make a test, and what was mended."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any, Literal
+
+# How much of its timestamps is known. The rest is counted from midnight, or from 1970.
+Clock = Literal["dated", "date only", "undated"]
+# Whose cycles a test is to have, as `battery_files` says it.
+Counting = Literal["auto", "vendor", "charge_first", "discharge_first"]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The sizes by which a capacity is made specific."""
+
+    mass_mg: float | None = None
+    area_cm2: float | None = None
+    nominal_Ah: float | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a file says of itself, beside its records."""
+
+    vendor: str = ""
+    clock: Clock = "dated"
+    cell: Cell = Cell()
+    bdf_columns: list[str] = field(default_factory=list)  # its header, if it is in Battery Data Format
 
 
 @dataclass(frozen=True)
@@ -22,6 +48,7 @@ class Part:
     records: int
     opening: str  # its first record, by which a longer export of the same test is known
     fields: list[str] = field(default_factory=list)  # those that any of its records has
+    source: Source = field(default_factory=Source)
 
 
 @dataclass
@@ -41,6 +68,16 @@ class Test:
     test_id: str
     parts: list[Part]
 
+    @property
+    def clock(self) -> Clock:
+        """That of its worst dated file, whose records make the whole test's times unsure."""
+        clocks = {part.source.clock for part in self.parts}
+        return "undated" if "undated" in clocks else "date only" if "date only" in clocks else "dated"
+
+    def stated(self, by_file: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+        """What `battery_files` states for any of its files."""
+        return {name: value for part in self.parts for name, value in by_file.get(part.file, {}).items()}
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -51,9 +88,19 @@ class Batch:
 
 
 @dataclass(frozen=True)
+class Cycling:
+    """How a test's charges and discharges pair up."""
+
+    discharge_first: bool = False
+    charge_returns: bool = False  # the charge gives back what the discharge stored, as in an anode's half cell
+
+
+@dataclass(frozen=True)
 class TestSummary:
     test: Test
     records: int
     duplicates: int
     conflicts: int
     repairs: list[Repair]
+    start: str  # as much of it as is known: a time in UTC, a date, or nothing
+    cycling: Cycling

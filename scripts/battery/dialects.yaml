@@ -1,18 +1,26 @@
-# How each vendor's exports name things. A file belongs to the vendor whose columns it matches best.
+# How each vendor's exports name things. A file belongs to the vendor whose signature it bears, or else to the one whose
+# columns it matches best.
 #
 # columns     field: the vendor's names for it, best first. Case, spaces and punctuation don't count, and a unit after
 #             a name, as in `Current (mA)` or `I/mA`, is read. `name=unit` is a name that implies its unit.
-# least       how many fields must match
-# dates       the order of day and month where the file cannot settle it
-# start       a pattern for the start time in the lines above the header
-# channel     a pattern for the channel there
+# least       how many fields must match in a file without the signature
+# states      what the codes of the state column mean
+# dates       the order of day and month, only where the program writes it so in every country
 # derived     a pattern for other columns that are bookkeeping or arithmetic, and so not auxiliary channels
+#
+# These are patterns for the lines above the header:
+#
+# signature   what only this vendor writes, there or in the header
+# start       the start time
+# channel     the channel
+# resting     that the whole file is a rest
+# cell        the cell's mass, area and nominal capacity, each as a `value` and a `unit`. A value that the program
+#             fills in when the user gives none must not match.
 #
 # The fields are listed in fields.py.
 
 Arbin:
   least: 5
-  dates: MDY
   columns:
     record: [Data Point]
     time: [Test Time]
@@ -30,8 +38,7 @@ Arbin:
 
 Maccor:
   least: 5
-  dates: MDY
-  start: '(?:Date of Test|Started):?\s+(\d\S+ \d+:\d+:\d+(?: [AP]M)?)'
+  start: '(?:Date of Test|Started):?\s+(\d\S+(?: \d+:\d+(?::\d+)?(?: [AP]M)?)?)'
   channel: 'Channel:\s+(\d+)'
   columns:
     record: [Rec]
@@ -49,7 +56,6 @@ Maccor:
 
 Neware:
   least: 5
-  dates: MDY
   columns:
     record: [DataPoint, Record ID, Record Index, Record Number, index]
     time: [Total Time, Cumulative Time, total_time_s=s]
@@ -72,15 +78,24 @@ Neware:
 
 BioLogic:
   least: 3
+  signature: '(EC|BT)-Lab'
   dates: MDY
-  start: 'Acquisition started on\s*:\s*(\S+ \S+)'
+  start: 'Acquisition started on\s*:\s*(\S+(?: \d\S+)?)'
+  resting: '(?m)^Open Circuit Voltage\s*$'
+  states: {"1": CC, "2": CV, "3": Rest}
+  cell:
+    mass_mg: 'Mass of active material : (?!0[.,]001 |7000[.,]0* )(?P<value>\S+) (?P<unit>\S+)'
+    area_cm2: 'Electrode surface area : (?!0[.,]001 )(?P<value>\S+) (?P<unit>\S+)'
+    nominal_Ah: 'Battery capacity : (?P<value>\S+) (?P<unit>\S+)'
   channel: 'Run on channel\s*:\s*(\w+)'
   columns:
     time: [time]
     step_time: [step time]
     cycle: [cycle number]
     step_id: [Ns]
-    voltage: [Ecell, Ewe, Ewe-Ece]
+    state: [mode]
+    voltage: [Ecell, Ewe-Ece, Ewe]
+    counter_voltage: [Ece]
     current: [I]
     power: [P, Pwe]
     charge_capacity: [Q charge]
@@ -88,12 +103,11 @@ BioLogic:
     net_capacity: [(Q-Qo), Q charge/discharge]
     charge_energy: [Energy charge, Energy we charge]
     discharge_energy: [Energy discharge, Energy we discharge]
-  derived: '^(flags|mode|ox/red|error|control|ns changes|counter|i range|dq|half cycle|capacit|efficiency|\|?energy|q |x$|r/)'
+  derived: '^(flags|ox/red|error|control|ns changes|counter|i range|dq|half cycle|capacit|efficiency|\|?energy|q |x$|r/)'
 
 BaSyTec:
   least: 5
-  dates: DMY
-  start: 'Start of Test:\s*(\S+ \S+)'
+  start: 'Start of Test:\s*(\S+(?: \d\S+)?)'
   channel: 'Testchannel:\s*(\d+ \w+)'
   columns:
     record: [DataSet]
@@ -111,7 +125,11 @@ BaSyTec:
 
 Novonix:
   least: 5
-  dates: MDY
+  signature: 'Novonix \w*HPC'
+  cell:
+    mass_mg: 'Mass \((?P<unit>\w+)\): (?!1(?:[.,]0*)?\s)(?P<value>\S+)'
+    area_cm2: 'Area \((?P<unit>\w+)\): (?!1(?:[.,]0*)?\s)(?P<value>\S+)'
+    nominal_Ah: 'Capacity \((?P<unit>\w+)\): (?P<value>\S+)'
   channel: 'Channel:\s*(\w+)'
   columns:
     time: [Run Time]
@@ -125,24 +143,103 @@ Novonix:
     net_energy: [Energy]
   derived: '^(step |d[vi]dt|power)'
 
+Landt:
+  least: 5
+  signature: 'DPt-Time|SysTime|Step-State|date_time_iso_string'
+  columns:
+    record: [Record, Record ID, Rec, Index]
+    time: [Test Time, Test, test_time_s=s]
+    step_time: [Step Time, Step=s, step_time_s=s]
+    wall: [SysTime, DPt-Time, date_time_iso_string]
+    cycle: [Cycle-Index, Cyc, Cycle]
+    step_id: [Step-Index, Step]
+    state: [Step-State, State, step_name, Work Mode, Mode]
+    voltage: [Voltage, Volts=V, voltage_V=V, voltage_mV=mV]
+    current: [Current, Amps=A, current_A=A, current_mA=mA, current_uA=uA]
+    charge_capacity: [charge_capacity_Ah=Ah, charge_capacity_mAh=mAh, Charge Capacity]
+    discharge_capacity: [discharge_capacity_Ah=Ah, discharge_capacity_mAh=mAh, Discharge Capacity]
+    capacity: [Capacity, Amp-hr=Ah]
+    charge_energy: [charge_energy_Wh=Wh, charge_energy_mWh=mWh, Charge Energy]
+    discharge_energy: [discharge_energy_Wh=Wh, discharge_energy_mWh=mWh, Discharge Energy]
+    energy: [Energy, Watt-hr=Wh]
+  derived: '^(es|channel_index)$|^(spe|s(cap|energy)|power|dq|dv)'
+
+PEC:
+  least: 7
+  signature: 'TestRegime|Load On Time|ReasonCode'
+  columns:
+    cell: [Cell]
+    time: [Total Time]
+    step_time: [Step Time]
+    wall: [Real Time]
+    cycle: [Cycle]
+    step_id: [Step]
+    state: [Instruction Name]
+    voltage: [Voltage]
+    current: [Current]
+    charge_capacity: [Charge Capacity]
+    discharge_capacity: [Discharge Capacity]
+    charge_energy: [Charge Energy, Charge Capacity]
+    discharge_energy: [Discharge Energy, Discharge Capacity]
+  derived: '^(test|rack|shelf|position|cell id|load on|cycle|reason|50%|peak|open circuit|coulombic)|density'
+
+Digatron:
+  least: 6
+  signature: 'Voltage#|Prog Time|Programmdauer'
+  columns:
+    time: [Program Duration, Prog Time, Program Time, Programmdauer]
+    step_time: [Step Duration, Step Time, Schrittdauer]
+    wall: [Timestamp, Zeitstempel, Zeit]
+    cycle: [Cycle, Zyklus]
+    step_id: [Step, Schritt]
+    state: [Status, Zustand]
+    voltage: [Voltage, Spannung]
+    current: [Current, Strom]
+    charge_capacity: [AhCha, AhLad]
+    discharge_capacity: [AhDch, AhEla]
+    net_capacity: [AhAccu, AhAkku, AhBal, Capacity]
+    charge_energy: [WhCha, WhLad]
+    discharge_energy: [WhDch, WhEla]
+    net_energy: [WhAccu, WhAkku]
+  derived: '^(ah|wh|cycle|zyklus|proce|proze|cnt|watt|power)'
+
 BDF:
   least: 3
-  dates: YMD
+  signature: '(Test Time|Voltage|Current) / \w|voltage_volt'
   columns:
     record: [Record Index]
     time: [Test Time, test_time_second=s, test_time_millisecond=ms]
     step_time: [Step Time, step_time_second=s]
-    wall: [Unix Time, unix_time_second]
-    cycle: [Cycle Count]
-    step_id: [Step ID, Step Index]
+    wall: [Unix Time, unix_time_second, date_time_millisecond]
+    cycle: [Cycle Count, cycle_dimensionless]
+    step_id: [Step ID, step_dimensionless]
+    step_position: [Step Record Index, Step Index]
     step_count: [Step Count]
     state: [Step Type]
     voltage: [Voltage, voltage_volt=V]
     current: [Current, current_ampere=A]
-    charge_capacity: [Charging Capacity, charging_capacity_ah=Ah]
-    discharge_capacity: [Discharging Capacity, discharging_capacity_ah=Ah]
-    net_capacity: [Net Capacity, net_capacity_ah=Ah, Step Net Capacity, step_net_capacity_ah=Ah]
-    charge_energy: [Charging Energy, charging_energy_wh=Wh]
-    discharge_energy: [Discharging Energy, discharging_energy_wh=Wh]
-    net_energy: [Net Energy, net_energy_wh=Wh, Step Net Energy, step_net_energy_wh=Wh]
-  derived: 'capacity|energy|^power|^step.index'
+    charge_capacity:
+      [Charging Capacity, charging_capacity_ah=Ah, charging_capacity_ampere_hour=Ah, Step Charging Capacity,
+       step_charging_capacity_ah=Ah, Cycle Charging Capacity, cycle_charging_capacity_ah=Ah]
+    discharge_capacity:
+      [Discharging Capacity, discharging_capacity_ah=Ah, discharging_capacity_ampere_hour=Ah, Step Discharging Capacity,
+       step_discharging_capacity_ah=Ah, Cycle Discharging Capacity, cycle_discharging_capacity_ah=Ah]
+    net_capacity:
+      [Net Capacity, net_capacity_ah=Ah, Step Net Capacity, step_net_capacity_ah=Ah, Cycle Net Capacity,
+       cycle_net_capacity_ah=Ah, Step Capacity, step_capacity_ah=Ah]
+    capacity:
+      [Cumulative Capacity, cumulative_capacity_ah=Ah, Step Cumulative Capacity, step_cumulative_capacity_ah=Ah,
+       Cycle Cumulative Capacity, cycle_cumulative_capacity_ah=Ah]
+    charge_energy:
+      [Charging Energy, charging_energy_wh=Wh, charging_energy_watt_hour=Wh, Step Charging Energy,
+       step_charging_energy_wh=Wh, Cycle Charging Energy, cycle_charging_energy_wh=Wh]
+    discharge_energy:
+      [Discharging Energy, discharging_energy_wh=Wh, discharging_energy_watt_hour=Wh, Step Discharging Energy,
+       step_discharging_energy_wh=Wh, Cycle Discharging Energy, cycle_discharging_energy_wh=Wh]
+    net_energy:
+      [Net Energy, net_energy_wh=Wh, Step Net Energy, step_net_energy_wh=Wh, Cycle Net Energy, cycle_net_energy_wh=Wh,
+       Step Energy, step_energy_wh=Wh]
+    energy:
+      [Cumulative Energy, cumulative_energy_wh=Wh, Step Cumulative Energy, step_cumulative_energy_wh=Wh,
+       Cycle Cumulative Energy, cycle_cumulative_energy_wh=Wh]
+  derived: 'capacity|energy|^power|^step.(record.)?index'

@@ -21,6 +21,17 @@ def verdict(path: str) -> list[Line]:
     return lines
 
 
+def cells(path: str) -> list[Line]:
+    rows = read_rows(path)
+    cycles, complete = (sum(int(row[name]) for row in rows) for name in ("cycles", "complete_cycles"))
+    worn = sum(row["reached_80_pct"] == "true" for row in rows)
+    life = f"{count(worn, 'cell has', 'cells have')} fallen under 80%" if worn else "No cell has fallen under 80%"
+    lines = [Line(f"{count(cycles, 'cycle')}, {complete:,} complete. {life}", path)]
+    if undated := sum(row["clock"] != "dated" for row in rows):
+        lines.append(Line(f"{count(undated, 'test lacks', 'tests lack')} a date or a time of day", path))
+    return lines
+
+
 def set_aside(path: str) -> list[Line]:
     files = read_rows(path)
     unread = [file for file in files if file["problem"]]

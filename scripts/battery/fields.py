@@ -8,18 +8,20 @@ from scripts.battery.accounts import Repair
 from scripts.formats.files import UTC_TIME
 from scripts.units import SECONDS_PER_DAY, SECONDS_PER_HOUR, SECONDS_PER_MINUTE
 
-_PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "n": 1e-9, "k": 1e3}
+# Micro is the one prefix outside ASCII, and so the one that a change of encoding leaves as a question mark.
+MICRO = ("u", "µ", "μ", "?", "\ufffd")
+_PREFIXES = {"": 1.0, "m": 1e-3, **dict.fromkeys(MICRO, 1e-6), "n": 1e-9, "k": 1e3}
 _SECONDS: dict[str, float] = {
     "ms": 1e-3,
     **dict.fromkeys(["s", "sec", "secs", "seconds"], 1),
     **dict.fromkeys(["m", "min", "minutes"], SECONDS_PER_MINUTE),
-    **dict.fromkeys(["h", "hr", "hrs", "hours"], SECONDS_PER_HOUR),
+    **dict.fromkeys(["h", "hr", "hrs", "hours", "decimalhours"], SECONDS_PER_HOUR),
     **dict.fromkeys(["d", "days"], SECONDS_PER_DAY),
 }
 
 
-def _prefixed(*units: str) -> dict[str, float]:
-    return {prefix + unit: scale for prefix, scale in _PREFIXES.items() for unit in units}
+def _prefixed(*units: str, worth: float = 1) -> dict[str, float]:
+    return {prefix + unit: scale * worth for prefix, scale in _PREFIXES.items() for unit in units}
 
 
 # A counter comes as a pair, as one signed number, or as one number whose direction is the current's.
@@ -28,15 +30,18 @@ COUNTERS = {
     for quantity in ("capacity", "energy")
 }
 # For each measured field, what one of each unit is worth. Units are in lower case, without points.
+# `counter_voltage` is the counter electrode's potential in a cell with three.
 UNITS: dict[str, dict[str, float]] = {
     **dict.fromkeys(["time", "step_time"], _SECONDS),
-    "voltage": _prefixed("v"),
+    **dict.fromkeys(["voltage", "counter_voltage"], _prefixed("v")),
     "current": _prefixed("a"),
     "power": _prefixed("w"),
-    **dict.fromkeys(COUNTERS["capacity"], _prefixed("ah", "ahr")),
-    **dict.fromkeys(COUNTERS["energy"], _prefixed("wh", "whr")),
+    **dict.fromkeys(COUNTERS["capacity"], _prefixed("ah", "ahr") | _prefixed("as", "c", worth=1 / SECONDS_PER_HOUR)),
+    **dict.fromkeys(COUNTERS["energy"], _prefixed("wh", "whr") | _prefixed("ws", "j", worth=1 / SECONDS_PER_HOUR)),
 }
-INDICES = ["record", "cycle", "step_id", "step_count"]
+# `step_position` may count the records of a step, and `cell` tells apart the cells of one export.
+INDICES = ["record", "cycle", "step_id", "step_count", "step_position", "cell"]
+RESTING_STATE = r"(?i)^(r|rest|pause|pau|idle|ocv)$"
 AUXILIARY = pl.Map(pl.String(), pl.Float64())
 RECORDS = pl.Schema(
     dict.fromkeys(["device_id", "test_id", "file", "state", "metadata"], pl.String())

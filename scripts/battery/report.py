@@ -1,110 +1,132 @@
-"""Gather what the battery report shows. Its wording is in templates/report.html.j2."""
+"""Gather what the battery page shows. Its wording is in templates/report.html.j2, and report.js draws it."""
 
-import numpy as np
+from dataclasses import asdict, dataclass
+
 import polars as pl
 
-from scripts.formats.files import read_csv
-from scripts.reporting.charts import BLUE, ORANGE, Chart, Spec, extremes, numbers, write_page
+from scripts.battery.analysis.drawn import CURVE_CYCLES, spread
+from scripts.battery.analysis.results import IDS, read_result
+from scripts.reporting.charts import Chart, Spec, extremes, numbers, write_page
 from scripts.workflow.job import Job, run
 
-CHARTED_TESTS = 200
-LISTED_ROWS = 2000
-POINTS = 1000
-COLOURS = ["#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#d9b600"]
-CHARGE, DISCHARGE = pl.col("charge_capacity__Ah"), pl.col("discharge_capacity__Ah")
+CURVED_TESTS = 200
+# For all tests together, and the least for each.
+CYCLES, LEAST_CYCLES = 100_000, 50
+CURVED_CYCLES, LEAST_CURVED = 400, 3
+PULSES, LEAST_PULSES = 20_000, 50
+DIGITS = 5
+Numbers = list[float | None]
 
 
-def by_cycle(cycles: pl.DataFrame, value: pl.Expr, name: str, colour: str) -> Spec:
-    table = cycles.select("cycle_number", value=value)
-    table = table[extremes(table["value"].to_numpy(), POINTS)]
+@dataclass(frozen=True)
+class Curve:
+    cycle: int
+    direction: str
+    kind: str
+    x: Numbers
+    y: Numbers
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """One test, as report.js takes it."""
+
+    cycles: dict[str, list[object]]
+    curves: list[Curve]
+    pulses: dict[str, Numbers]
+    pulse_count: int
+    repairs: list[dict[str, object]]
+
+
+def by_cycle(cycles: pl.DataFrame, returning: str, most: int) -> dict[str, list[object]]:
+    """`returning` is the direction whose capacity is the cell's."""
+    cycles = cycles[extremes(cycles[f"{returning}_capacity__Ah"].to_numpy(), most)]
+    figures = {
+        "Ah": f"{returning}_capacity__Ah",
+        "mAh/g": f"{returning}_capacity__mAh_g",
+        "mAh/cm²": f"{returning}_capacity__mAh_cm2",
+        "retention": "retention__pct",
+        "coulombic": "coulombic_efficiency__pct",
+        "energy": "energy_efficiency__pct",
+    }
+    kind = pl.when(~pl.col("complete")).then(pl.lit("partial")).when("check_up").then(pl.lit("check-up"))
+    kind = kind.when(pl.col("remark").is_not_null()).then(pl.lit("at another rate or limit"))
     return {
-        "x": table["cycle_number"].to_list(),
-        "y": numbers(table["value"]),
-        "name": name,
-        "mode": "lines+markers",
-        "line": {"color": colour},
+        "number": cycles["cycle_number"].to_list(),
+        "kind": cycles.select(kind).to_series().to_list(),
+        **{name: list(numbers(cycles[column], DIGITS + 1)) for name, column in figures.items()},
     }
 
 
-def lines(curves: pl.DataFrame, kind: str, scale: tuple[float, float]) -> list[Spec]:
-    cycles, traces, named = curves["cycle"].unique().sort().to_list(), [], set()
-    for cycle, way, _, x, y in curves.filter(curve=kind).iter_rows():
-        points = {
-            axis: numbers(pl.Series(np.array(values) * factor))
-            for axis, values, factor in zip("xy", (x, y), scale, strict=True)
-        }
-        style = {"color": COLOURS[cycles.index(cycle)], "width": 1.5, "dash": "dot" if way == "charge" else "solid"}
-        legend = {"name": f"cycle {cycle}", "legendgroup": str(cycle), "showlegend": cycle not in named}
-        traces.append({**points, **legend, "mode": "lines", "line": style})
-        named.add(cycle)
-    return traces
+def some_curves(curves: pl.DataFrame, most: int) -> list[Curve]:
+    cycles = curves["cycle_number"].unique(maintain_order=True)
+    kept = curves.filter(pl.col("cycle_number").is_in(cycles.gather(spread(len(cycles), most)).implode()))
+    rounded = kept.with_columns(pl.col("x", "y").list.eval(pl.element().round_sig_figs(DIGITS)))
+    return [Curve(*row) for row in rounded.drop(IDS).iter_rows()]
 
 
-def figures(cycles: pl.DataFrame, curves: pl.DataFrame) -> list[Spec]:
-    unit, scale = (
-        ("mAh", 1e3) if cycles.select(pl.max_horizontal(CHARGE, DISCHARGE).max() < 0.1).item() else ("Ah", 1.0)
-    )
-    whole = {"dtick": 1} if len(cycles) < 15 else {}
+def some_pulses(pulses: pl.DataFrame, most: int) -> dict[str, Numbers]:
+    columns = pl.col("state_of_charge__pct", "net_charge__Ah", "current__A", "^.*resistance_.*$")
+    return {column.name: numbers(column, DIGITS) for column in pulses[spread(len(pulses), most)].select(columns)}
 
-    def figure(traces: list[Spec], x: str, y: str, **xaxis: object) -> Spec:
-        axes = {"xaxis": {"title": {"text": x}, **xaxis}, "yaxis": {"title": {"text": y}}}
-        return {"data": traces, "layout": {**axes, "height": 320, "showlegend": True}}
 
-    capacity = [
-        by_cycle(cycles, CHARGE * scale, "charge", ORANGE),
-        by_cycle(cycles, DISCHARGE * scale, "discharge", BLUE),
-    ]
-    efficiency = pl.when(pl.min_horizontal(CHARGE, DISCHARGE) > 0.01 * pl.max_horizontal(CHARGE, DISCHARGE)).then(
-        100 * DISCHARGE / CHARGE
-    )
-    return [
-        figure(capacity, "cycle", unit, **whole),
-        figure([by_cycle(cycles, efficiency, "discharge over charge", BLUE)], "cycle", "%", **whole),
-        figure(lines(curves, "voltage", (scale, 1)), unit, "V"),
-        figure(lines(curves, "dQ/dV", (1, scale)), "V", f"{unit}/V"),
-    ]
+def drawn_tests(job: Job, cells: pl.DataFrame, repairs: pl.DataFrame) -> list[Drawn]:
+    curved = cells.select(IDS).head(CURVED_TESTS)
+    tables = {
+        "cycles": read_result(job.input.performance),
+        "pulses": read_result(job.input.pulses),
+        "repairs": repairs,
+        "curves": pl.concat(
+            pl.read_parquet(path).join(curved, on=IDS, how="semi", maintain_order="left") for path in job.input.curves
+        ),
+    }
+    by_test = {name: table.partition_by(IDS, as_dict=True) for name, table in tables.items()}
+    tests = []
+    for device, test, efficiency_is in cells.select(*IDS, "efficiency_is").iter_rows():
+        own = {name: by_test[name].get((device, test), table.clear()) for name, table in tables.items()}
+        tests.append(
+            Drawn(
+                by_cycle(own["cycles"], efficiency_is.split()[0], max(CYCLES // len(cells), LEAST_CYCLES)),
+                some_curves(own["curves"], min(max(CURVED_CYCLES // len(cells), LEAST_CURVED), CURVE_CYCLES)),
+                some_pulses(own["pulses"], max(PULSES // len(cells), LEAST_PULSES)),
+                len(own["pulses"]),
+                own["repairs"].drop(IDS).to_dicts(),
+            )
+        )
+    return tests
+
+
+def charts() -> dict[str, Chart]:
+    """By their ids. Their points come from the page's script."""
+    legend: Spec = {"showlegend": True}
+    no_cell, no_curve = "No chosen cell has this figure.", "This test has no curves here."
+    return {
+        "capacity": Chart("Capacity", [], legend, "◆ is a check-up, ■ another rate or limit, ○ partial.", no_cell),
+        "retention": Chart("Retention", [], legend, "Against each cell's reference cycle.", no_cell),
+        "coulombic": Chart("Coulombic efficiency", [], legend, "A partial cycle has none.", no_cell),
+        "energy": Chart("Energy efficiency", [], legend, "A half cell has none.", no_cell),
+        "voltage": Chart("Voltage against capacity", [], legend, "Dotted on charge, solid on discharge.", no_curve),
+        "dQ/dV": Chart("dQ/dV", [], legend, "A hold at constant voltage is left out.", no_curve),
+        "dV/dQ": Chart("dV/dQ", [], legend, "Its steep ends run off the chart.", no_curve),
+        "pulses": Chart("DC resistance", [], legend, "▲ is a charge pulse, ▼ discharge.", "This test has no pulses."),
+    }
 
 
 def main(job: Job) -> None:
-    inputs, ids = job.input, ["device_id", "test_id"]
-    cycles = pl.read_parquet(
-        inputs.cycles, columns=[*ids, "cycle_number", "charge_capacity__Ah", "discharge_capacity__Ah"]
-    )
-    totals = cycles.group_by(ids).agg(cycles=pl.len(), charge=CHARGE.sum(), discharge=DISCHARGE.sum())
-    tests = read_csv(inputs.tests, text=(*ids, "files")).join(totals, on=ids, maintain_order="left")
-    files, repairs = (
-        read_csv(inputs.files, text=("file", "problem")),
-        read_csv(inputs.repairs, text=(*ids, "file", "detail")),
-    )
-    shown = tests.select(ids).head(CHARTED_TESTS)
-    curves = pl.concat(
-        pl.read_parquet(path).join(shown, on=ids, how="semi", maintain_order="left") for path in inputs.curves
-    )
-    charted = [
-        figures(cycles.filter(device_id=device, test_id=test), curves.filter(device_id=device, test_id=test).drop(ids))
-        for device, test in shown.iter_rows()
-    ]
-    note = "Dotted on charge and solid on discharge, for up to six cycles spread over the test."
-    titles = {
-        "Capacity by cycle": "The first and the last cycle may be partial.",
-        "Coulombic efficiency by cycle": "Only cycles that have both directions.",
-        "Voltage against capacity": note,
-        "dQ/dV": f"{note} Capacity is summed in bins of voltage.",
-    }
+    cells, tests, files, repairs = (read_result(job.input[name]) for name in ("cells", "tests", "files", "repairs"))
     facts = {
         "example": job.params.settings["example"],
-        "test_count": len(tests),
-        "tests": tests.head(LISTED_ROWS).to_dicts(),
+        "cells": cells.to_dicts(),
         "records": tests["records"].sum(),
         "duplicates": tests["duplicates"].sum(),
         "quarantined": files["quarantined"].sum() + tests["conflicts"].sum(),  # type: ignore[operator]
         "unread": files.drop_nulls("problem").to_dicts(),
         "repair_count": len(repairs),
-        "repairs": repairs.head(LISTED_ROWS).to_dicts(),
-        "charts": [Chart(title, [], {}, note) for title, note in titles.items()],
-        "charted": charted,
+        "charts": charts(),
+        "curved_tests": CURVED_TESTS,
+        "drawn": [asdict(test) for test in drawn_tests(job, cells, repairs)],
     }
-    write_page(inputs.template, facts, job.output.page)
+    write_page(job.input.template, facts, job.output.page)
 
 
 if __name__ == "__main__":

@@ -36,8 +36,12 @@ def separator(lines: Sequence[str]) -> str:
 
 
 def _are_wrapped(lines: Sequence[str]) -> bool:
-    """Each whole row is in quotes, as a spreadsheet saves a file that it opened under another separator."""
-    return all(re.fullmatch(QUOTED, line) for line in lines)
+    """The rows are each in quotes, as a spreadsheet saves a file that it opened under another separator.
+
+    A title has nothing to protect, and so stays bare.
+    """
+    rows = [line for line in lines if re.search(r"[\t;|,]", line)] or lines
+    return 2 * sum(bool(re.fullmatch(QUOTED, row)) for row in rows) > len(rows)
 
 
 def _unwrapped(line: str) -> str:

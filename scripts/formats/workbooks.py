@@ -14,20 +14,20 @@ WIDTHS = (9, 100)  # of a column, in characters
 NUMBER_WIDTH, DATE_WIDTH, FILTER_WIDTH = 14, 19, 3
 
 
-def write_workbook(sheets: Mapping[str, pl.DataFrame], path: str | Path) -> None:
+def write_workbook(sheets: Mapping[str, pl.DataFrame], path: str | Path, decimals: int = 2) -> None:
     """Each sheet has a frozen header with filters. Times have no zone."""
     content = io.BytesIO()
     with Workbook(content, {"in_memory": True}) as book:
         book.set_properties({"created": CREATED})
         for name, table in sheets.items():
-            _add_sheet(book, name, table)
+            _add_sheet(book, name, table, decimals)
     Path(path).write_bytes(content.getvalue())
 
 
-def _add_sheet(book: Workbook, name: str, table: pl.DataFrame) -> None:
+def _add_sheet(book: Workbook, name: str, table: pl.DataFrame, decimals: int) -> None:
     sheet, bold = book.add_worksheet(name), book.add_format({"bold": True, "bottom": 1})
     date, plain = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}), book.add_format()
-    rounded = book.add_format({"num_format": "#,##0.00"})
+    rounded = book.add_format({"num_format": "#,##0." + "0" * decimals})
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, len(table), table.width - 1)
     for place, column in enumerate(table):

@@ -13,7 +13,7 @@ from plotly.offline import get_plotlyjs
 from scripts.formats.records import replace_bytes
 from scripts.reporting.prose import render
 
-BLUE, ORANGE, RED, GREY = "#1f6fb2", "#e08a1e", "#c0262d", "#6b7580"
+BLUE, ORANGE, RED, GREY = "#2f7fd1", "#e08a1e", "#d8434a", "#808b97"  # each shows on white and on black
 # A trace, a layout or a part of one, in Plotly's own JSON.
 Spec = dict[str, object]
 
@@ -24,10 +24,11 @@ class Chart:
     traces: list[Spec]
     layout: Spec
     note: str = ""
+    empty: str = "There is nothing to draw here."
 
     @property
     def figure(self) -> Spec:
-        return {"data": self.traces, "layout": self.layout}
+        return {"data": self.traces, "layout": self.layout, "empty": self.empty}
 
 
 def plain(text: str) -> str:
@@ -40,8 +41,8 @@ def stamps(times: pl.Series) -> list[str]:
     return times.dt.to_string("%Y-%m-%d %H:%M:%S%.3f").str.strip_suffix(".000").to_list()
 
 
-def numbers(values: pl.Series) -> list[float | None]:
-    return values.cast(pl.Float64).fill_nan(None).round_sig_figs(7).to_list()
+def numbers(values: pl.Series, digits: int = 7) -> list[float | None]:
+    return values.cast(pl.Float64).fill_nan(None).round_sig_figs(digits).to_list()
 
 
 def extremes(values: NDArray[np.float64], most: int) -> NDArray[np.int64]:

@@ -126,7 +126,16 @@ DateOrder = Nullable[Annotated[Literal["DMY", "MDY", "YMD"], BeforeValidator(lam
 DecimalMark = Nullable[Literal["point", "comma"]]
 
 
-class BatteryFile(BaseModel):
+Size = Annotated[float, Field(gt=0, lt=1e9)]
+Counting = Annotated[
+    Literal["auto", "vendor", "charge_first", "discharge_first"],
+    BeforeValidator(lambda given: re.sub("[ -]", "_", str(given).lower())),
+]
+
+
+class BatteryReading(BaseModel):
+    """How a file is read."""
+
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     device_id: str | None = None
@@ -136,6 +145,21 @@ class BatteryFile(BaseModel):
     timezone: Zone | None = None
     date_order: DateOrder = None
     decimal_mark: DecimalMark = None
+
+
+class BatteryCell(BaseModel):
+    """What is known of its cell. Only the last rules use it."""
+
+    group: str | None = None
+    mass_mg: Size | None = None
+    area_cm2: Size | None = None
+    nominal_Ah: Size | None = None
+    reference_cycle: Annotated[int, Field(ge=0, lt=2**31)] | None = None
+    start_soc_pct: Annotated[float, Field(ge=0, le=100)] | None = None
+
+
+class BatteryFile(BatteryCell, BatteryReading):
+    cycles: Counting | None = None
 
 
 Columns = Annotated[list[str], BeforeValidator(_one_or_more)]
@@ -244,6 +268,13 @@ class Settings(BaseModel):
 
     battery_files: dict[str, BatteryFile]
     battery_skip_unreadable: bool
+    battery_pulse_seconds: Annotated[
+        list[Annotated[float, Field(gt=0, le=1e6)]],
+        Field(min_length=1, max_length=50),
+        BeforeValidator(_listed),
+        AfterValidator(lambda times: sorted({float(f"{each:g}") for each in times})),
+    ]
+    battery_smoothing_mV: Nullable[Annotated[float, Field(ge=0.1, le=1e5)]]
 
     conditions_column: str
     conditions_run_column: str
@@ -299,13 +330,18 @@ class Settings(BaseModel):
         typed = (Settings.model_validate(dict(self) | changes).pick(*self.sweep) for changes in given)
         return list({tuple(combination.values()): combination for combination in typed}.values())
 
-    def battery_options(self, file: str) -> Values:
-        """The general settings, overlaid by each entry of `battery_files` that matches this file."""
-        options = BatteryFile().model_dump() | self.pick("timezone", "date_order", "decimal_mark")
+    def battery_stated(self, file: str, names: Collection[str]) -> Values:
+        """What `battery_files` states of these for a file. A later entry overlays an earlier."""
+        stated: Values = {}
         for pattern, entry in self.battery_files.items():
             if _matches(file, pattern):
-                options |= entry.model_dump(exclude_defaults=True)
-        return options
+                stated |= entry.model_dump(include=set(names), exclude_defaults=True)
+        return stated
+
+    def battery_options(self, file: str) -> Values:
+        """How a file is read: the general settings, overlaid by `battery_files`."""
+        general = BatteryReading().model_dump() | self.pick("timezone", "date_order", "decimal_mark")
+        return general | self.battery_stated(file, BatteryReading.model_fields)
 
     def historian_options(self, files: Collection[str]) -> dict[str, Values]:
         """What `historian_files` states for each of these files that it matches. A later entry overlays an earlier."""

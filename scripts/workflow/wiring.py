@@ -1,7 +1,7 @@
 """The Plan in the form that rules declare: functions from a job's wildcards to its inputs and parameters."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypedDict
@@ -12,6 +12,7 @@ from scripts.errors import Refusal
 from scripts.formats.captures import DECODERS
 from scripts.workflow.inventory import RawFile
 from scripts.workflow.plan import Pipeline, Plan
+from scripts.workflow.settings import BatteryCell
 from scripts.workflow.terminal import short_errors
 
 Wildcards = Any
@@ -160,6 +161,13 @@ class Wiring:
         """The checkpoint's entry for these tests."""
         return self._batches()[wildcards.test]
 
+    def counting(self, wildcards: Wildcards) -> dict[str, dict[str, Options]]:
+        """Whose cycles the batch's tests are to have."""
+        return self._stated([file for files in self.batch(wildcards)["files"].values() for file in files], ["cycles"])
+
+    def cells(self, wildcards: Wildcards) -> dict[str, dict[str, Options]]:
+        return self._stated(self._plan.battery_files, BatteryCell.model_fields)
+
     def per_batch(self, pattern: str) -> Files:
         return _each(pattern, "test", lambda _: self._batches())
 
@@ -172,6 +180,11 @@ class Wiring:
             return base + per_million_records * records // 10**6
 
         return megabytes
+
+    def _stated(self, files: Iterable[str], names: Collection[str]) -> dict[str, dict[str, Options]]:
+        """By file, under the name of the setting, so that a dry run can say what changed."""
+        stated = {file: self._plan.settings.battery_stated(file, names) for file in files}
+        return {"battery_files": {file: own for file, own in stated.items() if own}}
 
     def _options_by_file(self, wildcards: Wildcards) -> dict[str, Options]:
         files = self._plan.battery_jobs[wildcards.file]

@@ -43,21 +43,31 @@ def ndax(table):
     return file.getvalue()
 
 
-def mpr(table, log=True):
-    """Without its log, a file has the day on which it began and not the time."""
+def mpr(table, log=True, unknown=None, newer=False):
+    """Without its log, a file has the day on which it began and not the time.
+
+    `unknown` maps a place among the columns to the number and the struct code of one more.
+    """
     start = table["wall"][0]
 
     def module(name, version, body):
         date = f"{start:%m/%d/%y}".encode()
-        return b"MODULE" + struct.pack("<10s25sII8s", name.ljust(10), name, len(body), version, date) + body
+        sizes = struct.pack("<4I", 2**32 - 1, len(body), 0, 11) if newer else struct.pack("<II", len(body), version)
+        return b"MODULE" + struct.pack("<10s25s", name.ljust(10), name) + sizes + date + body
 
-    columns = [131, 4, 6, 8, 13]  # Ns, time/s, Ewe/V, I/mA and (Q-Qo)/mA.h
-    data = struct.pack("<IB5H", len(table), len(columns), *columns).ljust(405, b"\0") + b"".join(
-        struct.pack("<Hdffd", step, time, volts, amps * 1000, (charged - discharged) * 1000)
-        for step, time, volts, amps, charged, discharged in table[
-            "step", "time", "volts", "amps", "charged", "discharged"
-        ].rows()
-    )
+    columns = [
+        (131, "H", table["step"]),  # Ns
+        (4, "d", table["time"]),
+        (6, "f", table["volts"]),
+        (8, "f", table["amps"] * 1000),
+        (13, "d", (table["charged"] - table["discharged"]) * 1000),
+    ]
+    for place, (number, code) in (unknown or {}).items():
+        columns.insert(place, (number, code, [7.0] * len(table)))
+    numbers, codes, values = zip(*columns, strict=True)
+    header = struct.pack(f"<I{'H' if newer else 'B'}{len(numbers)}H", len(table), len(numbers), *numbers)
+    records = (struct.pack("<" + "".join(codes), *row) for row in zip(*values, strict=True))
+    data = header.ljust(1007 if newer else 405, b"\0") + b"".join(records)
     days = (start - datetime(1899, 12, 30)) / timedelta(days=1)
     modules = [module(b"VMP Set", 0, b""), module(b"VMP data", 2, data)]
     modules += [module(b"VMP LOG", 0, struct.pack("<465xd200x", days))] * log

@@ -1,16 +1,22 @@
 """Exports written for a test, and the pipeline's stages run on them without Snakemake."""
 
+import tempfile
 from datetime import datetime, timedelta
+from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import polars as pl
 
 from scripts.battery import accounts
+from scripts.battery.analysis.analyse import Settings, analyse
+from scripts.battery.analysis.performance import Stated, performance
+from scripts.battery.analysis.trace import Trace
 from scripts.battery.read import file as read
 from scripts.battery.read.options import Options
 from scripts.battery.schemas import checked
-from scripts.battery.tables import summarise, telemetry
-from scripts.battery.tables.stored import Stored
+from scripts.battery.tables import batch
+from scripts.battery.tables.export import partition_folder
 
 START = datetime(2026, 3, 14, 9)
 
@@ -58,7 +64,7 @@ ARBIN = {
 BDF = {"Test Time / s": "time", "Voltage / V": "volts", "Current / A": "amps"}
 
 
-def process(folder, *contents, **options):
+def process(folder, *contents, cycles="auto", **options):
     """Each content is one file of the same test."""
     reading, parts, path_of_records = read.Reading("", Options(**options)), [], str(folder / "records.parquet")
     with read.records_writer(path_of_records) as writer:
@@ -68,16 +74,32 @@ def process(folder, *contents, **options):
             reading.file = f"battery/{path.name}"
             parts += read.write_records(path, reading, writer)
     test = accounts.Test("d", "t", parts)
-    stored = Stored(test, {part.file: path_of_records for part in parts})
-    records, conflicts = telemetry.repaired(stored.measurements(), reading.repairs)
-    table = pl.concat(telemetry.telemetry(test, records, stored))
-    steps, cycles = summarise.summarise([table.lazy()])
+    output = Path(tempfile.mkdtemp(dir=folder))
+    built = batch.build(test, {part.file: path_of_records for part in parts}, output, cycles)
     return SimpleNamespace(
-        vendor=reading.vendor,
-        telemetry=table,
-        steps=checked(steps, "steps"),
-        cycles=checked(cycles, "cycles"),
-        quarantine=pl.concat([*reading.quarantine, conflicts]),
-        repairs={row.repair: row for row in reading.repairs.rows},
-        totals=(steps["charge_capacity__Ah"].sum(), steps["discharge_capacity__Ah"].sum()),
+        vendor=reading.source.vendor,
+        built=built,
+        folder=output,
+        telemetry=checked(pl.read_parquet(output / "telemetry"), "telemetry"),
+        bdf=(output / "bdf/d/t.bdf.csv").read_bytes(),
+        steps=checked(built.steps, "steps"),
+        cycles=checked(built.cycles, "cycles"),
+        quarantine=pl.concat([*reading.quarantine, built.conflicts]),
+        repairs={row.repair: row for row in [*reading.repairs.rows, *built.summary.repairs]},
+        totals=(built.steps["charge_capacity__Ah"].sum(), built.steps["discharge_capacity__Ah"].sum()),
+    )
+
+
+def analysed(result, seconds=(1, 10), smoothing=None, **stated):
+    """The analysis of what `process` gave. `stated` is as in `battery_files`."""
+    summary, folder = result.built.summary, result.folder
+    trace = Trace.read(partition_folder(folder / "telemetry", summary.test), result.built.steps)
+    tables = analyse(summary, trace, Settings(list(seconds), smoothing), folder)
+    figures = performance(summary, Stated(**stated), tables["pairs"], tables["pulses"])
+    return SimpleNamespace(
+        cycles=figures.cycles,
+        cell=figures.cell.row(0, named=True),
+        pulses=figures.pulses,
+        differential=pl.read_parquet(folder / "differential/d/t.parquet"),
+        profile=np.loadtxt(folder / "pybamm/d/t.csv", delimiter=",", ndmin=2),
     )

@@ -65,7 +65,7 @@ def everything(path, folder):
         for file in folder.rglob("*")
         if file.is_file()
     }
-    frames = [pl.concat(reading.quarantine), tables.steps, tables.cycles, tables.curves, tables.conflicts]
+    frames = [pl.concat(reading.quarantine), tables.steps, tables.cycles, tables.conflicts]
     return header, tables.summary, files, [frame.rows() for frame in frames]
 
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from scripts.errors import Refusal
 from tests.battery.made import ARBIN, BDF, START, cell, export, process
+from tests.battery.schedules import run
 
 AMPS, RECORD, TIME, WALL = (pl.col(name) for name in ("amps", "record", "time", "wall"))
 COUNTS = pl.col("charged", "discharged")
@@ -29,6 +30,18 @@ def test_counters_that_reset_anywhere_or_never(tmp_path, counters):
     assert result.totals == TOTALS
 
 
+@pytest.mark.parametrize("step_times", [{}, {"Step_Time(s)": "step_time"}], ids=["no step time", "step time"])
+@pytest.mark.parametrize("unlogged", [100, 1500, 3000, 86400])
+@pytest.mark.parametrize("then", [("rest", 0.02), ("discharge", 0.1), ("charge", 0.1)])
+def test_a_counter_that_holds_its_value_across_a_gap_was_not_reset(tmp_path, step_times, unlogged, then):
+    table = run([("charge", 0.4), ("discharge", 0.4), then], opening_records=True)
+    table = table.with_columns(
+        TIME + unlogged * (pl.col("step") == 3), WALL + pl.duration(seconds=unlogged * (pl.col("step") == 3))
+    )
+    columns = {name: source for name, source in ARBIN.items() if source != "step_time"} | step_times
+    assert process(tmp_path, export(table, columns)).totals == pytest.approx(table.select(COUNTS).row(-1))
+
+
 def test_a_reset_that_leaves_the_counter_higher_than_before(tmp_path):
     table = cell().with_columns(step=pl.when(RECORD == 2).then(9).otherwise("step")).filter(~RECORD.is_between(3, 20))
     table = table.with_columns(since("step"), step_time=pl.when(RECORD == 21).then(19 * 60).otherwise("step_time"))
@@ -40,6 +53,7 @@ def test_a_reset_that_leaves_the_counter_higher_than_before(tmp_path):
     [
         (AMPS * 1000, "current unit"),
         (COUNTS * 1000, "capacity unit"),
+        (COUNTS * 3.6, "capacity unit"),
         (pl.col("volts") * 1000, "voltage unit"),
         (pl.col("time", "step_time") / 3600, "time unit"),
         (-AMPS, "current sign"),
@@ -50,7 +64,7 @@ def test_a_reset_that_leaves_the_counter_higher_than_before(tmp_path):
         (COUNTS * 0, "capacity integrated"),
         (pl.lit(1).alias("cycle"), "cycles inferred"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_what_a_file_gets_wrong_is_mended_and_listed(tmp_path, change, repair):
     clean, result = (process(tmp_path, export(table, ARBIN)) for table in (cell(), cell().with_columns(change)))

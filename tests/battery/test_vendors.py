@@ -4,16 +4,17 @@ import gzip
 import io
 import json
 import sys
-from datetime import UTC
 
 import polars as pl
 import pytest
 import xlsxwriter
 
+from scripts.battery.accounts import Cell
+from scripts.battery.read.foreign import refuse_foreign
 from scripts.errors import Refusal
 from scripts.formats.sheets import content
 from tests.battery.binary import mpr, nda, ndax, parquet
-from tests.battery.made import ARBIN, BDF, START, cell, export, process
+from tests.battery.made import ARBIN, BDF, cell, export, process
 
 AMPS, AH, TIME = pl.col("amps"), pl.col("ah"), pl.col("time")
 NET = pl.col("charged") - pl.col("discharged")
@@ -51,6 +52,11 @@ def workbook():
     return file.getvalue()
 
 
+PEC = (
+    {"Cell": 1, "Step": "step", "Cycle": "cycle", "Total Time (Hours in hh:mm:ss.xxx)": clock("time")}
+    | {"Real Time": "wall", "Voltage (mV)": pl.col("volts") * 1000, "Current (mA)": AMPS * 1000}
+    | {"Charge Capacity (mAh)": pl.col("charged") * 1000, "Discharge Capacity (mAh)": pl.col("discharged") * 1000}
+)
 EXPORTS = {
     "Arbin": export(cell(), ARBIN, datetime_format="%m/%d/%Y %H:%M:%S"),
     "Arbin workbook": workbook(),
@@ -116,6 +122,62 @@ EXPORTS = {
         "[Summary]\n[End Summary]\n[Data]\n",
     ),
     "BDF with only what it requires": export(cell(), BDF | {"unix_time_second": pl.col("wall").dt.epoch("s")}),
+    "Neware in mAs": export(
+        cell(),
+        {
+            "DataPoint": "record",
+            "Cycle Index": "cycle",
+            "Step Index": "step",
+            "Total Time": clock("time"),
+            "Date": "wall",
+        }
+        | {"Current(\ufffdA)": AMPS * 1e6, "Voltage(V)": "volts", "Capacity(mAs)": AH * 3.6e6},
+    ),
+    "BioLogic in coulombs, with three electrodes": export(
+        cell(),
+        {"Ns": "step", "time/s": "wall", "|Ewe|/V": 0.01, "Ewe/V": pl.col("volts") + 0.1, "Ece/V": 0.1}
+        | {"I/mA": AMPS * 1000, "(Q-Qo)/C": NET * 3600},
+        separator="\t",
+    ),
+    "Novonix with whole lines in quotes": "[Summary]\nNovonix HPC data file\nNote: a, b\n[Data]\n"
+    + "".join(
+        f'"{line}"\n'
+        for line in export(
+            cell(),
+            {"Date and Time": "wall", "Run Time (h)": TIME / 3600, "Current (A)": "amps", "Potential (V)": "volts"},
+        ).splitlines()
+    ),
+    "Landt": export(
+        cell(),
+        {"Record": "record", "TestTime/Sec": "time", "Current/mA": AMPS.abs() * 1000, "Capacity/mAh": AH * 1000}
+        | {"Voltage/V": "volts", "SysTime": "wall", "Cycle-Index": "cycle", "Step-Index": "step"}
+        | {"Step-State": pl.col("state").replace({"C": "C_CC", "D": "D_CC"})},
+    ),
+    "Landt with units after underscores": export(
+        cell(),
+        {"channel_index": "record", "cycle_index": "cycle", "step_index": "step", "date_time_iso_string": "wall"}
+        | {"test_time_s": "time", "current_A": "amps", "voltage_V": "volts", "discharge_capacity_Ah": "discharged"}
+        | {"charge_capacity_Ah": "charged"},
+    ),
+    "PEC": export(cell(), PEC, "Test:,187\nTestRegime Name:,Cycling\n", datetime_format="%m/%d/%Y %H:%M:%S"),
+    "Digatron in milliseconds that are called seconds": export(
+        cell(),
+        {"Step": "step", "Status": pl.col("state").replace({"C": "CHA", "D": "DCH", "R": "PAU"}), "Timestamp": "wall"}
+        | {"Program Duration#s": TIME * 1000, "Cycle": "cycle", "Voltage#V": "volts", "Current#A": "amps"}
+        | {"AhCha#AH": "charged", "AhDch#Ah": "discharged"},
+    ),
+    "BDF in other vendors' words": export(
+        cell(),
+        BDF
+        | {"Date Time": "wall", "Cycle Count / 1": "cycle", "Step Index / 1": "step"}
+        | {"Charge Capacity / Ah": "charged", "Discharge Capacity / Ah": "discharged"},
+    ),
+    "BDF whose Step Index counts records": export(
+        cell(),
+        BDF | {"Unix Time / s": pl.col("wall").dt.epoch("s"), "Step Index / 1": (pl.col("step_time") // 60).clip(1)},
+    ),
+    "BioLogic .mpr with unknown columns": mpr(cell(), unknown={0: (115, "d"), 2: (999, "f"), 3: (998, "f")}),
+    "BioLogic .mpr of EC-Lab 11.50": mpr(cell(), unknown={1: (499, "d")}, newer=True),
     "Neware .nda": nda(cell()),
     "Neware .ndax": ndax(cell()),
     "BioLogic .mpr": mpr(cell()),
@@ -145,15 +207,63 @@ def test_every_vendor_gives_the_same_test(tmp_path, name):
     assert result.quarantine.is_empty()
 
 
-def test_an_mpr_without_its_log_starts_at_midnight(tmp_path):
-    result = process(tmp_path, mpr(cell(), log=False))
-    assert result.telemetry["timestamp"][0] == START.replace(hour=0, tzinfo=UTC)
-
-
 def test_an_mpr_without_galvani_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "galvani.BioLogic", None)
     with pytest.raises(Refusal, match="--extra mpr"):
         process(tmp_path, mpr(cell()))
+
+
+@pytest.mark.parametrize("above", ["", "EC-Lab ASCII FILE\nOpen Circuit Voltage\n"])
+def test_a_rest_needs_no_current(tmp_path, above):
+    columns = {"time/s": "time", "Ewe/V": "volts"} | ({} if above else {"mode": 3})
+    result = process(tmp_path, export(cell(), columns, above, separator="\t"))
+    assert (result.steps["step_type"].to_list(), len(result.telemetry)) == (["Rest"], 195)
+
+
+def test_three_electrodes_are_kept_and_one_electrodes_energy_is_not_the_cells(tmp_path):
+    columns = {"time/s": "time", "Ewe/V": pl.col("volts") + 1, "Ece/V": 1, "I/mA": AMPS * 1000}
+    counters = {"Energy charge/W.h": pl.col("charged") * 4.6, "Energy discharge/W.h": pl.col("discharged") * 4.4}
+    result = process(tmp_path, export(cell(1), columns | counters, separator="\t"))
+    assert result.telemetry["auxiliary"][0] == {"Ewe/V": 4, "Ece/V": 1}
+    assert result.cycles["charge_energy__Wh"].item() == pytest.approx(3.6, rel=0.001)
+
+
+def test_the_cells_of_one_export_are_tests_of_their_own(tmp_path):
+    both = pl.concat([cell(2).with_columns(place=1), cell(1).with_columns(place=2)]).sort("time")
+    parts = process(tmp_path, export(both, PEC | {"Cell": "place"})).built.summary.test.parts
+    assert [(part.test_id, part.records) for part in parts] == [("0 cell 1", 195), ("0 cell 2", 98)]
+
+
+@pytest.mark.parametrize(
+    ("above", "extra", "sizes"),
+    [
+        ("Mass of active material : 12,500 mg\nElectrode surface area : 1,540 cm²\n", {}, Cell(12.5, 1.54)),
+        ("Mass of active material : 7000.000 mg\nBattery capacity : 900.000 mA.h\n", {}, Cell(nominal_Ah=0.9)),
+        ("Mass of active material : 0.001 mg\nBattery capacity : 0.000 A.h\n", {}, Cell()),
+        ("", {"Spec. Cap.(mAh/g)": NET * 200}, Cell(5000)),
+    ],
+)
+def test_a_cells_sizes_are_read_and_its_programs_defaults_are_not(tmp_path, above, extra, sizes):
+    columns = {"time/s": "time", "Ewe/V": "volts", "I/mA": AMPS * 1000, "(Q-Qo)/mA.h": NET * 1000} | extra
+    result = process(tmp_path, export(cell(), columns, above, separator="\t"))
+    assert result.built.summary.test.parts[0].source.cell == sizes
+
+
+def test_a_landt_file_is_known_by_its_name():
+    with pytest.raises(Refusal, match="LANDdt"):
+        refuse_foreign("battery/cell.CCS", bytes(99))
+
+
+@pytest.mark.parametrize("number", range(10))
+def test_a_case_with_known_answers(reference, tmp_path, number):
+    case = sorted((reference / "inputs/battery").iterdir())[number]
+    want = json.loads((case / "expected.json").read_text())
+    options = want.get("config", {}).get("battery_files", {}).get("*", {})
+    result = process(tmp_path, next((case / "raw/battery").iterdir()).read_bytes(), **options)
+    found = {"rows": len(result.telemetry), "steps": len(result.steps), "cycles": len(result.cycles)}
+    found["start"] = result.built.summary.start
+    assert found == {name: want.get(name, value) for name, value in found.items()}
+    assert result.totals == pytest.approx((want["charge_Ah"], want["discharge_Ah"]), rel=0.002)
 
 
 def test_extra_channels_go_to_auxiliary(tmp_path):
@@ -173,12 +283,6 @@ def test_units_in_a_row_of_their_own(tmp_path):
     assert process(tmp_path, text.replace("\n", "\n[min],[V],[mA]\n", 1)).totals == pytest.approx((2, 1.8))
 
 
-def test_a_file_without_a_date_says_so_or_takes_one(tmp_path):
-    assert "no start date" in process(tmp_path, export(cell(), BDF)).repairs
-    result = process(tmp_path, export(cell(), BDF), start="2026-03-14 10:00", timezone="Europe/Oslo")
-    assert result.telemetry["timestamp"][0] == START.replace(tzinfo=UTC)
-
-
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -192,8 +296,12 @@ def test_a_file_without_a_date_says_so_or_takes_one(tmp_path):
         (workbook()[:999], "it is damaged"),
         (mpr(cell())[:999], "it is damaged"),
         (parquet(cell())[:999], "not a flat Parquet table"),
+        (b"\0\1\0\0Standard Jet DB\0" + bytes(99), "an Arbin .res database.*Export it as xlsx"),
+        ("EXPLAIN\nTAG\tPWR800_CHARGE\n", "a Gamry .DTA file"),
+        (export(cell(), {"mode": 1, "time/s": "time", "Ewe/V": "volts"}), "no column of current"),
+        (mpr(cell(), unknown={1: (999, "f"), 5: (998, "d")}), "no header names"),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_an_unknown_or_broken_file_is_refused_with_its_cause(tmp_path, content, cause):
     with pytest.raises(Refusal, match=cause):

@@ -1,14 +1,17 @@
+import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
 
-from tests.battery.made import ARBIN, cell, export, process
+from tests.battery.made import ARBIN, BDF, START, cell, export, process
+from tests.battery.schedules import HPPC, cycle, run
 from tests.battery.test_messages import LINES
 from tests.live.brokers import wait_for
 from tests.live.live import Collecting, landed
 from tests.plant.made import birth, steady
 
 HOSTILE = "=<b id=x>é"
+LAST_RULES = {"battery_performance", "battery_workbook", "battery_report"}
 
 
 def test_the_example_gives_way_to_exports_and_only_what_changed_is_rebuilt(folder, tmp_path, open_page, subtests):
@@ -22,7 +25,7 @@ def test_the_example_gives_way_to_exports_and_only_what_changed_is_rebuilt(folde
     folder.build()
     assert not (folder / "REPORT.md").exists()
     tests = [("Arbin", HOSTILE, 98, 0), ("rig 1", "a", 292, 98)]
-    assert folder.read("results/battery/tests.csv").drop("conflicts", "files").rows() == tests
+    assert folder.read("results/battery/tests.csv").drop("conflicts", "files", "clock").rows() == tests
     dataset = folder / "processed/battery/telemetry"
     assert (dataset / "device_id=rig%201/test_id=a/month=2026-03/part-0.parquet").exists()
     assert pl.read_parquet(dataset).group_by("device_id", "test_id").len().sort("len").rows() == [
@@ -35,15 +38,14 @@ def test_the_example_gives_way_to_exports_and_only_what_changed_is_rebuilt(folde
     with subtests.test("in a browser"):
         page = open_page(folder / "results/battery/report.html")
         assert page.locator("b").count() == 0 and HOSTILE in page.inner_text("table")
-        page.select_option("#test", "rig 1 · a")
-        assert page.evaluate("document.querySelectorAll('.chart')[1].data[0].y") == [90] * 3
+        assert page.evaluate("coulombic.data.map(trace => trace.y)") == [[90], [90] * 3]
 
     assert folder.planned() == set()
     folder.write(f"raw/battery/{HOSTILE}.csv", export(cell(2), ARBIN))
     index = folder.read("processed/battery/tests.json")
     [key] = [key for key, batch in index.items() if batch["tests"][0]["test_id"] == HOSTILE]
-    own = {f"battery_read:battery/{HOSTILE}.csv", f"battery_tables:{key}"}
-    assert folder.jobs(folder.build()) == own | {"battery_index", "battery_merge", "battery_report"}
+    own = {f"battery_read:battery/{HOSTILE}.csv", f"battery_tables:{key}", f"battery_analyse:{key}"}
+    assert folder.jobs(folder.build()) == own | LAST_RULES | {"battery_index", "battery_merge"}
     assert len(folder.read("results/battery/cycles.parquet")) == 5
 
     (folder / f"raw/battery/{HOSTILE}.csv").unlink()
@@ -51,6 +53,39 @@ def test_the_example_gives_way_to_exports_and_only_what_changed_is_rebuilt(folde
     assert [path.name for path in dataset.glob("device*")] == ["device_id=rig%201"]
     assert not list((folder / "processed/battery").rglob(f"{HOSTILE}*")) + list(dataset.parent.rglob(key))
     assert len(folder.read("results/battery/cycles.parquet")) == 3
+
+
+def test_cells_are_compared_by_what_battery_files_says_of_them(folder, open_page, subtests):
+    fading = [step for share in (1, 0.9, 0.79, 0.7) for step in cycle(share, share)]
+    folder.write("raw/battery/lab/worn.csv", export(run(fading), ARBIN))
+    folder.write("raw/battery/lab/undated.csv", export(run(cycle() + HPPC), BDF))
+    folder.write("config.yaml", f"battery_files: {{'lab/worn.csv': {{group: '{HOSTILE}', mass_mg: 5000}}}}")
+    assert "1 cell has fallen under 80%" in folder.build()
+    cells = folder.read("results/battery/cells.csv").select("group", "start", "cycles_to_80_pct")
+    assert cells.cast({"start": pl.Date}).rows() == [(None, None, None), (HOSTILE, START.date(), 3)]
+    book = openpyxl.load_workbook(folder / "results/battery/tables.xlsx")
+    steps = [dict(zip(next(book["Steps"].values), row, strict=True)) for row in book["Steps"].values][1:]
+    assert book.sheetnames == ["Cells", "Cycles", "Steps", "Pulses"] and book["Cells"]["C3"].data_type == "s"
+    assert (steps[0]["start_time__UTC"], steps[-1]["start_time__UTC"].date()) == (None, START.date())
+    assert "1970" not in (folder / "results/battery/performance.csv").read_text()
+
+    with subtests.test("in a browser"):
+        page = open_page(folder / "results/battery/report.html")
+        assert "undated" in page.inner_text("#about") and "no start date" in page.inner_text("#repairs")
+        assert len(page.evaluate("pulses.data[0].x")) == 8
+        page.click(".group")
+        page.select_option("#unit", "mAh/g")
+        page.select_option("#test", "lab · worn")
+        page.goto("about:blank")
+        page.go_back()
+        page.wait_for_selector("body[data-ready]")
+        assert page.evaluate("capacity.data.map(trace => trace.y)") == [pytest.approx([200, 180, 158, 140])]
+        assert page.input_value("#test") == "lab · worn" and "no start date" not in page.inner_text("body")
+        assert "This test has no pulses" in page.inner_text("#pulses") and page.locator("b").count() == 0
+
+    assert folder.planned("--config", "battery_files={'*': {mass_mg: 1}}") == LAST_RULES
+    recounted = {job.partition(":")[0] for job in folder.planned("--config", "battery_files={'*': {cycles: vendor}}")}
+    assert "battery_tables" in recounted and "battery_read" not in recounted
 
 
 def test_a_broken_file_is_named_and_one_setting_goes_on_without_it(folder):
@@ -66,7 +101,9 @@ def test_a_broken_file_is_named_and_one_setting_goes_on_without_it(folder):
         "config.yaml", "battery_skip_unreadable: true\nbattery_files:\n  '*.csv': {device_id: rig, test_id: 7}\n"
     )
     assert "Left out raw/battery/notes.txt" in folder.build()
-    assert folder.read("results/battery/tests.csv").rows() == [("rig", 7, 98, 10, 0, "battery/1.csv; battery/2.csv")]
+    assert folder.read("results/battery/tests.csv").rows() == [
+        ("rig", 7, 98, 10, 0, "battery/1.csv; battery/2.csv", "dated")
+    ]
     assert folder.read("results/battery/files.csv")["problem"].is_null().to_list() == [True, True, False]
 
 

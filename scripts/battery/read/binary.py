@@ -6,22 +6,30 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
 
+from scripts.battery.accounts import Cell
 from scripts.battery.fields import slices
+from scripts.battery.read.mpr import read_mpr
 from scripts.errors import Refusal, lack_of_room
 from scripts.formats.sheets import Sheet, flat_parquet, from_table
+from scripts.units import SECOND
 
 NEWARE, ZIP, BIOLOGIC, PARQUET = SIGNATURES = b"NEWARE", b"PK", b"BIO-LOGIC MODULAR FILE", b"PAR1"
+# These versions store the clock on the wall, which fastnda hands on as if it were UTC. The others store Unix time.
+LOCAL_TIME = {".nda": {1, 3, 4, 26, 28, 29}, ".ndax": {1, 2, 3, 4, 5, 7}}
+NDA_VERSION, NDC_VERSION = 14, 2  # the byte that gives it
 
 
 @dataclass(frozen=True)
 class Binary:
     opening: Sheet  # the header and the first rows
     rest: pl.DataFrame  # not yet as text
+    cell: Cell = field(default_factory=Cell)
+    doubts: list[str] = field(default_factory=list)
 
     def later_sheets(self) -> Iterator[Sheet]:
         """The rest, a part at a time and without a header."""
@@ -42,32 +50,51 @@ def _parquet(data: bytes) -> Binary:
         return _binary(pl.read_parquet(data))
 
 
-def _neware(data: bytes, suffix: str) -> Binary:
+def _neware_mass(path: Path) -> float | None:
+    """In mg. An ndax file keeps it among its steps, in µg."""
     import fastnda
 
-    with tempfile.TemporaryDirectory() as scratch:
+    try:
+        about = fastnda.read_metadata(path)
+        return float(about.get("active_mass_mg") or float(about["Step"]["Head_Info"]["SCQ"]["Value"]) / 1000) or None
+    except Exception:  # the records are good without it, whatever the library's parsing hits
+        return None
+
+
+def _neware(data: bytes, suffix: str, version: int) -> Binary:
+    import fastnda
+
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(record=True, action="always") as warned:
         path = Path(scratch, f"export{suffix}")  # the library goes by the name
         path.write_bytes(data)
         # The library swaps these for its own, whose errors would get past every later reader of gzip.
         standard = zlib.decompress, zlib.decompressobj
         try:
-            return _binary(fastnda.read(path, cycle_mode="raw"))
+            table = fastnda.read(path, cycle_mode="raw")
+            is_unverified = any(each.category.__name__ == "UnverifiedFormatWarning" for each in warned or [])
+            mass = _neware_mass(path)
         finally:
             zlib.decompress, zlib.decompressobj = standard
+    if version in LOCAL_TIME[suffix] and "unix_time_s" in table.columns:
+        table = table.with_columns((pl.col("unix_time_s") * SECOND).round().cast(pl.Int64).cast(pl.Datetime("us")))
+    doubt = f"fastnda has not been tried on real files of version {version}. Compare one with Neware's own export."
+    return replace(_binary(table), cell=Cell(mass_mg=mass), doubts=[doubt] if is_unverified else [])
+
+
+def _ndax(data: bytes) -> Binary | None:
+    """None for a workbook, which is a zip file too."""
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    if not any(name.endswith(".ndc") for name in archive.namelist()):
+        return None
+    with archive.open("data.ndc") as records:
+        return _neware(data, ".ndax", records.read(NDC_VERSION + 1)[NDC_VERSION])
 
 
 def _biologic(data: bytes) -> Binary:
-    try:
-        from galvani.BioLogic import MPRfile
-    except ImportError:
-        raise Refusal(
-            "a BioLogic .mpr needs galvani, which is an extra because it is GPL. "
-            "Run `uv run --extra mpr snakemake`, or export the file as text."
-        ) from None
-    file = MPRfile(io.BytesIO(data))
-    started = getattr(file, "timestamp", None) or getattr(file, "startdate", None)
-    table = pl.DataFrame({name: file.data[name].copy() for name in file.data.dtype.names})
-    return _binary(table, f"Acquisition started on : {started:%Y-%m-%d %H:%M:%S.%f}" if started else "")
+    file = read_mpr(data)
+    preamble = f"EC-Lab\nAcquisition started on : {file.started}"
+    doubt = f"Columns of a newer EC-Lab were passed over, by their numbers: {', '.join(map(str, file.passed_over))}."
+    return replace(_binary(file.table, preamble), cell=file.cell, doubts=[doubt] if file.passed_over else [])
 
 
 def read_binary(data: bytes) -> Binary | None:
@@ -75,11 +102,9 @@ def read_binary(data: bytes) -> Binary | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             if data.startswith(NEWARE):
-                return _neware(data, ".nda")
-            if data.startswith(ZIP) and any(
-                name.endswith(".ndc") for name in zipfile.ZipFile(io.BytesIO(data)).namelist()
-            ):
-                return _neware(data, ".ndax")
+                return _neware(data, ".nda", data[NDA_VERSION])
+            if data.startswith(ZIP):
+                return _ndax(data)
             if data.startswith(BIOLOGIC):
                 return _biologic(data)
             return _parquet(data) if data.startswith(PARQUET) else None

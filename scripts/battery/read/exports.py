@@ -3,22 +3,23 @@
 import json
 import re
 from dataclasses import dataclass
-from datetime import datetime
 
 import polars as pl
 
-from scripts.battery.fields import AUXILIARY, INDICES, UNITS, Repairs, conform, slices
+from scripts.battery.accounts import Clock
+from scripts.battery.fields import AUXILIARY, COUNTERS, INDICES, UNITS, Repairs, conform, slices
 from scripts.battery.read.body import Body
+from scripts.battery.read.clocks import wall_clock
 from scripts.battery.read.options import Options
 from scripts.battery.read.recognise import Match
 from scripts.errors import Refusal
-from scripts.formats import dates
 from scripts.formats.files import SET_ASIDE
 from scripts.formats.numerals import SAMPLE, Numerals, clock_seconds
-from scripts.formats.sheets import Sheet
+from scripts.formats.sheets import name_key
 
 # No time, voltage or counter comes near this. Instruments write such numbers for an overflow.
 ABSURD = 1e10
+SPECIFIC_CAPACITY = re.compile(r"(?i)mAh\s*/\s*g[)\]]?$")
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,8 @@ class Parsed:
     channels: dict[str, pl.Series]  # what goes into it: a value for each record
     quarantine: pl.DataFrame
     units: dict[str, str]  # the one that was stated for each measured field
-
-
-def from_preamble(sheet: Sheet, match: Match, pattern: str | None) -> str | None:
-    if not pattern:
-        return None
-    above = "\n".join(" ".join(cells) for cells in sheet.head[: match.row])
-    found = re.search(pattern, above, re.IGNORECASE)
-    return found[1] if found else None
+    clock: Clock  # of the wall column
+    mass_mg: float | None
 
 
 def measured(cells: pl.Series, field: str, unit: str, name: str, numerals: Numerals) -> tuple[pl.Series, bool]:
@@ -47,27 +42,8 @@ def measured(cells: pl.Series, field: str, unit: str, name: str, numerals: Numer
     return values.set(~(values.abs() < ABSURD).fill_null(True), None), bool(unit)
 
 
-def wall_clock(cells: pl.Series, records: pl.DataFrame, match: Match, options: Options, repairs: Repairs) -> pl.Series:
-    ways = dates.readings(cells, options.date_order)
-    if len(ways) > 1:
-        # Read the wrong way round, a midnight is a jump of a month.
-        longest = {
-            order: way.clock.drop_nulls().diff().dt.total_seconds().abs().max() or 0 for order, way in ways.items()
-        }
-        order = min(longest, key=longest.__getitem__)
-        if len(set(longest.values())) == 1:
-            order = "DMY" if match.dialect.dates == "DMY" else "MDY"
-            detail = (
-                f"`{cells.drop_nulls()[0]}` was read as {order}, as {match.vendor} writes it. "
-                f"`date_order` overrides that."
-            )
-            repairs.note(records, "date order assumed", detail)
-        ways = {order: ways[order]}
-    return next(iter(ways.values())).utc(options.timezone)
-
-
 def other_channels(body: Body, match: Match, numerals: Numerals) -> dict[str, pl.Series]:
-    used = {index for index, _ in match.columns.values()}
+    used = {index for field, (index, _) in match.columns.items() if field != "counter_voltage"}
     channels = {}
     for index, name in enumerate(match.names):
         if name and index not in used and not re.search(match.dialect.derived, name, re.IGNORECASE):
@@ -84,17 +60,6 @@ def auxiliary(channels: dict[str, pl.Series], rows: slice) -> pl.Expr:
     return pl.when(known.list.len() > 0).then(known).cast(AUXILIARY)
 
 
-def started(sheet: Sheet, match: Match, records: pl.DataFrame, options: Options, repairs: Repairs) -> datetime | None:
-    """When the test time was zero, for a file that has no wall clock."""
-    text = options.start or from_preamble(sheet, match, match.dialect.start)
-    start: datetime | None = wall_clock(pl.Series([text]), records, match, options, repairs)[0] if text else None
-    if options.start and start is None:
-        raise Refusal(
-            f"its `start` in `battery_files`, `{text}`, is not a date and time. Write it as 2026-03-01 14:30."
-        )
-    return start
-
-
 def places(body: Body, match: Match) -> dict[str, int]:
     """Each field's column. BioLogic can write dates under `time/s`."""
     found = {field: index for field, (index, _) in match.columns.items()}
@@ -102,7 +67,7 @@ def places(body: Body, match: Match) -> dict[str, int]:
         first_times = body.column(found["time"]).drop_nulls().head(5)
         if first_times.str.contains(r"^(\d+[-/.]){2}\d+[ T]\d+:").any():
             found["wall"] = found.pop("time")
-    return found
+    return dict(sorted(found.items(), key=lambda item: item[0] == "wall"))  # the test time helps to read the dates
 
 
 def numerals_of(body: Body, columns: list[int], options: Options) -> Numerals:
@@ -116,28 +81,77 @@ def numerals_of(body: Body, columns: list[int], options: Options) -> Numerals:
     return Numerals(samples, body.separator, options.decimal_mark)
 
 
-def parse(body: Body, match: Match, file: str, options: Options, repairs: Repairs) -> Parsed:
+def whole_numbers(values: pl.Series, field: str) -> pl.Series:
+    fractional = (values != values.round()).fill_null(False)
+    return values.set(fractional, None).cast(pl.Int64 if field == "record" else pl.Int32, strict=False)
+
+
+def with_step_marks(records: pl.DataFrame) -> pl.DataFrame:
+    """The format's `Step Index` counts the records of a step. Many files hold the schedule's step there instead."""
+    if "step_position" not in records.columns:
+        return records
+    position = pl.col("step_position")
+    counts_records = records.select((position.diff() == 1).mean().fill_null(0) > 0.5).item()
+    if counts_records and "step_count" not in records.columns:
+        records = records.with_columns(step_count=(position.diff() <= 0).fill_null(True).cum_sum())
+    elif not counts_records and "step_id" not in records.columns:
+        records = records.with_columns(step_id=position)
+    return records.drop("step_position")
+
+
+def across_the_cell(records: pl.DataFrame, match: Match, repairs: Repairs) -> pl.DataFrame:
+    """With a reference electrode, `Ewe` is one electrode's potential, and the energy counters are that electrode's."""
+    if "counter_voltage" not in records.columns or not records["counter_voltage"].abs().sum():
+        return records
+    if name_key(match.names[match.columns["voltage"][0]].partition("/")[0]) == "ewe":
+        repairs.note(records, "three electrodes", "The cell's voltage is Ewe less Ece. Both are auxiliary channels.")
+        records = records.with_columns(pl.col("voltage") - pl.col("counter_voltage"))
+    return records.drop(COUNTERS["energy"], strict=False)
+
+
+def implied_mass(body: Body, records: pl.DataFrame, match: Match, numerals: Numerals) -> float | None:
+    """In mg, where a column gives the capacity by mass."""
+    index = next((index for index, name in enumerate(match.names) if SPECIFIC_CAPACITY.search(name)), None)
+    counters = [name for name in COUNTERS["capacity"] if name in records.columns]
+    if index is None or not counters:
+        return None
+    specific = numerals.read(body.column(index)).abs()
+    if (row := specific.arg_max()) is None or not specific[row]:
+        return None
+    # Of a pair of counters, it follows the one that is moving.
+    moving = (
+        "discharge_capacity" if "current" in records.columns and (records["current"][row] or 0) < 0 else counters[0]
+    )
+    amp_hours = records["capacity" if "capacity" in counters else moving if moving in counters else counters[0]][row]
+    return float(f"{1e6 * abs(amp_hours) / specific[row]:.4g}") if amp_hours else None
+
+
+def parse(body: Body, match: Match, above: str, file: str, options: Options, repairs: Repairs) -> Parsed:
+    """`above` is the text above the header."""
     records, units = body.cells.select("line").collect().with_columns(file=pl.lit(file)), dict[str, str]()
     if records.is_empty():
         raise Refusal(f"it has {match.vendor}'s header and no records. Export it again once the test has run.")
     cells = places(body, match)
     numerals = numerals_of(body, [index for field, index in cells.items() if field in UNITS], options)
+    dated: Clock = "undated"
     for field, index in cells.items():
         column, (_, unit) = body.column(index), match.columns.get(field, (index, ""))
         if field in UNITS:
-            unit = options.units.get(field.removeprefix("step_").split("_")[-1], unit).lower()
+            unit = options.units.get(field.split("_")[-1], unit).lower()
             column, stated = measured(column, field, unit, match.names[index], numerals)
             if stated:
                 units[field] = unit or "s"
         elif field in INDICES:
-            values = numerals.read(column)
-            column = values.set((values != values.round()).fill_null(False), None).cast(
-                pl.Int32 if field != "record" else pl.Int64, strict=False
-            )
+            column = whole_numbers(numerals.read(column), field)
+        elif field == "state":
+            column = column.replace(match.dialect.states)
         elif field == "wall":
-            column = wall_clock(column, records, match, options, repairs)
+            column, dated = wall_clock(column, records.get_column("time", default=None), above, match, options)
         records = records.with_columns(column.rechunk().alias(field))
-    channels = other_channels(body, match, numerals)
+    channels, mass = other_channels(body, match, numerals), implied_mass(body, records, match, numerals)
+    if "counter_voltage" in cells and match.names[cells["counter_voltage"]] in channels:
+        channels.setdefault(match.names[cells["voltage"]], numerals.read(body.column(cells["voltage"])))
+    records = across_the_cell(with_step_marks(records), match, repairs)
     clock = next(field for field in ("time", "step_time", "wall") if field in cells)
     needed = [field for field in (clock, "voltage", "current") if field in cells]
     lacks = (pl.when(pl.col(field).is_null()).then(pl.lit(f"no usable {field.replace('_', ' ')}")) for field in needed)
@@ -156,4 +170,4 @@ def parse(body: Body, match: Match, file: str, options: Options, repairs: Repair
         records = pl.DataFrame([records.drop_in_place(name).filter(is_sound) for name in records.columns])
         channels = {name: channels.pop(name).filter(is_sound) for name in list(channels)}
     about = json.dumps({"vendor": match.vendor})
-    return Parsed(conform(records.with_columns(metadata=pl.lit(about))), channels, quarantine, units)
+    return Parsed(conform(records.with_columns(metadata=pl.lit(about))), channels, quarantine, units, dated, mass)

@@ -3,22 +3,26 @@
 A file that cannot be read is no failure here: its header says why.
 """
 
+import re
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 import polars as pl
 import pyarrow.parquet as pq
 
-from scripts.battery.accounts import FileHeader, Part
+from scripts.battery.accounts import FileHeader, Part, Source
 from scripts.battery.fields import RECORDS, Repairs, has, slices
 from scripts.battery.read import messages
-from scripts.battery.read.binary import SIGNATURES, read_binary
+from scripts.battery.read.binary import SIGNATURES, Binary, read_binary
 from scripts.battery.read.body import Body
-from scripts.battery.read.exports import auxiliary, from_preamble, parse, started
+from scripts.battery.read.cell import stated_cell
+from scripts.battery.read.clocks import with_start
+from scripts.battery.read.exports import Parsed, auxiliary, parse
+from scripts.battery.read.foreign import refuse_foreign
 from scripts.battery.read.options import Options
-from scripts.battery.read.recognise import Match, dialects, flatten, recognise, under_header
+from scripts.battery.read.recognise import Match, dialects, flatten, recognise, text_above, under_header
 from scripts.battery.repair.normalise import normalise
 from scripts.errors import Refusal
 from scripts.formats.files import SET_ASIDE, write_parquet
@@ -26,7 +30,6 @@ from scripts.formats.lines import blocks, first_line, opened
 from scripts.formats.long_text import LongText
 from scripts.formats.records import write_json
 from scripts.formats.sheets import WORKBOOKS, Sheet, content, readable, sheets
-from scripts.units import SECOND
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run, typed
 
@@ -41,7 +44,7 @@ class Reading:
     options: Options
     shared: bool = False  # the plant pipeline reads this capture too
     scratch: Path | None = None  # where a long export's cells may wait
-    vendor: str | None = None
+    source: Source = field(default_factory=Source)  # of the records that were given last
     quarantine: list[pl.DataFrame] = field(default_factory=lambda: [SET_ASIDE.to_frame()])
     repairs: Repairs = field(default_factory=Repairs)
 
@@ -54,6 +57,7 @@ class Table:
     match: Match
     body: Body  # flat
     flat_match: Match
+    binary: Binary | None = None
 
 
 def data_sheets(candidates: list[Sheet]) -> list[tuple[Sheet, Match]]:
@@ -82,21 +86,22 @@ def short_tables(candidates: list[Sheet]) -> Iterator[Table]:
         yield Table(sheet, match, Body.of(flat, flat_match.row), flat_match)
 
 
-def is_long_text(path: Path) -> bool:
+def tables(path: Path, reading: Reading) -> Iterator[Table]:
     with readable(), opened(path) as file:
         start = file.read(LONG_BYTES)
-    return len(start) == LONG_BYTES and not start.startswith((*SIGNATURES, *WORKBOOKS))
-
-
-def tables(path: Path, reading: Reading) -> Iterator[Table]:
-    if is_long_text(path):
+    refuse_foreign(reading.file, start)
+    if len(start) == LONG_BYTES and not start.startswith((*SIGNATURES, *WORKBOOKS)):
         parts = LongText(path).sheets()
         return long_table(next(parts), parts, reading)
     data = content(path)
-    binary = read_binary(data)
-    if binary and len(binary.rest):
-        return long_table(binary.opening, binary.later_sheets(), reading)
-    return short_tables([binary.opening] if binary else sheets(data))
+    if not (binary := read_binary(data)):
+        return short_tables(sheets(data))
+    found = (
+        long_table(binary.opening, binary.later_sheets(), reading)
+        if len(binary.rest)
+        else short_tables([binary.opening])
+    )
+    return (replace(table, binary=binary) for table in found)
 
 
 def identity(file: str, vendor: str, channel: str | None, options: Options) -> tuple[str, str]:
@@ -107,28 +112,56 @@ def identity(file: str, vendor: str, channel: str | None, options: Options) -> t
     return options.device_id or device, options.test_id or "/".join([*folders[1:], stem])
 
 
+def by_cell(parsed: Parsed) -> Iterator[tuple[str, Parsed]]:
+    """Each cell of an export that holds several, with what its test's id ends in."""
+    cells = parsed.records["cell"].forward_fill().backward_fill()
+    if cells.n_unique() == 1:
+        yield "", parsed
+        return
+    for cell in cells.unique().sort():
+        channels = {name: values.filter(cells == cell) for name, values in parsed.channels.items()}
+        yield f" cell {cell}", replace(parsed, records=parsed.records.filter(cells == cell), channels=channels)
+
+
+def sound_records(table: Table, parsed: Parsed, above: str, reading: Reading) -> pl.DataFrame:
+    """In true units and signs, with a wall clock if there is any. What the file says of itself goes to `reading`."""
+    match, options, records = table.match, reading.options, parsed.records
+    if not has(records, "state") and match.dialect.resting and re.search(match.dialect.resting, above):
+        records = records.with_columns(state=pl.lit(None if has(records, "current") else "Rest", pl.String))
+    records = normalise(records, parsed.units, options.units, reading.repairs)
+    records, clock = with_start(records, parsed.clock, above, match, options, reading.repairs)
+    cell = table.binary.cell if table.binary else stated_cell(above, match.dialect)
+    cell = replace(cell, mass_mg=cell.mass_mg or parsed.mass_mg)
+    reading.source = Source(match.vendor, clock, cell, match.names if match.vendor == "BDF" else [])
+    for doubt in table.binary.doubts if table.binary else []:
+        reading.repairs.note(records, "binary format", doubt)
+    return records
+
+
 def export(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
-    options, repairs, reached, suffix = reading.options, reading.repairs, float("-inf"), ""
+    options, reached, of_sheet = reading.options, float("-inf"), ""
     for table in tables(path, reading):
-        sheet, match = table.sheet, table.match
-        reading.vendor = match.vendor
-        parsed = parse(table.body, table.flat_match, reading.file, options, repairs)
-        reading.quarantine.append(parsed.quarantine)
-        records = normalise(parsed.records, parsed.units, options.units, repairs)
-        if not has(records, "wall") and (start := started(sheet, match, records, options, repairs)):
-            records = records.with_columns(wall=start + pl.duration(microseconds=(pl.col("time") * SECOND).round()))
-        # A sheet that goes on in time continues the one before. One that starts again is another channel.
-        suffix = f" {sheet.name}" if records["time"][0] < reached else suffix
-        reached = records["time"][-1]
-        device, test = identity(reading.file, match.vendor, from_preamble(sheet, match, match.dialect.channel), options)
-        for rows in slices(len(records)):
-            yield records[rows].with_columns(
-                device_id=pl.lit(device), test_id=pl.lit(test + suffix), auxiliary=auxiliary(parsed.channels, rows)
-            )
+        match, above = table.match, text_above(table.sheet, table.match.row)
+        reading.source = Source(match.vendor)
+        whole = parse(table.body, table.flat_match, above, reading.file, options, reading.repairs)
+        reading.quarantine.append(whole.quarantine)
+        channel = re.search(match.dialect.channel, above, re.IGNORECASE) if match.dialect.channel else None
+        device, test = identity(reading.file, match.vendor, channel and channel[1], options)
+        for of_cell, parsed in by_cell(whole):
+            records = sound_records(table, parsed, above, reading)
+            # A sheet that goes on in time continues the one before. One that starts again is another channel.
+            of_sheet = f" {table.sheet.name}" if records["time"][0] < reached and not of_cell else of_sheet
+            reached = records["time"][-1]
+            for rows in slices(len(records)):
+                yield records[rows].with_columns(
+                    device_id=pl.lit(device),
+                    test_id=pl.lit(test + of_sheet + of_cell),
+                    auxiliary=auxiliary(parsed.channels, rows),
+                )
 
 
 def stream(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
-    reading.vendor, next_line = "JSON", 1
+    reading.source, next_line = Source("JSON"), 1
     given = {"device_id": reading.options.device_id, "test_id": reading.options.test_id}
     renamed = {name: pl.lit(value) for name, value in given.items() if value}
     for lines in blocks(path, progress=journal.progress):
@@ -156,7 +189,7 @@ def write_records(path: Path, reading: Reading, writer: pq.ParquetWriter) -> lis
     for records in read(path, reading):
         for (device, test), own in records.partition_by("device_id", "test_id", as_dict=True).items():
             opening = repr(own.select("wall", "time", "voltage").row(0))
-            part = parts.setdefault((device, test), Part(reading.file, device, test, 0, opening))
+            part = parts.setdefault((device, test), Part(reading.file, device, test, 0, opening, source=reading.source))
             writer.write_table(own.with_row_index("row", part.records).select(STORED.names()).to_arrow())
             part.records += len(own)
             part.fields = [name for name in RECORDS if name in part.fields or has(own, name)]
@@ -173,9 +206,9 @@ def store(path: Path, reading: Reading, writer: pq.ParquetWriter) -> FileHeader:
         header.parts = write_records(path, reading, writer)
     except Refusal as refusal:
         header.problem = str(refusal)
-    header.vendor, header.repairs = reading.vendor, reading.repairs.rows
+    header.vendor, header.repairs = reading.source.vendor or None, reading.repairs.rows
     header.quarantined = sum(map(len, reading.quarantine))
-    header.named = bool(reading.options.test_id) or reading.vendor == "JSON"
+    header.named = bool(reading.options.test_id) or header.vendor == "JSON"
     return header
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -12,14 +12,19 @@ import msgspec
 import polars as pl
 import yaml
 
-from scripts.battery.fields import UNITS
+from scripts.battery.fields import COUNTERS, UNITS
 from scripts.formats.sheets import Sheet, name_key
 
 DIALECTS = Path(__file__).parents[1] / "dialects.yaml"
-UNIT = re.compile(r"(.+?)\s*(?:\(([^()]*)\)|\[([^\[\]]*)\]|/\s*([^/()]+))")
+UNIT = re.compile(r"(.+?)\s*(?:\(([^()]*)\)|\[([^\[\]]*)\]|[/#]\s*([^/#()]+))")
 # What a nested export states once for a cycle or a step, and not in each record.
 INHERITED = ("cycle", "step_id", "state")
+# What a file may name as another vendor does: any of a group, if its own vendor's names find none of them.
+BORROWED = [["wall"], ["cycle"], ["step_id", "step_count", "step_position"], ["state"], *COUNTERS.values()]
+COUNTER_UNITS = UNITS["capacity"] | UNITS["energy"]  # some PEC exports call both `Capacity`
 INDENT = pl.col("cells").list.eval(pl.element() != "").list.arg_max()
+Columns = dict[str, tuple[int, str]]  # field: its column, and its unit where the header gives one
+Offered = dict[str, list[tuple[int, str]]]  # a spelling: the columns that have it, with their units
 
 
 @dataclass(frozen=True)
@@ -27,10 +32,14 @@ class Dialect:
     """An entry of dialects.yaml, which says what each field means."""
 
     least: int
-    dates: str
     columns: dict[str, list[str]]
+    signature: str | None = None
+    dates: str | None = None
     start: str | None = None
     channel: str | None = None
+    resting: str | None = None
+    states: dict[str, str] = field(default_factory=dict)
+    cell: dict[str, str] = field(default_factory=dict)
     derived: str = "^$"
 
 
@@ -39,7 +48,7 @@ class Match:
     vendor: str
     row: int
     names: list[str]
-    columns: dict[str, tuple[int, str]]  # field: its column, and its unit where the header gives one
+    columns: Columns
 
     @property
     def dialect(self) -> Dialect:
@@ -54,42 +63,58 @@ def dialects() -> dict[str, Dialect]:
 @cache
 def _spellings(name: str) -> list[tuple[str, str]]:
     """(name, unit): the whole text as the name, and the text less a trailing unit."""
+    if name.startswith("|"):  # an amplitude, such as BioLogic's |I|/A
+        return []
     split = UNIT.fullmatch(unicodedata.normalize("NFKC", name))
     if not split:
         return [(name_key(name), "")]
     unit = re.sub(r"[ .·*-]", "", next(filter(None, split.groups()[1:]), "")).lower()
-    if "/" in name:
+    if "/" in name or "#" in name:
         return [(name_key(split[1]), unit), (name_key(name), "")]
     return [(name_key(split[1]), unit)]
 
 
-def columns(names: list[str], dialect: Dialect) -> dict[str, tuple[int, str]]:
-    offered: dict[str, list[tuple[int, str]]] = {}
+def _column_for(name: str, aliases: list[str], offered: Offered) -> tuple[int, str] | None:
+    """The first column that an alias of this field names."""
+    units = UNITS.get(name, ["", "1", "s"] if name == "wall" else ["", "1"])
+    for alias, _, implied in (alias.partition("=") for alias in aliases):
+        candidates = offered.get(name_key(alias), [])
+        # `Step` is an index and `Step (Sec)` a time; `Ah[Ah]` is a capacity and `Ah[Ah/kg]` is not.
+        may_lack_unit = not (name == "step_time" and name_key(alias) == "step")
+        fitting = [(index, unit) for index, unit in candidates if unit in units]
+        unitless = [(index, unit) for index, unit in candidates if not unit and may_lack_unit]
+        unknown = [
+            (index, unit) for index, unit in candidates if unit and "/" not in unit and unit not in COUNTER_UNITS
+        ]
+        others = unknown if name in (*UNITS, "wall") else []
+        if chosen := next(iter(fitting + unitless + others), None):
+            return chosen[0], chosen[1] or implied.lower()
+    return None
+
+
+def columns(names: list[str], dialect: Dialect) -> Columns:
+    offered: Offered = {}
     for index, name in enumerate(names):
         for key, unit in _spellings(name):
             offered.setdefault(key, []).append((index, unit))
-    found = {}
-    for field, aliases in dialect.columns.items():
-        for alias, _, implied in (alias.partition("=") for alias in aliases):
-            candidates = offered.get(name_key(alias), [])
-            # `Step` is an index and `Step (Sec)` a time; `Ah[Ah]` is a capacity and `Ah[Ah/kg]` is not.
-            fitting = [
-                (index, unit)
-                for index, unit in candidates
-                if unit in UNITS.get(field, ["", "1", "s"] if field == "wall" else ["", "1"])
-            ]
-            unitless = [
-                (index, unit)
-                for index, unit in candidates
-                if not unit and not (field == "step_time" and name_key(alias) == "step")
-            ]
-            others = [
-                (index, unit) for index, unit in candidates if unit and "/" not in unit and field in (*UNITS, "wall")
-            ]
-            if chosen := next(iter(fitting + unitless + others), None):
-                found[field] = (chosen[0], chosen[1] or implied.lower())
-                break
-    return found
+    chosen = {name: _column_for(name, aliases, offered) for name, aliases in dialect.columns.items()}
+    return {name: column for name, column in chosen.items() if column}
+
+
+def with_borrowed(match: Match) -> Match:
+    """So that an export which is only like its vendor's keeps its clock, its cycles and its counters."""
+    found = dict(match.columns)
+    for other in dialects().values():
+        taken = {index for index, _ in found.values()}
+        spare = columns(["" if index in taken else name for index, name in enumerate(match.names)], other)
+        for group in BORROWED:
+            if found.keys().isdisjoint(group):
+                found |= {
+                    name: spare[name]
+                    for name in group
+                    if name in spare and (name not in UNITS or spare[name][1] in UNITS[name])
+                }
+    return replace(match, columns=found)
 
 
 def with_units_row(names: list[str], below: list[str]) -> list[str]:
@@ -103,24 +128,36 @@ def with_units_row(names: list[str], below: list[str]) -> list[str]:
     ]
 
 
+def text_above(sheet: Sheet, row: int) -> str:
+    return "\n".join(" ".join(cells) for cells in sheet.head[:row])
+
+
+def _best(sheet: Sheet, row: int, names: list[str]) -> Match | None:
+    """The vendor that has signed the file, or else the one whose names fit most of this row."""
+    ranked = []
+    for vendor, dialect in dialects().items():
+        found = columns(names, dialect)
+        if "voltage" not in found or found.keys().isdisjoint(["time", "step_time", "wall"]):
+            continue
+        is_signed = bool(dialect.signature and re.search(dialect.signature, text_above(sheet, row + 1)))
+        if is_signed or len(found) >= dialect.least:
+            has_flow = not found.keys().isdisjoint(["current", "power", "net_capacity"])
+            ranked.append(((has_flow, is_signed, len(found)), Match(vendor, row, names, found)))
+    return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
+
+
 def recognise(sheet: Sheet) -> Match | None:
-    head = sheet.head
+    """The first header that names a current, or else the last that names a time and a voltage."""
+    head, without_current = sheet.head, None
     for row, names in enumerate(head):
-        if len(names) < 3 or not any(letter.isalpha() and letter not in "eE" for letter in "".join(names)):
+        if len(names) < 2 or not any(letter.isalpha() and letter not in "eE" for letter in "".join(names)):
             continue
         names = with_units_row(names, head[row + 1] if row + 1 < len(head) else [])
-        matches = [Match(vendor, row, names, columns(names, dialect)) for vendor, dialect in dialects().items()]
-        usable = [
-            match
-            for match in matches
-            if len(fields := match.columns.keys()) >= match.dialect.least
-            and "voltage" in fields
-            and fields & {"time", "step_time", "wall"}
-            and fields & {"current", "power", "net_capacity"}
-        ]
-        if usable:
-            return max(usable, key=lambda match: len(match.columns))
-    return None
+        if match := _best(sheet, row, names):
+            if match.columns.keys() & {"current", "power", "net_capacity"}:
+                return with_borrowed(match)
+            without_current = match
+    return without_current and with_borrowed(without_current)
 
 
 def nesting(sheet: Sheet, match: Match) -> int:
@@ -155,14 +192,13 @@ def flatten(sheet: Sheet, match: Match) -> tuple[Sheet, Match]:
     glued = len(list(filter(None, headers[0]))) - 1
     inherited = {}
     for indent, names in enumerate(headers):
-        for field, (index, _) in columns(names, match.dialect).items():
-            if field in INHERITED and field not in match.columns:
+        for name, (index, _) in columns(names, match.dialect).items():
+            if name in INHERITED and name not in match.columns:
                 place = pl.when(level == indent).then(index).when((level == 0) & (indent == 1)).then(index + glued)
                 inherited[names[index]] = cells.list.get(place, null_on_oob=True).replace("", None).forward_fill()
     names = [*inherited, *match.names[depth:]]
     rows = sheet.rows[match.row + 1 :].with_columns(whole=pl.concat_list(*inherited.values(), cells.list.slice(depth)))
     header = pl.DataFrame({"line": [sheet.rows["line"][match.row]], "cells": [names]})
     flat = header.vstack(rows.filter(level >= depth).select("line", cells="whole"))
-    return Sheet(sheet.name, flat, sheet.separator, sheet.torn), Match(
-        match.vendor, 0, names, columns(names, match.dialect)
-    )
+    flat_match = with_borrowed(Match(match.vendor, 0, names, columns(names, match.dialect)))
+    return Sheet(sheet.name, flat, sheet.separator, sheet.torn), flat_match

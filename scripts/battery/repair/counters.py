@@ -9,29 +9,43 @@ from scripts.units import SECONDS_PER_HOUR
 GAP_FACTOR, GAP_SECONDS = 20, 600
 AGREEMENT = 0.02
 UNIT = {"capacity": "Ah", "energy": "Wh"}
+# Between two steps a shorter one is a gap too, if the step time shows that it belongs to neither.
+GAP_BETWEEN_STEPS = 30
 FIRST = pl.col("opens_step")
+LEAD_IN = pl.min_horizontal(pl.col("step_time").clip(0), pl.when(pl.col("step_time").is_not_null()).then("running"))
 
 
-def integrated(rate: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
-    """What went in and what came out, by trapezoids. Across a step's start each side has its own part of the time."""
-    seconds = pl.when(pl.col("gap")).then(0).otherwise("running")
-    own = pl.when(FIRST).then(pl.min_horizontal(seconds, pl.col("step_time").clip(0))).otherwise(seconds / 2)
-    inward, outward = (
-        ((side.clip(0) * own + side.clip(0).shift() * (seconds - own)) / SECONDS_PER_HOUR).fill_null(0)
-        for side in (rate, -rate)
-    )
-    return inward, outward
+def integrated(rate: pl.Expr) -> dict[str, pl.Expr]:
+    """What went in and what came out, by trapezoids, and how much of each was `own`: at this record's rate.
 
-
-def increments(counter: pl.Expr, expected: pl.Expr, either_way: bool = False) -> tuple[pl.Expr, pl.Expr]:
-    """A counter's advance in each record, and where it was reset.
-
-    At a step's start or where it shrinks, it either went on or began again from zero. The integral says which.
+    Across a step's start each side has its own part of the time.
     """
+    seconds = pl.when("gap").then(pl.when(FIRST).then(LEAD_IN).fill_null(0)).otherwise("running")
+    own = pl.when(FIRST).then(pl.min_horizontal(seconds, LEAD_IN)).otherwise(seconds / 2)
+    integrals = {}
+    for name, side in {"inward": rate.clip(0), "outward": (-rate).clip(0)}.items():
+        integrals[name] = ((side * own + side.shift() * (seconds - own)) / SECONDS_PER_HOUR).fill_null(0)
+        integrals[f"own_{name}"] = pl.when(FIRST).then(side * own / SECONDS_PER_HOUR).otherwise(integrals[name])
+    return integrals
+
+
+def increments(counter: pl.Expr, into: int, out_of: int, either_way: bool = False) -> tuple[pl.Expr, pl.Expr]:
+    """A counter's advance in each record, and where it was reset. It counts `into` times in and `out_of` times out.
+
+    At a step's start or where it shrinks, it either went on or began again from zero. The integral says which. The
+    step before may have ended at its last record, and after an unlogged stretch this one may have only just begun.
+    """
+    expected = into * pl.col("inward") + out_of * pl.col("outward")
+    own = into * pl.col("own_inward") + out_of * pl.col("own_outward")
+    least = pl.when("unlogged").then(0.0).otherwise(own)
     counter = counter.forward_fill().backward_fill()
     onward = counter.diff().abs() if either_way else counter.diff()
-    afresh = (counter - expected).abs() < (onward - expected).abs()
-    reset = (afresh & (FIRST | (counter.abs() < counter.abs().shift()))).fill_null(False)
+
+    def miss(advance: pl.Expr) -> pl.Expr:
+        return pl.min_horizontal((advance - each).abs() for each in (least, own, expected))
+
+    is_afresh = miss(counter) < miss(onward)
+    reset = (is_afresh & (FIRST | (counter.abs() < counter.abs().shift()))).fill_null(False)
     return pl.when(reset).then(counter).otherwise(onward).fill_null(0), reset
 
 
@@ -47,8 +61,8 @@ def counted(records: pl.DataFrame, quantity: str) -> tuple[pl.Expr, pl.Expr, pl.
 
     if alive(charge, discharge):
         (up, up_reset), (down, down_reset) = (
-            increments(pl.col(charge).abs(), inward),
-            increments(pl.col(discharge).abs(), outward),
+            increments(pl.col(charge).abs(), 1, 0),
+            increments(pl.col(discharge).abs(), 0, 1),
         )
         return up.clip(0), down.clip(0), up_reset | down_reset
     name = net if alive(net) else unsigned
@@ -59,9 +73,9 @@ def counted(records: pl.DataFrame, quantity: str) -> tuple[pl.Expr, pl.Expr, pl.
         (pl.col(name).diff().filter(~FIRST & (outward > inward)).sign().mean() < 0).fill_null(False)
     ).item()
     if falling:
-        change, reset = increments(pl.col(name), inward - outward)
+        change, reset = increments(pl.col(name), 1, -1)
         return change.clip(0), (-change).clip(0), reset
-    change, reset = increments(pl.col(name), inward + outward, either_way=True)
+    change, reset = increments(pl.col(name), 1, 1, either_way=True)
     direction = pl.col("current").sign().replace(0, None)
     discharging = (
         direction.forward_fill().backward_fill().over("step_number").fill_null(direction.forward_fill()).fill_null(1)
@@ -82,10 +96,14 @@ def with_throughput(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     )
     # Before a step's first record, the step time vouches for its share of a long interval.
     unexplained = running - pl.when(FIRST).then("step_time").fill_null(0)
-    records = records.with_columns(gap=(unexplained > GAP_SECONDS) & (unexplained > GAP_FACTOR * usual))
+    between_steps = FIRST & pl.col("step_time").is_not_null() & (unexplained > GAP_BETWEEN_STEPS)
+    records = records.with_columns(
+        gap=((unexplained > GAP_SECONDS) & (unexplained > GAP_FACTOR * usual))
+        | (between_steps & (unexplained > GAP_FACTOR * usual.shift())).fill_null(False),
+        unlogged=FIRST & pl.col("step_time").is_null() & (running > 1.5 * usual),
+    )
     for quantity, rate in {"capacity": pl.col("current"), "energy": pl.col("power")}.items():
-        inward, outward = integrated(rate)
-        records = records.with_columns(inward=inward, outward=outward)
+        records = records.with_columns(**integrated(rate))
         names = f"{quantity}_in", f"{quantity}_out"
         if found := counted(records, quantity):
             records = records.with_columns(found[0].alias(names[0]), found[1].alias(names[1]), reset=found[2])
@@ -113,7 +131,7 @@ def with_throughput(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
                 "Nothing was integrated across it.",
                 where=pl.col("gap") & (rate.abs() + rate.abs().shift() > 0),
             )
-    return records.drop("gap", "inward", "outward", "reset", strict=False)
+    return records.drop("gap", "unlogged", *integrated(running), "reset", strict=False)
 
 
 def cross_check(records: pl.DataFrame, quantity: str, repairs: Repairs) -> None:

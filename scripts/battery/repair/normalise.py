@@ -4,13 +4,16 @@ import math
 
 import polars as pl
 
-from scripts.battery.fields import COUNTERS, Repairs, has
+from scripts.battery.fields import COUNTERS, MICRO, RESTING_STATE, Repairs, has
 from scripts.errors import Refusal
 from scripts.units import SECOND, SECONDS_PER_DAY, SECONDS_PER_HOUR, SECONDS_PER_MINUTE
 
 MAX_VOLTS = 1500  # above any pack on a cycler
 TIME_UNITS = {1e-3: "milliseconds", SECONDS_PER_MINUTE: "minutes", SECONDS_PER_HOUR: "hours", SECONDS_PER_DAY: "days"}
 TIME, CURRENT, VOLTAGE = pl.col("time"), pl.col("current"), pl.col("voltage")
+# As in `D`, `D_CC`, `CCD`, `DCH` and `CC DChg`. The first is tried first.
+DISCHARGING, CHARGING = "^(d|ccd|ela)$|^d_|dch|disch", "^(c|ccc|cha|lad)$|^c_|chg|charg"
+COULOMBS_PER_MILLIAMP_HOUR = 3.6
 OVERRIDE = "State the true unit under `units` in `battery_files`."
 
 
@@ -76,13 +79,18 @@ def with_time(records: pl.DataFrame, units: dict[str, str], repairs: Repairs) ->
 def with_current(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     if has(records, "current"):
         return records
-    power = has(records, "power")
-    derived = pl.col("power") / VOLTAGE if power else pl.col("net_capacity").diff() * SECONDS_PER_HOUR / TIME.diff()
-    repairs.note(
-        records,
-        "current derived",
-        f"There is no current column, so it comes from {'power and voltage' if power else 'the counter'}.",
-    )
+    charge, discharge = (pl.col(name).abs().diff().clip(0) for name in COUNTERS["capacity"][:2])
+    if has(records, "power"):
+        derived, origin = pl.col("power") / VOLTAGE, "it comes from power and voltage"
+    elif has(records, "net_capacity"):
+        derived, origin = pl.col("net_capacity").diff() * SECONDS_PER_HOUR / TIME.diff(), "it comes from the counter"
+    elif has(records, "charge_capacity") and has(records, "discharge_capacity"):
+        derived, origin = (charge - discharge) * SECONDS_PER_HOUR / TIME.diff(), "it comes from the counters"
+    elif has(records, "state") and records["state"].str.contains(RESTING_STATE).all():
+        derived, origin = pl.lit(0.0), "it is zero, since the file is one rest"
+    else:
+        raise Refusal("it has no column of current, and nothing shows that it is a rest. Export it with the current.")
+    repairs.note(records, "current derived", f"There is no current column, so {origin}.")
     return records.with_columns(
         current=pl.when(derived.is_finite()).then(derived).fill_null(strategy="forward").fill_null(0)
     )
@@ -95,7 +103,7 @@ def in_true_units(
 
     def mend(quantity: str, evidence: str) -> pl.DataFrame:
         names = COUNTERS.get(quantity, [quantity])
-        if quantity in stated or any(units.get(name, "").startswith(("m", "u", "µ", "μ")) for name in names):
+        if quantity in stated or any(units.get(name, "").startswith(("m", *MICRO)) for name in names):
             raise Refusal(f"its {quantity} is a thousand times what {evidence}, and a header must be wrong. {OVERRIDE}")
         repairs.note(
             records,
@@ -115,6 +123,9 @@ def in_true_units(
         records = mend("current", "the capacity counter allows")
     elif about(charge, 1e3):
         records = mend("capacity", "the current allows")
+    elif charge and abs(charge / COULOMBS_PER_MILLIAMP_HOUR - 1) < 0.02 and "capacity" not in stated:
+        repairs.note(records, "capacity unit", "The counter is 3.6 times what the current allows, as coulombs are.")
+        records = scaled(records, COUNTERS["capacity"], 1 / COULOMBS_PER_MILLIAMP_HOUR)
     energy = typical(records, moved(records, "energy"), (CURRENT * VOLTAGE).abs() * TIME.diff() / SECONDS_PER_HOUR)
     if about(energy, 1e-3):
         records = mend("voltage", "the energy counter allows")
@@ -126,7 +137,7 @@ def in_true_units(
 def stated_direction(records: pl.DataFrame) -> pl.Expr:
     """+1 for charge and −1 for discharge, by the state column or else by which counter moves."""
     state = pl.col("state").str.to_lowercase()
-    by_state = pl.when(state.str.contains("^d$|dchg|disch")).then(-1).when(state.str.contains("^c$|chg|charg")).then(1)
+    by_state = pl.when(state.str.contains(DISCHARGING)).then(-1).when(state.str.contains(CHARGING)).then(1)
     charge, discharge = (pl.col(name).abs().diff().clip(0) for name in COUNTERS["capacity"][:2])
     net = pl.col("net_capacity").diff()
     # A counter that is called net and never falls may simply have no sign.

@@ -2,11 +2,13 @@
 
 import polars as pl
 
-from scripts.battery.fields import Repairs, has, has_record_numbers
+from scripts.battery.accounts import Counting, Cycling
+from scripts.battery.fields import RESTING_STATE, Repairs, has, has_record_numbers
+from scripts.battery.repair.cycles import count
+from scripts.battery.repair.halves import flows, halves
 
 RESTING = 1e-4  # of the test's highest current
 MIXED = 0.1  # of a step's throughput, in its lesser direction
-HALF_CYCLE = 0.1  # of the largest; a smaller reversal is a pulse
 CURRENT = pl.col("current")
 
 
@@ -35,33 +37,28 @@ def with_steps(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     )
 
 
-def inferred_cycles(steps: pl.DataFrame) -> pl.Series:
-    """From 0. A cycle begins where the test turns back to the direction that it started in."""
-    net = pl.col("inward") - pl.col("outward")
-    direction = pl.when(pl.col("kind") != "Rest").then(net.sign().replace(0, None))
-    halves = steps.with_columns(direction=direction).with_columns(
-        size=net.sum().abs().over(pl.col("direction").forward_fill().rle_id())
-    )
-    major = pl.when(pl.col("size") >= HALF_CYCLE * pl.col("size").max()).then("direction").forward_fill()
-    return halves.select(
-        ((major.diff() != 0) & (major == major.drop_nulls().first())).fill_null(False).cum_sum()
-    ).to_series()
-
-
-def with_cycles(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
-    """Add `cycle_number` and `step_type`. The records need their throughput."""
-    place = records["opens_step"].cum_sum() - 1  # of each record's step
-    steps = records.group_by(place, maintain_order=True).agg(
-        index=pl.col("cycle").drop_nulls().last(),
-        inward=pl.col("capacity_in").sum(),
-        outward=pl.col("capacity_out").sum(),
+def step_facts(records: pl.DataFrame) -> pl.DataFrame:
+    """A row for each step, with its `step_type`. The records need their throughput."""
+    steps = records.group_by(records["opens_step"].cum_sum(), maintain_order=True).agg(
+        vendor_cycle=pl.col("cycle").drop_nulls().last(),
+        vendor_step=pl.col("step_count").drop_nulls().first(),
+        step_number=pl.col("step_number").first(),
+        charge_capacity__Ah=pl.col("capacity_in").sum(),
+        discharge_capacity__Ah=pl.col("capacity_out").sum(),
+        duration__s=pl.col("running").sum(),
+        lead_in__s=pl.col("step_time").first(),  # for how long it had run at its first record
+        start_voltage__V=pl.col("voltage").first(),
+        min_voltage__V=pl.col("voltage").min(),
+        max_voltage__V=pl.col("voltage").max(),
         current=CURRENT.abs().mean(),
         net=CURRENT.sum(),
-        said=pl.col("state").drop_nulls().first().cast(pl.String),
+        said=pl.col("state").drop_nulls().unique(maintain_order=True),
     )
-    inward, outward = pl.col("inward"), pl.col("outward")
+    inward, outward = pl.col("charge_capacity__Ah"), pl.col("discharge_capacity__Ah")
+    said_to_rest = pl.col("said").list.eval(pl.element().cast(pl.String).str.contains(RESTING_STATE)).list.min()
+    steps = steps.with_columns(resting=(RESTING * CURRENT.max() >= CURRENT) | said_to_rest.fill_null(False))
     kind = (
-        pl.when((RESTING * CURRENT.max() >= CURRENT) | pl.col("said").str.contains("(?i)^(r|rest|pause|ocv)$"))
+        pl.when("resting")
         .then(pl.lit("Rest"))
         .when(pl.min_horizontal(inward, outward) > MIXED * (inward + outward))
         .then(pl.lit("Mixed"))
@@ -69,21 +66,38 @@ def with_cycles(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
         .then(pl.lit("Charge"))
         .otherwise(pl.lit("Discharge"))
     )
-    steps = steps.with_columns(kind=kind, index=pl.col("index").forward_fill().backward_fill())
-    index, label = pl.col("index"), pl.col("kind")
-    if records["numbered"].any():
-        label = pl.col("said").fill_null(label)
-    elif steps["index"].n_unique() > 1:
-        # A resumed test counts from the start again.
-        index = index.first() + pl.when(index.diff() < 0).then(1).otherwise(index.diff()).fill_null(0).cum_sum()
-        repairs.note(records, "cycle index restarts", "The count carries on.", where=pl.col("cycle").diff() < 0)
-    else:
-        inferred = inferred_cycles(steps)
-        index = index.fill_null(1) + inferred
-        if inferred[-1]:
-            repairs.note(
-                records,
-                "cycles inferred",
-                f"The cycle index never moves, and the current shows {inferred[-1] + 1} cycles.",
-            )
-    return records.hstack(steps.select(cycle_number=index, step_type=label.cast(pl.Categorical))[place])
+    label = pl.col("said").list.first().cast(pl.String).fill_null(kind) if records["numbered"].any() else kind
+    return steps.with_columns(pl.col("vendor_cycle").forward_fill().backward_fill(), step_type=label)
+
+
+def carried_on(index: pl.Expr) -> pl.Expr:
+    """A resumed test counts from the start again."""
+    return index.first() + pl.when(index.diff() < 0).then(1).otherwise(index.diff()).fill_null(0).cum_sum()
+
+
+def with_cycles(records: pl.DataFrame, asked: Counting, repairs: Repairs) -> tuple[pl.DataFrame, pl.DataFrame, Cycling]:
+    """The records with `cycle_number` and `step_type`, and what the step table does not say of each step."""
+    steps = step_facts(records)
+    repairs.note(records, "cycle index restarts", "The count carries on.", where=pl.col("cycle").diff() < 0)
+    vendor = steps.select(carried_on(pl.col("vendor_cycle").fill_null(1))).to_series()
+    # Messages may number their steps within each cycle, and then their cycles cannot be told apart in any other way.
+    steps_are_unique = steps["step_number"].is_unique().all()
+    counted = count(halves(flows(steps)), vendor.to_numpy(), asked if steps_are_unique else "vendor")
+    vendor_step = pl.col("vendor_step")
+    steps = steps.with_columns(cycle_number=pl.Series(counted.numbers)).with_columns(
+        bdf_cycle=vendor if has(steps, "vendor_cycle") else pl.col("cycle_number"),
+        bdf_step=pl.when(vendor_step.diff().fill_null(vendor_step + 1).fill_null(0).min() > 0)
+        .then(vendor_step)
+        .otherwise(pl.int_range(1, pl.len() + 1)),
+    )
+    place = records["opens_step"].cum_sum() - 1  # of each record's step
+    records = records.hstack(steps.select("cycle_number", pl.col("step_type").cast(pl.Categorical))[place])
+    if (differs := steps["cycle_number"] != vendor).any():
+        ours, theirs = steps["cycle_number"].n_unique(), vendor.n_unique()
+        if theirs == 1 and asked == "auto":
+            repairs.note(records, "cycles inferred", f"{counted.reason}, and the current shows {ours:,} cycles.")
+        else:
+            detail = f"{counted.reason}. There are {ours:,} cycles where the vendor has {theirs:,}."
+            repairs.note(records, "cycles recounted", detail, where=pl.lit(differs[place]))
+    kept = ["vendor_cycle", "resting", "lead_in__s", "bdf_cycle", "bdf_step"]
+    return records, steps.select(*kept, recounted=differs.any()), counted.cycling

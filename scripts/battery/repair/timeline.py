@@ -83,27 +83,24 @@ def in_order(records: pl.DataFrame) -> pl.DataFrame:
 
 
 def with_timestamps(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
-    """Add `timestamp`, and `running`: the seconds since the record before, not counting a pause.
+    """Add `timestamp`, `test_time`, and `running`: the seconds since the record before, not counting a pause.
 
     The test time says how long things took, and the wall clock only when the test began and when it stood still.
-    So a wall clock that is set back, or jumps by a change to summer time, distorts nothing.
+    So a wall clock that is set back, or jumps by a change to summer time, distorts nothing. Such a
+    `wall` gives way to the timestamps, and any other stays as it was logged.
     """
     if records["numbered"].any():
-        return records.with_columns(
-            timestamp="wall", running=(pl.col("wall").diff().dt.total_microseconds() / SECOND).clip(0).fill_null(0)
-        )
+        running = (pl.col("wall").diff().dt.total_microseconds() / SECOND).clip(0).fill_null(0)
+        return records.with_columns(timestamp="wall", running=running, test_time=running.cum_sum().round(6))
     records = records.with_columns(micros=(TIME * SECOND).round().cast(pl.Int64))
     repairs.note(records, "test time restarts", "The time carries on from the record before.", where=TIME.diff() < -2)
     records = records.with_columns(step=pl.col("micros").diff().clip(0).fill_null(0))
     records = records.with_columns(running=pl.col("step") / SECOND, elapsed=pl.col("step").cum_sum()).drop("step")
+    since_zero = pl.col("elapsed") + pl.col("micros").first()
+    records = records.with_columns(test_time=(since_zero / SECOND).round(6))
     if not has(records, "wall"):
-        repairs.note(
-            records, "no start date", "Times count from 1970-01-01. Give the file a `start` in `battery_files`."
-        )
-        return records.with_columns(
-            timestamp=datetime(1970, 1, 1, tzinfo=UTC)
-            + pl.duration(microseconds=pl.col("elapsed") + pl.col("micros").first())
-        ).drop("micros", "elapsed")
+        undated = datetime(1970, 1, 1, tzinfo=UTC) + pl.duration(microseconds=since_zero)
+        return records.with_columns(timestamp=undated).drop("micros", "elapsed")
     origin = (pl.col("wall").dt.epoch("us") - pl.col("elapsed")).forward_fill().backward_fill()
     # The median of three neighbours, so that one wild stamp is no jump.
     before, after = origin.shift().fill_null(origin), origin.shift(-1).fill_null(origin)
@@ -114,16 +111,13 @@ def with_timestamps(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     jump, resumed = pl.col("jump") / SECOND, (TIME.diff() < -2).fill_null(False)
     summer = pl.any_horizontal((jump - shift).abs() < 5 for shift in SUMMER_TIME) & ~resumed
     pause = ((jump > CLOCK_JITTER) & ~summer) | (resumed & (jump > 0))
-    repairs.note(
-        records,
-        "wall clock jump",
-        "The wall clock was set, and the test time was followed.",
-        where=(jump < -CLOCK_JITTER) | summer,
-    )
+    was_set = (jump < -CLOCK_JITTER) | summer
+    repairs.note(records, "wall clock jump", "The wall clock was set, and the test time was followed.", where=was_set)
     repairs.note(
         records, "pause", "The wall clock ran on while the test time stood still, and was followed.", where=pause
     )
     since_1970 = pl.col("origin").first() + pl.col("elapsed") + pl.when(pause).then("jump").otherwise(0).cum_sum()
-    return records.with_columns(timestamp=since_1970.cast(records["wall"].dtype)).drop(
-        "micros", "elapsed", "origin", "jump"
-    )
+    records = records.with_columns(timestamp=since_1970.cast(records["wall"].dtype))
+    if records.select((was_set | pl.col("wall").is_null() | (WALL.diff() < 0)).any()).item():
+        records = records.with_columns(wall="timestamp")
+    return records.drop("micros", "elapsed", "origin", "jump")

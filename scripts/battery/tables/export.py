@@ -1,7 +1,10 @@
-"""One test's telemetry as its part of the Hive dataset, and as Battery Data Format. Both take it a part at a time."""
+"""One test's telemetry as its part of the Hive dataset, and the names of its other files."""
 
+import os
 import re
+import shutil
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
 
@@ -9,18 +12,9 @@ import polars as pl
 
 from scripts.battery.accounts import Test
 from scripts.errors import Refusal
-from scripts.formats.files import write_csv, write_parquet
-from scripts.units import SECOND
+from scripts.formats.files import write_parquet
 
 MAX_NAME = 230
-# The format's capacities and energies count from the start of the test, and ours from the start of the step.
-TOTALS = {
-    "Charging Capacity / Ah": "step_capacity_charged__Ah",
-    "Discharging Capacity / Ah": "step_capacity_discharged__Ah",
-    "Charging Energy / Wh": "step_energy_charged__Wh",
-    "Discharging Energy / Wh": "step_energy_discharged__Wh",
-}
-MICROSECONDS = pl.col("timestamp").dt.epoch("us")
 
 
 def path_part(name: str) -> str:
@@ -31,11 +25,35 @@ def path_part(name: str) -> str:
     return encoded
 
 
+def file_of_test(folder: Path, test: Test, ending: str) -> Path:
+    """In its device's folder, which is made."""
+    path = folder / path_part(test.device_id) / f"{path_part(test.test_id)}{ending}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def partition_folder(dataset: Path, test: Test) -> Path:
+    return dataset / f"device_id={path_part(test.device_id)}" / f"test_id={path_part(test.test_id)}"
+
+
+def _link(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # a file system without hard links
+        shutil.copyfile(source, target)
+
+
+def link_into(target: str, folders: Iterable[Path]) -> None:
+    """The batches' folders as one. It is made afresh each time, so that a test that is gone leaves nothing behind."""
+    for folder in folders:
+        shutil.copytree(folder, target, copy_function=_link, dirs_exist_ok=True)
+
+
 class Partitions:
     """A Parquet file for each month. It is written in pieces, which `finish` joins."""
 
     def __init__(self, dataset: Path, test: Test) -> None:
-        self._folder = dataset / f"device_id={path_part(test.device_id)}" / f"test_id={path_part(test.test_id)}"
+        self._folder = partition_folder(dataset, test)
         self._pieces: dict[Path, list[Path]] = defaultdict(list)
 
     def append(self, telemetry: pl.DataFrame) -> None:
@@ -58,47 +76,3 @@ class Partitions:
             pl.scan_parquet(pieces, glob=False, hive_partitioning=False).sink_parquet(target)
             for piece in pieces:
                 piece.unlink()
-
-
-class BdfFile:
-    """With the format's preferred labels, and a column for each of the auxiliary `channels`."""
-
-    def __init__(self, folder: Path, test: Test, channels: list[str]) -> None:
-        self._path = folder / path_part(test.device_id) / f"{path_part(test.test_id)}.bdf.csv"
-        self._channels = channels
-        self._start: int | None = None
-        self._reached = pl.DataFrame(schema=dict.fromkeys(TOTALS, pl.Float64))  # the totals so far, as one row
-
-    def append(self, telemetry: pl.DataFrame) -> None:
-        """`telemetry` holds whole steps."""
-        if self._start is None:
-            self._start = telemetry.select(MICROSECONDS.first()).item()
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-        with self._path.open("ab") as file:
-            write_csv(self._table(telemetry), file, header=file.tell() == 0)
-
-    def _table(self, telemetry: pl.DataFrame) -> pl.DataFrame:
-        table = telemetry.select(
-            ((MICROSECONDS - self._start) / SECOND).alias("Test Time / s"),
-            pl.col("voltage__V").alias("Voltage / V"),
-            pl.col("current__A").alias("Current / A"),
-            (MICROSECONDS / SECOND).alias("Unix Time / s"),
-            pl.col("cycle_number").alias("Cycle Count / 1"),
-            pl.col("step_number").alias("Step Count / 1"),
-            pl.col("step_id").alias("Step ID"),
-            pl.col("step_type").alias("Step Type"),
-            pl.col("record_number").alias("Record Index / 1"),
-        ).hstack(self._totals(telemetry))
-        return table.hstack(
-            [telemetry["auxiliary"].map.get(name).alias(name) for name in self._channels if name not in table.columns]
-        )
-
-    def _totals(self, telemetry: pl.DataFrame) -> pl.DataFrame:
-        opens_step = (pl.struct("cycle_number", "step_number").rle_id().diff() != 0).fill_null(True)
-        advances = telemetry.with_columns(opens_step=opens_step).select(
-            pl.when("opens_step").then(name).otherwise(pl.col(name).diff()).alias(label)
-            for label, name in TOTALS.items()
-        )
-        totals = pl.concat([self._reached, advances]).select(pl.all().cum_sum()).tail(len(advances))
-        self._reached = totals.tail(1)
-        return totals.select(pl.all().round_sig_figs(12))

@@ -1,7 +1,5 @@
 """All tests' tables as one, with the account of every file and every repair."""
 
-import os
-import shutil
 from collections.abc import Sequence
 from dataclasses import astuple
 from pathlib import Path
@@ -10,6 +8,7 @@ import polars as pl
 
 from scripts.battery.accounts import FileHeader, TestSummary
 from scripts.battery.schemas import checked
+from scripts.battery.tables.export import link_into
 from scripts.formats.files import write_csv, write_parquet
 from scripts.formats.records import read_json
 from scripts.workflow.job import Job, run
@@ -53,15 +52,9 @@ def tests_table(summaries: Sequence[TestSummary]) -> pl.DataFrame:
     rows = []
     for summary in summaries:
         test, files = summary.test, "; ".join(part.file for part in summary.test.parts)
-        rows.append((test.device_id, test.test_id, summary.records, summary.duplicates, summary.conflicts, files))
-    return pl.DataFrame(rows, [*IDS, "records", "duplicates", "conflicts", "files"], orient="row")
-
-
-def link(source: str, target: str) -> None:
-    try:
-        os.link(source, target)
-    except OSError:  # a file system without hard links
-        shutil.copyfile(source, target)
+        counts = summary.records, summary.duplicates, summary.conflicts
+        rows.append((test.device_id, test.test_id, *counts, files, test.clock))
+    return pl.DataFrame(rows, [*IDS, "records", "duplicates", "conflicts", "files", "clock"], orient="row")
 
 
 def main(job: Job) -> None:
@@ -78,10 +71,8 @@ def main(job: Job) -> None:
     write_csv(repairs(headers, tests), job.output.repairs)
     write_csv(files_table(headers), job.output.files)
     write_csv(tests_table(tests), job.output.tests)
-    # Linked afresh each time, so that a test that is gone leaves nothing behind.
-    for folder in job.input.folders:
-        for name in ("telemetry", "bdf"):
-            shutil.copytree(Path(folder, name), job.output[name], copy_function=link, dirs_exist_ok=True)
+    for name in ("telemetry", "bdf"):
+        link_into(job.output[name], [Path(folder, name) for folder in job.input.folders])
     for folder in job.params.working:
         sweep(Path(folder), current=job.input)
 

@@ -1,12 +1,13 @@
 """One test's telemetry table. It is made anew each time, so a late record leaves no differential column wrong."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 
 import polars as pl
 
 from scripts.battery import fields
-from scripts.battery.accounts import Test
+from scripts.battery.accounts import Counting, Cycling, Test
 from scripts.battery.fields import COUNTERS, Repairs
 from scripts.battery.repair.counters import with_throughput
 from scripts.battery.repair.numbering import with_cycles, with_steps
@@ -16,15 +17,26 @@ from scripts.battery.tables.stored import Stored
 from scripts.units import SECOND
 
 
-def repaired(records: pl.DataFrame, repairs: Repairs) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The test's records, and those quarantined as conflicts. A field is let go after its last use."""
+@dataclass(frozen=True)
+class Repaired:
+    records: pl.DataFrame
+    conflicts: pl.DataFrame  # the records that were quarantined
+    steps: pl.DataFrame  # what the step table does not say of each, such as the vendor's cycle
+    cycling: Cycling
+    opening: dict[str, float]  # the counters in the first record
+
+
+def repaired(records: pl.DataFrame, asked: Counting, repairs: Repairs) -> Repaired:
+    """A field is let go after its last use."""
+    counters = [*COUNTERS["capacity"], *COUNTERS["energy"]]
     records, conflicts = once(records)
-    records = in_order(records)
-    records = with_timestamps(records, repairs).drop("wall")
-    records = with_steps(records, repairs).drop("time", "record", "step_count")
+    records = with_timestamps(in_order(records), repairs)
+    records = with_steps(records, repairs).drop("time", "record")
     records = records.with_columns(power=pl.col("voltage") * pl.col("current"))
-    records = with_throughput(records, repairs).drop("running", "step_time", *COUNTERS["capacity"], *COUNTERS["energy"])
-    return with_cycles(records, repairs).drop("file", "line", "cycle", "state"), conflicts
+    opening = {name: abs(records[name][0] or 0.0) for name in counters}
+    records = with_throughput(records, repairs).drop(counters)
+    records, steps, cycling = with_cycles(records, asked, repairs)
+    return Repaired(records.drop("file", "line", "cycle", "step_count", "running"), conflicts, steps, cycling, opening)
 
 
 def whole_steps(records: pl.DataFrame) -> list[slice]:
@@ -66,13 +78,28 @@ def columns(records: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def telemetry(test: Test, records: pl.DataFrame, stored: Stored) -> Iterator[pl.DataFrame]:
+def with_marks(part: pl.DataFrame, test: Test, vendor_cycle: pl.Series | None) -> pl.DataFrame:
+    """An export's `metadata` says if its times are no real dates, and the vendor's cycle if ours is another."""
+    marks = [pl.col("metadata").str.strip_suffix("}")]
+    if test.clock != "dated":
+        marks.append(pl.lit(f'"clock": "{test.clock}"'))
+    if vendor_cycle is not None:
+        marks.append(pl.format('"vendor_cycle": {}', pl.lit(vendor_cycle)))
+    if len(marks) == 1 or part["numbered"].any():  # a message's metadata is its sender's
+        return part
+    return part.with_columns(metadata=pl.concat_str(marks, separator=", ", ignore_nulls=True) + "}")
+
+
+def telemetry(test: Test, repaired: Repaired, stored: Stored) -> Iterator[pl.DataFrame]:
     """The table, some whole steps at a time."""
+    records, steps = repaired.records, repaired.steps
+    step_places = records["opens_step"].cum_sum() - 1
     for rows in whole_steps(records):
         before = min(rows.start, 1)  # the record from which a part's first changes are taken
         part = columns(records[rows.start - before : rows.stop])[before:]
         part = part.with_columns(device_id=pl.lit(test.device_id), test_id=pl.lit(test.test_id))
-        yield checked(part.hstack(stored.details(part)), "telemetry")
+        vendor_cycle = steps["vendor_cycle"][step_places[rows]] if steps["recounted"][0] else None
+        yield checked(with_marks(part.hstack(stored.details(part)), test, vendor_cycle), "telemetry")
 
 
 def channels(records: pl.DataFrame, stored: Stored) -> list[str]:

@@ -1,0 +1,77 @@
+"""One test's records as arrays, which is how the analysis takes them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from scripts.battery.repair.halves import CHARGE, DISCHARGE, Half, flows, halves
+
+Floats = NDArray[np.float64]
+ORDER = ["cycle_number", "step_number", "record_number"]
+CAPACITY = {CHARGE: "capacity_charged__Ah", DISCHARGE: "capacity_discharged__Ah"}
+ENERGY = {CHARGE: "step_energy_charged__Wh", DISCHARGE: "step_energy_discharged__Wh"}
+
+
+@dataclass(frozen=True)
+class Trace:
+    steps: pl.DataFrame  # the step table, with `vendor_cycle`, `resting` and `lead_in__s`
+    time: Floats  # seconds since the first record
+    voltage: Floats
+    current: Floats
+    capacity: dict[int, Floats]  # by direction, what passed since the record before
+    energy: dict[int, Floats]
+
+    @classmethod
+    def read(cls, partitions: Path, steps: pl.DataFrame) -> Self:
+        scan = pl.scan_parquet(sorted(partitions.glob("*/*.parquet")), glob=False, hive_partitioning=False)
+        measured = ["duration__s", "voltage__V", "current__A", *CAPACITY.values(), *ENERGY.values()]
+        table = scan.select(*ORDER, *measured).sort(ORDER).collect()
+        opens_step = (pl.struct(ORDER[:2]).rle_id().diff() != 0).fill_null(True)
+        table = table.with_columns(
+            *(pl.when(opens_step).then(name).otherwise(pl.col(name).diff()).alias(name) for name in ENERGY.values()),
+            time=pl.col("duration__s").cum_sum().round(6),
+        )
+        return cls(
+            steps,
+            time=table["time"].to_numpy(),
+            voltage=table["voltage__V"].to_numpy(),
+            current=table["current__A"].to_numpy(),
+            capacity={way: table[name].to_numpy() for way, name in CAPACITY.items()},
+            energy={way: table[name].to_numpy() for way, name in ENERGY.items()},
+        )
+
+    @cached_property
+    def starts(self) -> NDArray[np.int64]:
+        """The row at which each step starts, and then the number of rows."""
+        return np.cumsum([0, *self.steps["num_records"]])
+
+    @cached_property
+    def lead_in(self) -> Floats:
+        """For how long a step had run at its first record. NaN in its other records, or if the file does not say."""
+        seconds = np.full(len(self.time), np.nan)
+        seconds[self.starts[:-1]] = self.steps["lead_in__s"].to_numpy()
+        return np.asarray(seconds.clip(0, np.diff(self.time, prepend=0)))
+
+    @cached_property
+    def flows(self) -> list[Half]:
+        return flows(self.steps)
+
+    @cached_property
+    def halves(self) -> list[Half]:
+        return halves(self.flows)
+
+    def rows(self, half: Half) -> slice:
+        return slice(int(self.starts[half.first]), int(self.starts[half.last + 1]))
+
+    def gains(self, half: Half, passed: dict[int, Floats]) -> Floats:
+        """What each of its records added to a half, net. A step's last moments are booked in the next one's first."""
+        rows = self.rows(half)
+        gained = passed[half.direction][rows].copy()
+        gained[1:] -= passed[-half.direction][rows][1:]
+        gained[-1] += passed[half.direction][rows.stop : rows.stop + 1].sum()
+        return gained

@@ -1,0 +1,94 @@
+"""When an export's records were taken, and how much of that the file really says."""
+
+import re
+
+import polars as pl
+
+from scripts.battery.accounts import Clock
+from scripts.battery.fields import Repairs
+from scripts.battery.read.options import Options
+from scripts.battery.read.recognise import Match
+from scripts.errors import Refusal
+from scripts.formats import dates
+from scripts.units import SECOND, SECONDS_PER_DAY
+
+# Read the wrong way round, a day is a month. So a wall clock this near the test time is read rightly, pauses and all.
+AGREEMENT_SECONDS = 2 * SECONDS_PER_DAY
+FIRST_YEAR = 1980  # an earlier date is that of a clock that was never set
+DATE = re.compile(r"\b\d\d?[-/]\d\d?[-/]\d{4}\b")
+GIVE_START = "Give the file a `start` in `battery_files`."
+
+
+def _order_by_test_time(ways: dict[str, dates.Stamps], time: pl.Series | None) -> str | None:
+    """The one order in which the date keeps better step with the test time."""
+
+    def misses(way: dates.Stamps) -> int:
+        table = pl.DataFrame({"clock": way.clock, "time": 0.0 if time is None else time}).drop_nulls()
+        ahead = pl.col("clock").diff().dt.total_seconds() - pl.col("time").diff().clip(0)
+        return int(table.select((ahead.abs() > AGREEMENT_SECONDS).sum()).item())
+
+    counts = {order: misses(way) for order, way in ways.items()}
+    return min(counts, key=counts.__getitem__) if len(set(counts.values())) > 1 else None
+
+
+def _order_above(above: str) -> str | None:
+    """The same program wrote the dates above the header, and one of them may have a day past the twelfth."""
+    ways = dates.readings(pl.Series(DATE.findall(above), dtype=pl.String), None)
+    return ways[""].order if "" in ways else None
+
+
+def wall_clock(
+    cells: pl.Series, time: pl.Series | None, above: str, match: Match, options: Options
+) -> tuple[pl.Series, Clock]:
+    """In UTC. Dates without a time of day stay as they are written, since no zone can move them."""
+    ways = dates.readings(cells, options.date_order or match.dialect.dates)
+    if len(ways) > 1:
+        order = _order_by_test_time(ways, time) or _order_above(above)
+        if order is None:
+            raise Refusal(
+                f"in `{cells.drop_nulls()[0]}` the day could come first or second, and the file does not show which. "
+                f"Set `date_order` to DMY or MDY, for all files or for this one in `battery_files`."
+            )
+        ways = {order: ways[order]}
+    [stamps] = ways.values()
+    known = stamps.clock.filter(stamps.clock.dt.year() >= FIRST_YEAR)
+    if known.is_empty():
+        return stamps.utc("UTC").clear(len(cells)), "undated"
+    # One stamp at midnight may be a real one. A whole column of them is not.
+    has_time = cells.str.contains(":").any() or stamps.offset.count()
+    if (known == known.dt.truncate("1d")).all() and (len(known) > 1 or not has_time):
+        return stamps.utc("UTC"), "date only"
+    return stamps.utc(options.timezone), "dated"
+
+
+def _stated_start(match: Match, options: Options) -> tuple[pl.Series, Clock]:
+    start, clock = wall_clock(pl.Series([options.start]), None, "", match, options)
+    if clock == "undated":
+        raise Refusal(
+            f"its `start` in `battery_files`, `{options.start}`, is not a date and time. Write it as 2026-03-01 14:30."
+        )
+    return start, clock
+
+
+def with_start(
+    records: pl.DataFrame, of_column: Clock, above: str, match: Match, options: Options, repairs: Repairs
+) -> tuple[pl.DataFrame, Clock]:
+    """A file without a column of dates and times is dated by when its test time was zero."""
+    if of_column == "dated":
+        return records, of_column
+    found = re.search(match.dialect.start, above, re.IGNORECASE) if match.dialect.start else None
+    start = records["wall"].clear(1)
+    clock: Clock = "undated"
+    if options.start:
+        start, clock = _stated_start(match, options)
+    elif found:
+        start, clock = wall_clock(pl.Series([found[1]]), None, above, match, options)
+    wall = pl.lit(start[0], records["wall"].dtype) + pl.duration(microseconds=(pl.col("time") * SECOND).round())
+    if of_column == "date only" and clock != "dated" and not options.start:
+        since_first = (pl.col("time") - pl.col("time").first()) * SECOND
+        wall, clock = pl.col("wall").drop_nulls().first() + pl.duration(microseconds=since_first.round()), of_column
+    if clock == "date only":
+        repairs.note(records, "no time of day", f"Only the date is known, so times count from midnight. {GIVE_START}")
+    elif clock == "undated":
+        repairs.note(records, "no start date", f"The test is marked as undated. {GIVE_START}")
+    return records.with_columns(wall=wall), clock

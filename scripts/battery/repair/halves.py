@@ -1,0 +1,106 @@
+"""A test's charges and discharges. Each is half a cycle, whatever rests, stages and pulses it is made of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+CHARGE, DISCHARGE = 1, -1
+HALF_CYCLE = 0.1  # of the largest. A smaller reversal is a pulse, unless it goes from one voltage limit to the other
+PULSE_SECONDS = 120
+AT_LIMIT = 0.02  # of the window between the limits
+WIDE_WINDOW = 0.2  # of the upper limit: limits this far apart are those of the cell, and not of a shallow cycle
+
+
+@dataclass(frozen=True)
+class Half:
+    direction: int
+    first: int  # the place of its first step, and of its last
+    last: int
+    size: float  # Ah, net
+    seconds: float  # in which current flowed its way
+    start_volts: float
+    end_volts: float  # the farthest that it got
+
+    def extended(self, later: "Half", size: float) -> "Half":
+        farthest = max if self.direction == CHARGE else min
+        end_volts = farthest(self.end_volts, later.end_volts)
+        return replace(self, last=later.last, size=size, seconds=self.seconds + later.seconds, end_volts=end_volts)
+
+
+def flows(steps: pl.DataFrame) -> list[Half]:
+    """Each step that moved charge. `steps` has the columns of the step table that are named here, and `resting`."""
+    net = pl.col("charge_capacity__Ah") - pl.col("discharge_capacity__Ah")
+    moving = steps.with_row_index("place").filter(~pl.col("resting"), net != 0)
+    table = moving.select(
+        direction=net.sign().cast(pl.Int8),
+        first="place",
+        last="place",
+        size=net.abs(),
+        seconds="duration__s",
+        start_volts="start_voltage__V",
+        end_volts=pl.when(net > 0).then("max_voltage__V").otherwise("min_voltage__V"),
+    )
+    return [Half(*row) for row in table.iter_rows()]
+
+
+def _runs(steps: Sequence[Half]) -> list[Half]:
+    """Neighbours of one direction as one."""
+    runs: list[Half] = []
+    for step in steps:
+        if runs and runs[-1].direction == step.direction:
+            runs[-1] = runs[-1].extended(step, runs[-1].size + step.size)
+        else:
+            runs.append(step)
+    return runs
+
+
+def _sweeps(runs: Sequence[Half]) -> set[int]:
+    """The runs, by their first steps, that go from one voltage limit to the other. At a high rate these are small."""
+
+    def limit(direction: int) -> float:
+        ends, sizes = zip(*((run.end_volts, run.size) for run in runs if run.direction == direction), strict=True)
+        return float(np.quantile(ends, 0.5, weights=sizes, method="inverted_cdf"))
+
+    if len(runs) < 3:
+        return set()
+    limits = {direction: limit(direction) for direction in (CHARGE, DISCHARGE)}
+    window = limits[CHARGE] - limits[DISCHARGE]
+    if window < WIDE_WINDOW * abs(limits[CHARGE]):
+        return set()
+    at_limit = [abs(run.end_volts - limits[run.direction]) <= AT_LIMIT * window for run in runs]
+    return {run.first for place, run in enumerate(runs) if place and at_limit[place - 1] and at_limit[place]}
+
+
+def _turns(runs: Sequence[Half], least: float, sweeps: set[int]) -> list[Half]:
+    """A half ends where the cell's charge was farthest, once `least` has flowed back since.
+
+    The test's first and last may be of any size, since the test cuts them, but they may not be pulses.
+    """
+    longest_pulse = min(PULSE_SECONDS, max(run.seconds for run in runs) / 5)
+    found: list[Half] = []
+    current, back = runs[0], None  # `back` is all that came after the current half's farthest point
+    for run in runs[1:]:
+        if run.direction != current.direction:
+            back = back.extended(run, back.size + run.size) if back else run
+            if back.size >= least or run.first in sweeps:
+                if found or current.size >= least or current.seconds > longest_pulse:
+                    found.append(current)
+                current, back = back, None
+        elif back and back.size >= run.size:
+            back = replace(back, size=back.size - run.size)
+        else:
+            current, back = current.extended(run, current.size + run.size - (back.size if back else 0)), None
+    is_cut_short = back and back.first == runs[-1].first and back.seconds > longest_pulse
+    return [*found, current, back] if back and is_cut_short else [*found, current]
+
+
+def halves(steps: Sequence[Half]) -> list[Half]:
+    """From `flows`. Their directions alternate."""
+    if not (runs := _runs(steps)):
+        return []
+    sweeps = _sweeps(runs)
+    # Pulses may cut a discharge into runs that are all far smaller than the cell, so its size takes a pass of its own.
+    rough = _turns(runs, max(run.size for run in runs) / 2, sweeps)
+    return _turns(runs, HALF_CYCLE * max(half.size for half in rough), sweeps)
