@@ -49,7 +49,7 @@ def by_cycle(cycles: pl.DataFrame, returning: str, most: int) -> dict[str, list[
         "coulombic": "coulombic_efficiency__pct",
         "energy": "energy_efficiency__pct",
     }
-    kind = pl.when(~pl.col("complete")).then(pl.lit("partial")).when("check_up").then(pl.lit("check-up"))
+    kind = pl.when("check_up").then(pl.lit("check-up")).when(~pl.col("complete")).then(pl.lit("partial"))
     kind = kind.when(pl.col("remark").is_not_null()).then(pl.lit("at another rate or limit"))
     return {
         "number": cycles["cycle_number"].to_list(),
@@ -82,11 +82,11 @@ def drawn_tests(job: Job, cells: pl.DataFrame, repairs: pl.DataFrame) -> list[Dr
     }
     by_test = {name: table.partition_by(IDS, as_dict=True) for name, table in tables.items()}
     tests = []
-    for device, test, efficiency_is in cells.select(*IDS, "efficiency_is").iter_rows():
+    for device, test, capacity_is in cells.select(*IDS, "capacity_is").iter_rows():
         own = {name: by_test[name].get((device, test), table.clear()) for name, table in tables.items()}
         tests.append(
             Drawn(
-                by_cycle(own["cycles"], efficiency_is.split()[0], max(CYCLES // len(cells), LEAST_CYCLES)),
+                by_cycle(own["cycles"], capacity_is, max(CYCLES // len(cells), LEAST_CYCLES)),
                 some_curves(own["curves"], min(max(CURVED_CYCLES // len(cells), LEAST_CURVED), CURVE_CYCLES)),
                 some_pulses(own["pulses"], max(PULSES // len(cells), LEAST_PULSES)),
                 len(own["pulses"]),

@@ -388,7 +388,13 @@ def _read(path: Path) -> Values:
 def _explain(error: ErrorDetails) -> str:
     name = ".".join(map(str, error["loc"])).removesuffix(".[key]")
     if error["type"] in ("extra_forbidden", "invalid_key"):
-        close = difflib.get_close_matches(name.lower(), list(Settings.model_fields), n=1)
+        entries: dict[str, type[BaseModel]] = {
+            "battery_files": BatteryFile,
+            "historian_files": HistorianFile,
+            "mqtt_tags": MqttTopic,
+        }
+        known = entries.get(str(error["loc"][0]), Settings).model_fields
+        close = difflib.get_close_matches(str(error["loc"][-1]).lower(), list(known), n=1)
         return f"there is no setting `{name}`. " + (f"Did you mean `{close[0]}`?" if close else "See docs/settings.md.")
     value = "this URL" if name.endswith("_url") else repr(error["input"])
     return f"the setting `{name}` cannot be {value}. {error['msg'].removeprefix('Value error, ')}."

@@ -59,13 +59,14 @@ def test_a_cycles_figures(of):
         (run(cycle(0.97, 1) + cycle(), charge=0.03), ["its charge was partial", None]),
         (run(cycle() * 2)[:-2], [None, "ends before its discharge"]),
         (run(cycle())[:-20], ["ends before its discharge"]),
+        (run([*cycle()[:2], ("discharge", 0.66), ("rest", 1)]), ["ends before its discharge"]),
         (run(cycle() * 2)[:-60], [None, "it has no discharge"]),
         (
             run([*cycle(), *cycle()[:2], ("discharge", 0.5), *cycle(0.5), *cycle()]),
             [None, "stopped short", "charge was partial", None],
         ),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_partial_cycle_is_marked_and_has_no_efficiency(of, table, remarks):
     cycles = of(table, BDF).cycles
@@ -88,14 +89,37 @@ def test_life_goes_by_the_regular_cycles_and_check_ups_by_their_own_kind(of):
     assert result.cycles[RETENTION].to_list() == pytest.approx([100, 100, 95, 70, 90, 60, 90, 81, 79, 78, 77])
     assert (result.cell["reference_cycle"], result.cell["cycles_to_80_pct"]) == (2, 9)
     assert of(schedule, BDF, reference_cycle=3).cell["life"] == "not yet at 80%: 81.1% at cycle 11"
-    with pytest.raises(Refusal, match=r"12, is not a complete cycle\. The nearest that is complete is 11"):
-        of(schedule, BDF, reference_cycle=12)
+    assert of(schedule, BDF, reference_cycle=12).cell["life"] == "its `reference_cycle`, 12, is no complete cycle"
+    assert of(at(1.3, amps=0.2) + at(1, 1), BDF, reference_cycle=1).cell["reached_80_pct"] is False
+    two_phases = of(at(*[1] * 9, 0.79, 0.78) + at(*[0.6] * 13, amps=2), BDF)
+    assert (two_phases.cell["cycles_to_80_pct"], two_phases.cycles["check_up"].any()) == (10, False)
 
 
-def test_where_the_schedule_fixes_the_capacity_the_check_ups_tell_the_life(of):
-    fixed = [("charge", 0.5), ("discharge", 0.5)] * 2
-    result = of([step for share in (1, 0.9, 0.75) for step in cycle(share, share, 0.2) + fixed], BDF)
-    assert result.cell["life"] == "under 80% from cycle 7, by its check-ups"
+@pytest.mark.parametrize("stated", [{}, {"reference_cycle": 3}])
+def test_where_the_schedule_fixes_the_capacity_the_check_ups_tell_the_life(of, stated):
+    fixed = [("charge", 0.7), ("discharge", 0.3)] + [("charge", 0.3), ("discharge", 0.3)] * 3
+    schedule = [step for share in (1, 0.9, 0.75) for step in cycle(share - 0.4, share, 0.2) + fixed]
+    result = of(run(schedule, charge=0.4), BDF, **stated)
+    assert result.cell["life"] == "under 80% from cycle 11, by its check-ups"
+    assert result.cycles.filter("check_up")[EFFICIENCY].count() == 0
+
+
+def test_a_nominal_capacity_in_milliamp_hours_is_refused(of):
+    with pytest.raises(Refusal, match="Give it in Ah, as 1"):
+        of(cycle(), nominal_Ah=1000)
+
+
+def test_a_first_record_that_comes_one_interval_into_its_step_loses_the_cycle_nothing(of):
+    assert of(run(cycle())[1:]).cell["first_cycle_efficiency__pct"] == pytest.approx(98)
+
+
+def test_a_negative_voltage_has_no_mean_and_no_energy_efficiency(of):
+    row = of(run(cycle(), volts=lambda charge: charge - 2)).cycles.row(0, named=True)
+    assert (row[EFFICIENCY], row["energy_efficiency__pct"], row["mean_charge_voltage__V"]) == (
+        pytest.approx(98),
+        None,
+        None,
+    )
 
 
 def test_a_files_mass_that_cannot_be_the_cells_is_not_used(tmp_path):
@@ -152,6 +176,7 @@ def test_each_pulses_resistance_and_state_of_charge(of, columns):
 def test_a_state_of_charge_is_given_only_where_something_shows_it(of):
     table = run(HPPC[1:11], charge=0.5)
     assert of(table).pulses["state_of_charge__pct"].count() == 0
+    assert of([("charge", 0.72), *HPPC[1:5]], nominal_Ah=1).pulses["state_of_charge__pct"].count() == 0
     assert of(table, nominal_Ah=1, start_soc_pct=50).pulses["state_of_charge__pct"][2] == pytest.approx(30)
     assert of(run(HPPC[1:], charge=1)).pulses["state_of_charge__pct"][2] == pytest.approx(80)
 

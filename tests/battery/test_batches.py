@@ -57,3 +57,10 @@ def test_a_batch_names_its_bad_file_rebuilds_alone_and_leaves_nothing_behind(fol
     assert not list(folder.path.glob("processed/**/test_id=03")) + list(folder.path.glob("**/03.bdf.csv"))
     readers = working("files/**/records.parquet")
     assert 1 < len(readers) == len(working("tests/*/steps.parquet")) == len(folder.read("processed/battery/tests.json"))
+
+
+def test_the_parts_of_a_test_come_in_counting_order():
+    files = ["part10", "part2"]
+    headers = [accounts.FileHeader(file, named=True, parts=[accounts.Part(file, "d", "t", 1, "")]) for file in files]
+    [test] = index.index(headers, files).values()
+    assert [part.file for part in test.parts] == ["part2", "part10"]

@@ -67,3 +67,8 @@ def test_newares_local_time_follows_the_zone(tmp_path, write):
 def test_newares_unix_time_does_not(reference, tmp_path):
     result = process(tmp_path, (reference / "battery/neware/TestFile.nda").read_bytes(), timezone="Asia/Shanghai")
     assert start_of(result)[0] == "2024-05-27T08:02:53Z"
+
+
+def test_stamps_from_before_the_clock_was_set_are_no_dates(tmp_path):
+    wall = pl.when(pl.col("record") > 3).then("wall").otherwise(datetime(1970, 1, 1, 0, 5))
+    assert start_of(process(tmp_path, export(cell().with_columns(wall), ARBIN))) == ("2026-03-14T09:00:00Z", None)

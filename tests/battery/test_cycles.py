@@ -90,3 +90,38 @@ def test_the_same_test_gives_the_same_cycles_in_each_format(tmp_path):
     loops = cell(4).with_columns(cycle=(pl.col("cycle") - 2).clip(1))
     files = [nda(loops), mpr(loops), export(cell(4), ARBIN), export(loops, ARBIN), export(loops, BDF)]
     assert [capacities(process(tmp_path, file)) for file in files] == [[(1, 0.9)] * 4] * 5
+
+
+def test_a_half_cell_that_begins_part_of_the_way_stays_upright(tmp_path):
+    schedule = cycle(0.97, 0.5)[::-1] + cycle(0.97, 1)[::-1] * 2
+    result = process(tmp_path, text := indexed(schedule, [1, 1, 2, 2, 3, 3], volts=half_cell, charge=0.5))
+    assert analysed(result).cycles["coulombic_efficiency__pct"].to_list() == pytest.approx([None, 97, 97])
+    assert analysed(process(tmp_path, text, cycles="charge_first")).cycles["coulombic_efficiency__pct"].max() < 100
+
+
+@pytest.mark.parametrize("then", [[("charge", 0.7)], [("charge", 0.998, {"to": 1}), *cycle(0.998, 1)[::-1]]])
+def test_a_full_cell_is_not_taken_for_a_half_cell(tmp_path, then):
+    cells = analysed(process(tmp_path, export(run([("discharge", 1, {"to": 0}), *then], charge=1), BDF))).cell
+    assert cells["efficiency_is"] == "discharge over charge"
+
+
+def test_a_test_that_is_resumed_within_a_cycle_keeps_it_whole(tmp_path):
+    table = cell(3)
+    rest = table[180:].with_columns(pl.col("cycle") - 1, pl.col("time") - 179 * 60, pl.col("record") - 180)
+    result = process(tmp_path, export(table[:180], ARBIN), export(rest, ARBIN))
+    assert capacities(result) == [(1, 0.9)] * 3
+
+
+def test_noise_in_a_rest_is_no_cycle(tmp_path):
+    table = run([("rest", 5), *cycle()]).with_columns(pl.col("amps") + 4e-4 * (pl.col("record") % 3 - 1.2))
+    assert process(tmp_path, export(table, BDF | {"Step ID": "step"})).steps["step_type"].to_list() == [
+        "Rest",
+        "Charge",
+        "Rest",
+        "Discharge",
+    ]
+
+
+def test_a_vendors_cycle_that_holds_several_is_not_shown_as_one_of_them(tmp_path):
+    cycles = analysed(process(tmp_path, indexed(cycle() * 3, [1, 1, 1, 1, 2, 2]), cycles="vendor")).cycles
+    assert cycles["remark", "charge_capacity__Ah"].row(0) == ("it holds several cycles", pytest.approx(2))

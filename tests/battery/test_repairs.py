@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
@@ -157,3 +158,19 @@ def test_an_overflow_value_costs_its_row(tmp_path):
 
 def test_an_export_with_the_newest_row_first(tmp_path):
     assert process(tmp_path, export(cell().reverse(), BDF)).totals == TOTALS
+
+
+def test_one_zero_in_a_counter_is_no_reset(tmp_path):
+    assert process(tmp_path, export(cell().with_columns(COUNTS * (RECORD != 40)), ARBIN)).totals == TOTALS
+
+
+def test_a_reversed_current_shows_in_sparse_records_too(tmp_path):
+    result = process(tmp_path, export(cell(1).with_columns(-AMPS), BDF))
+    assert result.totals == pytest.approx((1, 0.9)) and "current sign" in result.repairs
+
+
+def test_a_drive_cycle_without_steps_is_integrated_by_trapezoids(tmp_path):
+    amps = (pl.int_range(2000) * 0.7).sin() * 3 - 1
+    table = pl.select(time=pl.int_range(2000), amps=amps, volts=3.6 + amps / 50)
+    charge, discharge = process(tmp_path, export(table, BDF)).totals
+    assert charge - discharge == pytest.approx(np.trapezoid(table["amps"]) / 3600, rel=0.002)

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from scripts.battery.accounts import TestSummary
-from scripts.battery.analysis import differential, pairs, pulses
+from scripts.battery.analysis import conditions, differential, pairs, pulses
 from scripts.battery.analysis.drawn import curves
 from scripts.battery.analysis.profile import profile
 from scripts.battery.analysis.trace import Trace
@@ -30,7 +30,7 @@ def analyse(summary: TestSummary, trace: Trace, settings: Settings, folder: Path
     write_parquet(slopes, file_of_test(folder / "differential", test, ".parquet"))
     write_csv(profile(trace), file_of_test(folder / "pybamm", test, ".csv"))
     tables = {
-        "pairs": pairs.table(trace, cycles, summary.cycling),
+        "pairs": conditions.table(trace, cycles, summary.cycling),
         "pulses": pulses.table(trace, settings.battery_pulse_seconds),
         "curves": curves(trace, cycles, slopes),
     }

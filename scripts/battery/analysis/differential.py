@@ -11,13 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from scripts.battery.analysis.pairs import WAYS, Cycle, Side
+from scripts.battery.analysis.pairs import Cycle, Side
 from scripts.battery.analysis.trace import Floats, Trace
+from scripts.battery.repair.halves import WAYS
 
 LEAST_POINTS, MOST_POINTS = 200, 5000  # across a test's usual window, and in any one curve
 SMOOTHING_STEPS = 1.5  # the Gaussian's standard deviation, unless a setting gives it
 HOLD_VOLTS, HOLD_CURRENT = 0.002, 0.97  # so near the end, relatively, and under so much of the current before
-LEAST_RECORDS = 3
+LEAST_RECORDS = 2
 DIFFERENTIAL = pl.Schema(
     {"cycle_number": pl.Int32(), "direction": pl.String()}
     | dict.fromkeys(["voltage__V", "capacity__Ah", "dQ_dV__Ah_V", "dV_dQ__V_Ah"], pl.Float64())

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from scripts.battery.analysis.pairs import WAYS, Cycle
+from scripts.battery.analysis.pairs import Cycle
 from scripts.battery.analysis.trace import Trace
+from scripts.battery.repair.halves import WAYS
 from scripts.reporting.charts import extremes
 
 CURVE_CYCLES = 12

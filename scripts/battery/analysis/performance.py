@@ -7,6 +7,10 @@ from pathlib import Path
 import polars as pl
 
 from scripts.battery.accounts import Cell, TestSummary
+from scripts.battery.analysis.gauge import with_state_of_charge
+from scripts.battery.analysis.life import life, with_retention
+from scripts.battery.analysis.results import IDS
+from scripts.battery.repair.halves import WAYS
 from scripts.battery.tables.export import link_into
 from scripts.errors import Refusal
 from scripts.formats.files import write_csv
@@ -14,14 +18,14 @@ from scripts.formats.records import read_json
 from scripts.workflow.job import Job, run, typed
 from scripts.workflow.working_files import sweep
 
-IDS = ["device_id", "test_id"]
-WAYS = ["charge", "discharge"]
-END_OF_LIFE, SUSTAINED = 80, 3  # percent, and for how many cycles
 # The most Ah that one of each size can hold. A file's own value that implies more is its program's default.
 PLAUSIBLE = {"mass_mg": 0.006, "area_cm2": 0.1, "nominal_Ah": 2}
-CYCLE, RETENTION = pl.col("cycle_number"), pl.col("retention__pct")
+PULSE_COLUMNS = """
+cycle_number step_number state_of_charge__pct current__A duration__s ^resistance_.*$ first_resistance__Ohm
+first_record__s test_time__s ^.*_before__.*$ net_charge__Ah soc_counted_from soc_capacity__Ah
+"""
 CELLS = pl.Schema(
-    dict.fromkeys([*IDS, "group", "clock", "start", "cycle_is", "efficiency_is"], pl.String())
+    dict.fromkeys([*IDS, "group", "clock", "start", "cycle_is", "capacity_is", "efficiency_is"], pl.String())
     | dict.fromkeys(["cycles", "complete_cycles", "first_cycle"], pl.Int64())
     | {
         "first_cycle_efficiency__pct": pl.Float64(),
@@ -65,19 +69,12 @@ def sizes(summary: TestSummary, stated: Stated, largest: float) -> tuple[Cell, l
     return cell, from_file
 
 
-def reference_of(pairs: pl.DataFrame, summary: TestSummary, stated: Stated) -> int | None:
-    """The cycle whose capacity is 100%: the stated one, or else the first of the regular ones."""
-    complete = pairs.filter(pl.col("partial").is_null())["cycle_number"]
-    if stated.reference_cycle is None:
-        return pairs.filter("regular").select(CYCLE.first()).item()  # type: ignore[no-any-return]
-    if stated.reference_cycle not in complete:
-        nearest = complete.sort().gather((complete.sort() - stated.reference_cycle).abs().arg_sort()[:1])
-        remedy = f"The nearest that is complete is {nearest[0]}." if len(nearest) else "It has none, so take it out."
+def require_amp_hours(summary: TestSummary, nominal: float | None, measured: float | None) -> None:
+    if nominal and measured and 500 < nominal / measured < 2000:
         raise Refusal(
-            f"raw/{summary.test.parts[0].file}: its `reference_cycle` in `battery_files`, {stated.reference_cycle}, "
-            f"is not a complete cycle. {remedy}"
+            f"raw/{summary.test.parts[0].file}: its `nominal_Ah` in `battery_files`, {nominal:g}, is about a thousand "
+            f"times what the cell holds. Give it in Ah, as {nominal / 1000:g}."
         )
-    return stated.reference_cycle
 
 
 def ratio(top: pl.Expr, bottom: pl.Expr | float | None, factor: float = 1) -> pl.Expr:
@@ -87,22 +84,23 @@ def ratio(top: pl.Expr, bottom: pl.Expr | float | None, factor: float = 1) -> pl
 
 
 def specific(cell: Cell) -> dict[str, pl.Expr]:
-    capacity, energy = ({way: pl.col(f"{way}_{name}") for way in WAYS} for name in ("capacity__Ah", "energy__Wh"))
+    capacity, energy = (
+        {way: pl.col(f"{way}_{name}") for way in WAYS.values()} for name in ("capacity__Ah", "energy__Wh")
+    )
     return {
-        **{f"{way}_capacity__mAh_g": ratio(capacity[way], cell.mass_mg, 1e6) for way in WAYS},
-        **{f"{way}_energy__Wh_kg": ratio(energy[way], cell.mass_mg, 1e6) for way in WAYS},
-        **{f"{way}_capacity__mAh_cm2": ratio(capacity[way], cell.area_cm2, 1e3) for way in WAYS},
-        **{f"{way}_capacity__pct_nominal": ratio(capacity[way], cell.nominal_Ah, 100) for way in WAYS},
+        **{f"{way}_capacity__mAh_g": ratio(capacity[way], cell.mass_mg, 1e6) for way in WAYS.values()},
+        **{f"{way}_energy__Wh_kg": ratio(energy[way], cell.mass_mg, 1e6) for way in WAYS.values()},
+        **{f"{way}_capacity__mAh_cm2": ratio(capacity[way], cell.area_cm2, 1e3) for way in WAYS.values()},
+        **{f"{way}_capacity__pct_nominal": ratio(capacity[way], cell.nominal_Ah, 100) for way in WAYS.values()},
     }
 
 
 def by_cycle(
     pairs: pl.DataFrame, summary: TestSummary, stated: Stated, cell: Cell, one_c: float | None
 ) -> pl.DataFrame:
-    """`pairs` has each cycle's `returned` capacity, and its `reference_cycle`."""
+    """`pairs` has each cycle's `returned` capacity, and its retention."""
     complete, is_half_cell = pl.col("partial").is_null(), summary.cycling.charge_returns
     stored = pl.col("discharge_capacity__Ah" if is_half_cell else "charge_capacity__Ah")
-    of_reference = pl.col("reference_cycle").replace_strict(pairs["cycle_number"], pairs["returned"], default=None)
     throughput = pl.col("moved__Ah").cum_sum()
     other_conditions = pl.when(~pl.col("regular") & ~pl.col("check_up")).then(
         pl.lit("not at the regular rate or limits")
@@ -116,98 +114,41 @@ def by_cycle(
         complete.alias("complete"),
         "check_up",
         pl.coalesce("partial", other_conditions).alias("remark"),
-        *(f"{way}_{name}" for name in ("capacity__Ah", "energy__Wh") for way in WAYS),
+        *(f"{way}_{name}" for name in ("capacity__Ah", "energy__Wh") for way in WAYS.values()),
         coulombic_efficiency__pct=pl.when(complete).then(ratio(pl.col("returned"), stored, 100)),
         # A half cell's energy is mostly that of its counter electrode.
-        energy_efficiency__pct=pl.when(complete & (not is_half_cell)).then(
+        energy_efficiency__pct=pl.when(complete & pl.col("is_positive") & (not is_half_cell)).then(
             ratio(pl.col("discharge_energy__Wh"), pl.col("charge_energy__Wh"), 100)
         ),
-        retention__pct=ratio(pl.col("returned"), of_reference, 100),
+        retention__pct="retention__pct",
         reference_cycle="reference_cycle",
         **{
-            f"mean_{way}_voltage__V": pl.when(pl.col(f"{way}_current__A") > 0).then(
+            f"mean_{way}_voltage__V": pl.when("is_positive", pl.col(f"{way}_current__A") > 0).then(
                 ratio(pl.col(f"{way}_energy__Wh"), pl.col(f"{way}_capacity__Ah"))
             )
-            for way in WAYS
+            for way in WAYS.values()
         },
-        **{f"{way}_c_rate": ratio(pl.col(f"{way}_current__A"), one_c) for way in WAYS},
+        **{f"{way}_c_rate": ratio(pl.col(f"{way}_current__A"), one_c) for way in WAYS.values()},
         throughput__Ah=throughput,
         equivalent_full_cycles=ratio(throughput, one_c, 0.5),
         **specific(cell),
     )
 
 
-def end_of_life(cycles: pl.DataFrame) -> int | None:
-    """The first of three in a row under 80%, or of all that are left. One bad cycle among good ones is not the end."""
-    stays_under = pl.all_horizontal(
-        (RETENTION.shift(-ahead) < END_OF_LIFE).fill_null(True) for ahead in range(SUSTAINED)
-    )
-    later = cycles.filter(pl.col("reference_cycle") < CYCLE)
-    return later.filter(stays_under).select(CYCLE.first()).item()  # type: ignore[no-any-return]
-
-
-def life(cycles: pl.DataFrame) -> dict[str, object]:
-    """By the regular cycles. Where a schedule holds their capacity fixed, only the check-ups can show the end."""
-    regular, check_ups = cycles.filter(pl.col("remark").is_null() & ~pl.col("check_up")), cycles.filter("check_up")
-    if regular.is_empty():
-        return {"life": "no complete cycle"}
-    has_faded = regular.select(RETENTION.max() - RETENTION.min() > 1).item()
-    check_ups = check_ups.filter(pl.col("reference_cycle").is_in(CYCLE.implode()))
-    by_check_ups = not has_faded and len(check_ups) > 1
-    judged, of = (check_ups, ", by its check-ups") if by_check_ups else (regular, "")
-    end, (last, retention) = end_of_life(judged), judged.select(CYCLE, RETENTION).row(-1)
-    words = f"not yet at 80%: {retention:.1f}% at cycle {last}" if end is None else f"under 80% from cycle {end}"
-    return {
-        "last_retention__pct": retention,
-        "reached_80_pct": end is not None,
-        "cycles_to_80_pct": end,
-        "life": words + of,
-    }
-
-
-def with_state_of_charge(pulses: pl.DataFrame, stated: Stated, cell: Cell) -> pl.DataFrame:
-    capacity = pl.coalesce(pl.lit(cell.nominal_Ah, pl.Float64), "measured__Ah")
-    state, origin = 100 - ratio(pl.col("below_full__Ah"), capacity, 100), pl.col("full_at")
-    if stated.start_soc_pct is not None:
-        state, origin = (
-            stated.start_soc_pct + ratio(pl.col("net_charge__Ah"), capacity, 100),
-            pl.lit("the stated start"),
-        )
-    return pulses.with_columns(
-        group=pl.lit(stated.group, pl.String),
-        state_of_charge__pct=state,
-        soc_counted_from=pl.when(state.is_not_null()).then(origin),
-        soc_capacity__Ah=pl.when(state.is_not_null()).then(capacity),
-    ).select(
-        *IDS,
-        "group",
-        "cycle_number",
-        "step_number",
-        "state_of_charge__pct",
-        pl.col("current__A", "duration__s", "^resistance_.*$"),
-        pl.col("first_resistance__Ohm", "first_record__s", "test_time__s", "^.*_before__.*$", "net_charge__Ah"),
-        "soc_counted_from",
-        "soc_capacity__Ah",
-    )
-
-
 def performance(summary: TestSummary, stated: Stated, pairs: pl.DataFrame, pulses: pl.DataFrame) -> Performance:
     test, cycling = summary.test, summary.cycling
-    returning, storing = WAYS if cycling.charge_returns else WAYS[::-1]
-    largest = pairs.select(pl.max_horizontal(f"{way}_capacity__Ah" for way in WAYS).median()).item()
-    (cell, from_file), reference = sizes(summary, stated, largest), reference_of(pairs, summary, stated)
-    # A check-up that is repeated is held against the first of its like. The slow cycles of a rate test are not.
-    is_repeated = pl.col("visit").filter(pl.col("check_up")).n_unique().over("conditions") > 1
-    own_reference = pl.col("check_up") & is_repeated & (stated.reference_cycle is None)
-    pairs = pairs.with_columns(visit=pl.col("conditions").forward_fill().rle_id())
-    pairs = pairs.with_columns(
-        returned=f"{returning}_capacity__Ah",
-        reference_cycle=pl.when(own_reference).then("conditions").when(pl.col("partial").is_null()).then(reference),
-    )
-    reference_capacity = pairs.filter(pl.lit(reference) == CYCLE).select(pl.col("returned").first()).item()
+    returning, storing = ("charge", "discharge") if cycling.charge_returns else ("discharge", "charge")
+    largest = pairs.select(pl.max_horizontal(f"{way}_capacity__Ah" for way in WAYS.values()).median()).item()
+    cell, from_file = sizes(summary, stated, largest)
+    pairs, reference = with_retention(pairs.with_columns(returned=f"{returning}_capacity__Ah"), stated.reference_cycle)
+    reference_capacity = pairs.filter(cycle_number=pl.lit(reference)).select(pl.col("returned").first()).item()
+    require_amp_hours(summary, stated.nominal_Ah, reference_capacity)
     one_c = cell.nominal_Ah or reference_capacity
     cycles = by_cycle(pairs, summary, stated, cell, one_c)
-    first = cycles.filter(pairs["paired"]).select(pl.col("cycle_number", "coulombic_efficiency__pct").first()).row(0)
+    # A half cell that is counted charge first has its first discharge in no pair.
+    has_first = pairs["paired"] & (cycling.discharge_first or not cycling.charge_returns)
+    first = cycles.filter(has_first).select(pl.col("cycle_number", "coulombic_efficiency__pct").first()).row(0)
+    lived = life(pairs, reference, stated.reference_cycle)
     row = {
         "device_id": test.device_id,
         "test_id": test.test_id,
@@ -215,6 +156,7 @@ def performance(summary: TestSummary, stated: Stated, pairs: pl.DataFrame, pulse
         "clock": test.clock,
         "start": summary.start or None,
         "cycle_is": "discharge, then charge" if cycling.discharge_first else "charge, then discharge",
+        "capacity_is": returning,
         "efficiency_is": f"{returning} over {storing}",
         "cycles": len(cycles),
         "complete_cycles": cycles["complete"].sum(),
@@ -222,13 +164,18 @@ def performance(summary: TestSummary, stated: Stated, pairs: pl.DataFrame, pulse
         "first_cycle_efficiency__pct": first[1],
         "reference_cycle": reference,
         "reference_capacity__Ah": reference_capacity,
-        **life(cycles),
+        "last_retention__pct": lived.last_retention,
+        "reached_80_pct": None if reference is None else lived.end is not None,
+        "cycles_to_80_pct": lived.end,
+        "life": lived.words,
         "throughput__Ah": cycles["throughput__Ah"][-1],
         "one_c__A": one_c,
         **asdict(cell),
         "sizes_from_file": ", ".join(from_file) or None,
     }
-    return Performance(cycles, pl.DataFrame([row], CELLS), with_state_of_charge(pulses, stated, cell))
+    pulses = with_state_of_charge(pulses, cell.nominal_Ah, stated.start_soc_pct)
+    pulses = pulses.select(*IDS, pl.lit(stated.group, pl.String).alias("group"), *PULSE_COLUMNS.split())
+    return Performance(cycles, pl.DataFrame([row], CELLS), pulses)
 
 
 def rounded(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:

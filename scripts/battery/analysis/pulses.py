@@ -1,24 +1,21 @@
-"""The DC resistance at each current pulse, and how far from full the cell was."""
+"""The DC resistance at each current pulse."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from scripts.battery.analysis.gauge import Gauge
 from scripts.battery.analysis.trace import Floats, Trace
-from scripts.battery.repair.halves import AT_LIMIT, CHARGE, DISCHARGE, PULSE_SECONDS, Half
+from scripts.battery.repair.halves import AT_LIMIT, PULSE_SECONDS
 
 NO_CURRENT = 1e-3  # of the test's highest
 EDGE = 0.15  # of the current: a larger change from one record to the next
 RISE_SECONDS = 0.25  # for so long a current may still be on its way up
 STEADY_SECONDS = 5  # before an edge
 LARGEST_PULSE = 0.25  # of the largest half, for a long pulse from rest, as in GITT
-WHOLE_RANGE = 0.8  # a half whose lower voltage is under this share of its upper went through the whole cell
-FULL_WITHIN = 0.02  # of the highest voltage that a charge ended at
-FULL_AT_REST = (4.095, 4.5)  # volts, of a lithium-ion cell
 PULSES = pl.Schema(
     {"cycle_number": pl.Int32(), "step_number": pl.Int64()}
     | dict.fromkeys(
@@ -75,14 +72,14 @@ def _edges(trace: Trace, idle: float) -> Iterator[Pulse]:
 
 def find(trace: Trace) -> Iterator[Pulse]:
     """A pulse is brief, or goes from rest to rest. It is neither a whole half nor a half's last stage."""
-    idle, largest = NO_CURRENT * np.abs(trace.current).max(), max((half.size for half in trace.halves), default=0)
+    idle = NO_CURRENT * np.abs(trace.current).max()
     has_long_steps = any(step.seconds > PULSE_SECONDS for step in trace.flows)
     half_ends = [trace.rows(half).stop for half in trace.halves]
     for pulse in _edges(trace, idle):
         start, stop = pulse.rows.start, pulse.rows.stop
         before, amps, after = trace.current[start - 1], trace.current[stop - 1], trace.current[stop : stop + 1].sum()
         seconds = trace.time[stop - 1] - pulse.edge
-        is_small = sum(passed[pulse.rows].sum() for passed in trace.capacity.values()) <= LARGEST_PULSE * largest
+        is_small = sum(passed[pulse.rows].sum() for passed in trace.capacity.values()) <= LARGEST_PULSE * trace.largest
         if seconds <= PULSE_SECONDS:
             is_ramp = (after - amps) * amps > 0 and seconds < STEADY_SECONDS
             turns = any(other * amps < 0 and abs(other) > idle for other in (before, after))
@@ -106,57 +103,6 @@ def _at(seconds: float, after_edge: Floats, resistance: Floats) -> float | None:
     if is_between:
         return float(np.interp(seconds, after_edge, resistance))
     return float(resistance[nearest]) if abs(after_edge[nearest] - seconds) <= slack else None
-
-
-def _spans_cell(half: Half) -> bool:
-    low, high = sorted(map(abs, (half.start_volts, half.end_volts)))
-    return half.seconds > PULSE_SECONDS and low < WHOLE_RANGE * high
-
-
-@dataclass(frozen=True)
-class Gauge:
-    """Counts charge from where the cell was last full: at the end of a charge to the test's highest voltage."""
-
-    trace: Trace
-
-    @cached_property
-    def net(self) -> Floats:
-        return np.asarray((self.trace.capacity[CHARGE] - self.trace.capacity[DISCHARGE]).cumsum())
-
-    @cached_property
-    def full_rows(self) -> list[int]:
-        """A charge that went through only a part of the cell may have stopped anywhere, unless it ended in a hold."""
-        charges = [each for each in self.trace.halves if each.direction == CHARGE and each.seconds > PULSE_SECONDS]
-        top = max((half.end_volts for half in charges), default=0)
-        rows = []
-        for half in charges:
-            amps = self.trace.current[self.trace.rows(half)]
-            was_held = amps[amps > 0][-1:].sum() < amps.max() / 2
-            if half.end_volts >= top - FULL_WITHIN * abs(top) and (
-                was_held or _spans_cell(half) or top > FULL_AT_REST[0]
-            ):
-                rows.append(self.trace.rows(half).stop - 1)
-        return rows
-
-    @cached_property
-    def whole_halves(self) -> list[Half]:
-        return [half for half in self.trace.halves if _spans_cell(half)]
-
-    def below_full(self, row: int) -> tuple[float | None, str | None]:
-        """In Ah, and where the count starts."""
-        place = int(np.searchsorted(self.full_rows, row, side="right"))
-        if place:
-            return float(self.net[self.full_rows[place - 1]] - self.net[row]), "the last full charge"
-        if self.full_rows:
-            return float(self.net[self.full_rows[0]] - self.net[row]), "the next full charge"
-        if self.trace.steps["resting"][0] and FULL_AT_REST[0] <= self.trace.voltage[0] <= FULL_AT_REST[1]:
-            return float(-self.net[row]), "the start, taken as full"
-        return None, None
-
-    def capacity(self, row: int) -> float | None:
-        """The largest of the whole halves nearest to this row."""
-        place = int(np.searchsorted([self.trace.starts[half.first] for half in self.whole_halves], row))
-        return max((half.size for half in self.whole_halves[max(place - 2, 0) : place + 1]), default=None)
 
 
 def table(trace: Trace, times: Sequence[float]) -> pl.DataFrame:

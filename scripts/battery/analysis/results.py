@@ -6,7 +6,7 @@ from scripts.formats.files import UTC_TIME, read_csv
 
 IDS = ["device_id", "test_id"]
 TEXT = {*IDS, "group", "remark", "clock", "start", "cycle_is", "efficiency_is", "life", "sizes_from_file"}
-TEXT |= {"soc_counted_from", "file", "files", "problem", "repair", "detail", "vendor"}
+TEXT |= {"capacity_is", "soc_counted_from", "file", "files", "problem", "repair", "detail", "vendor"}
 OTHER_TYPES = {"start_time": UTC_TIME} | dict.fromkeys(["complete", "check_up", "reached_80_pct"], pl.Boolean())
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from scripts.battery.repair.halves import CHARGE, DISCHARGE, Half, flows, halves
+from scripts.units import SECONDS_PER_HOUR
 
 Floats = NDArray[np.float64]
 ORDER = ["cycle_number", "step_number", "record_number"]
@@ -65,13 +66,27 @@ class Trace:
     def halves(self) -> list[Half]:
         return halves(self.flows)
 
+    @cached_property
+    def largest(self) -> float:
+        """The size of its largest half."""
+        return max((half.size for half in self.halves), default=0)
+
     def rows(self, half: Half) -> slice:
         return slice(int(self.starts[half.first]), int(self.starts[half.last + 1]))
+
+    def _before_first_record(self, passed: dict[int, Floats]) -> float:
+        """The tables count from the first record. A step that began one interval before it is whole all the same."""
+        seconds, pace = self.steps["lead_in__s"][0] or 0, np.diff(self.time[:2]).sum()
+        rate = abs(self.current[0]) * (abs(self.voltage[0]) if passed is self.energy else 1)
+        return float(rate * seconds / SECONDS_PER_HOUR) if 0 < seconds <= 1.5 * pace else 0
 
     def gains(self, half: Half, passed: dict[int, Floats]) -> Floats:
         """What each of its records added to a half, net. A step's last moments are booked in the next one's first."""
         rows = self.rows(half)
         gained = passed[half.direction][rows].copy()
         gained[1:] -= passed[-half.direction][rows][1:]
-        gained[-1] += passed[half.direction][rows.stop : rows.stop + 1].sum()
+        if rows.stop < len(self.time) and self.current[rows.stop] * half.direction <= 0:
+            gained[-1] += passed[half.direction][rows.stop]
+        if rows.start == 0:
+            gained[0] += self._before_first_record(passed)
         return gained

@@ -58,7 +58,7 @@ def wall_clock(
     has_time = cells.str.contains(":").any() or stamps.offset.count()
     if (known == known.dt.truncate("1d")).all() and (len(known) > 1 or not has_time):
         return stamps.utc("UTC"), "date only"
-    return stamps.utc(options.timezone), "dated"
+    return stamps.utc(options.timezone).set((stamps.clock.dt.year() < FIRST_YEAR).fill_null(False), None), "dated"
 
 
 def _stated_start(match: Match, options: Options) -> tuple[pl.Series, Clock]:

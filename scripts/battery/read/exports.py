@@ -119,10 +119,9 @@ def implied_mass(body: Body, records: pl.DataFrame, match: Match, numerals: Nume
     if (row := specific.arg_max()) is None or not specific[row]:
         return None
     # Of a pair of counters, it follows the one that is moving.
-    moving = (
-        "discharge_capacity" if "current" in records.columns and (records["current"][row] or 0) < 0 else counters[0]
-    )
-    amp_hours = records["capacity" if "capacity" in counters else moving if moving in counters else counters[0]][row]
+    is_discharging = "current" in records.columns and (records["current"][row] or 0) < 0
+    preferred = ["capacity", "discharge_capacity" if is_discharging else "charge_capacity", *counters]
+    amp_hours = records[next(name for name in preferred if name in counters)][row]
     return float(f"{1e6 * abs(amp_hours) / specific[row]:.4g}") if amp_hours else None
 
 

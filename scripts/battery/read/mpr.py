@@ -29,6 +29,7 @@ NEWER_COLUMNS = {
 # From EC-Lab 11.50 on, only the low byte of a column's number is relied on. These stand for columns of two widths.
 SHARED_LOW_BYTES = range(242, 247)
 MODE_COLUMN, MODE_BITS, RESTING_MODE = 1, 3, 3
+NEEDED = ("time/s", "Ewe/V", "Ece/V", "I/mA", "<I>/mA")
 FLOW_COLUMNS = ("I/", "<I>", "control", "dq", "dQ", "(Q-Qo)", "Q ", "P/")
 START_PLACES = (465, 469, 473, 585)  # in the log, where one version or another keeps the start
 START_DAYS, DAY_ZERO = (30_000, 70_000), datetime(1899, 12, 30)
@@ -116,6 +117,11 @@ def _table(module: Module) -> tuple[pl.DataFrame, list[int]]:
             passed_over.append(column.number)
         elif column.name not in values:
             values[column.name] = pl.Series(np.ndarray(count, column.kind, records, offset, (width,)).copy())
+    lost = [column.name for column in columns if column.name in NEEDED and column.name not in values]
+    if lost:
+        raise Refusal(
+            f"its `{lost[0]}` lies between columns of a newer EC-Lab, and cannot be found. Export it as text."
+        )
     if MODE_COLUMN in numbers and "flags" in values:
         values["mode"] = values["flags"] & MODE_BITS
     elif not passed_over and not any(name.startswith(FLOW_COLUMNS) for name in values):

@@ -8,6 +8,7 @@ from scripts.units import SECONDS_PER_HOUR
 # An interval is a gap if it is this many times its step's usual one, and at least this many seconds.
 GAP_FACTOR, GAP_SECONDS = 20, 600
 AGREEMENT = 0.02
+WAVERING = 0.02  # of the current, from one record to the next
 UNIT = {"capacity": "Ah", "energy": "Wh"}
 # Between two steps a shorter one is a gap too, if the step time shows that it belongs to neither.
 GAP_BETWEEN_STEPS = 30
@@ -21,7 +22,10 @@ def integrated(rate: pl.Expr) -> dict[str, pl.Expr]:
     Across a step's start each side has its own part of the time.
     """
     seconds = pl.when("gap").then(pl.when(FIRST).then(LEAD_IN).fill_null(0)).otherwise("running")
-    own = pl.when(FIRST).then(pl.min_horizontal(seconds, LEAD_IN)).otherwise(seconds / 2)
+    # A drive cycle with no step column seems to start a step wherever it passes through zero.
+    wavers = (pl.col("current").diff().abs() > WAVERING * pl.col("current").abs()) | FIRST
+    is_passing = LEAD_IN.is_null() & pl.col("steps_inferred") & wavers.shift(-1) & wavers.shift()
+    own = pl.when(FIRST & ~is_passing.fill_null(False)).then(pl.min_horizontal(seconds, LEAD_IN)).otherwise(seconds / 2)
     integrals = {}
     for name, side in {"inward": rate.clip(0), "outward": (-rate).clip(0)}.items():
         integrals[name] = ((side * own + side.shift() * (seconds - own)) / SECONDS_PER_HOUR).fill_null(0)
@@ -38,7 +42,10 @@ def increments(counter: pl.Expr, into: int, out_of: int, either_way: bool = Fals
     expected = into * pl.col("inward") + out_of * pl.col("outward")
     own = into * pl.col("own_inward") + out_of * pl.col("own_outward")
     least = pl.when("unlogged").then(0.0).otherwise(own)
-    counter = counter.forward_fill().backward_fill()
+    size = counter.abs()
+    is_back = (size.shift(-1) >= size.shift()) & (size.shift(-1) - size > 3 * expected.shift(-1).abs())
+    is_dropout = (size < size.shift() / 2) & is_back & ~FIRST & ~FIRST.shift(-1)
+    counter = pl.when(~is_dropout.fill_null(False)).then(counter).forward_fill().backward_fill()
     onward = counter.diff().abs() if either_way else counter.diff()
 
     def miss(advance: pl.Expr) -> pl.Expr:

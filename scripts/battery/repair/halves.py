@@ -7,7 +7,9 @@ import numpy as np
 import polars as pl
 
 CHARGE, DISCHARGE = 1, -1
+WAYS = {CHARGE: "charge", DISCHARGE: "discharge"}
 HALF_CYCLE = 0.1  # of the largest. A smaller reversal is a pulse, unless it goes from one voltage limit to the other
+STRAY = 0.02  # of that: so little at either end of a test is an offset of the current
 PULSE_SECONDS = 120
 AT_LIMIT = 0.02  # of the window between the limits
 WIDE_WINDOW = 0.2  # of the upper limit: limits this far apart are those of the cell, and not of a shallow cycle
@@ -79,20 +81,24 @@ def _turns(runs: Sequence[Half], least: float, sweeps: set[int]) -> list[Half]:
     The test's first and last may be of any size, since the test cuts them, but they may not be pulses.
     """
     longest_pulse = min(PULSE_SECONDS, max(run.seconds for run in runs) / 5)
+
+    def is_cut_half(half: Half) -> bool:
+        return half.seconds > longest_pulse and half.size > STRAY * least
+
     found: list[Half] = []
     current, back = runs[0], None  # `back` is all that came after the current half's farthest point
     for run in runs[1:]:
         if run.direction != current.direction:
             back = back.extended(run, back.size + run.size) if back else run
             if back.size >= least or run.first in sweeps:
-                if found or current.size >= least or current.seconds > longest_pulse:
+                if found or current.size >= least or is_cut_half(current):
                     found.append(current)
                 current, back = back, None
         elif back and back.size >= run.size:
             back = replace(back, size=back.size - run.size)
         else:
             current, back = current.extended(run, current.size + run.size - (back.size if back else 0)), None
-    is_cut_short = back and back.first == runs[-1].first and back.seconds > longest_pulse
+    is_cut_short = back and back.first == runs[-1].first and is_cut_half(back)
     return [*found, current, back] if back and is_cut_short else [*found, current]
 
 

@@ -147,6 +147,16 @@ def stated_direction(records: pl.DataFrame) -> pl.Expr:
     return by_state if has(records, "state") and records.select(by_state.count()).item() else by_counter
 
 
+def falls_on_charge(records: pl.DataFrame) -> bool:
+    """Whether the voltage goes against a steady current, in both directions. Sparse records show this too."""
+    steady = records.select(way=CURRENT.sign(), rise=VOLTAGE.diff() * TIME.diff().sign()).filter(
+        pl.col("way") != 0, pl.col("way").diff() == 0
+    )
+    rise = pl.col("rise")
+    trends = steady.group_by("way").agg(trend=(rise * pl.col("way")).sum() / rise.abs().sum())["trend"]
+    return len(trends) == 2 and bool((trends < -0.8).all())
+
+
 def with_true_sign(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     flowing = CURRENT.abs() > 0.01 * CURRENT.abs().max()
     step = pl.col("step_id").fill_null(0).rle_id()
@@ -161,7 +171,7 @@ def with_true_sign(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
             CURRENT.abs() > 0.2 * CURRENT.abs().max(), VOLTAGE != 0
         )
         against = jumps.select((CURRENT * VOLTAGE < 0).mean()).item() if len(jumps) >= 4 else 0
-        charge_wrong = against > 0.9
+        charge_wrong = against > 0.9 or falls_on_charge(records)
         if 0.3 < against <= 0.9 and (records["current"] >= 0).all():
             raise Refusal(
                 "its current has no sign, though the voltage shows discharges. Export it with the state column."

@@ -14,11 +14,12 @@ CURRENT = pl.col("current")
 
 def with_steps(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     if records["numbered"].any():
-        records = records.with_columns(step_number="step_count", record_number="record")
+        records = records.with_columns(step_number="step_count", record_number="record", steps_inferred=False)
         return records.with_columns(opens_step=(pl.struct("cycle", "step_count").rle_id().diff() != 0).fill_null(True))
     flowing = CURRENT.abs() > 10 * RESTING * CURRENT.abs().max()
     direction = pl.when(flowing).then(CURRENT.sign()).otherwise(0).cast(pl.Int8)
     marks = [pl.col(name).forward_fill().backward_fill() for name in ("step_id", "step_count") if has(records, name)]
+    records = records.with_columns(steps_inferred=not marks)
     if not marks:
         repairs.note(
             records, "steps inferred", "There is no step column, so a step is a run of charge, discharge or rest."
@@ -51,12 +52,13 @@ def step_facts(records: pl.DataFrame) -> pl.DataFrame:
         min_voltage__V=pl.col("voltage").min(),
         max_voltage__V=pl.col("voltage").max(),
         current=CURRENT.abs().mean(),
-        net=CURRENT.sum(),
+        net=CURRENT.mean(),
         said=pl.col("state").drop_nulls().unique(maintain_order=True),
     )
     inward, outward = pl.col("charge_capacity__Ah"), pl.col("discharge_capacity__Ah")
     said_to_rest = pl.col("said").list.eval(pl.element().cast(pl.String).str.contains(RESTING_STATE)).list.min()
-    steps = steps.with_columns(resting=(RESTING * CURRENT.max() >= CURRENT) | said_to_rest.fill_null(False))
+    is_noise = (10 * RESTING * CURRENT.max() >= CURRENT) & (pl.col("net").abs() < CURRENT / 2)
+    steps = steps.with_columns(resting=(RESTING * CURRENT.max() >= CURRENT) | is_noise | said_to_rest.fill_null(False))
     kind = (
         pl.when("resting")
         .then(pl.lit("Rest"))
@@ -82,7 +84,8 @@ def with_cycles(records: pl.DataFrame, asked: Counting, repairs: Repairs) -> tup
     vendor = steps.select(carried_on(pl.col("vendor_cycle").fill_null(1))).to_series()
     # Messages may number their steps within each cycle, and then their cycles cannot be told apart in any other way.
     steps_are_unique = steps["step_number"].is_unique().all()
-    counted = count(halves(flows(steps)), vendor.to_numpy(), asked if steps_are_unique else "vendor")
+    restarts = (steps["vendor_cycle"].diff() < 0).arg_true().to_list()
+    counted = count(halves(flows(steps)), vendor.to_numpy(), restarts, asked if steps_are_unique else "vendor")
     vendor_step = pl.col("vendor_step")
     steps = steps.with_columns(cycle_number=pl.Series(counted.numbers)).with_columns(
         bdf_cycle=vendor if has(steps, "vendor_cycle") else pl.col("cycle_number"),

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -56,6 +57,11 @@ def extension(file: str) -> str:
     return "".join(PurePosixPath(file).suffixes[-2 if file.endswith(".gz") else -1 :])
 
 
+def in_counting_order(file: str) -> str:
+    """So that the undated part2 comes before part10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), file)
+
+
 def index(headers: Sequence[FileHeader], records_files: Sequence[str]) -> dict[str, Test]:
     """Files share a test only if their records or the settings say so, or if one is a longer export of another."""
     candidates = [
@@ -66,7 +72,7 @@ def index(headers: Sequence[FileHeader], records_files: Sequence[str]) -> dict[s
     leaders = leaders_of(candidates)
     claims = Counter((each.part.device_id, each.part.test_id) for each in set(leaders.values()) if not each.named)
     tests: dict[str, Test] = {}
-    for candidate in candidates:
+    for candidate in sorted(candidates, key=lambda candidate: in_counting_order(candidate.part.file)):
         leader = leaders[candidate]
         device, test = leader.part.device_id, leader.part.test_id
         if claims[device, test] > 1 and not leader.named:  # cell.078 and cell.079

@@ -96,7 +96,8 @@ function about(cell) {
   return [
     {"undated": "This test is undated.", "date only": `It began on ${cell.start}, at a time that its file does not give.`}[cell.clock],
     `It has ${cell.cycles} ${cell.cycles === 1 ? "cycle" : "cycles"}, ${cell.complete_cycles} complete.`,
-    cell.complete_cycles && `A cycle is a ${cell.cycle_is}, efficiency is ${cell.efficiency_is}, and retention is against cycle ${cell.reference_cycle}.`,
+    cell.complete_cycles && `A cycle is ${cell.cycle_is}. Efficiency is ${cell.efficiency_is}.`,
+    cell.reference_cycle !== null && `Retention is against cycle ${cell.reference_cycle}.`,
     sizes.length && `The cell has ${sizes.join(", ")}.`,
     cell.data.pulse_count > cell.data.pulses.current__A.length && `Some of its ${figure(cell.data.pulse_count, 9)} pulses are drawn.`,
   ].filter(Boolean).join(" ");
