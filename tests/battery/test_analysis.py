@@ -60,13 +60,14 @@ def test_a_cycles_figures(of):
         (run(cycle() * 2)[:-2], [None, "ends before its discharge"]),
         (run(cycle())[:-20], ["ends before its discharge"]),
         (run([*cycle()[:2], ("discharge", 0.66), ("rest", 1)]), ["ends before its discharge"]),
+        (run(cycle()).with_columns(pl.col("time") + 9000 * (pl.col("record") > 9)), ["records are missing"]),
         (run(cycle() * 2)[:-60], [None, "it has no discharge"]),
         (
             run([*cycle(), *cycle()[:2], ("discharge", 0.5), *cycle(0.5), *cycle()]),
             [None, "stopped short", "charge was partial", None],
         ),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_partial_cycle_is_marked_and_has_no_efficiency(of, table, remarks):
     cycles = of(table, BDF).cycles

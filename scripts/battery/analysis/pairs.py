@@ -137,6 +137,8 @@ def _judged(cycle: Cycle, place: int, pairs: Sequence[Pair], trace: Trace, retur
         side.half.seconds <= PULSE_SECONDS and side.capacity < HALF_CYCLE * trace.largest for side in (stored, returned)
     ):
         return replace(cycle, partial="it holds only pulses")
+    if trace.steps["has_hole"][pair.first.half.first : pair.second.half.last + 1].any():
+        return replace(cycle, partial="records are missing, and no counter bridges them")
     if ends_test and not _finished(pair, pairs[place - 1] if place else None):
         return replace(cycle, partial=f"the test ends before its {WAYS[pair.second.half.direction]} does")
     share, is_topped_up = (

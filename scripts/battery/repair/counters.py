@@ -3,12 +3,12 @@
 import polars as pl
 
 from scripts.battery.fields import COUNTERS, Repairs, has
+from scripts.battery.repair.halves import PULSE_SECONDS
 from scripts.units import SECONDS_PER_HOUR
 
 # An interval is a gap if it is this many times its step's usual one, and at least this many seconds.
 GAP_FACTOR, GAP_SECONDS = 20, 600
 AGREEMENT = 0.02
-WAVERING = 0.02  # of the current, from one record to the next
 UNIT = {"capacity": "Ah", "energy": "Wh"}
 # Between two steps a shorter one is a gap too, if the step time shows that it belongs to neither.
 GAP_BETWEEN_STEPS = 30
@@ -22,10 +22,7 @@ def integrated(rate: pl.Expr) -> dict[str, pl.Expr]:
     Across a step's start each side has its own part of the time.
     """
     seconds = pl.when("gap").then(pl.when(FIRST).then(LEAD_IN).fill_null(0)).otherwise("running")
-    # A drive cycle with no step column seems to start a step wherever it passes through zero.
-    wavers = (pl.col("current").diff().abs() > WAVERING * pl.col("current").abs()) | FIRST
-    is_passing = LEAD_IN.is_null() & pl.col("steps_inferred") & wavers.shift(-1) & wavers.shift()
-    own = pl.when(FIRST & ~is_passing.fill_null(False)).then(pl.min_horizontal(seconds, LEAD_IN)).otherwise(seconds / 2)
+    own = pl.when(FIRST & ~pl.col("passing")).then(pl.min_horizontal(seconds, LEAD_IN)).otherwise(seconds / 2)
     integrals = {}
     for name, side in {"inward": rate.clip(0), "outward": (-rate).clip(0)}.items():
         integrals[name] = ((side * own + side.shift() * (seconds - own)) / SECONDS_PER_HOUR).fill_null(0)
@@ -92,8 +89,19 @@ def counted(records: pl.DataFrame, quantity: str) -> tuple[pl.Expr, pl.Expr, pl.
     return pl.when(discharging).then(0.0).otherwise(size), pl.when(discharging).then(size).otherwise(0.0), reset
 
 
+def is_passing() -> pl.Expr:
+    """Where a drive cycle with no step column passes through zero, which only seems to start a step."""
+    running = pl.col("running")
+    is_brief = running.sum().over("step_number") <= PULSE_SECONDS
+    keeps_pace = pl.all_horizontal((running.shift(side) - running).abs() < running / 4 for side in (1, -1))
+    return (pl.col("steps_inferred") & LEAD_IN.is_null() & keeps_pace & (is_brief | is_brief.shift())).fill_null(False)
+
+
 def with_throughput(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
-    """Add `capacity_in`, `capacity_out`, `energy_in` and `energy_out`. The first record is the baseline."""
+    """Add `capacity_in`, `capacity_out`, `energy_in` and `energy_out`. The first record is the baseline.
+
+    `uncounted` marks a record before which some charge passed that nothing shows.
+    """
     running = pl.col("running")
     usual = (
         running.filter(~FIRST & (running > 0))
@@ -108,6 +116,8 @@ def with_throughput(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
         gap=((unexplained > GAP_SECONDS) & (unexplained > GAP_FACTOR * usual))
         | (between_steps & (unexplained > GAP_FACTOR * usual.shift())).fill_null(False),
         unlogged=FIRST & pl.col("step_time").is_null() & (running > 1.5 * usual),
+        passing=is_passing(),
+        uncounted=False,
     )
     for quantity, rate in {"capacity": pl.col("current"), "energy": pl.col("power")}.items():
         records = records.with_columns(**integrated(rate))
@@ -132,13 +142,9 @@ def with_throughput(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
         if records.select((rate != 0).any()).item():
             repairs.note(records, f"{quantity} integrated", f"There is no working {quantity} counter.")
         if quantity == "capacity":
-            repairs.note(
-                records,
-                "gap",
-                "Nothing was integrated across it.",
-                where=pl.col("gap") & (rate.abs() + rate.abs().shift() > 0),
-            )
-    return records.drop("gap", "unlogged", *integrated(running), "reset", strict=False)
+            records = records.with_columns(uncounted=pl.col("gap") & (rate.abs() + rate.abs().shift() > 0))
+            repairs.note(records, "gap", "Nothing was integrated across it.", where=pl.col("uncounted"))
+    return records.drop("gap", "unlogged", "passing", *integrated(running), "reset", strict=False)
 
 
 def cross_check(records: pl.DataFrame, quantity: str, repairs: Repairs) -> None:

@@ -51,6 +51,7 @@ def step_facts(records: pl.DataFrame) -> pl.DataFrame:
         start_voltage__V=pl.col("voltage").first(),
         min_voltage__V=pl.col("voltage").min(),
         max_voltage__V=pl.col("voltage").max(),
+        has_hole=(pl.col("uncounted") & ~pl.col("opens_step")).any(),
         current=CURRENT.abs().mean(),
         net=CURRENT.mean(),
         said=pl.col("state").drop_nulls().unique(maintain_order=True),
@@ -102,5 +103,5 @@ def with_cycles(records: pl.DataFrame, asked: Counting, repairs: Repairs) -> tup
         else:
             detail = f"{counted.reason}. There are {ours:,} cycles where the vendor has {theirs:,}."
             repairs.note(records, "cycles recounted", detail, where=pl.lit(differs[place]))
-    kept = ["vendor_cycle", "resting", "lead_in__s", "bdf_cycle", "bdf_step"]
+    kept = ["vendor_cycle", "resting", "lead_in__s", "has_hole", "bdf_cycle", "bdf_step"]
     return records, steps.select(*kept, recounted=differs.any()), counted.cycling

@@ -19,7 +19,7 @@ from scripts.workflow import journal
 from scripts.workflow.job import Job, run, typed
 
 # What the analysis needs of each step, beside the step table's columns.
-STEP_DETAILS = ["vendor_cycle", "resting", "lead_in__s"]
+STEP_DETAILS = ["vendor_cycle", "resting", "lead_in__s", "has_hole"]
 
 
 @dataclass(frozen=True)
