@@ -1,14 +1,63 @@
-# Every setting and its default. Override one in your working folder's config.yaml, or with
-# `--config key=value`. Minutes and hours are on the plant clock unless a comment says otherwise.
+# Every setting's default. Change it here, in a working folder's config.yaml, or with --config.
 
-storage_url: null  # s3://bucket/prefix: read its raw/ in place of this folder's, and copy the results there
+## Start here
 
-# Validation
-plant: null  # the <name> of plant/<name>/..., needed only when a capture holds several plants
-clock_slack_minutes: 15  # wall minutes that the collector's clock may be out, either way
-backlog_hours: 168  # how old a reading may be when it is sent
-tag_ranges: {}  # tag name: [lowest, highest], which replaces its unit's range; null is no bound
-unit_ranges:  # unit: [lowest, highest], with room for noise around a physical limit; case and spaces don't count
+# The site's time zone, such as Europe/Oslo. Days, shifts and the page follow it, and so do times in a file that name no
+# zone.
+timezone: UTC
+# The time to review, such as 2026-03. It may also be a year, a day, or [start, end] with the end left out. null is the
+# whole record.
+period: null
+# When each shift starts, such as {early: "06:00", late: "14:00", night: "22:00"}.
+shifts: {}
+# When the plant counts as running, such as power > 0. It is a formula. The review, the sensor checks and the search for
+# disturbances pass over the time when it is false.
+running_when: null
+# How readily a disturbance is reported: low, normal or high. Low gives fewer and surer ones.
+sensitivity: normal
+# What you know happened, such as [{from: 2026-03-17 08:00, to: 2026-03-17 11:30, label: filter change}]. The times are
+# local. Each note explains a disturbance.
+notes: []
+# The broker for collect and watch: mqtt://, mqtts://, ws:// or wss://. The default is a public simulated plant. A login
+# goes in environment variables, never here.
+mqtt_url: wss://kitchin-services.cheme.cmu.edu:443/mqtt
+# The topics to subscribe to.
+mqtt_topic: "plant/#"
+# What you know of cycler files, such as {"silicon/*": {group: silicon, mass_mg: 2.08}}. A pattern for paths under
+# raw/battery/ gets ids and reading options, or facts of its cell.
+battery_files: {}
+
+## Reading files and messages
+
+# DMY, MDY or YMD, for dates like 01/02/2026 that a file cannot settle.
+date_order: null
+# point or comma, for numbers like 1,234 that a file cannot settle.
+decimal_mark: null
+# How to read the exports that a pattern matches. It can name their time, key, value and quality columns.
+historian_files: {}
+# Columns or tags to leave out.
+historian_ignore: []
+# Values that mean "no reading", in an export or in ordinary MQTT.
+historian_sentinels: [-999, -999.9, -999.99, -9999, -9999.9, -99999, -6999, -7999]
+# The entries of a quality column that mean good. Empty uses the known codes. Words such as Good always speak for
+# themselves.
+historian_good_quality: []
+# How to read the topics that a filter matches. Give ignore, or the fields of its time, name, value and quality.
+mqtt_tags: {}
+
+## Checking readings
+
+# Which plant to build, where the captures hold several. It is the name in plant/NAME/telemetry.
+plant: null
+# How far the collector's clock may be out, either way, in real minutes.
+clock_slack_minutes: 15
+# How old a reading may be when it is sent.
+backlog_hours: 168
+# A tag's plausible values, such as {level: [0, 120]}. They replace those of its unit. null is no bound.
+tag_ranges: {}
+# The plausible values of each unit, with room for noise. Case and spaces in a unit don't count. A unit that is not
+# listed has no range.
+unit_ranges:
   "%": [-5, 105]
   Mole %: [-2, 102]
   Deg C: [-273.15, 2000]
@@ -19,94 +68,135 @@ unit_ranges:  # unit: [lowest, highest], with room for noise around a physical l
   m3/hr: [-10, 1000000]
   kW: [-2000000, 2000000]
 
-# Watermark
-watermark_allowances: [0, 15, 30, 60, 120, 180, 240, 360]  # minutes of lateness to try
-completeness_target_pct: 99  # the recommended allowance is the shortest that admits this share of readings
+## The grid
 
-# Grid
-fill_continuous: interpolate  # interpolate, hold, nearest or none
-fill_analyser: hold  # the same choices, for analysers
-max_gap_minutes: auto  # a longer hole stays empty; auto is 240 for a JSON stream; null gives one unbroken, fully filled grid
-segment_gap_minutes: 240  # a silence of every tag longer than this and than max_gap_minutes ends a segment
+# The time between the grid's rows, unless a birth declares it. null finds it from the readings.
+sample_interval_seconds: null
+# How a measurement's holes are filled: interpolate, hold, nearest or none. The first is a straight line, and the second
+# keeps the last value.
+fill_continuous: interpolate
+# The same choices, for analysers and stepped tags. A state is held, unless this is none.
+fill_analyser: hold
+# A longer hole stays empty. auto is 240 for the birth format, and otherwise 16 samples. null gives one unbroken grid,
+# filled for every tag that ever arrived.
+max_gap_minutes: auto
+# A longer silence of all tags ends a segment, if it is also longer than max_gap_minutes.
+segment_gap_minutes: 240
+# The length of the windows in windows.csv. auto is 30 for the birth format. Otherwise it is about a fiftieth of the
+# record, from four samples to a day.
+window_minutes: auto
 
-# Windows and disturbances
-window_minutes: auto  # length of the tumbling windows; auto is 30 for a JSON stream, and suits any other record
-clocks_tag: null  # the tag that clocks.csv averages; null takes the one on which the clocks disagree most
-sensitivity: normal  # low, normal or high: fewer and surer episodes, or more
-detector: auto  # auto chooses a model from the data; or residual, or window_score
-quiet_period: null  # [start, end] of a period known to be quiet, as the reference; null finds one in each segment
-window_score_threshold: 1.5  # for window_score: the mean absolute z-score above which a window is disturbed
+## The detector
 
-# Report
-ai_disclosure: Tagmill's code and report wording were written with generative AI; every figure is computed from the capture.  # the last line
+# auto chooses a model from the data, and residual or window_score names one.
+detector: auto
+# [start, end] of a time that you know was quiet, in UTC, to serve as the baseline. It needs 100 measured rows. null
+# finds a baseline from the data.
+quiet_period: null
+# For window_score, the score above which a window is disturbed.
+window_score_threshold: 1.5
 
-# Exports: how to read what a file leaves open
-timezone: UTC  # the site's, such as Europe/Oslo: of its days and shifts, and of times that name no zone
-date_order: null  # DMY, MDY or YMD, for dates like 01/02/2026 that the file cannot settle
-decimal_mark: null  # point or comma, for numbers like 1,234 that the file cannot settle
+## Late readings
 
-# The review: summary.csv, states.csv, health.csv and review.xlsx. Its days are those of `timezone`.
-period: null  # a month such as 2026-03, a day, or [start, end] with the end left out; null is the whole record
-shifts: {}  # name: when it starts, such as {early: "06:00", late: "14:00", night: "22:00"}
-running_when: null  # such as power > 0. Summaries, health checks and the detector pass over the time when it is false
-notes: []  # such as [{from: 2026-03-17 08:00, to: 2026-03-17 11:30, label: filter change}]; each explains an episode
+# The share of readings that the recommended allowance must let in.
+completeness_target_pct: 99
+# The allowances that watermark.csv tries, in minutes.
+watermark_allowances: [0, 15, 30, 60, 120, 180, 240, 360]
+# The tag that clocks.csv averages. null takes the one on which arrival and event time disagree most.
+clocks_tag: null
 
-# Sources with no birth
-sample_interval_seconds: null  # of the grid, where no JSON birth declares one; null infers it
-historian_sentinels: [-999, -999.9, -999.99, -9999, -9999.9, -99999, -6999, -7999]  # values that mean "no reading"
-historian_good_quality: []  # the entries of a quality column that mean good; empty knows the usual ones
-historian_ignore: []  # columns or tags to leave out, such as labels
-historian_files: {}  # a pattern for paths under raw/historian/: its time, timezone, keys, values, quality, prefix, ...
+## Battery tests
 
-# Ordinary MQTT
-mqtt_tags: {}  # a topic filter: ignore, or its fields, such as {time: ts, name: sensor, value: reading, quality: q}
+# true goes on without the files that cannot be read, and lists them.
+battery_skip_unreadable: false
+# The times after a pulse's edge at which its resistance is given.
+battery_pulse_seconds: [0.1, 1, 10, 30]
+# The standard deviation by which dQ/dV is smoothed. null suits it to each test.
+battery_smoothing_mV: null
 
-# Battery
-battery_files: {}  # a pattern for paths under raw/battery/: its test_id, group, mass_mg, cycles, start, timezone, ...
-battery_skip_unreadable: false  # true goes on without the files that cannot be read, and lists them
-battery_pulse_seconds: [0.1, 1, 10, 30]  # the times after a pulse's edge at which its resistance is given
-battery_smoothing_mV: null  # the standard deviation by which dQ/dV is smoothed; null takes about 0.5% of each test's window
+## Labelled runs
 
-# Labelled runs
-conditions_column: faultNumber  # the column that names a row's condition
-conditions_run_column: simulationRun  # the column that tells a condition's runs apart
-conditions_order_column: sample  # the column that orders a run's rows
-conditions_from_sample: null  # leave out the rows before this one; or by file, {"*Training*": 21, "*Testing*": 161}
-conditions_max_missing: 0.5  # drop a sensor with a greater share of missing cells
-conditions_fill: interpolate  # interpolate or run_median, which stay inside a run; column_median; or none
-conditions_normal: 0  # the condition that counts as normal operation
-conditions_names: null  # a table of condition and name; null gives faultNumber the Tennessee Eastman names
-conditions_engine: polars  # or pandas
-conditions_inject: false  # true damages the data on purpose, to show what the stages do with it
+# The column that names a row's condition.
+conditions_column: faultNumber
+# The column that tells one condition's runs apart.
+conditions_run_column: simulationRun
+# The column that orders a run's rows: a number or a time.
+conditions_order_column: sample
+# Leaves out the rows before this value of the order column. {"*Training*": 21, "*Testing*": 161} sets it by file name.
+conditions_from_sample: null
+# A sensor with a greater share of missing cells is dropped.
+conditions_max_missing: 0.5
+# How missing cells are filled: interpolate, run_median, column_median or none. The first two stay inside a run.
+conditions_fill: interpolate
+# The condition that counts as normal operation.
+conditions_normal: 0
+# The path of a table with the columns condition and name. null gives the Tennessee Eastman names to a column called
+# faultNumber.
+conditions_names: null
+# The path of a table with the columns sensor, description and unit. null knows the Tennessee Eastman sensors.
+conditions_sensors: null
+# polars or pandas.
+conditions_engine: polars
+# true damages the data on purpose, to show what the stages do with it.
+conditions_inject: false
 
-# snakemake sweep, replay and compare
-sweep: {}  # setting: [values]; every combination is built
-replay_allowance_minutes: null  # null takes the recommended allowance
-replay_buffer_readings: 10000000  # a fuller buffer emits its oldest window early
-compare_with: null  # another collector's capture, or a folder of them, outside raw/
+## What-if
 
-# snakemake collect and watch. A login goes in TAGMILL_MQTT_USERNAME and TAGMILL_MQTT_PASSWORD, never here.
-mqtt_url: wss://kitchin-services.cheme.cmu.edu:443/mqtt  # mqtt://, mqtts://, ws:// or wss://; this is the public plant
-mqtt_topic: "plant/#"  # the topic filter to subscribe to
-mqtt_version: 3.1.1  # or 5, which is faster where fsync is slow
-mqtt_client_id: null  # null makes one from this machine's name and this folder's path
-mqtt_ca_file: null  # a private CA's certificate; null trusts the system's
-mqtt_cert_file: null  # a client certificate
-mqtt_key_file: null  # its key, unless that is in the same file
-collect_minutes: 10  # wall minutes; 0 runs until stopped
-sparkplug_rebirth: false  # true asks a Sparkplug node for its birth when its data come without one, or after a gap
-watch_seconds: 60  # from one refresh to the next. Alerts go to the Apprise URLs in TAGMILL_ALERT_URLS
+# The values to try for each setting, such as {window_minutes: [15, 30]}. Every combination is built.
+sweep: {}
+# The allowance that replay uses. null takes the recommended one.
+replay_allowance_minutes: null
+# The most readings that the replayed consumer may hold. With more, it closes its oldest window early.
+replay_buffer_readings: 10000000
+# Another collector's capture, or a folder of them, outside raw/.
+compare_with: null
 
-# snakemake publish
-publish_url: null  # a broker of your own
-publish_from: example  # a capture's path, example, simulator or cycler
-publish_speed: 1  # times the pace at which it was collected; 0 is as fast as possible
+## Collecting, watching and publishing
 
-# snakemake simulate and simulate_battery
-simulate_to: raw/stream-simulated.ndjson  # where the capture goes; .gz compresses it
-simulate_hours: 24  # length of the run
-simulate_seed: 1  # the same seed gives the same capture
-simulate_disturbances: true  # false gives a quiet plant
-cycler_channels: 2  # simulated battery channels
-cycler_rate_hz: 0.05  # records a second from each
-cycler_minutes: 560  # length of their test
+# 3.1.1 or 5, which is faster on a slow disk.
+mqtt_version: 3.1.1
+# The session's name at the broker. null makes one from this machine's name and this folder's path. Set it where those
+# change between runs, as in a container.
+mqtt_client_id: null
+# A private CA's certificate. null trusts the system's.
+mqtt_ca_file: null
+# A client certificate.
+mqtt_cert_file: null
+# Its key, unless that is in the same file.
+mqtt_key_file: null
+# For how many real minutes collect runs, or 0 for until it is stopped.
+collect_minutes: 10
+# true asks a Sparkplug node for its birth when its data come without one, or after a gap.
+sparkplug_rebirth: false
+# From one refresh of watch to the next, and of an open page.
+watch_seconds: 60
+# The broker of your own that publish sends to.
+publish_url: null
+# What it sends: a capture's path, example, simulator or cycler.
+publish_from: example
+# Times the pace at which that was collected, or 0 for as fast as possible.
+publish_speed: 1
+
+## Simulators
+
+# The capture to write. A name that ends in .gz is compressed.
+simulate_to: raw/stream-simulated.ndjson
+# The length of the plant's run.
+simulate_hours: 24
+# The seed of all that is simulated or injected.
+simulate_seed: 1
+# false gives a quiet plant.
+simulate_disturbances: true
+# How many battery channels are simulated.
+cycler_channels: 2
+# Records a second from each.
+cycler_rate_hz: 0.05
+# The length of their test.
+cycler_minutes: 560
+
+## Storage and the report
+
+# s3://bucket/prefix, to take the input from an object store and copy the results there.
+storage_url: null
+# The last line of REPORT.md.
+ai_disclosure: Tagmill's code and report wording were written with generative AI; every figure is computed from the capture.

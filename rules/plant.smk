@@ -368,6 +368,7 @@ rule disturbances:
         tags="results/disturbance_tags.csv",
         summary="results/disturbances.json",
         scores="processed/scores.parquet",
+        expected="processed/expected.parquet",
     log:
         "processed/logs/disturbances.log",
     conda:
@@ -469,7 +470,7 @@ rule report:
 
 
 rule page:
-    """The findings as charts, in one file that opens offline."""
+    """The findings, the trends and the review, in one file that opens offline."""
     input:
         contract=rules.kinds.output.contract,
         exports=rules.contract.output.exports,
@@ -488,8 +489,12 @@ rule page:
         review=rules.review.output.review,
         overall=rules.review.output.overall,
         health=rules.review.output.health,
+        expected=rules.disturbances.output.expected,
+        filled=rules.grid.output.summary,
+        summary=rules.review.output.summary,
+        states=rules.review.output.states,
         template=ROOT / "scripts/plant/report/templates/report.html.j2",
-        parts=[*PAGE_FRAME, *(ROOT / f"scripts/plant/report/templates/{name}.js" for name in ("report", "live"))],
+        parts=[*PAGE_FRAME, *sorted(ROOT.glob("scripts/plant/report/templates/page/*"))],
     output:
         # It stays until the next replaces it, since a browser may load it at any moment.
         page=update(report("results/report.html", category="Plant")),
@@ -501,7 +506,7 @@ rule page:
     resources:
         mem_mb=2500,
     params:
-        settings=settings.pick("window_minutes", "watch_seconds") | {"example": plan.example},
+        settings=settings.pick("window_minutes", "watch_seconds", "quiet_period") | {"example": plan.example},
         code=code("plant.report.page"),
     script:
         "../scripts/plant/report/page.py"

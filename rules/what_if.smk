@@ -80,6 +80,7 @@ rule sweep:
     """Build each combination of the swept settings with the rules above, and compare them."""
     input:
         needs.setting("sweep", "'sweep={window_minutes: [15, 30, 60]}'"),
+        contract=rules.kinds.output.contract,
         grid=variants.each(rules.grid.output.summary),
         windows=variants.each(rules.windows.output.windows),
         episodes=variants.each(rules.disturbances.output.episodes),
@@ -97,6 +98,7 @@ rule sweep:
         ENVIRONMENT
     params:
         combinations=variants.combinations,
+        settings=settings.pick("timezone"),
         code=code("plant.what_if.sweep"),
     script:
         "../scripts/plant/what_if/sweep.py"

@@ -5,18 +5,17 @@ from pathlib import Path
 
 import polars as pl
 
+from scripts.conditions import page
 from scripts.conditions.engines import CONDITION
 from scripts.conditions.notes import Defect, Loaded, Stage
 from scripts.errors import Refusal
 from scripts.formats.files import write_csv
 from scripts.formats.records import read_json, write_text
 from scripts.formats.sheets import content, sheets
-from scripts.reporting.charts import Chart, Spec, numbers, plain, write_page
+from scripts.reporting.charts import write_page
 from scripts.workflow.job import Job, run
 
 MAX_CELLS = 1_000_000
-COLOUR_LIMIT = 6
-LEADING = 3
 
 
 def spelt(labels: pl.Expr) -> pl.Expr:
@@ -36,6 +35,20 @@ def read_names(path: Path) -> dict[str, str]:
                 if len(cells) > max(label, name)
             }
     raise Refusal(f"{path} has no header with `condition` and `name`. Add one.")
+
+
+def read_sensors(path: Path) -> dict[str, page.Sensor]:
+    """By their names in lower case."""
+    rows = [[cell.strip() for cell in cells] for cells in sheets(content(path))[0].rows["cells"].to_list()]
+    for place, cells in enumerate(rows):
+        header = ["sensor" if cell.lower() == "tag" else cell.lower() for cell in cells]
+        if "sensor" in header and {"description", "unit"} & set(header):
+            entries = (dict(zip(header, row, strict=False)) for row in rows[place + 1 :])
+            found = (
+                page.Sensor(*(entry.get(name, "") for name in ("sensor", "description", "unit"))) for entry in entries
+            )
+            return {sensor.name.lower(): sensor for sensor in found}
+    raise Refusal(f"{path} has no header with `sensor`, and `description` or `unit`. Add one.")
 
 
 def described(table: pl.DataFrame, names: dict[str, str], normal: str) -> pl.DataFrame:
@@ -80,49 +93,6 @@ def ranking(table: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def page(table: pl.DataFrame) -> dict[str, object]:
-    """The template's variables that come from the means."""
-    parts, names = (
-        table.partition_by("condition", maintain_order=True),
-        table["sensor"].unique(maintain_order=True).to_list(),
-    )
-    labels = [": ".join(filter(None, part.select("condition", "name").row(0))) for part in parts]
-    shifts = [numbers(part["shift_in_normal_sd"]) for part in parts]
-    heat: Spec = {
-        "type": "heatmap",
-        "x": list(map(plain, names)),
-        "y": list(map(plain, labels)),
-        "z": shifts,
-        "colorscale": [[0, "#1f5fa2"], [0.5, "#f7f7f7"], [1, "#b2182b"]],
-        "colorbar": {"title": {"text": "SD"}, "thickness": 12},
-        "hovertemplate": "%{y}<br>%{x}: %{z:.2f} SD<extra></extra>",
-        **{"zmin": -COLOUR_LIMIT, "zmax": COLOUR_LIMIT, "xgap": 1, "ygap": 1},
-    }
-    small = {"type": "category", "tickfont": {"size": 10}, "showgrid": False}
-    layout: Spec = {
-        "height": 150 + 20 * min(len(parts), 60),
-        "xaxis": small | {"tickangle": -90},
-        "yaxis": small | {"autorange": "reversed"},
-    }
-    leading = ranking(table).filter(pl.col("rank") <= LEADING).drop_nulls("shift_in_normal_sd")
-    note = (
-        f"In standard deviations of normal operation's measured cells. Colours stop at ±{COLOUR_LIMIT}. "
-        f"A fault that only makes a sensor swing leaves its mean alone."
-    )
-    return {
-        "labels": labels,
-        "has_normal": table["is_normal"].any(),
-        "heat": Chart("How far each mean moved from normal", [heat], layout, note),
-        "leading": [part.to_dicts() for part in leading.partition_by("condition", maintain_order=True)],
-        "figures": {
-            "sensors": names,
-            "spread": numbers(parts[0]["normal_sd"]),
-            "means": [part["mean"].to_list() for part in parts],
-            "filled": [numbers(part["filled_share"]) for part in parts],
-        },
-    }
-
-
 def main(job: Job) -> None:
     settings, table = job.params.settings, pl.read_parquet(job.input.table)
     if len(table) > MAX_CELLS:
@@ -150,8 +120,9 @@ def main(job: Job) -> None:
     )
     plans = (f"STAGE {name}\n\n{stage.plan}" for name, stage in stages.items())
     write_text("\n".join(plans), job.output.plan)
+    sensors = {name: sensor for path in job.input.sensors for name, sensor in read_sensors(Path(path)).items()}
     facts = {"settings": settings, "loaded": loaded, "dropped": dropped, "injected": injected}
-    write_page(job.input.template, page(table) | facts, job.output.page)
+    write_page(job.input.template, page.facts(table, sensors) | facts, job.output.page)
 
 
 if __name__ == "__main__":

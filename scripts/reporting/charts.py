@@ -22,7 +22,7 @@ Spec = dict[str, object]
 class Chart:
     title: str
     traces: list[Spec]
-    layout: Spec
+    layout: Spec  # what it has under `narrow` overlays it on a phone
     note: str = ""
     empty: str = "There is nothing to draw here."
 
@@ -36,9 +36,9 @@ def plain(text: str) -> str:
     return html.escape(text, quote=False)
 
 
-def stamps(times: pl.Series) -> list[str]:
-    """Plotly would move a numeric time into the reader's zone. Text it leaves in UTC."""
-    return times.dt.to_string("%Y-%m-%d %H:%M:%S%.3f").str.strip_suffix(".000").to_list()
+def stamps(times: pl.Series, zone: str) -> list[str]:
+    """As the zone's clocks showed them, in text. Plotly would move a numeric time into the reader's zone."""
+    return times.dt.convert_time_zone(zone).dt.to_string("%Y-%m-%d %H:%M:%S%.3f").str.strip_suffix(".000").to_list()
 
 
 def numbers(values: pl.Series, digits: int = 7) -> list[float | None]:

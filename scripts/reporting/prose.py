@@ -1,5 +1,6 @@
 """Numbers, times and users' text as they should read in a report."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -10,6 +11,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from scripts.units import MINUTES_PER_DAY, MINUTES_PER_HOUR, SECONDS_PER_MINUTE
 
 MAX_TEXT = 80
+LEAST_DIGITS, MOST_DIGITS = 3, 9
+NOISE = 1e-5
 
 
 def markdown(text: str, limit: int | None = MAX_TEXT) -> str:
@@ -24,6 +27,24 @@ def number(value: float, digits: int = 3) -> str:
     """With thousands separators, and for a fraction at least `digits` significant digits."""
     text = f"{value:,.0f}" if value == int(value) or abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
     return text.replace("-", "−", 1) if value < 0 else text
+
+
+def told_apart(*values: float) -> list[str]:
+    """With digits enough to show the difference of the first two to one part in ten."""
+    largest, difference = max(map(abs, values)), abs(values[0] - values[1])
+    digits = math.ceil(math.log10(largest / difference)) + 2 if difference else LEAST_DIGITS
+    digits = min(max(digits, LEAST_DIGITS), MOST_DIGITS)
+    decimals = digits - 1 - math.floor(math.log10(largest)) if largest else 0
+    # One that is small beside the others keeps two digits of its own, lest 0.2 read as a stop.
+    return [
+        number(
+            float(f"{value:.2g}")
+            if NOISE * largest < abs(value) < largest / 20
+            else round(value, max(decimals, 0)) + 0.0,
+            digits,
+        )
+        for value in values
+    ]
 
 
 def count(amount: int, noun: str, plural: str = "") -> str:
@@ -73,7 +94,8 @@ def render(template: str | Path, facts: Mapping[str, object]) -> str:
         keep_trailing_newline=True,
     )
     environment.filters |= {
-        function.__name__: function for function in (markdown, number, count, share, duration, moment, listed)
+        function.__name__: function
+        for function in (markdown, number, told_apart, count, share, duration, moment, listed)
     }
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment.get_template(path.name).render(facts)

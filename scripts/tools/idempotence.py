@@ -15,7 +15,10 @@ from scripts.workflow.job import Job, run
 from scripts.workflow.journal import remark
 from scripts.workflow.nested import build_in
 
-FILE_SETTINGS = ("conditions_names",)
+FILE_SETTINGS = (
+    "conditions_names",
+    "conditions_sensors",
+)
 
 
 def compare(files: list[str], first: Path, second: Path) -> pl.DataFrame:

@@ -9,7 +9,8 @@ from scripts.reporting.prose import listed
 from scripts.workflow.folders import ROOT
 from scripts.workflow.inventory import role_of
 from scripts.workflow.rebuilds import provenance
-from scripts.workflow.settings import BatteryFile, Settings
+from scripts.workflow.setting_types import BatteryFile
+from scripts.workflow.settings import Settings
 
 SHOWN = 3
 SHOWN_CHARACTERS = 40

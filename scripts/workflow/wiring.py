@@ -12,7 +12,7 @@ from scripts.errors import Refusal
 from scripts.formats.captures import DECODERS
 from scripts.workflow.inventory import RawFile
 from scripts.workflow.plan import Pipeline, Plan
-from scripts.workflow.settings import BatteryCell
+from scripts.workflow.setting_types import BatteryCell
 from scripts.workflow.terminal import short_errors
 
 Wildcards = Any

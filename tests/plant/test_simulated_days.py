@@ -1,4 +1,4 @@
-"""The residual detector's figures in docs/disturbances.md, on the 60 simulator days that are quoted there.
+"""The residual detector's figures in docs/detector.md, on the 60 simulator days that are quoted there.
 
 The simulator needs a C compiler and some minutes, so its days are kept, rounded. To make them again:
 

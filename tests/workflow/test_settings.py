@@ -1,19 +1,19 @@
-import re
 from datetime import date
 
 import pytest
 import yaml
 
 from scripts.errors import Refusal
+from scripts.tools.describe_settings import described
 from scripts.workflow.settings import Settings, load
 from tests.folder import ROOT
 
 
-def test_config_model_and_docs_list_the_same_settings():
-    text = (ROOT / "config.yaml").read_text()
-    assert list(yaml.safe_load(text)) == list(Settings.model_fields) == re.findall(r"^(\w+):.*  # ", text, re.MULTILINE)
-    documented = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/settings.md").read_text(), re.MULTILINE)
-    assert documented == list(Settings.model_fields)
+def test_config_yaml_and_the_settings_page_say_what_the_model_says():
+    """Run `python -m scripts.tools.describe_settings` to mend a failure."""
+    assert all(field.description for field in Settings.model_fields.values())
+    assert list(yaml.safe_load((ROOT / "config.yaml").read_text())) == list(Settings.model_fields)
+    assert {path: path.read_text() for path in described()} == described()
 
 
 @pytest.mark.parametrize(

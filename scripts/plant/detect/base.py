@@ -1,7 +1,7 @@
 """What every detector is given, and what it gives back."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -49,6 +49,8 @@ class Mover:
     quiet_sd: float | None = None
     on_its_own: bool = True  # and not only against other tags, of which any may be the one that is off
     has_stopped: bool = False  # it fell to where it idles
+    # (row, what was expected there), where the model expected more than one level. NaN is a break.
+    course: tuple[tuple[int, float], ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from scripts.formats.files import UTC_TIME, write_csv
+from scripts.formats.files import UTC_TIME, write_csv, write_parquet
 from scripts.formats.parquet import PART_ROWS, parts_to
 from scripts.formats.records import write_json
 from scripts.plant.detect.choice import Choice
-from scripts.plant.detect.episodes import EPISODES, MOVERS, SHOWN_TAGS, EpisodeRow, MoverRow
+from scripts.plant.detect.episodes import EPISODES, EXPECTED, MOVERS, SHOWN_TAGS, EpisodeRow, MoverRow
 from scripts.plant.detect.fitting import Fitter, Memory
 from scripts.plant.detect.modes import are_modes
 from scripts.plant.detect.options import Search
@@ -112,6 +112,18 @@ def tables(
     return episodes, movers
 
 
+def expectations(upsets: Sequence[Upset], tags: Sequence[Column], settings: Search) -> pl.DataFrame:
+    """What was expected of each episode's leading tags, as the points of a line. Null is a break in it."""
+    rows = []
+    for episode, upset in zip(ids_of(upsets), upsets, strict=True):
+        for mover in upset.movers[:SHOWN_TAGS] if settings.reviews(upset.span) else ():
+            part = upset.segment
+            course = [(part.start_us + row * part.interval_us, value) for row, value in mover.course]
+            points = course if len(course) > 1 else [(edge, mover.expected) for edge in upset.span]
+            rows += [(episode, tags[mover.index].name, local(time, "UTC"), value) for time, value in points]
+    return pl.DataFrame(rows, EXPECTED, orient="row").with_columns(pl.col("expected").fill_nan(None).round_sig_figs(7))
+
+
 def scores(part: SegmentRow, found: Found | None) -> Iterator[pl.DataFrame]:
     """A row for each of the segment's."""
     detection = found.detection if found else None
@@ -206,6 +218,7 @@ def main(job: Job) -> None:
     searched = segments if watched.tags else []
     write_csv(pl.DataFrame(map(astuple, episodes), EPISODES, orient="row"), job.output.episodes)
     write_csv(pl.DataFrame(map(astuple, movers), MOVERS, orient="row"), job.output.tags)
+    write_parquet(expectations(kept, watched.tags, settings), job.output.expected)
     write_json(
         findings(pl.scan_parquet(job.output.scores), searched, episodes, spells, choice, settings),
         job.output.summary,

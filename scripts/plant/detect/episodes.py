@@ -64,6 +64,7 @@ MOVERS = pl.Schema(
     | dict.fromkeys(["size_in_quiet_sd", "expected", "seen"], pl.Float64())
     | {"what": pl.String()}
 )
+EXPECTED = pl.Schema({"episode": pl.String(), "tag": pl.String(), "event_time": UTC_TIME, "expected": pl.Float64()})
 
 
 def read_episodes(path: str) -> pl.DataFrame:

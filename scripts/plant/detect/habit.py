@@ -12,7 +12,7 @@ from scripts.plant.detect.base import GROUP_TAGS, MAX_MOVERS, Detection, Episode
 from scripts.plant.detect.fitting import Fitter
 from scripts.plant.detect.habit_model import Oddities, Sign, examine
 from scripts.plant.detect.weeks import Weeks, Window
-from scripts.plant.model.arrays import Floats, Mask
+from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.segments import SegmentRow
 from scripts.workflow import journal
 
@@ -20,6 +20,7 @@ MOST_STATES = 16
 GOES_ON, GAP_ROWS = 0.75, 10  # an episode lasts while this share of the bar is passed, over gaps of so many rows
 MANY_TAGS, STRICTER = 16, 0.1  # with more tags the bar rises by this for each time that their number grows e-fold
 LONGER = 1.5
+COURSE_POINTS = 150
 OWN_SIGNS = (Sign.SUDDEN, Sign.BRIEF, Sign.LEVEL, Sign.RESTLESS, Sign.STUCK)
 
 
@@ -62,7 +63,8 @@ class Judged:
         for start, end in self._stretches(first, len(score)):
             first_row, end_row = np.searchsorted(slots, [first + start, first + end]).tolist()
             confidence, quiet[start:end] = confidence_of(np.nanmax(score[start:end])), False
-            movers = _movers(self._near(first + start, first + end), self.bar)
+            cells = self._near(first + start, first + end)
+            movers = tuple(replace(each, course=_course(cells, each.index, slots)) for each in _movers(cells, self.bar))
             recovered = bool(end <= last_judged)
             episodes.append(Episode(first_row, end_row, recovered, confidence, movers, is_against_habit=True))
         return Detection(episodes, score[slots - first].round(3), threshold=1.0, quiet=quiet[slots - first])
@@ -105,6 +107,16 @@ def judge(weeks: Weeks, habitual: Mask, bar: float, fitter: Fitter) -> Judged:
     cells = Oddities(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Oddities)))
     stricter = 1 + STRICTER * math.log(max(len(watched) / MANY_TAGS, 1))
     return Judged(weeks, bar * stricter, scores, cells.taken(np.argsort(cells.row, kind="stable")))
+
+
+def _course(cells: Oddities, tag: int, slots: Ints) -> tuple[tuple[int, float], ...]:
+    """What was expected of a tag while it was odd, by the segment's rows."""
+    own = np.flatnonzero(cells.tag == tag)
+    stride = len(own) // COURSE_POINTS + 1
+    rows, expected = cells.row[own[::stride]], cells.expected[own[::stride]]
+    breaks = np.flatnonzero(np.diff(rows) > GAP_ROWS * stride) + 1
+    rows, expected = np.insert(rows, breaks, rows[breaks - 1]), np.insert(expected, breaks, np.nan)
+    return tuple(zip(np.searchsorted(slots, rows).tolist(), expected.tolist(), strict=True))
 
 
 def _movers(cells: Oddities, bar: float) -> tuple[Mover, ...]:

@@ -1,4 +1,4 @@
-"""Judge one week of some tags against their own habits. The method is in docs/disturbances.md.
+"""Judge one week of some tags against their own habits. The method is in docs/detector.md.
 
 Each sign sets what was seen against what was expected. Its miss is odd where it is several times what it reaches on an
 ordinary day. So nothing is assumed of the noise, and whatever happens on most days is usual.

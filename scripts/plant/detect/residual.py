@@ -1,4 +1,4 @@
-"""Disturbances as what a model of the quiet plant fails to predict. The method is in docs/disturbances.md.
+"""Disturbances as what a model of the quiet plant fails to predict. The method is in docs/detector.md.
 
 A segment is cut into blocks of rows and groups of tags, each with a model of its own, which keeps time linear in both.
 quiet_model.py gives the signs that each of them shows, and onsets.py reads episodes from the signs of all together.

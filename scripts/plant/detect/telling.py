@@ -1,14 +1,11 @@
 """An upset in an engineer's words: what was seen against what was expected, and what it looks like."""
 
-import math
 from collections.abc import Sequence
 
 from scripts.plant.detect.base import Mover
-from scripts.reporting.prose import number
+from scripts.reporting.prose import LEAST_DIGITS, number, told_apart
 
 PROCESS, ONE_SENSOR, EITHER = "the process", "one sensor", "the process or its sensor"
-LEAST_DIGITS, MOST_DIGITS = 3, 9
-NOISE = 1e-5
 
 
 def seen_against_expected(mover: Mover, unit: str) -> str:
@@ -17,9 +14,9 @@ def seen_against_expected(mover: Mover, unit: str) -> str:
     if mover.change == "stuck":
         return f"stood still at {number(mover.seen, LEAST_DIGITS + 1)}{unit}, where it usually varies"
     if mover.change == "swung":
-        lowest, highest, expected = _told_apart(mover.lowest, mover.highest, mover.expected)
+        lowest, highest, expected = told_apart(mover.lowest, mover.highest, mover.expected)
         return f"swung between {lowest} and {highest}{unit}, where about {expected} was expected"
-    expected, seen = _told_apart(mover.expected, mover.seen)
+    expected, seen = told_apart(mover.expected, mover.seen)
     if not (mover.on_its_own or mover.has_stopped):  # it may not have moved at all
         side = "above" if mover.seen > mover.expected else "below"
         return f"was at {seen}{unit}, {side} the {expected} expected under like conditions"
@@ -33,21 +30,3 @@ def looks_like(movers: Sequence[Mover], varying_tags: int) -> str:
         return PROCESS
     has_company = sum(mover.on_its_own for mover in movers) > 1
     return ONE_SENSOR if not has_company and (varying_tags > 1 or movers[0].change == "stuck") else EITHER
-
-
-def _told_apart(*values: float) -> list[str]:
-    """With digits enough to show the difference of the first two to one part in ten."""
-    largest, difference = max(map(abs, values)), abs(values[0] - values[1])
-    digits = math.ceil(math.log10(largest / difference)) + 2 if difference else LEAST_DIGITS
-    digits = min(max(digits, LEAST_DIGITS), MOST_DIGITS)
-    decimals = digits - 1 - math.floor(math.log10(largest)) if largest else 0
-    # One that is small beside the others keeps two digits of its own, lest 0.2 read as a stop.
-    return [
-        number(
-            float(f"{value:.2g}")
-            if NOISE * largest < abs(value) < largest / 20
-            else round(value, max(decimals, 0)) + 0.0,
-            digits,
-        )
-        for value in values
-    ]

@@ -1,5 +1,6 @@
 """The JSON files and small tables under results/, which docs/outputs.md describes. Fields are in the files' order."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -106,6 +107,11 @@ class GridSummary:
     @property
     def filled(self) -> int:
         return sum(self.empty_before_fill.values()) - self.left_empty
+
+    @property
+    def filled_by_any_cause(self) -> list[tuple[str, int]]:
+        """The commonest first."""
+        return sum(map(Counter, self.filled_by_cause.values()), Counter[str]()).most_common()
 
 
 Verdict = Literal["found", "none found", "too short to tell"]

@@ -1,8 +1,9 @@
-"""Gather what report.html shows. Its charts are in figures.py, and its wording in templates/report.html.j2."""
+"""Gather what report.html shows. Its charts are in figures.py, and its wording in templates/."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime, timedelta
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
@@ -11,36 +12,39 @@ from scripts.formats.ahead import ahead
 from scripts.formats.files import read_csv
 from scripts.formats.parquet import Parts
 from scripts.formats.records import read_json
-from scripts.plant.detect.episodes import read_episodes, read_movers, strongest
+from scripts.plant.detect.episodes import Shown, read_episodes, read_movers, strongest
 from scripts.plant.model.arrays import microseconds
 from scripts.plant.model.contract import Column, Contract
 from scripts.plant.model.grid_file import GridFile
 from scripts.plant.model.lateness import Spread
+from scripts.plant.model.local_time import wall_us
 from scripts.plant.model.read_as import read_exports
 from scripts.plant.model.segments import SegmentRow, each_segment
-from scripts.plant.model.summaries import Counts, Findings, Review, Watermark, read_attention
+from scripts.plant.model.summaries import Allowance, Counts, Findings, GridSummary, Review, Watermark, read_attention
 from scripts.plant.model.tidy import timed_arrivals
 from scripts.plant.report import figures, trends
+from scripts.plant.report.answers import by_period, standing, tag_figures
 from scripts.plant.tables.spine import Spine
 from scripts.reporting.charts import Chart, write_page
-from scripts.units import MILLISECOND, MINUTE
+from scripts.units import DAY, MILLISECOND, MINUTE
 from scripts.workflow.job import Job, run
 
 LISTED_EPISODES = 200
 LISTED_SEGMENTS = 200
 LISTED_TAGS = 200
+OPENING_TAGS = 3
 ARRIVAL_COLUMNS = ["event_time", "readings", "line", "received_plant", "is_historical", "lateness_min"]
+LATEST = {"the last hour": timedelta(hours=1), "the last day": timedelta(days=1), "the last week": timedelta(weeks=1)}
 SPARSE = 0.3  # of the whole period in segments, below which the page opens on the longest
 
 
 @dataclass(frozen=True)
 class View:
-    """A range of time to choose from."""
+    """A range of time to choose from. The page opens on the first."""
 
     name: str
     start: datetime
     end: datetime
-    first: bool = True  # the page opens on it
 
 
 def moved_first(plant: Contract, movers: pl.DataFrame) -> list[Column]:
@@ -48,20 +52,31 @@ def moved_first(plant: Contract, movers: pl.DataFrame) -> list[Column]:
     return sorted(plant.tags, key=lambda tag: -weight.get(tag.name, 0))
 
 
-def views(segments: Sequence[SegmentRow]) -> list[View]:
+def views(segments: Sequence[SegmentRow], review: Review) -> list[View]:
     start, end = segments[0].start, max(part.end for part in segments)
-    if len(segments) == 1:
-        return [View("everything", start, end)]
-    longest = sorted(segments, key=lambda part: -part.rows)[:LISTED_SEGMENTS]
-    sparse = sum((part.end - part.start for part in segments), timedelta()) < SPARSE * (end - start)
-    return [View("everything", start, end, first=not sparse)] + [
-        View(f"segment {part.segment}", part.start, part.end, first=sparse and part is longest[0])
-        for part in sorted(longest, key=lambda part: part.segment)
-    ]
+    longest = sorted(segments, key=lambda part: -part.rows)[:LISTED_SEGMENTS] if len(segments) > 1 else []
+    is_sparse = bool(longest) and sum((part.end - part.start for part in segments), timedelta()) < SPARSE * (
+        end - start
+    )
+    period = [View("the period under review", review.start, review.end)] if review.is_period_set else []
+    latest = [View(name, end - length, end) for name, length in LATEST.items() if end - start > 1.5 * length]
+    stretches = {part.segment: View(f"stretch {part.segment + 1} of data", part.start, part.end) for part in longest}
+    first = period or ([stretches.pop(longest[0].segment)] if is_sparse else [])
+    return [*first, View("everything", start, end), *latest, *(stretches[number] for number in sorted(stretches))]
 
 
-def arrival_charts(job: Job, plant: Contract) -> list[Chart]:
-    recommended = read_json(job.input.lateness, Watermark).recommended
+def offsets(segments: Sequence[SegmentRow], zone: str) -> list[tuple[int, int]]:
+    """From when the zone's clocks are how far ahead of UTC, both in ms. Clocks change on a quarter of an hour."""
+    days = np.unique(
+        np.concatenate([np.arange(part.start_us // DAY - 1, part.stop_us // DAY + 2) for part in segments])
+    )
+    time_us = (days[:, None] * DAY + np.arange(0, DAY, 15 * MINUTE)).ravel()
+    ahead_us = wall_us(time_us, zone) - time_us
+    changes = np.r_[0, np.flatnonzero(np.diff(ahead_us)) + 1]
+    return [(int(time_us[at]) // MILLISECOND, int(ahead_us[at]) // MILLISECOND) for at in changes]
+
+
+def arrival_charts(job: Job, plant: Contract, recommended: Allowance | None, zone: str) -> list[Chart]:
     if recommended is None:  # an export has no arrival clock
         return []
     arrivals, clocks = timed_arrivals(job.input.arrivals, ARRIVAL_COLUMNS), read_csv(job.input.clocks, text=("tag",))
@@ -72,9 +87,9 @@ def arrival_charts(job: Job, plant: Contract) -> list[Chart]:
     )
     averaged = next(tag for tag in plant.tags if tag.name == clocks["tag"][0])
     return [
-        figures.arrival(messages),
+        figures.arrival(messages, zone),
         figures.completeness(Spread.of_lateness(arrivals), read_csv(job.input.watermark), recommended),
-        *figures.clocks(clocks, averaged, plant.suited.window(job.params.settings["window_minutes"])),
+        *figures.clocks(clocks, averaged, plant.suited.window(job.params.settings["window_minutes"]), zone),
     ]
 
 
@@ -84,53 +99,78 @@ def liveness(job: Job) -> dict[str, float] | None:
     return newest and {"newest": newest, "seconds": job.params.settings["watch_seconds"]}
 
 
-def main(job: Job) -> None:
-    plant, segments = Contract.read(job.input.contract), pl.read_parquet(job.input.segments)
-    grid = GridFile(job.input.grid, plant.tags)
-    episodes, movers = read_episodes(job.input.episodes), read_movers(job.input.movers)
-    listed, tags = strongest(episodes, movers, LISTED_EPISODES), moved_first(plant, movers)
-    review, ranges = read_json(job.input.review, Review), views(each_segment(segments))
-    if review.is_period_set:
-        period = View("the period", review.start.astimezone(UTC), review.end.astimezone(UTC))
-        ranges = [*(replace(view, first=False) for view in ranges), period]
-    most, detailed = trends.cells_for_each(len(tags)), trends.detailed_rows(listed, each_segment(segments))
-    mapped = tags if len(tags) > figures.MAP_TAGS else plant.tags
-    score = figures.score(pl.read_parquet(job.input.scores), episodes)
+def least_available(plant: Contract, overall: pl.DataFrame) -> list[Column]:
+    """Those that the map of cells has room for, in their own order."""
+    places = overall["availability_pct"].fill_null(0).to_frame().with_row_index().sort("availability_pct", "index")
+    return [plant.tags[place] for place in sorted(places["index"].head(figures.MAP_TAGS))]
+
+
+def from_the_grid(
+    job: Job, tags: Sequence[Column], mapped: list[Column], listed: Sequence[Shown], segments: pl.DataFrame, zone: str
+) -> dict[str, object]:
+    """The trends and the map of cells, in one pass."""
+    grid, most = GridFile(job.input.grid, tags), trends.cells_for_each(len(tags))
+    detailed, on_map = trends.detailed_rows(listed, each_segment(segments)), {tag.name for tag in mapped}
+    of_listed = pl.read_parquet(job.input.expected).filter(pl.col("episode").is_in([each.episode for each in listed]))
+    expected = of_listed.partition_by("tag", as_dict=True)
     coverage = figures.Coverage(microseconds(grid.instants()["event_time"]), segments)
     quarantined, packed = Spine(segments).quarantined_rows(Parts(job.input.quarantine)), []
-    on_map = {tag.name for tag in mapped[: figures.MAP_TAGS]}
     for some, columns in ahead(grid.by_tags(tags)):
         for tag in some:
-            packed.append(asdict(trends.trend(columns, tag, most, detailed.get(tag.name, []))))
+            own = trends.trend(columns, tag, most, detailed.get(tag.name, []), expected.get((tag.name,)))
+            packed.append(asdict(own))
             if tag.name in on_map:
                 coverage.add(tag, columns, quarantined.get(tag.name, np.zeros(0, np.int64)))
+    return {
+        "trends": packed,
+        "is_thinned": len(grid) > most,
+        "coverage": figures.coverage(coverage, mapped, len(tags), zone),
+    }
+
+
+def main(job: Job) -> None:
+    plant, segments = Contract.read(job.input.contract), pl.read_parquet(job.input.segments)
+    review, lateness = read_json(job.input.review, Review), read_json(job.input.lateness, Watermark)
+    episodes, movers = read_episodes(job.input.episodes), read_movers(job.input.movers)
+    listed, tags = strongest(episodes, movers, LISTED_EPISODES), moved_first(plant, movers)
+    zone, overall, interval_us = review.timezone, pl.read_parquet(job.input.overall), segments["interval_us"][0]
+    reviewed = tag_figures(plant, overall, job.input.states)
     in_ms = {edge: pl.col(edge).dt.epoch("ms") for edge in ("start", "end")}
+    record = {
+        "segments": segments.select("offset", "rows", **in_ms, interval=pl.col("interval_us") / MILLISECOND).to_dicts(),
+        "spans": episodes.select(**in_ms).rows(),
+        "offsets": offsets(each_segment(segments), zone),
+        "tags": [{"name": tag.name, "label": tag.label, "unit": tag.unit} for tag in tags],
+        "opening": [tag.name for tag in tags[:OPENING_TAGS]],
+        "live": None if job.params.settings["example"] else liveness(job),
+    }
     facts = {
-        "counts": read_json(job.input.counts, Counts),
-        "exports": read_exports(job.input.exports),
-        "detection": read_json(job.input.detection, Findings),
-        "review": review,
-        "attention": read_attention(job.input.health),
-        "overall": list(zip(plant.tags, pl.read_parquet(job.input.overall).head(LISTED_TAGS).to_dicts(), strict=False)),
         "plant": plant,
         "example": job.params.settings["example"],
-        "live": None if job.params.settings["example"] else liveness(job),
-        "start": ranges[0].start,
-        "end": ranges[0].end,
-        "fine": segments["interval_us"][0] < MINUTE,
-        "views": ranges,
+        "has_quiet_period": bool(job.params.settings["quiet_period"]),
+        "zone": ZoneInfo(zone),
+        "fine": interval_us < MINUTE,
+        "has_means": any(tag.is_quicker_than(interval_us) for tag in tags),
+        "counts": read_json(job.input.counts, Counts),
+        "grid": read_json(job.input.filled, GridSummary),
+        "exports": read_exports(job.input.exports),
+        "lateness": lateness,
+        "detection": read_json(job.input.detection, Findings),
         "episodes": listed,
-        "order": {tag.name: index for index, tag in enumerate(tags)},
-        "segments": segments.select("offset", "rows", **in_ms, interval=pl.col("interval_us") / MILLISECOND).to_dicts(),
-        "spans": (np.c_[microseconds(episodes["start"]), microseconds(episodes["end"])] // MILLISECOND).tolist(),
-        "score": score,
-        "trend": figures.trend(
-            thinned=len(grid) > most, merged=any(tag.is_quicker_than(segments["interval_us"][0]) for tag in tags)
-        ),
-        "trends": packed,
-        "charts": [figures.coverage(coverage, mapped), *arrival_charts(job, plant)],
+        "standing": standing(episodes, review, each_segment(segments)),
+        "review": review,
+        "attention": read_attention(job.input.health),
+        "reviewed": reviewed[:LISTED_TAGS],
+        "past_limits": sorted((each for each in reviewed if each.hours_outside), key=lambda each: -each.hours_outside),
+        "periods": by_period(job.input.summary),
+        "views": views(each_segment(segments), review),
+        "record": record,
+        "trend": figures.trend(),
+        "score": figures.score(pl.read_parquet(job.input.scores), episodes, zone),
+        "arrival_charts": arrival_charts(job, plant, lateness.recommended, zone),
     }
-    write_page(job.input.template, facts, job.output.page)
+    drawn = from_the_grid(job, tags, least_available(plant, overall), listed, segments, zone)
+    write_page(job.input.template, facts | drawn, job.output.page)
 
 
 if __name__ == "__main__":

@@ -22,17 +22,17 @@ LEAST_CELLS = 100
 
 @dataclass(frozen=True)
 class Trend:
-    """As report.js unpacks it. The arrays are little-endian, in base64."""
+    """As trends.js unpacks it. The arrays are little-endian, in base64."""
 
-    label: str
-    unit: str
     words: tuple[str, ...]  # of a state, whose values are their places
     is_held: bool
     is_angle: bool
+    limits: tuple[float | None, float | None]
     centre: float  # one of its values, so that a large counter keeps its small steps in 32 bits
     rows: str
     values: str  # less the centre
     filled: str
+    expected: list[tuple[int, float | None]]  # during its episodes, by time in ms. None is a break
 
 
 def cells_for_each(tags: int) -> int:
@@ -52,22 +52,30 @@ def detailed_rows(episodes: Sequence[Shown], segments: Sequence[SegmentRow]) -> 
     return rows
 
 
-def trend(grid: pl.DataFrame, tag: Column, most: int, detailed: list[Ints]) -> Trend:
+def trend(grid: pl.DataFrame, tag: Column, most: int, detailed: list[Ints], expected: pl.DataFrame | None) -> Trend:
     values = grid.get_column(tag.column).to_numpy()
     rows = np.unique(np.concatenate([extremes(values, most), *detailed]))
     centre = float(np.nan_to_num(values[np.isnan(values).argmin()]))
     filled = grid.get_column(tag.filled_column).to_numpy()[rows]
     return Trend(
-        label=tag.label,
-        unit=tag.unit,
         words=tag.words,
         is_held=tag.is_held,
         is_angle=tag.kind is Kind.ANGLE,
+        limits=(tag.low, tag.high),
         centre=centre,
         rows=_packed(rows, "<u4"),
         values=_packed(values[rows] - centre, "<f4"),
         filled=_packed(filled, "u1"),
+        expected=[] if expected is None else _line(expected),
     )
+
+
+def _line(expected: pl.DataFrame) -> list[tuple[int, float | None]]:
+    points: list[tuple[int, float | None]] = []
+    for own in expected.partition_by("episode"):
+        points += own.select(pl.col("event_time").dt.epoch("ms"), "expected").rows()
+        points.append((points[-1][0], None))
+    return points
 
 
 def _packed(values: NDArray[Any], dtype: str) -> str:

@@ -1,116 +1,113 @@
-"""Compare a sweep's combinations, in a table and a plot."""
+"""Compare a sweep's combinations with the first, in a table and on a page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from scripts.formats.files import read_csv, write_csv
 from scripts.formats.records import read_json
-from scripts.plant.model.contract import RESERVED
+from scripts.plant.detect.episodes import read_episodes
+from scripts.plant.model.contract import Contract
 from scripts.plant.model.summaries import Findings, GridSummary, Watermark
+from scripts.plant.what_if.changes import Built, Outcome, changes, largest_shift
 from scripts.reporting.charts import BLUE, ORANGE, Chart, Spec, plain, stamps, write_page
 from scripts.units import SECONDS_PER_MINUTE
 from scripts.workflow.job import Job, run
 from scripts.workflow.journal import remark
 
 BARS = {
-    "episodes": "Disturbances found",
-    "mean_shift_in_sd": "Largest change of a window mean, in SDs, from the first combination with such windows",
+    "mean_shift_in_sd": "Largest change of a window mean, in standard deviations",
     "filled_cells": "Cells filled",
     "empty_cells": "Cells left empty",
-    "windows": "Windows",
-    "recommended_allowance_min": "Recommended allowance, plant minutes",
+    "recommended_allowance_min": "Recommended allowance, minutes",
 }
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """The columns of sweep.csv that follow the swept settings."""
-
-    segments: int
-    filled_cells: int
-    empty_cells: int
-    windows: int
-    complete_windows: int
-    mean_shift_in_sd: float
-    verdict: str
-    episodes: int
-    disturbed_min: float
-    recommended_allowance_min: int | None
-    folder: str
+class Row:
+    name: str
+    outcome: Outcome
+    changes: list[str]
 
 
-def largest_shift(windows: pl.DataFrame, base: pl.DataFrame) -> float:
-    """How far any tag's window mean lies from its value in `base`, in the SD of that tag's window means."""
-    _, rows, base_rows = np.intersect1d(windows["window_start"], base["window_start"], return_indices=True)
-    largest = 0.0
-    for name in (name for name, kind in base.schema.items() if name not in RESERVED and kind.is_numeric()):
-        own, other = (table.get_column(name).alias("mean").cast(pl.Float64) for table in (windows, base))
-        spread, shift = other.std(), (own.gather(rows) - other.gather(base_rows)).abs().max()
-        if isinstance(spread, float) and isinstance(shift, float) and other.n_unique() > 1 and spread > 0:
-            largest = max(largest, round(shift / spread, 4))
-    return largest
-
-
-def compare(job: Job, episodes: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    combinations: Sequence[Mapping[str, object]] = job.params.combinations
-    rows, first_with_these_windows = [], dict[object, pl.DataFrame]()
-    for index, combination in enumerate(combinations):
+def each_built(job: Job) -> list[Built]:
+    built, first_with_these_windows = [], dict[object, tuple[int, pl.DataFrame]]()
+    for index, combination in enumerate(job.params.combinations):
         grid, windows = read_json(job.input.grid[index], GridSummary), read_csv(job.input.windows[index])
-        base = first_with_these_windows.setdefault(combination.get("window_minutes"), windows)
+        shift_from, base = first_with_these_windows.setdefault(combination.get("window_minutes"), (index, windows))
         recommended = read_json(job.input.lateness[index], Watermark).recommended
-        spans = episodes[index].select("start", "end").iter_rows()
+        episodes, shift = read_episodes(job.input.episodes[index]), largest_shift(windows, base)
+        spans, folder = episodes.select("start", "end").iter_rows(), Path(job.input.reports[index]).parent
         outcome = Outcome(
             segments=grid.segments,
             filled_cells=grid.filled,
             empty_cells=grid.left_empty,
             windows=len(windows),
             complete_windows=int(windows["complete"].sum()),
-            mean_shift_in_sd=largest_shift(windows, base),
+            mean_shift_in_sd=shift.in_sd,
             verdict=read_json(job.input.detection[index], Findings).verdict,
-            episodes=len(episodes[index]),
+            episodes=len(episodes),
             disturbed_min=sum((end - start).total_seconds() for start, end in spans) / SECONDS_PER_MINUTE,
             recommended_allowance_min=recommended.allowance_plant_min if recommended else None,
-            folder=Path(job.input.reports[index]).parent.as_posix(),
+            folder=folder.as_posix(),
         )
-        rows.append({**combination, **asdict(outcome)})
-    return pl.DataFrame(rows, infer_schema_length=None)
+        built.append(Built(folder.name.replace(",", ", "), outcome, episodes, shift, shift_from))
+    return built
 
 
-def spans_of(name: str, episodes: pl.DataFrame) -> Spec:
-    """A thick line for each episode, with a break after it."""
-    edges = zip(stamps(episodes["start"]), stamps(episodes["end"]), strict=True)
+def spans_of(name: str, episodes: pl.DataFrame, zone: str) -> Spec:
+    """A thick line for each episode, with a break after it. Its ends are marked, lest a short one vanish."""
+    edges = zip(stamps(episodes["start"], zone), stamps(episodes["end"], zone), strict=True)
     times = [time for start, end in edges for time in (start, end, None)]
-    line = {"width": 14, "color": ORANGE}
-    return {"x": times, "y": [name] * len(times), "mode": "lines", "line": line, "hoverinfo": "x"}
-
-
-def charts(table: pl.DataFrame, episodes: Sequence[pl.DataFrame]) -> list[Chart]:
-    names = [plain(Path(folder).name.replace(",", ", ")) for folder in table["folder"]]
-    layout: Spec = {
-        "height": 90 + 26 * len(names),
-        "showlegend": False,
-        "yaxis": {"type": "category", "categoryarray": names, "range": [len(names) - 0.5, -0.5]},
+    line, marker = {"width": 14, "color": ORANGE}, {"symbol": "line-ns-open", "size": 10, "color": ORANGE}
+    return {
+        "x": times,
+        "y": [name] * len(times),
+        "mode": "lines+markers",
+        "line": line,
+        "marker": marker,
+        "hoverinfo": "x",
     }
-    found = []
-    if spans := [spans_of(name, own) for name, own in zip(names, episodes, strict=True) if len(own)]:
-        found.append(Chart("When each combination finds the plant disturbed", spans, layout))
+
+
+def charts(built: Sequence[Built], zone: str) -> list[Chart]:
+    names = [plain(f"{number}. {each.name}") for number, each in enumerate(built, 1)]
+    layout: Spec = {
+        "height": 60 + 26 * len(names),
+        "showlegend": False,
+        "yaxis": {"type": "category", "categoryarray": names, "range": [len(names) - 0.5, -0.5], "fixedrange": True},
+        "narrow": {"yaxis": {"tickvals": names, "ticktext": [name.partition(".")[0] for name in names]}},
+    }
+    spans = [spans_of(name, each.episodes, zone) for name, each in zip(names, built, strict=True) if len(each.episodes)]
+    found = [Chart("When each finds the plant disturbed", spans, layout, empty="None finds a disturbance.")]
     for column, title in BARS.items():
-        values = table[column].to_list()
-        if len(set(values)) > 1 or column == "episodes":
+        values = [getattr(each.outcome, column) for each in built]
+        if len(set(values)) > 1:
             bars: Spec = {"type": "bar", "orientation": "h", "x": values, "y": names, "text": values}
-            found.append(Chart(title, [bars | {"marker": {"color": BLUE}}], layout))
+            found.append(Chart(title, [bars | {"marker": {"color": BLUE}}], layout | {"xaxis": {"fixedrange": True}}))
     return found
 
 
+def weight(row: Row, base: Outcome) -> tuple[float, ...]:
+    """Of its changes: disturbances count most, and then what happens to the means."""
+    own = row.outcome
+    disturbed = abs(own.episodes - base.episodes), abs(own.disturbed_min - base.disturbed_min)
+    return *disturbed, own.mean_shift_in_sd, abs(own.filled_cells - base.filled_cells), len(row.changes)
+
+
 def main(job: Job) -> None:
-    episodes = [read_csv(path) for path in job.input.episodes]
-    table = compare(job, episodes)
-    write_csv(table, job.output.table)
-    write_page(job.input.template, {"charts": charts(table, episodes), "combinations": len(table)}, job.output.page)
+    built, zone = each_built(job), job.params.settings["timezone"]
+    table = [
+        {**settings, **asdict(each.outcome)} for settings, each in zip(job.params.combinations, built, strict=True)
+    ]
+    write_csv(pl.DataFrame(table, infer_schema_length=None), job.output.table)
+    labels = {tag.column: tag.label for tag in Contract.read(job.input.contract).tags}
+    rows = [Row(each.name, each.outcome, changes(each, built[0], labels, zone)) for each in built]
+    most = max(rows, key=lambda row: weight(row, built[0].outcome))
+    facts = {"rows": rows, "most": most, "zone": zone, "charts": charts(built, zone)}
+    write_page(job.input.template, facts, job.output.page)
     remark(f"{len(table)} combinations are compared", job.output.page)
 
 

@@ -9,6 +9,12 @@ const drawn = new Map();  // what each chart was last given
 let dragging = "zoom", printing = false;
 const isNarrow = () => narrow.matches && !printing;
 
+// Dates are text that sorts as they do.
+function hasPoints({x, y, z}, {type, range}) {
+  const isInView = place => type !== "date" || !range || (x[place + 1] ?? x[place]) >= range[0] && (x[place - 1] ?? x[place]) <= range[1];
+  return z ? z.some(row => row.some((value, place) => value !== null && isInView(place))) : y.some((value, place) => value !== null && isInView(place));
+}
+
 function layoutOf(div, colours) {
   const {data, changes, revision} = drawn.get(div), {layout: own, empty} = figures.get(div);
   const layout = {
@@ -19,13 +25,15 @@ function layoutOf(div, colours) {
     // A finger scrolls the page, and the buttons zoom.
     dragmode: touch.matches ? false : dragging, ...(printing ? {width: PRINT_WIDTH} : {}),
   };
+  for (const [name, value] of Object.entries(isNarrow() ? layout.narrow ?? {} : {})) layout[name] = value.constructor === Object ? {...layout[name], ...value} : value;
+  delete layout.narrow;
   for (const axis of new Set(["xaxis", "yaxis", ...Object.keys(layout).filter(name => /^[xy]axis/.test(name))])) {
     layout[axis] = {automargin: true, zeroline: false, gridcolor: colours.grid, ...layout[axis]};
   }
-  if (!data.some(trace => trace.z || trace.y?.some(value => value !== null))) {
-    layout.annotations = [{text: empty, xref: "paper", yref: "paper", x: 0.5, y: 0.5, showarrow: false}];
-    layout.xaxis.visible = layout.yaxis.visible = layout.showlegend = false;
-    layout.height = 90;
+  if (!data.some(trace => hasPoints(trace, layout.xaxis))) {
+    layout.annotations = [...layout.annotations ?? [], {text: empty, xref: "paper", yref: "paper", x: 0.5, y: 0.5, showarrow: false}];
+    // A stretch of time with nothing in it keeps its axis and its tools, so that the reader can move on.
+    if (layout.xaxis.type !== "date") layout.xaxis.visible = layout.yaxis.visible = layout.showlegend = false, layout.height = 90;
   }
   return layout;
 }

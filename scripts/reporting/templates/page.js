@@ -26,20 +26,26 @@ const view = {
     history.replaceState(history.state, "", "#" + state);
     return view.shown = view.render();
   },
-  // `render` sets every control and chart from the URL. A browser puts back its own idea of a form before `pageshow`.
+  // `render` sets every control and chart from the URL. A control needs autocomplete="off", or Back would set it too.
   follow(render) {
     view.render = render;
-    for (const name of ["hashchange", "pageshow"]) addEventListener(name, () => view.shown = render());
+    addEventListener("hashchange", () => view.shown = render());
     return view.shown = render();
   },
 };
+
+function goTo(element) {
+  element.tabIndex = -1;
+  element.focus({preventScroll: true});
+  element.scrollIntoView();
+}
 
 // A link within the page must not replace the view.
 addEventListener("click", event => {
   const link = event.target.closest?.("a[href^='#']");
   if (!link) return;
   event.preventDefault();
-  byId(link.hash.slice(1)).scrollIntoView();
+  goTo(byId(link.hash.slice(1)));
 });
 
 // Names each cell for a narrow screen, and folds the rows past `data-rows` behind a button that says how many there are.
@@ -60,7 +66,7 @@ function arrange(table) {
 }
 
 function fill(table, rows) {
-  const cell = (content, place) => make("td", {className: table.tHead.rows[0].cells[place].dataset.cells ?? ""}, content);
+  const cell = (content, place) => make("td", {className: table.tHead.rows[0].cells[place].dataset.cells ?? ""}, ...[content].flat().filter(Boolean));
   table.tBodies[0].replaceChildren(...rows.map(row => make("tr", {}, ...row.map(cell))));
   arrange(table);
 }

@@ -1,4 +1,4 @@
-// Shows the page's age, and loads it again with the same tag, zoom and place. The older it is, the more seldom.
+// Shows the page's age, and loads it again at the same place. The older it is, the more seldom.
 const opened = Date.now(), ageLine = document.getElementById("age");
 const IDLE_MS = 5000, LONGEST_WAIT_MS = 3600_000, STALE_MS = 3 * (1000 * live.seconds + segments.at(-1).interval) + 30_000;
 let touched = 0;
@@ -12,19 +12,13 @@ function ago(ms) {
 function tick() {
   const now = Date.now(), isStale = now - live.newest > STALE_MS;
   ageLine.textContent = `${isStale ? "Not current. " : ""}This page's newest reading came ${ago(live.newest)}.`;
-  ageLine.style.color = isStale ? "#c0262d" : "";
+  ageLine.classList.toggle("bad", isStale);
   const wait = Math.max(1000 * live.seconds, Math.min((opened - live.newest) / 10, LONGEST_WAIT_MS));
-  if (now - opened < wait || now - touched < IDLE_MS) return setTimeout(tick, 1000);
-  const isZoomed = String(range) !== String(whole());
-  history.replaceState({tag: tagMenu.value, range: isZoomed ? range : null, top: scrollY}, "");
+  if (now - opened < wait || now - touched < IDLE_MS || search.value) return setTimeout(tick, 1000);
+  history.replaceState({top: scrollY}, "");
   location.reload();
 }
 
-if (history.state) {
-  const index = [...tagMenu.options].findIndex(option => option.value === history.state.tag);
-  tag = load(tagMenu.selectedIndex = Math.max(index, 0));
-  await show(history.state.range ?? whole());
-  scrollTo(0, history.state.top);
-}
+if (history.state) scrollTo(0, history.state.top), history.replaceState(null, "");
 for (const name of ["pointerdown", "keydown", "wheel"]) addEventListener(name, () => touched = Date.now(), true);
 tick();

@@ -1,0 +1,117 @@
+"""What the page of labelled runs shows. Its wording is in templates/report.html.j2."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from scripts.conditions.engines import CONDITION
+from scripts.reporting.charts import Chart, Spec, numbers, plain
+
+COLOUR_LIMIT = 6
+LISTED_SENSORS = 5
+# A sensor moved if its mean is this many of normal operation's standard deviations away, and more than chance allows
+# a few rows. It swings if it varies this many times as much.
+MOVED, BEYOND_CHANCE, SWINGS, LEAST_SWINGING_CELLS = 1, 3, 2, 30
+
+
+@dataclass(frozen=True)
+class Sensor:
+    name: str
+    description: str = ""
+    unit: str = ""
+
+    @property
+    def label(self) -> str:
+        return f"{self.description} ({self.name})" if self.description else self.name
+
+
+@dataclass(frozen=True)
+class Move:
+    sensor: Sensor
+    mean: float
+    normal_mean: float
+    shift: float | None  # in normal operation's standard deviations, if it varies there
+    has_shifted: bool
+    swing: float | None
+
+
+def with_moves(table: pl.DataFrame) -> pl.DataFrame:
+    shift, cells = pl.col("shift_in_normal_sd").abs(), pl.col("cells")
+    normal_cells = cells.filter("is_normal").first().over("sensor")
+    chance = BEYOND_CHANCE * (1 / cells + 1 / normal_cells).sqrt()
+    left_a_constant = pl.col("normal_sd").is_null() & (pl.col("mean") != pl.col("normal_mean")) & (normal_cells > 1)
+    has_shifted = ((shift >= pl.max_horizontal(MOVED, chance)) | left_a_constant).fill_null(False)
+    swing = pl.when(pl.min_horizontal(cells, normal_cells) >= LEAST_SWINGING_CELLS).then(
+        pl.col("sd") / pl.col("normal_sd")
+    )
+    return table.with_columns(has_shifted=has_shifted, swing=swing).with_columns(
+        has_moved=pl.col("has_shifted") | (pl.col("swing") >= SWINGS).fill_null(False)
+    )
+
+
+def moves(of_condition: pl.DataFrame, sensors: Mapping[str, Sensor]) -> list[Move]:
+    """The farthest first. One that was constant in normal operation is farther than any."""
+    size = pl.when("has_shifted").then(pl.col("shift_in_normal_sd").abs().fill_null(float("inf"))).otherwise("swing")
+    moved = of_condition.filter("has_moved").sort(size, descending=True, maintain_order=True)
+    columns = ["sensor", "mean", "normal_mean", "shift_in_normal_sd", "has_shifted", "swing"]
+    return [Move(sensors[name], *figures) for name, *figures in moved.select(columns).iter_rows()]
+
+
+def heat_map(parts: list[pl.DataFrame], labels: list[str], sensors: list[Sensor]) -> Chart:
+    """Sensors go down the page, where their descriptions have room."""
+    heat: Spec = {
+        "type": "heatmap",
+        "x": list(map(plain, labels)),
+        "y": [plain(sensor.label) for sensor in sensors],
+        "z": [numbers(part["shift_in_normal_sd"]) for part in parts],
+        "colorscale": [[0, "rgba(47,127,209,1)"], [0.5, "rgba(140,140,140,0.08)"], [1, "rgba(216,67,74,1)"]],
+        "colorbar": {
+            "title": {"text": "SD"},
+            "thickness": 10,
+            "lenmode": "pixels",
+            "len": 150,
+            "y": 1,
+            "yanchor": "top",
+        },
+        "hovertemplate": "%{x}<br>%{y}: %{z:.2f} SD<extra></extra>",
+        **{"transpose": True, "zmin": -COLOUR_LIMIT, "zmax": COLOUR_LIMIT, "xgap": 1, "ygap": 1},
+    }
+    small = {"type": "category", "tickfont": {"size": 10}, "showgrid": False, "fixedrange": True}
+    codes = [plain(part["condition"][0][:20]) for part in parts]
+    layout: Spec = {
+        "height": 170 + 14 * min(len(sensors), 60),
+        "xaxis": small | {"side": "top", "tickvals": heat["x"], "ticktext": codes, "title": {"text": "condition"}},
+        "yaxis": small | {"autorange": "reversed"},
+        "narrow": {"yaxis": {"tickvals": heat["y"], "ticktext": [plain(sensor.name[-14:]) for sensor in sensors]}},
+    }
+    note = f"In standard deviations of normal operation. Red is higher, blue lower, and colours stop at {COLOUR_LIMIT}."
+    return Chart("How far each mean is from normal", [heat], layout, note)
+
+
+def facts(table: pl.DataFrame, known: Mapping[str, Sensor]) -> dict[str, object]:
+    """The template's variables that come from the means. `known` are by their names in lower case."""
+    parts = with_moves(table).sort(CONDITION, maintain_order=True).partition_by("condition", maintain_order=True)
+    described = (known.get(name.lower(), Sensor(name)) for name in parts[0]["sensor"])
+    sensors = {
+        name: Sensor(name, each.description, each.unit)
+        for name, each in zip(parts[0]["sensor"], described, strict=True)
+    }
+    labels = [": ".join(filter(None, part.select("condition", "name").row(0))) for part in parts]
+    return {
+        "labels": labels,
+        "has_normal": table["is_normal"].any(),
+        "heat": heat_map(parts, labels, list(sensors.values())),
+        "moved": {
+            label: moves(part, sensors) for label, part in zip(labels, parts, strict=True) if not part["is_normal"][0]
+        },
+        "listed_sensors": LISTED_SENSORS,
+        "figures": {
+            "conditions": [part["condition"][0] for part in parts],
+            "normal": next((place for place, part in enumerate(parts) if part["is_normal"][0]), 0),
+            "sensors": [[sensor.label, sensor.unit] for sensor in sensors.values()],
+            "spread": numbers(parts[0]["normal_sd"]),
+            "means": [part["mean"].to_list() for part in parts],
+            "filled": [numbers(part["filled_share"]) for part in parts],
+        },
+    }
