@@ -1,5 +1,7 @@
 import os
 import shutil
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -22,37 +24,44 @@ def folder(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def browser():
-    """None without Chromium."""
-    if not (chromium := shutil.which("chromium")):
-        yield None
-        return
+def browser_of():
+    """Starts the system's Chromium or Firefox when it is first asked for, and skips without it."""
     quiet = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+    afresh = {"browser.sessionhistory.max_total_viewers": 0}  # Back loads a page again, as it does in Chromium
+    options = {"chromium": {"args": quiet}, "firefox": {"channel": "moz-firefox", "firefox_user_prefs": afresh}}
+    with ExitStack() as started:
+        playwright = cache(lambda: started.enter_context(sync_playwright()))
+
+        @cache
+        def browser(engine):
+            if not (program := shutil.which(engine) or shutil.which(f"{engine}-esr")):
+                pytest.skip(f"{engine} is not installed")
+            return getattr(playwright(), engine).launch(executable_path=program, **options[engine])
+
+        yield browser
 
 
 @pytest.fixture
-def open_page(browser):
-    """Opens a file, offline and far from UTC. The test fails if the page errs or asks for anything else.
+def open_page(browser_of):
+    """Opens a file, far from UTC. The test fails if the page errs or asks for anything else.
 
-    Without Chromium the call skips. Make it in a subtest, so that the rest of the test still runs.
+    Without the browser the call skips. Make it in a subtest, so that the rest of the test still runs.
     """
-    context, trouble = browser and browser.new_context(offline=True, timezone_id="Asia/Tokyo"), []
+    contexts, trouble = [], []
 
-    def open_file(path):
-        if not context:
-            pytest.skip("chromium is not installed")
-        page = context.new_page()
+    def open_file(path, engine="chromium", **device):
+        device = {"viewport": {"width": 1280, "height": 800}, "offline": engine == "chromium"} | device
+        contexts.append(browser_of(engine).new_context(timezone_id="Asia/Tokyo", **device))
+        page, own = contexts[-1].new_page(), (path.as_uri(), "blob:", "data:", "about:")
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
-        page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
+        page.on("request", lambda request: request.url.startswith(own) or trouble.append(request.url))
         page.goto(path.as_uri())
         page.wait_for_selector("body[data-ready]")
         return page
 
     yield open_file
-    if context:
+    for context in contexts:
         context.close()
     assert trouble == []
 

@@ -32,8 +32,8 @@ Or give them for one run:
 snakemake -c4 --config window_minutes=15 'tag_ranges={level: [0, 120]}'
 ```
 
-The command line wins over your file, and your file over [the defaults](../config.yaml). A table such as `unit_ranges` is
-overlaid row by row. An unknown name or a bad value is refused before any job runs. Minutes and hours
+The command line wins over your file, and your file over [the defaults](../config.yaml). A table such as `unit_ranges`
+is overlaid row by row. An unknown name or a bad value is refused before any job runs. Minutes and hours
 are on the [plant clock](glossary.md) unless they are called real.
 """
 

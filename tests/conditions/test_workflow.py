@@ -16,9 +16,16 @@ def test_the_example_its_injected_defects_and_what_a_setting_rebuilds(folder, op
         page = open_page(folder / "results/conditions/report.html")
         page.select_option("#first", index=3)
         page.select_option("#second", index=4)
-        sensor, first, second, *_ = page.locator("#comparison tr").first.locator("td").all_inner_texts()
-        assert (sensor, [float(first), float(second)]) == (
-            "xmv_10",
+        page.goto("about:blank")
+        page.go_back()
+        page.wait_for_selector("body[data-ready]")
+        assert page.input_value("#first").startswith("4: ")
+        moved = page.locator("#moved tbody tr", has_text="4: reactor").locator("div").all_inner_texts()
+        assert [words.partition(" (")[0] for words in moved] == ["Reactor Cooling Water Flow", "Reactor Temperature"]
+        sensor, unit, first, second, *_ = page.locator("#comparison tbody tr").first.locator("td").all_inner_texts()
+        assert (sensor, unit, [float(first), float(second)]) == (
+            "Reactor Cooling Water Flow (xmv_10)",
+            "%",
             pytest.approx(means["xmv_10"][3:].to_list(), rel=1e-5),
         )
 
@@ -43,10 +50,12 @@ def test_ones_own_columns_and_names(folder, open_page, subtests):
     folder.write("raw/conditions/log.csv", ["state,batch,time,<b>\n", *rows])
     folder.write("names.csv", "Condition;Name\n=<i>;fouled\n")
     columns = "conditions_column: state\nconditions_run_column: batch\nconditions_order_column: time\n"
-    folder.write("config.yaml", columns + "conditions_names: names.csv\n")
+    folder.write("config.yaml", columns + "conditions_names: names.csv\nconditions_sensors: sensors.csv\n")
+    folder.write("sensors.csv", "Our sensors\nTag;Unit;Description\n<B>;bar;<i>Inlet\n")
     folder.build("idempotence")
     assert folder.read("results/conditions/means.csv").rows() == [("=<i>", "fouled", 7), ("Normal", None, 1)]
     assert folder.read("results/conditions/ranking.csv")["shift_in_normal_sd"].to_list() == [6]
     with subtests.test("in a browser"):
-        assert open_page(folder / "results/conditions/report.html").locator("b, i").count() == 0
+        page = open_page(folder / "results/conditions/report.html")
+        assert page.locator("b, i").count() == 0 and "<i>Inlet (<b>) rose from 1 to 7 bar" in page.inner_text("#moved")
     assert "raw/ holds no battery file" in folder.refusal("battery")

@@ -10,7 +10,10 @@ HOSTILE = "</script><img src=x onerror=alert(1)><b>hot</b> %{y}"
 
 def test_the_page(folder, open_page):
     rng = np.random.default_rng(0)
-    tags = [{"name": "calm"}, {"name": "^a.*$", "description": HOSTILE, "unit": "<i>u</i>"}]
+    tags = [
+        {"name": "calm", "analyserIntervalHours": 0.01},
+        {"name": "^a.*$", "description": HOSTILE, "unit": "<i>u</i>"},
+    ]
     lines = [
         sample(minute, **{"calm": rng.normal(), "^a.*$": 1e9 + rng.normal() + 40 * (300 <= minute < 360)})
         for minute in [*range(600), *range(50_000, 50_010)]
@@ -26,23 +29,26 @@ def test_the_page(folder, open_page):
 
     assert page.inner_text("h1") == "1 disturbance found"
     assert page.locator(".chart.js-plotly-plot").count() == 7
-    assert page.locator("#tag option").all_inner_texts() == [HOSTILE, "calm"]
+    assert page.locator(".chip").all_inner_texts() == [f"{HOSTILE} ×", "calm ×"]
+    assert "It need not wait" in page.inner_text("#allowance") and "No sensor needs" in page.inner_text("#attention")
     assert page.locator("img, b, i, .chart a[href]").count() == 0
-    assert "<i>u</i>" in page.locator("#trend .ytitle").text_content()
+    assert f"{HOSTILE}, <i>u</i>" in page.locator("#trend .annotation").first.text_content()
     assert page.locator(".ytick", has_text="</script><img").count() == 1
     assert page.locator("#score .shapelayer path").count() == 1
 
-    # It opens on the longest segment, in UTC, with the one filled cell apart from the measured ones.
+    # It opens on the longest segment, in UTC, with the one filled cell marked. An analyser's line is level.
     assert trend("layout.xaxis.range") == ["2026-03-01 00:00:00.000", "2026-03-01 09:59:00.000"]
     assert trend("data[1].x") == ["2026-03-01 05:10:00.000"]
-    measured = folder.read("processed/tidy.parquet").filter(tag="^a.*$")["value"][:599]
-    np.testing.assert_allclose(trend("data[0].y"), measured, rtol=0, atol=1e-4)
+    cells = folder.read("processed/grid.parquet").get_column("^a.*$")[:600]
+    np.testing.assert_allclose(trend("data[0].y")[:600], cells, rtol=0, atol=1e-4)
+    assert trend("data.filter(each => each.name === 'value').map(each => each.line.shape)") == ["linear", "hv"]
 
-    page.select_option("#tag", "calm")
-    assert max(trend("data[0].y")) < 5
+    page.click("#overall >> text=calm")
+    assert max(filter(None, trend("data[0].y"))) < 5
     page.click("#episodes button")
     assert trend("layout.xaxis.range")[0].startswith("2026-03-01 0") and min(trend("data[0].y")) > 1e8
 
+    page.locator("#score").scroll_into_view_if_needed()
     before, box = trend("layout.xaxis.range"), page.locator("#score .nsewdrag").bounding_box()
     page.mouse.move(box["x"] + 100, box["y"] + 40)
     page.mouse.down()

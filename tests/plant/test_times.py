@@ -133,7 +133,10 @@ def test_the_report_says_how_each_file_was_read_and_where_utc_was_assumed(folder
         in report
     )
     with subtests.test("in a browser"):
-        assert "values from <b>P</b>" in open_page(folder / "results/report.html").inner_text("#exports")
+        page = open_page(folder / "results/report.html")
+        assert "values from <b>P</b>" in page.inner_text("#exports") and "UTC was assumed" in page.inner_text(
+            "#account"
+        )
 
     folder.write("config.yaml", "historian_files: {a.*: {timezone: Europe/Oslo}}")
     assert {job for job in folder.planned() if job.startswith("decode")} == {"decode_export:historian/a.csv"}

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from scripts.errors import Refusal
@@ -30,9 +32,9 @@ def test_a_sweep_shares_what_is_upstream_and_leaves_the_main_results_alone(built
     ]
     assert (table["mean_shift_in_sd"] > 0).to_list() == [False, False, True, True]
     with subtests.test("in a browser"):
-        assert "fill_analyser=interpolate, window_minutes=15" in open_page(built / "results/sweep.html").inner_text(
-            "body"
-        )
+        page = open_page(built / "results/sweep.html")
+        said = r"baseline is .* fill_analyser=hold, window_minutes=15\..* fill_analyser=interpolate.* at 2026-03-01 \d"
+        assert re.search(said, page.inner_text("#verdict")) and "has 14 windows, not 27" in page.inner_text("#changes")
     assert built.planned() == built.planned("sweep", "--config", SWEEP) == set()
 
 

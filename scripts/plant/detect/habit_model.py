@@ -34,6 +34,7 @@ FULL_BAND = 0.05  # likewise, of its highest. It is wider, since a machine at it
 # or else nearly all, as of a tag that is either on or off.
 EXPLAINS, EXPLAINS_WORK, EXPLAINS_ALL = 0.5, 0.55, 0.9
 NEAR = 0.05  # of its range: a value this far from all of its past lies between its modes
+FAR_OUT = 0.25  # of its range, beyond its usual values
 RARELY = 0.05  # that it works where it should idle, if that is to be odd
 KEPT = 0.4  # the least oddness that any sensitivity looks at
 
@@ -160,6 +161,9 @@ class Habits:
         values, is_past = self._values, self._window.is_past
         is_idle, should_idle = (each <= self._lowest + IDLE_BAND * self._range for each in (values, model))
         idles = (is_idle & is_past).sum() >= IDLE_SHARE * len(self._past)
+        # A model that expects the unusual of a tag that is as usual has learnt some other upset.
+        is_far_out = abs(model - model.clip(self._lowest, self._highest)) > FAR_OUT * self._range
+        is_vague = is_vague | (self._is_usual(values) & is_far_out)
         signs, share = {}, explained(values, model, is_past)
         if share >= EXPLAINS:
             signs[Sign.RELATION] = (values - model) * ~is_vague

@@ -116,12 +116,14 @@ def coverage(found: Coverage, shown: list[Column], tag_count: int, zone: str) ->
         for name, (colour, full) in STATES.items()
     ]
     labels = [plain(tag.label if len(tag.label) < 40 else tag.label[:38] + "…") for tag in shown]
+    at_the_left = {"xref": "paper", "x": 0, "xanchor": "left", "showarrow": False, "font": {"size": 10}}
+    over_the_rows = [at_the_left | {"y": row, "text": label} for row, label in enumerate(labels)]
     axis = {"tickvals": list(range(len(shown))), "ticktext": labels, "tickfont": {"size": 10}, "showgrid": False}
     layout = over_time(
         "",
         {**axis, "range": [len(shown) - 0.5, -0.5]},
         height=50 + 14 * max(len(shown), 3),
-        narrow={"yaxis": {"ticklabelposition": "inside", "automargin": False}, "margin": {"l": 4}},
+        narrow={"yaxis": {"showticklabels": False}, "margin": {"l": 20}, "annotations": over_the_rows},
     )
     note = "An analyser is filled between its analyses." if any(tag.analyser for tag in shown) else ""
     if tag_count > len(shown):

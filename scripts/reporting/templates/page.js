@@ -55,9 +55,11 @@ function arrange(table) {
   for (const row of rows) for (const cell of row.cells) cell.dataset.label = heads[cell.cellIndex];
   if (table.nextElementSibling?.matches(".more")) table.nextElementSibling.remove();
   const folds = rows.length > most + 3, isOpen = table.dataset.open === "true";
+  // Rows that have a rank keep their order, and the least of them fold.
+  rows.sort((a, b) => (a.dataset.rank ?? 0) - (b.dataset.rank ?? 0));
   rows.forEach((row, place) => row.classList.toggle("folded", folds && !isOpen && place >= most));
   if (!folds) return;
-  const words = isOpen ? `Show only the first ${most}` : `Show the other ${figure(rows.length - most, 9)} of ${figure(rows.length, 9)}`;
+  const words = isOpen ? `Show only ${most}` : `Show the other ${figure(rows.length - most, 9)} of ${figure(rows.length, 9)}`;
   table.after(make("button", {className: "more", onclick() {
     table.dataset.open = !isOpen;
     arrange(table);

@@ -34,10 +34,12 @@ function outline(points) {
   return kept;
 }
 
-// With the nearest point on each side, so that the line reaches the edges.
+// With the nearest point on each side, so that a line which goes on reaches the edges.
 function within(points, [start, end]) {
   const first = points.findIndex(point => point.time >= start), last = points.findLastIndex(point => point.time <= end);
-  return first < 0 || last < 0 ? [] : points.slice(Math.max(first - 1, 0), last + 2);
+  if (first < 0 || last < 0) return [];
+  const joins = place => points[place]?.stretch === points[place + 1]?.stretch && place >= 0;
+  return points.slice(joins(first - 1) ? first - 1 : first, joins(last) ? last + 2 : last + 1);
 }
 
 const xy = points => ({x: points.map(point => toText(point.time)), y: points.map(point => point.value === null || isNaN(point.value) ? null : point.value)});
