@@ -60,11 +60,13 @@ def moves(of_condition: pl.DataFrame, sensors: Mapping[str, Sensor]) -> list[Mov
 
 def heat_map(parts: list[pl.DataFrame], labels: list[str], sensors: list[Sensor]) -> Chart:
     """Sensors go down the page, where their descriptions have room."""
+    off_a_constant = pl.when("has_shifted").then(COLOUR_LIMIT * (pl.col("mean") - pl.col("normal_mean")).sign())
+    coloured = pl.col("shift_in_normal_sd").fill_null(off_a_constant)
     heat: Spec = {
         "type": "heatmap",
         "x": list(map(plain, labels)),
         "y": [plain(sensor.label) for sensor in sensors],
-        "z": [numbers(part["shift_in_normal_sd"]) for part in parts],
+        "z": [numbers(part.select(coloured).to_series()) for part in parts],
         "colorscale": [[0, "rgba(47,127,209,1)"], [0.5, "rgba(140,140,140,0.08)"], [1, "rgba(216,67,74,1)"]],
         "colorbar": {
             "title": {"text": "SD"},
@@ -86,6 +88,7 @@ def heat_map(parts: list[pl.DataFrame], labels: list[str], sensors: list[Sensor]
         "narrow": {"yaxis": {"tickvals": heat["y"], "ticktext": [plain(sensor.name[-14:]) for sensor in sensors]}},
     }
     note = f"In standard deviations of normal operation. Red is higher, blue lower, and colours stop at {COLOUR_LIMIT}."
+    note += " A sensor that left a constant value is drawn at that limit."
     return Chart("How far each mean is from normal", [heat], layout, note)
 
 

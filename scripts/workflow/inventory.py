@@ -25,6 +25,7 @@ LOOKALIKE = re.compile(r"[^./][^/]*\.(ndjson|jsonl|json)(\.[^/]*)?", re.IGNORECA
 STRAY = re.compile(r"(?!stream-|readme|~\$)[^./][^/]*\.(csv|tsv|xlsx?|parquet)(\.gz)?", re.IGNORECASE)
 TAG_TABLE = re.compile(r"(tags|tag_table)\.(csv|tsv|xlsx?)", re.IGNORECASE)
 CLUTTER = re.compile(r"\..*|~\$.*|__MACOSX|thumbs\.db|desktop\.ini|readme(\..*)?", re.IGNORECASE)
+NAMED_TABLES = ("conditions_names", "conditions_sensors")  # settings
 KINDS_CACHE = STATE / "kinds.json"
 SEARCH_BYTES, SEARCH_THREADS = 2**20, 4
 # An object cannot be looked at before its job fetches it, so it is taken as large. Snakemake watches its date.
@@ -64,7 +65,7 @@ class Inventory:
     unreachable: tuple[str, ...] = ()  # links to nowhere and unreadable folders, where input would be
     compared: tuple[RawFile, ...] = ()  # the captures that `compare_with` names
     compared_is_ours: bool = False
-    names_table_exists: bool = False  # the file that `conditions_names` names
+    missing_tables: tuple[str, ...] = ()  # those of NAMED_TABLES that name no file
 
 
 def role_of(name: str) -> Role | None:
@@ -103,7 +104,9 @@ def survey(settings: Settings, birth_of: BirthOf, stored: Callable[[str], Any]) 
         unreachable=tuple(sorted(unreachable)),
         compared=tuple(compared),
         compared_is_ours=any(Path(file.path).resolve() in ours for file in compared),
-        names_table_exists=Path(settings.conditions_names or "").is_file(),
+        missing_tables=tuple(
+            name for name in NAMED_TABLES if (path := getattr(settings, name)) is not None and not Path(path).is_file()
+        ),
     )
 
 

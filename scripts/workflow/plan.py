@@ -115,10 +115,8 @@ class Plan:
     @cached_property
     def condition_files(self) -> list[RawFile]:
         self._require(self.inputs[Pipeline.CONDITIONS], "labelled runs under raw/conditions/")
-        if self.settings.conditions_names is not None and not self.inventory.names_table_exists:
-            raise Refusal(
-                f"`conditions_names` names {self.settings.conditions_names}, which is not a file. Check the path."
-            )
+        for setting in self.inventory.missing_tables:
+            raise Refusal(f"`{setting}` names {getattr(self.settings, setting)}, which is not a file. Check the path.")
         return self.inputs[Pipeline.CONDITIONS]
 
     @cached_property

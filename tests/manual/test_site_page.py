@@ -30,7 +30,7 @@ def test_it_answers_its_readers_questions(report, open_page):
     page = open_page(report)
     answers = page.inner_text(".answers")
     assert all(
-        words in answers for words in ("Disturbed at the end", "2 not yet explained", "Tank level is stuck", "99.5%")
+        words in answers for words in ("Disturbed at the end", "2 not yet explained", "Tank level: stuck", "99.5%")
     )
     assert page.locator("#attention tbody td").all_inner_texts()[:2] == ["1. Tank level", "stuck"]
     assert "21 cells (0.1%) had no reading" in page.inner_text("#account") and "baseline" in page.inner_text("#meaning")

@@ -33,7 +33,7 @@ def test_the_page(folder, open_page):
     assert "It need not wait" in page.inner_text("#allowance") and "No sensor needs" in page.inner_text("#attention")
     assert page.locator("img, b, i, .chart a[href]").count() == 0
     assert f"{HOSTILE}, <i>u</i>" in page.locator("#trend .annotation").first.text_content()
-    assert page.locator(".ytick", has_text="</script><img").count() == 1
+    assert page.locator(".ytick", has_text="<b>hot</b>").count() == 1
     assert page.locator("#score .shapelayer path").count() == 1
 
     # It opens on the longest segment, in UTC, with the one filled cell marked. An analyser's line is level.
@@ -58,7 +58,11 @@ def test_the_page(folder, open_page):
     assert before[0] < trend("layout.xaxis.range")[0] < trend("layout.xaxis.range")[1] < before[1]
     page.mouse.dblclick(box["x"] + 100, box["y"] + 40, delay=30)
     page.wait_for_timeout(800)
-    assert trend("layout.xaxis.range")[0] == "2026-03-01 00:00:00.000"
+    assert trend("layout.xaxis.range") == ["2026-03-01 00:00:00.000", "2026-04-04 17:29:00.000"]
+
+    # Back undoes the jump to a disturbance.
+    page.evaluate("history.back()")
+    page.wait_for_selector("#chosen", state="hidden")
 
 
 def test_a_thinned_curve_keeps_its_peaks():

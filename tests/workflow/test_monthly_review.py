@@ -65,6 +65,6 @@ def test_a_monthly_review(tmp_path, open_page, subtests):
 
     with subtests.test("the page"):
         page = open_page(folder / "results/report.html")
-        assert "<r>T</r> is stuck" in page.inner_text(".answers")
+        assert "<r>T</r>: stuck" in page.inner_text(".answers")
         page.click("#overall >> text=mode")
         page.wait_for_selector("#trend .ytick >> text=STOP")

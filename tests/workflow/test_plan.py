@@ -16,8 +16,8 @@ def file(name, *kinds, size=1, born=None):
     return RawFile(name, f"raw/{name}", size, kinds=frozenset(kinds), opening_birth=born)
 
 
-def plan(*files, example=False, compared=(), **settings):
-    return Plan(Inventory(files, example, compared=compared), load(settings))
+def plan(*files, example=False, compared=(), missing=(), **settings):
+    return Plan(Inventory(files, example, compared=compared, missing_tables=missing), load(settings))
 
 
 def jobs(made):
@@ -137,7 +137,11 @@ def test_another_collectors_captures_get_jobs_apart_from_ours():
         (plan(file("historian/{a}.csv")), "decode_jobs", "would read {a} as a variable"),
         (plan(file("a.json"), file("stream-a.ndjson"), example=True), "decode_jobs", "raw/a.json is not read"),
         (plan(file("battery/a.csv"), battery_files={"b*": {}}), "battery_files", "matches no file"),
-        (plan(file("conditions/a.csv"), conditions_names="gone.csv"), "condition_files", "which is not a file"),
+        (
+            plan(file("conditions/a.csv"), missing=("conditions_names",), conditions_names="gone.csv"),
+            "condition_files",
+            "which is not a file",
+        ),
         (plan(file("stream-a.ndjson"), compare_with="other"), "compared_jobs", "holds no capture"),
     ],
     ids=range(6),

@@ -49,6 +49,7 @@ class MoverRow:
 @dataclass(frozen=True)
 class Shown(EpisodeRow):
     movers: list[MoverRow]  # its leading ones
+    rank: int  # 0 is the strongest
 
 
 EPISODES = pl.Schema(
@@ -79,7 +80,7 @@ def strongest(episodes: pl.DataFrame, movers: pl.DataFrame, most: int) -> list[S
     """In time order. Those that no note explains come first."""
     order = ["explained", pl.col("confidence").cast(CONFIDENCES), -pl.col("peak_score"), "start"]
     shown = []
-    for episode in episodes.sort(order).head(most).sort("start", "segment").to_dicts():
+    for episode in episodes.sort(order).head(most).with_row_index("rank").sort("start", "segment").to_dicts():
         leading = movers.filter(episode=episode["episode"]).head(SHOWN_TAGS)
         shown.append(Shown(**episode, movers=[MoverRow(*row) for row in leading.iter_rows()]))
     return shown

@@ -1,30 +1,47 @@
 """What the page says in figures: how the plant stands at the record's end, and the review of each tag."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
 
 import polars as pl
 
 from scripts.formats.files import read_csv
 from scripts.plant.model.contract import Column, Contract
-from scripts.plant.model.segments import SegmentRow
 from scripts.plant.model.summaries import Review
 from scripts.reporting.prose import listed, share
+from scripts.units import MINUTES_PER_HOUR
 
 PERIOD_ROWS = 100_000  # of summary.csv that the page carries, months first
 FIGURES = ["mean", "min", "max", "total", "availability_pct"]
 SHOWN_STATES = 3
-NEAR_THE_END = 10  # rows
+NEAR_THE_END = 10  # scores
+NAMED_BY = {"month": "YYYY-MM", "day": "YYYY-MM-DD", "shift": "YYYY-MM-DD"}  # this much of its start
+
+
+class State(StrEnum):
+    NOTHING_UNUSUAL = "nothing unusual"
+    CALM = "calm"
+    DISTURBED = "disturbed"  # an episode had not ended when the review did
+    NOT_BACK = "not back"  # the last one's tags stayed where they went
+    CUT_SHORT = "cut short"  # by a stop or a silence, which lasted
 
 
 @dataclass(frozen=True)
 class Standing:
+    state: State
+    since: datetime | None
+    unjudged_since: datetime | None  # if the review ends in a stop or a silence
     unexplained: int  # episodes that no note explains
     strong: int  # of those, with high confidence
-    running_since: datetime | None  # an episode had not ended when the review did
-    not_back_since: datetime | None  # the last one's tags stayed where they went
-    calm_since: datetime | None
+
+
+@dataclass(frozen=True)
+class Periods:
+    """Months, days or shifts."""
+
+    names: list[str]
+    tags: dict[str, dict[str, object]]  # each of FIGURES in the order of the names, and the total's unit
 
 
 @dataclass(frozen=True)
@@ -43,20 +60,41 @@ class TagFigures:
     states: str | None  # the share of the time in each
 
     @property
+    def has_limits(self) -> bool:
+        return self.hours_low is not None or self.hours_high is not None
+
+    @property
     def hours_outside(self) -> float:
         return (self.hours_low or 0) + (self.hours_high or 0)
 
 
-def standing(episodes: pl.DataFrame, review: Review, segments: Sequence[SegmentRow]) -> Standing:
+def standing(episodes: pl.DataFrame, scores: pl.DataFrame, review: Review) -> Standing:
+    judged = scores.filter(pl.col("score").is_not_null(), pl.col("event_time") < review.end.astimezone(UTC))
+    judged_until = judged.select(pl.max("event_time")).item() or review.end
+    near = NEAR_THE_END * (judged.select(pl.col("event_time").diff().median()).item() or timedelta())
+    unjudged_since = judged_until if judged_until + near < review.end else None
+
+    state, since = State.NOTHING_UNUSUAL, None
+    if len(episodes):
+        since, end, ended_by = episodes.sort("end").select("start", "end", "ended_by").row(-1)
+        if end >= review.end or (ended_by == "end of data" and end + near >= judged_until):
+            state = State.CUT_SHORT if unjudged_since else State.DISTURBED
+        elif ended_by == "becoming usual":
+            state = State.NOT_BACK
+        else:
+            state, since = State.CALM, end
     unexplained = episodes.filter(~pl.col("explained"))
-    counts = len(unexplained), len(unexplained.filter(confidence="high"))
-    if episodes.is_empty():
-        return Standing(*counts, None, None, None)
-    start, end, ended_by = episodes.sort("end").select("start", "end", "ended_by").row(-1)
-    last = max(segments, key=lambda part: part.end)
-    if end >= review.end or (ended_by == "end of data" and end >= last.end - NEAR_THE_END * last.step):
-        return Standing(*counts, start, None, None)
-    return Standing(*counts, None, start, None) if ended_by == "becoming usual" else Standing(*counts, None, None, end)
+    return Standing(state, since, unjudged_since, len(unexplained), len(unexplained.filter(confidence="high")))
+
+
+def sensors_checked(plant: Contract, review: Review) -> int:
+    """A calculated tag is no sensor, and none can be checked without time in which the plant runs and has data."""
+    has_time = review.availability_pct and review.running_hours != 0
+    return sum(not tag.formula for tag in plant.tags) if has_time else 0
+
+
+def minutes_between_campaigns(review: Review) -> int:
+    return round((review.end - review.start) / timedelta(minutes=1) - review.hours * MINUTES_PER_HOUR)
 
 
 def _state_shares(path: str) -> dict[str, str]:
@@ -74,20 +112,20 @@ def tag_figures(plant: Contract, overall: pl.DataFrame, states: str) -> list[Tag
     return [TagFigures(tag, **row, states=shares.get(tag.name)) for tag, row in zip(plant.tags, rows, strict=True)]
 
 
-def by_period(path: str) -> dict[str, dict[str, object]]:
-    """For months, days and shifts, as far as there is room: each one's `name`, and by tag its figures in that order."""
+def by_period(path: str) -> dict[str, Periods]:
+    """For months, days and shifts, as far as there is room."""
     summary = pl.scan_csv(path, infer_schema=False, glob=False)
     sizes, room = dict(summary.group_by("period").len().collect().rows()), PERIOD_ROWS
-    found: dict[str, dict[str, object]] = {}
-    for period, letters in {"month": 7, "day": 10, "shift": 10}.items():
+    found = {}
+    for period, date in NAMED_BY.items():
         if not 0 < sizes.get(period, 0) <= room:
             continue
         room -= sizes[period]
         own = summary.filter(period=period).with_columns(
             pl.col("tag", "shift").str.strip_prefix("'"), pl.col(FIGURES).cast(pl.Float64).round_sig_figs(6)
         )
-        name = pl.concat_str(pl.col("start").str.head(letters), "shift", separator=" ", ignore_nulls=True)
+        name = pl.concat_str(pl.col("start").str.head(len(date)), "shift", separator=" ", ignore_nulls=True)
         by_tag = own.group_by("tag", maintain_order=True).agg(*FIGURES, pl.col("total_unit").max(), name=name).collect()
         tags = {row.pop("tag"): row for row in by_tag.drop("name").iter_rows(named=True)}
-        found[period] = {"names": by_tag["name"][0].to_list(), "tags": tags}
+        found[period] = Periods(by_tag["name"][0].to_list(), tags)
     return found

@@ -115,7 +115,7 @@ def coverage(found: Coverage, shown: list[Column], tag_count: int, zone: str) ->
         }
         for name, (colour, full) in STATES.items()
     ]
-    labels = [plain(tag.label if len(tag.label) < 40 else tag.label[:38] + "…") for tag in shown]
+    labels = [plain(tag.label if len(tag.label) < 40 else "…" + tag.label[-38:]) for tag in shown]
     at_the_left = {"xref": "paper", "x": 0, "xanchor": "left", "showarrow": False, "font": {"size": 10}}
     over_the_rows = [at_the_left | {"y": row, "text": label} for row, label in enumerate(labels)]
     axis = {"tickvals": list(range(len(shown))), "ticktext": labels, "tickfont": {"size": 10}, "showgrid": False}
@@ -127,7 +127,7 @@ def coverage(found: Coverage, shown: list[Column], tag_count: int, zone: str) ->
     )
     note = "An analyser is filled between its analyses." if any(tag.analyser for tag in shown) else ""
     if tag_count > len(shown):
-        note += f" These are the {len(shown)} of {tag_count:,} tags that have the least data. tags.csv has all."
+        note += f" These are {len(shown)} of the {tag_count:,} tags, and no other has less data. tags.csv has all."
     layers = [layer(state, name, *style) for state, (name, style) in enumerate(STATES.items())]
     return Chart("Which cells were measured", layers + legend, layout, note, "No data in this stretch of time.")
 

@@ -23,7 +23,7 @@ from scripts.plant.model.segments import SegmentRow, each_segment
 from scripts.plant.model.summaries import Allowance, Counts, Findings, GridSummary, Review, Watermark, read_attention
 from scripts.plant.model.tidy import timed_arrivals
 from scripts.plant.report import figures, trends
-from scripts.plant.report.answers import by_period, standing, tag_figures
+from scripts.plant.report.answers import by_period, minutes_between_campaigns, sensors_checked, standing, tag_figures
 from scripts.plant.tables.spine import Spine
 from scripts.reporting.charts import Chart, write_page
 from scripts.units import DAY, MILLISECOND, MINUTE
@@ -45,6 +45,7 @@ class View:
     name: str
     start: datetime
     end: datetime
+    is_whole: bool = False  # the first such is what `All` shows
 
 
 def moved_first(plant: Contract, movers: pl.DataFrame) -> list[Column]:
@@ -54,15 +55,22 @@ def moved_first(plant: Contract, movers: pl.DataFrame) -> list[Column]:
 
 def views(segments: Sequence[SegmentRow], review: Review) -> list[View]:
     start, end = segments[0].start, max(part.end for part in segments)
-    longest = sorted(segments, key=lambda part: -part.rows)[:LISTED_SEGMENTS] if len(segments) > 1 else []
+    longest = (
+        sorted(segments, key=lambda part: (-part.rows, -part.segment))[:LISTED_SEGMENTS] if len(segments) > 1 else []
+    )
     is_sparse = bool(longest) and sum((part.end - part.start for part in segments), timedelta()) < SPARSE * (
         end - start
     )
-    period = [View("the period under review", review.start, review.end)] if review.is_period_set else []
+    period = [View("the period under review", review.start, review.end, is_whole=True)] if review.is_period_set else []
     latest = [View(name, end - length, end) for name, length in LATEST.items() if end - start > 1.5 * length]
     stretches = {part.segment: View(f"stretch {part.segment + 1} of data", part.start, part.end) for part in longest}
     first = period or ([stretches.pop(longest[0].segment)] if is_sparse else [])
-    return [*first, View("everything", start, end), *latest, *(stretches[number] for number in sorted(stretches))]
+    return [
+        *first,
+        View("everything", start, end, is_whole=True),
+        *latest,
+        *(stretches[number] for number in sorted(stretches)),
+    ]
 
 
 def offsets(segments: Sequence[SegmentRow], zone: str) -> list[tuple[int, int]]:
@@ -134,12 +142,13 @@ def main(job: Job) -> None:
     episodes, movers = read_episodes(job.input.episodes), read_movers(job.input.movers)
     listed, tags = strongest(episodes, movers, LISTED_EPISODES), moved_first(plant, movers)
     zone, overall, interval_us = review.timezone, pl.read_parquet(job.input.overall), segments["interval_us"][0]
-    reviewed = tag_figures(plant, overall, job.input.states)
+    reviewed = sorted(tag_figures(plant, overall, job.input.states), key=lambda each: -each.hours_outside)
+    scores, stretches = pl.read_parquet(job.input.scores), each_segment(segments)
     in_ms = {edge: pl.col(edge).dt.epoch("ms") for edge in ("start", "end")}
     record = {
         "segments": segments.select("offset", "rows", **in_ms, interval=pl.col("interval_us") / MILLISECOND).to_dicts(),
         "spans": episodes.select(**in_ms).rows(),
-        "offsets": offsets(each_segment(segments), zone),
+        "offsets": offsets(stretches, zone),
         "tags": [{"name": tag.name, "label": tag.label, "unit": tag.unit} for tag in tags],
         "opening": [tag.name for tag in tags[:OPENING_TAGS]],
         "live": None if job.params.settings["example"] else liveness(job),
@@ -157,16 +166,19 @@ def main(job: Job) -> None:
         "lateness": lateness,
         "detection": read_json(job.input.detection, Findings),
         "episodes": listed,
-        "standing": standing(episodes, review, each_segment(segments)),
+        "standing": standing(episodes, scores, review),
+        "sensors_checked": sensors_checked(plant, review),
+        "minutes_apart": minutes_between_campaigns(review),
+        "recorded": (stretches[0].start, max(part.end for part in stretches)),
         "review": review,
         "attention": read_attention(job.input.health),
         "reviewed": reviewed[:LISTED_TAGS],
-        "past_limits": sorted((each for each in reviewed if each.hours_outside), key=lambda each: -each.hours_outside),
-        "periods": by_period(job.input.summary),
-        "views": views(each_segment(segments), review),
+        "past_limits": [each for each in reviewed if each.hours_outside],
+        "periods": {name: asdict(periods) for name, periods in by_period(job.input.summary).items()},
+        "views": views(stretches, review),
         "record": record,
         "trend": figures.trend(),
-        "score": figures.score(pl.read_parquet(job.input.scores), episodes, zone),
+        "score": figures.score(scores, episodes, zone),
         "arrival_charts": arrival_charts(job, plant, lateness.recommended, zone),
     }
     drawn = from_the_grid(job, tags, least_available(plant, overall), listed, segments, zone)

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from scripts.plant.detect.episodes import Shown
-from scripts.plant.model.arrays import Ints
+from scripts.plant.model.arrays import Floats, Ints
 from scripts.plant.model.contract import Column, Kind
 from scripts.plant.model.segments import SegmentRow
 from scripts.reporting.charts import extremes
@@ -18,6 +18,7 @@ from scripts.reporting.charts import extremes
 # Cells for all trends together, at 12 bytes each, and as many again for episodes at full detail.
 TREND_CELLS = 600_000
 LEAST_CELLS = 100
+NARROW = 1e-3  # a range of values, as a share of their level
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Trend:
     is_held: bool
     is_angle: bool
     limits: tuple[float | None, float | None]
-    centre: float  # one of its values, so that a large counter keeps its small steps in 32 bits
+    centre: float  # see _centre
     rows: str
     values: str  # less the centre
     filled: str
@@ -55,7 +56,7 @@ def detailed_rows(episodes: Sequence[Shown], segments: Sequence[SegmentRow]) -> 
 def trend(grid: pl.DataFrame, tag: Column, most: int, detailed: list[Ints], expected: pl.DataFrame | None) -> Trend:
     values = grid.get_column(tag.column).to_numpy()
     rows = np.unique(np.concatenate([extremes(values, most), *detailed]))
-    centre = float(np.nan_to_num(values[np.isnan(values).argmin()]))
+    centre = _centre(values[rows])
     filled = grid.get_column(tag.filled_column).to_numpy()[rows]
     return Trend(
         words=tag.words,
@@ -68,6 +69,12 @@ def trend(grid: pl.DataFrame, tag: Column, most: int, detailed: list[Ints], expe
         filled=_packed(filled, "u1"),
         expected=[] if expected is None else _line(expected),
     )
+
+
+def _centre(values: Floats) -> float:
+    """Zero, or the level of a tag that hardly moves for its size, so that 32 bits keep a large counter's steps."""
+    known = values[~np.isnan(values)]
+    return float(known[0]) if len(known) and np.ptp(known) < NARROW * abs(known[0]) else 0.0
 
 
 def _line(expected: pl.DataFrame) -> list[tuple[int, float | None]]:

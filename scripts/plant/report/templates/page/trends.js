@@ -4,6 +4,12 @@ const MOST_POINTS = 3000, MOST_SHADED = 200, MOST_MARKED = 300, [BLUE, ORANGE, G
 const PANEL = 150, HEADING = 26;  // pixels of each tag, and of its name within that
 const ahead = ms => (offsets.findLast(([from]) => from <= ms) ?? offsets[0])[1];
 const wall = ms => ms + ahead(ms);
+// Where the clocks go back within a span, it covers both passes of the repeated hour.
+function wallSpan([start, end]) {
+  const changes = offsets.map(([from]) => from).filter(from => start < from && from <= end);
+  const times = [start, end, ...changes.flatMap(from => [from - 1, from])].map(wall);
+  return [Math.min(...times), Math.max(...times)];
+}
 const toText = ms => new Date(ms).toISOString().slice(0, -1).replace("T", " ");
 const toMs = text => Date.parse(text.replace(" ", "T") + (text.length === 13 ? ":00Z" : text.length > 10 ? "Z" : ""));
 const unpack = (text, Type) => new Type(Uint8Array.from(atob(text), letter => letter.charCodeAt(0)).buffer);
@@ -44,15 +50,17 @@ function within(points, [start, end]) {
 
 const xy = points => ({x: points.map(point => toText(point.time)), y: points.map(point => point.value === null || isNaN(point.value) ? null : point.value)});
 
+const broken = points => points.flatMap((point, place) => place && point.stretch !== points[place - 1].stretch ? [{...point, value: null}, point] : [point]);
+
 function tracesOf(tag, range) {
   const points = outline(within(tag.points, range)), known = points.filter(point => !isNaN(point.value));
-  const line = points.flatMap((point, place) => place && point.stretch !== points[place - 1].stretch ? [{...point, value: null}, point] : [point]);
+  const line = broken(points);
   const isAlone = (point, place) => ![place - 1, place + 1].some(other => line[other]?.value != null && !isNaN(line[other].value));
   // Of a tag that is mostly filled, the readings are marked. Of any other, what was filled.
   const marksReadings = tag.isSlow || tag.is_held, readings = known.filter(point => !point.filled);
   const dots = tag.is_angle ? known : readings.length < MOST_MARKED ? readings : line.filter(isAlone);
-  const expected = within(tag.expected.map(([time, value]) => ({time: wall(time), value})), range);
-  const hovertemplate = tag.words.length ? "%{text}<extra></extra>" : `%{y:.6~r} ${asText(tag.unit).replaceAll("%", "&#37;")}<extra></extra>`;
+  const expected = broken(within(tag.expected.map(([time, value]) => ({time: wall(time), value, stretch: ahead(time)})), range));
+  const hovertemplate = tag.words.length ? "%{text}<extra></extra>" : `%{y:.${tag.centre ? 10 : 7}~r} ${asText(tag.unit).replaceAll("%", "&#37;")}<extra></extra>`;
   const text = tag.words.length ? line.map(point => asText(tag.words[Math.round(point.value)] ?? "")) : undefined;
   return [
     {...xy(line), name: "value", mode: "lines", text, hovertemplate, line: {color: BLUE, width: tag.is_angle ? 0 : 1.3, shape: tag.is_held ? "hv" : "linear"}},
@@ -65,7 +73,7 @@ function tracesOf(tag, range) {
 }
 
 function shading([start, end]) {
-  const visible = spans.map(span => span.map(wall)).filter(span => span[1] >= start && span[0] <= end);
+  const visible = spans.map(wallSpan).filter(span => span[1] >= start && span[0] <= end);
   return visible.length > MOST_SHADED ? [] : visible.map(span => ({
     type: "rect", layer: "below", yref: "paper", y0: 0, y1: 1, x0: toText(span[0]), x1: toText(span[1]),
     fillcolor: ORANGE + "29", line: {width: 1, color: ORANGE + "66"},
