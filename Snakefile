@@ -14,9 +14,26 @@ include: "rules/battery.smk"
 include: "rules/conditions.smk"
 include: "rules/what_if.smk"
 include: "rules/live.smk"
+include: "rules/lakehouse.smk"
 include: "rules/results.smk"
 include: "rules/tools.smk"
 include: "rules/storage.smk"
+
+
+# On a cluster, these stay on the machine that runs Snakemake. They are quick, or need its network and its credentials.
+localrules:
+    contract,
+    gate,
+    explain,
+    report,
+    battery_index,
+    conditions_report,
+    sweep_report,
+    collect,
+    watch,
+    publish,
+    demo,
+    lakehouse,
 
 
 rule all:

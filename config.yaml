@@ -194,9 +194,21 @@ cycler_rate_hz: 0.05
 # The length of their test.
 cycler_minutes: 560
 
-## Storage and the report
+## Clusters, storage, the lakehouse and the report
 
+# Among how many jobs a cluster shares the record, for the grid and for the detector. No result depends on it.
+period_jobs: 1
 # s3://bucket/prefix, to take the input from an object store and copy the results there.
 storage_url: null
+# The name of a catalog in pyiceberg's own configuration, which lakehouse delivers to. null is a SQLite catalog in
+# results/lakehouse/.
+lakehouse_catalog: null
+# Where this folder's tables are in it. null is tagmill, and in a named catalog tagmill_ and the folder's name.
+lakehouse_namespace: null
+# Who may write those tables in a named catalog. null is this machine's name and this folder's path. Set it where those
+# change between runs, as in a container, and never to the same in two folders.
+lakehouse_owner: null
+# For how long a table can still be read as it was before a delivery.
+lakehouse_keep_days: 7
 # The last line of REPORT.md.
 ai_disclosure: Tagmill's code and report wording were written with generative AI; every figure is computed from the capture.

@@ -14,4 +14,5 @@ write() {
 }
 
 write tagmill
+write lakehouse --extra iceberg
 write simulator --extra simulate

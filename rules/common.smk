@@ -9,6 +9,7 @@ from scripts.workflow.inventory import survey
 from scripts.workflow.plan import Plan
 from scripts.workflow.rebuilds import code, provenance
 from scripts.workflow.settings import load
+from scripts.workflow.store import fetch
 from scripts.workflow.terminal import short_errors
 from scripts.workflow.variants import Variants
 from scripts.workflow.wiring import Wiring, fingerprints, folder_of, in_store, memory, memory_by_largest, paths
@@ -31,7 +32,9 @@ if given.storage_url:
 stored = partial(in_store, storage, given.storage_url)
 
 with short_errors():
-    plan = Plan(survey(given, plant_born_in, stored), given)
+    if given.storage_url and workflow.is_main_process:
+        fetch(stored)
+    plan = Plan(survey(given, plant_born_in), given)
 
 settings = plan.settings
 needs = Wiring(plan, checkpoints)

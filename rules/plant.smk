@@ -14,6 +14,7 @@ EXPORTS = settings.pick(
 )
 TOPICS = {"mqtt_tags": settings.topic_options()}
 VALIDATION = settings.pick("plant", "clock_slack_minutes", "backlog_hours", "unit_ranges", "tag_ranges", "decimal_mark")
+SEGMENTING = settings.pick("max_gap_minutes", "segment_gap_minutes")
 LOOKED_AT = settings.pick("period", "running_when")
 DETECTION = LOOKED_AT | settings.pick(
     "detector", "sensitivity", "quiet_period", "notes", "timezone", "window_minutes", "window_score_threshold"
@@ -308,6 +309,28 @@ rule clocks:
         "../scripts/plant/tables/clocks.py"
 
 
+rule grid_share:
+    """With `period_jobs`, the measured cells of one share of the record."""
+    input:
+        contract=rules.kinds.output.contract,
+        tidy=rules.deduplicate.output.tidy,
+        arrivals=rules.deduplicate.output.arrivals,
+    output:
+        cells=temp("processed/shares/cells/{share}.npy"),
+    log:
+        "processed/logs/grid_share/{share}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2000,
+    params:
+        settings=SEGMENTING,
+        code=code("plant.tables.grid_share"),
+    script:
+        "../scripts/plant/tables/grid_share.py"
+
+
 rule grid:
     """A regular grid, its holes filled, and every invented cell marked with its cause."""
     input:
@@ -315,6 +338,7 @@ rule grid:
         tidy=rules.deduplicate.output.tidy,
         arrivals=rules.deduplicate.output.arrivals,
         quarantine=rules.deduplicate.output.quarantine,
+        shares=needs.per_share(rules.grid_share.output.cells),
     output:
         grid="processed/grid.parquet",
         segments="processed/segments.parquet",
@@ -329,7 +353,7 @@ rule grid:
     resources:
         mem_mb=2000,
     params:
-        settings=settings.pick("fill_continuous", "fill_analyser", "max_gap_minutes", "segment_gap_minutes"),
+        settings=SEGMENTING | settings.pick("fill_continuous", "fill_analyser"),
         code=code("plant.tables.grid"),
     script:
         "../scripts/plant/tables/grid.py"
@@ -357,12 +381,37 @@ rule windows:
         "../scripts/plant/tables/windows.py"
 
 
+rule fit_share:
+    """With `period_jobs`, the detector's models for one share of the record."""
+    input:
+        contract=rules.kinds.output.contract,
+        grid=rules.grid.output.grid,
+        segments=rules.grid.output.segments,
+    output:
+        models=temp(directory("processed/shares/models/{share}")),
+    log:
+        "processed/logs/fit_share/{share}.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2500,
+    params:
+        settings=DETECTION,
+        models=MODELS,
+        fitted_by=code("plant.detect.search"),
+        code=code("plant.detect.fit_share"),
+    script:
+        "../scripts/plant/detect/fit_share.py"
+
+
 rule disturbances:
     """When the plant was disturbed, and which tags moved."""
     input:
         contract=rules.kinds.output.contract,
         grid=rules.grid.output.grid,
         segments=rules.grid.output.segments,
+        shares=needs.per_share(rules.fit_share.output.models),
     output:
         episodes=report("results/disturbances.csv", category="Plant"),
         tags="results/disturbance_tags.csv",
@@ -379,6 +428,7 @@ rule disturbances:
     params:
         settings=DETECTION,
         models=MODELS,
+        fitted_by=code("plant.detect.search"),
         code=code("plant.detect.disturbances"),
     script:
         "../scripts/plant/detect/disturbances.py"

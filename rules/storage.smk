@@ -9,6 +9,7 @@ if settings.storage_url:
             [stored(path, is_folder=path in BATTERY_FOLDERS) for path in ALL_RESULTS],
         log:
             "processed/logs/store.log",
+        localrule: True
         conda:
             ENVIRONMENT
         script:

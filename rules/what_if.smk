@@ -33,7 +33,8 @@ use rule clocks as sweep_clocks with:
 
 use rule grid as sweep_grid with:
     input:
-        **variants.inputs(rules.grid),
+        **variants.inputs(rules.grid, without=["shares"]),
+        shares=[],
     output:
         **variants.outputs(rules.grid),
     log:
@@ -55,7 +56,8 @@ use rule windows as sweep_windows with:
 
 use rule disturbances as sweep_disturbances with:
     input:
-        **variants.inputs(rules.disturbances),
+        **variants.inputs(rules.disturbances, without=["shares"]),
+        shares=[],
     output:
         **variants.outputs(rules.disturbances),
     log:

@@ -1,4 +1,4 @@
-# snakemake --profile profiles/slurm. Add your site's `slurm_account` and `slurm_partition` under default-resources.
+# snakemake --profile profiles/slurm. Name your site's account and partition as docs/scale.md shows.
 executor: slurm
 jobs: 100
 latency-wait: 60

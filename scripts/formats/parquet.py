@@ -49,7 +49,9 @@ class Parts:
 
     def __init__(self, path: str | Path) -> None:
         metadata = pq.read_metadata(path)
-        text = [field.name for field in metadata.schema.to_arrow_schema() if "string" in str(field.type)]
+        text = [
+            field.name for field in metadata.schema.to_arrow_schema() if str(field.type) in ("string", "large_string")
+        ]
         self._file = pq.ParquetFile(path, metadata=metadata, read_dictionary=text)
         sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
         self.starts = np.cumsum([0, *sizes])  # each group's first row, and then the number of rows

@@ -1,21 +1,20 @@
-"""What lies under raw/, here or in an object store. This module looks at the disk, so that the Plan need not."""
+"""What lies under raw/, or in a store's copy. This module looks at the disk, so that the Plan need not."""
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from scripts.errors import Refusal
 from scripts.formats.captures import Kind, kinds_in
 from scripts.formats.lines import chunks, first_line
-from scripts.workflow.folders import EXAMPLES, RAW_VARIABLE, STATE
+from scripts.workflow.folders import EXAMPLES, FETCHED, RAW_VARIABLE, STATE
 from scripts.workflow.rebuilds import code
 from scripts.workflow.settings import Settings
 
@@ -28,8 +27,6 @@ CLUTTER = re.compile(r"\..*|~\$.*|__MACOSX|thumbs\.db|desktop\.ini|readme(\..*)?
 NAMED_TABLES = ("conditions_names", "conditions_sensors")  # settings
 KINDS_CACHE = STATE / "kinds.json"
 SEARCH_BYTES, SEARCH_THREADS = 2**20, 4
-# An object cannot be looked at before its job fetches it, so it is taken as large. Snakemake watches its date.
-STORED_BYTES = 2**30
 # Given a line: the plant whose usable birth it is, if it is one.
 BirthOf = Callable[[str], str | None]
 
@@ -85,17 +82,12 @@ def role_of(name: str) -> Role | None:
     return next((role for role in (Role.EXPORT, Role.BATTERY, Role.CONDITIONS) if role.value == folder), None)
 
 
-def survey(settings: Settings, birth_of: BirthOf, stored: Callable[[str], Any]) -> Inventory:
-    """`stored` turns a path in the working folder into the object of that name under `storage_url`."""
-    unreachable: list[str] = []
-    if settings.storage_url:
-        files, example = _in_store(settings.storage_url, stored), False
-    else:
-        files, unreachable = _listing(Path(os.environ.get(RAW_VARIABLE, "raw")))
-        example = not _has_input(files) and not unreachable
-        if example:
-            files += _listing(EXAMPLES)[0]
-        files = [_with_opening(file, birth_of) for file in _with_kinds(files)]
+def survey(settings: Settings, birth_of: BirthOf) -> Inventory:
+    files, unreachable = _listing(FETCHED if settings.storage_url else Path(os.environ.get(RAW_VARIABLE, "raw")))
+    example = not has_input(file.name for file in files) and not unreachable
+    if example:
+        files += _listing(EXAMPLES)[0]
+    files = [_with_opening(file, birth_of) for file in _with_kinds(files)]
     compared = [_with_opening(file, birth_of) for file in _compared(settings.compare_with)]
     ours = {Path(file.path).resolve() for file in files} if compared else set()
     return Inventory(
@@ -116,11 +108,11 @@ def captures_in(folder: Path) -> list[Path]:
 
 
 def holds_input(raw: Path) -> bool:
-    return _has_input(_listing(raw)[0])
+    return has_input(file.name for file in _listing(raw)[0])
 
 
-def _has_input(files: list[RawFile]) -> bool:
-    return any(file.role not in (Role.LOOKALIKE, Role.STRAY) for file in files)
+def has_input(names: Iterable[str]) -> bool:
+    return any(role_of(name) not in (Role.LOOKALIKE, Role.STRAY) for name in names)
 
 
 def _local(name: str, path: Path) -> RawFile:
@@ -148,22 +140,6 @@ def _listing(raw: Path) -> tuple[list[RawFile], list[str]]:
 
 def _may_hold_input(name: str) -> bool:
     return bool(CAPTURE.fullmatch(name) or role_of(f"{name}/file"))
-
-
-def _in_store(url: str, stored: Callable[[str], Any]) -> list[RawFile]:
-    """The S3 plugin's own listing, for `glob_wildcards`, fails on any prefix."""
-    raw = stored("raw").flags["storage_object"]
-    try:
-        keys = [item.key for item in raw.s3bucket().objects.filter(Prefix=f"{raw.key}/")]
-    except Exception as error:  # botocore's errors share no base class
-        raise Refusal(
-            f"{raw.query} cannot be listed: {error}. Check `storage_url`, the endpoint and the keys."
-        ) from None
-    names = [key.removeprefix(f"{raw.key}/") for key in keys if not key.endswith("/")]
-    files = [RawFile(name, stored(f"raw/{name}"), STORED_BYTES) for name in names if role_of(name)]
-    if not _has_input(files):
-        raise Refusal(f"{url} has no input under raw/. Check `storage_url`.")
-    return files
 
 
 def _compared(setting: str | None) -> list[RawFile]:

@@ -18,6 +18,7 @@ from scripts.workflow import periods
 from scripts.workflow.setting_types import (
     Auto,
     BatteryFile,
+    CatalogName,
     DateOrder,
     DecimalMark,
     Entries,
@@ -328,11 +329,29 @@ class Simulating(Section):
 
 
 class Delivery(Section):
-    """Storage and the report"""
+    """Clusters, storage, the lakehouse and the report"""
 
-    storage_url: Nullable[Annotated[str, Field(pattern=r"^s3://[^@?]+$")]]
+    period_jobs: Annotated[int, Field(ge=1, le=1000)]
+    """Among how many jobs [a cluster](scale.md#slurm) shares the record, for the grid and for the detector. No result
+    depends on it.
+    """
+    storage_url: Nullable[Annotated[str, Field(pattern=r"^s3://[^@?#]+$")]]
     """`s3://bucket/prefix`, to take the input from [an object store](scale.md#object-storage) and copy the results
     there.
     """
+    lakehouse_catalog: Nullable[CatalogName]
+    """The name of a catalog in pyiceberg's own configuration, which [`lakehouse`](lakehouse.md) delivers to. `null`
+    is a SQLite catalog in `results/lakehouse/`.
+    """
+    lakehouse_namespace: Nullable[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*$")]]
+    """Where this folder's tables are in it. `null` is `tagmill`, and in a named catalog `tagmill_` and the folder's
+    name.
+    """
+    lakehouse_owner: Nullable[str]
+    """Who may write those tables in a named catalog. `null` is this machine's name and this folder's path. Set it where
+    those change between runs, as in a container, and never to the same in two folders.
+    """
+    lakehouse_keep_days: Annotated[float, Field(ge=0, le=36_500)]
+    """For how long a table can still be read as it was before a delivery."""
     ai_disclosure: str
     """The last line of `REPORT.md`."""

@@ -46,6 +46,12 @@ def as_list(value: Any) -> Any:
     return str(value).split(",") if isinstance(value, str | int | float) else value
 
 
+def _catalog_name(name: str) -> str:
+    if not re.fullmatch(r"[\w-]+", name):
+        raise ValueError("Describe the catalog in ~/.pyiceberg.yaml, and give only its name here")
+    return name
+
+
 def _url(url: str) -> str:
     Address.parse(url)
     return url
@@ -70,6 +76,7 @@ def _topic(topic: str) -> str:
 
 
 Topic = Annotated[str, AfterValidator(_topic)]
+CatalogName = Annotated[str, AfterValidator(_catalog_name)]
 Url = Annotated[str, AfterValidator(_url)]
 Nullable = Annotated[T | None, BeforeValidator(or_null)]
 Auto = Annotated[T | Literal["auto"], WrapValidator(_auto)]

@@ -1,7 +1,7 @@
 """The Plan in the form that rules declare: functions from a job's wildcards to its inputs and parameters."""
 
 import json
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, TypedDict
@@ -81,6 +81,17 @@ class Wiring:
 
         return check
 
+    def of_each_pipeline(self, files: Mapping[Pipeline, Mapping[str, str]]) -> Callable[[Wildcards], dict[str, str]]:
+        """Those of the pipelines that have input."""
+
+        @short_errors()
+        def named(wildcards: Wildcards) -> dict[str, str]:
+            if not (present := [files[pipeline] for pipeline in self._plan.pipelines if pipeline in files]):
+                raise Refusal(f"raw/ holds no {' or '.join(files)} input, which this target needs.")
+            return {name: path for own in present for name, path in own.items()}
+
+        return named
+
     # The plant. The wildcard `capture` names a decode job.
 
     @short_errors()
@@ -118,6 +129,11 @@ class Wiring:
 
     def per_capture(self, pattern: str) -> Files:
         return _each(pattern, "capture", lambda _: self._plan.decode_jobs)
+
+    def per_share(self, pattern: str) -> Files:
+        """None for one job, which does all the work itself."""
+        jobs = self._plan.settings.period_jobs
+        return _each(pattern, "share", lambda _: [f"{number}-of-{jobs}" for number in range(1, jobs + 1) if jobs > 1])
 
     def per_compared_capture(self, pattern: str) -> Files:
         return _each(pattern, "capture", lambda _: self._plan.compared_jobs)

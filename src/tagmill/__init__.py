@@ -6,6 +6,7 @@ from pathlib import Path
 from tagmill.notebook import load
 
 __all__ = ["load", "main"]
+SLURM_PROFILE = "profiles/slurm"  # which is the packaged one, unless the user has that folder
 
 
 def main() -> None:
@@ -15,4 +16,6 @@ def main() -> None:
     package = Path(__file__).resolve().parent
     # A wheel carries the workflow inside the package; an editable install leaves it in the checkout.
     workflow = package / "workflow" if (package / "workflow").is_dir() else package.parents[1]
-    snakemake(["--snakefile", str(workflow / "Snakefile"), *sys.argv[1:]])
+    own_profile = SLURM_PROFILE if Path(SLURM_PROFILE).exists() else str(workflow / SLURM_PROFILE)
+    arguments = [own_profile if argument == SLURM_PROFILE else argument for argument in sys.argv[1:]]
+    snakemake(["--snakefile", str(workflow / "Snakefile"), *arguments])

@@ -127,13 +127,13 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
             SimpleNamespace(
                 input=SimpleNamespace(**inputs),
                 output=output,
-                wildcards=SimpleNamespace(capture=name),
+                wildcards=SimpleNamespace(capture=name, share=name),
                 threads=1,
                 params=SimpleNamespace(
                     settings=chosen,
                     working=Path(scratch.name, "none"),
                     models=Path(scratch.name, "models"),
-                    code={"code": ""},
+                    fitted_by={"code": ""},
                     **params,
                 ),
             )
@@ -170,7 +170,7 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
             run(decode_export, {"exports": [saved("export", content)], "tags": tags}, files=[f"historian/{index}"])
         )
     inputs = {"headers": [each.header for each in decoded], "rejected": [each.rejected for each in decoded]}
-    inputs["tags"] = tags
+    inputs |= {"tags": tags, "shares": []}
     declared = run(contract, inputs)
     inputs["contract"] = declared.contract
     checked = [
@@ -197,7 +197,7 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
     how = arrivals[pl.int_range(len(arrivals), eager=True).repeat_by(arrivals["readings"]).explode()]
     return SimpleNamespace(
         scratch=scratch,
-        run=lambda script, **more: run(script, inputs | more),
+        run=lambda script, share="", **more: run(script, inputs | more, share),
         starter=Path(surveyed.table).read_text(),
         settings=chosen,
         grid_file=GridFile(built.grid, plant.tags),

@@ -37,8 +37,8 @@ def small_parts(size=7):
         "plant.tables.check_capture.PART_ROWS": size,
         "plant.tables.stretches.PART_ROWS": size,
         "plant.model.by_tag.MOST_READINGS": size,
-        "plant.tables.grid.SLAB_CELLS": size,
-        "plant.tables.grid.WIDE_SLAB_CELLS": size,
+        "plant.tables.slabs.SLAB_CELLS": size,
+        "plant.tables.slabs.WIDE_SLAB_CELLS": size,
     }
     with pytest.MonkeyPatch.context() as patch:
         for name, value in sizes.items():

@@ -16,7 +16,7 @@ from tests.plant.made import at, birth, sample
 TARGETS = ["results/windows.csv", "results/summary.csv", "results/disturbances.csv", "results/watermark.csv"]
 SMALL_PARTS = {
     "formats/parquet.py": "PART_ROWS = 128",
-    "plant/tables/grid.py": "SLAB_CELLS, WIDE_SLAB_CELLS, WIDE_SLAB_ROWS = 150, 150, 1",
+    "plant/tables/slabs.py": "SLAB_CELLS, WIDE_SLAB_CELLS, WIDE_SLAB_ROWS = 150, 150, 1",
     "plant/detect/residual.py": "BLOCK_ROWS = 300",
 }
 MINUTES, EDGES = 900, (300, 600)  # every kind of part has an edge at about these minutes

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 from itertools import product
 
@@ -89,23 +89,28 @@ class Judged:
         return found
 
 
-def judge(weeks: Weeks, habitual: Mask, bar: float, fitter: Fitter) -> Judged:
+def tasks_of(windows: Iterable[Window], habitual: Mask) -> Iterator[WeeksTask]:
     """`habitual` marks the tags to watch. The columns after those are states."""
-    watched = np.flatnonzero(habitual)
-    groups = np.array_split(watched, math.ceil(len(watched) / GROUP_TAGS))
+    for window in windows:
+        states = np.arange(len(habitual), window.values.shape[1])[:MOST_STATES]
+        for group in _groups(habitual):
+            yield WeeksTask(replace(window, values=window.values[:, np.r_[group, states]]), len(group))
 
-    def tasks() -> Iterator[WeeksTask]:
-        for window in journal.tracked(weeks.windows(), len(weeks.numbers)):
-            states = np.arange(len(habitual), window.values.shape[1])[:MOST_STATES]
-            for group in groups:
-                yield WeeksTask(replace(window, values=window.values[:, np.r_[group, states]]), len(group))
 
+def _groups(habitual: Mask) -> list[Ints]:
+    return np.array_split(np.flatnonzero(habitual), math.ceil(habitual.sum() / GROUP_TAGS))
+
+
+def judge(weeks: Weeks, habitual: Mask, bar: float, fitter: Fitter) -> Judged:
+    tasks = tasks_of(journal.tracked(weeks.windows(weeks.numbers), len(weeks.numbers)), habitual)
     scores, parts = dict[int, Floats](), []
-    for (first_row, group), found in zip(product(weeks.first_rows, groups), fitter.results(tasks()), strict=True):
+    for (first_row, group), found in zip(
+        product(weeks.first_rows, _groups(habitual)), fitter.results(tasks), strict=True
+    ):
         scores[first_row] = np.fmax(scores.get(first_row, found.score), found.score)
         parts.append(replace(found, row=found.row + first_row, tag=group[found.tag]))
     cells = Oddities(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Oddities)))
-    stricter = 1 + STRICTER * math.log(max(len(watched) / MANY_TAGS, 1))
+    stricter = 1 + STRICTER * math.log(max(habitual.sum() / MANY_TAGS, 1))
     return Judged(weeks, bar * stricter, scores, cells.taken(np.argsort(cells.row, kind="stable")))
 
 

@@ -10,7 +10,7 @@ from scripts.plant.detect.base import Detection, Segment
 from scripts.plant.detect.choice import Choice, choose
 from scripts.plant.detect.detectors import combined, detect
 from scripts.plant.detect.fitting import Fitter
-from scripts.plant.detect.habit import Judged, judge
+from scripts.plant.detect.habit import judge
 from scripts.plant.detect.options import Search
 from scripts.plant.detect.quiet_model import MIN_ROWS
 from scripts.plant.detect.upsets import Upset, upsets_in
@@ -56,7 +56,7 @@ class Models:
     choice: Choice
     baseline: Baseline
     reference: Floats | None
-    habits: Judged | None
+    weeks: Weeks | None  # if the habit model watches any tag
 
 
 def reference_in(
@@ -101,31 +101,47 @@ def models_for(
     choice = choose(weeks.opening(), len(watched.tags), first_rows, fitter)
     if reference is not None:  # the user has said what is usual
         choice = replace(choice, doubtful=frozenset())
-    habits = judge(weeks, choice.by_habit, settings.strictness.bar, fitter) if choice.by_habit.any() else None
-    return Models(choice, baseline, reference, habits)
+    return Models(choice, baseline, reference, weeks if choice.by_habit.any() else None)
 
 
-def search(
-    watched: Watched, segments: Sequence[SegmentRow], plant: Contract, settings: Search, fitter: Fitter | None = None
-) -> Iterator[Found]:
-    fitter, analyser = fitter or Fitter(), np.array([tag.analyser for tag in watched.tags])
+def models_by_regime(
+    watched: Watched, segments: Sequence[SegmentRow], plant: Contract, settings: Search, fitter: Fitter
+) -> dict[int, Models]:
     reference = settings.quiet_period and reference_in(
         settings.quiet_period, Baseline(None, settings.noted), watched, segments, plant
     )
-    by_regime: dict[int, Models] = {}
+    by_regime = {}
+    for regime in dict.fromkeys(part.regime for part in segments):
+        own = [part for part in segments if part.regime == regime]
+        quiet = reference.under(plant.regimes[regime]) if reference else None
+        by_regime[regime] = models_for(watched, own, quiet, settings, fitter)
+    return by_regime
+
+
+def steady_part(watched: Watched, part: SegmentRow, models: Models) -> Segment:
+    """A segment without the tags that the habit model watches."""
+    analyser, cells = (
+        np.array([tag.analyser for tag in watched.tags]),
+        watched.cells(part.grid_rows, models.choice.by_habit),
+    )
+    noted = models.baseline.is_noted(part.times_of(part.grid_rows)) if models.baseline.noted else None
+    return Segment(cells, analyser, part.start_us, part.interval_us, models.reference, noted)
+
+
+def search(
+    watched: Watched, segments: Sequence[SegmentRow], plant: Contract, settings: Search, fitter: Fitter
+) -> Iterator[Found]:
+    by_regime = models_by_regime(watched, segments, plant, settings, fitter)
+    habits = {
+        regime: judge(models.weeks, models.choice.by_habit, settings.strictness.bar, fitter)
+        for regime, models in by_regime.items()
+        if models.weeks
+    }
     for part in segments:
-        if part.regime not in by_regime:
-            own = [each for each in segments if each.regime == part.regime]
-            quiet = reference.under(plant.regimes[part.regime]) if reference else None
-            by_regime[part.regime] = models_for(watched, own, quiet, settings, fitter)
         models = by_regime[part.regime]
-        habitual = models.choice.by_habit
-        noted = models.baseline.is_noted(part.times_of(part.grid_rows)) if settings.notes else None
-        segment = Segment(
-            watched.cells(part.grid_rows, habitual), analyser, part.start_us, part.interval_us, models.reference, noted
-        )
-        steady = None if habitual.all() else detect(segment, settings, plant.suited, fitter)
-        detection = combined(steady, models.habits.detection(part) if models.habits else None, overlapping=True)
+        segment = steady_part(watched, part, models)
+        steady = None if models.choice.by_habit.all() else detect(segment, settings, plant.suited, fitter)
+        detection = combined(steady, habits[part.regime].detection(part) if models.weeks else None, overlapping=True)
         upsets = list(upsets_in(detection, segment, part, watched.cells(part.grid_rows))) if detection else []
         yield Found(part, models.choice, detection, [doubted(upset, models.choice) for upset in upsets])
 

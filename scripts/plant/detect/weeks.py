@@ -109,8 +109,8 @@ class Weeks:
     def first_rows(self) -> list[int]:
         return [number * self._rows for number in self.numbers]
 
-    def windows(self) -> Iterator[Window]:
-        for number in self.numbers:
+    def windows(self, numbers: Sequence[int]) -> Iterator[Window]:
+        for number in numbers:
             up_to_it = [each for each in self._usable if each <= number]
             recent = self._opening if number <= self._opening[-1] else up_to_it[-self._recent :]
             past = self._quiet_weeks()[-self._recent :] or recent

@@ -1,20 +1,18 @@
 """A regular grid of the tidy readings, its holes filled, and every invented cell marked with its cause.
 
-segmenting.py and spine.py lay out the rows, cells.py puts the readings on them, and filling.py fills each tag. The
+slabs.py lays out the rows and puts the readings on them, and filling.py fills each tag. The
 grid is made a slab of rows at a time, in two passes: a hole cannot be filled until the measurement after it is known.
 """
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 import polars as pl
 
-from scripts.formats.ahead import ahead
 from scripts.formats.files import UTC_TIME, write_csv, write_parquet
 from scripts.formats.parquet import Parts, parts_to
 from scripts.formats.records import write_json
@@ -24,29 +22,23 @@ from scripts.plant.model.contract import FILL_GROUPS, Contract
 from scripts.plant.model.formula import Formula, calculations
 from scripts.plant.model.segments import SegmentRow, each_segment
 from scripts.plant.model.summaries import OUTAGE, GridSummary
-from scripts.plant.model.tidy import Tidy
 from scripts.plant.model.timeline import LONGEST_OUTAGE_US, silences
 from scripts.plant.tables.causes import CAUSES
-from scripts.plant.tables.cells import ARRIVAL_COLUMNS, measure
+from scripts.plant.tables.cells import Measured
 from scripts.plant.tables.filling import Account, Filled, Filler, Filling, calculate
 from scripts.plant.tables.holes import NONE, Cell, Method
-from scripts.plant.tables.segmenting import find_segments, require_sane_size
+from scripts.plant.tables.slabs import Segmenting, Slabs, saved_in
 from scripts.plant.tables.spine import Slab, Spine
 from scripts.workflow import journal
-from scripts.workflow.auto import Auto
 from scripts.workflow.job import Job, run, typed
 
-# A slab has about this many cells or readings. A very wide one has more, since each is a row group of every column.
-SLAB_CELLS, WIDE_SLAB_CELLS, WIDE_SLAB_ROWS = 2**21, 2**23, 2**13
 GAPS = pl.Schema({"tag": pl.String(), "first_row": pl.Int64(), "last_row": pl.Int64(), "why": pl.String()})
 
 
 @dataclass(frozen=True)
-class GridSettings:
+class GridSettings(Segmenting):
     fill_continuous: Method
     fill_analyser: Method
-    max_gap_minutes: float | Auto | None
-    segment_gap_minutes: float
 
 
 @dataclass(frozen=True)
@@ -58,18 +50,10 @@ class FirstPass:
     merged: int
 
 
-def slab_ranges(rows: int, tags: int, readings: int) -> list[tuple[int, int]]:
-    per_row = max(tags, readings // rows)
-    size = max(SLAB_CELLS // per_row, min(WIDE_SLAB_CELLS // per_row, WIDE_SLAB_ROWS), 1)
-    return [(start, min(start + size, rows)) for start in range(0, rows, size)]
-
-
-def first_pass(
-    ranges: Sequence[tuple[int, int]], tidy: Tidy, spine: Spine, plant: Contract, scratch: IO[bytes]
-) -> FirstPass:
-    merged, tags = 0, np.arange(len(plant.tags))
+def first_pass(slabs: Slabs, measured_slabs: Iterable[Measured], scratch: IO[bytes]) -> FirstPass:
+    merged, tags, ranges = 0, np.arange(len(slabs.plant.tags)), slabs.ranges
     next_rows, next_values = np.full((len(ranges), len(tags)), NONE), np.zeros((len(ranges), len(tags)))
-    for number, measured in enumerate(ahead(measure(tidy, spine, spine.slab(*rows), plant) for rows in ranges)):
+    for number, measured in enumerate(measured_slabs):
         start, stop = ranges[number]
         scratch.write(measured.values.data)
         merged += measured.merged
@@ -78,7 +62,7 @@ def first_pass(
         waiting = (next_rows[:number] == NONE) & ~np.isnan(value)  # the earlier slabs that have seen none since
         np.copyto(next_rows[:number], start + first, where=waiting)
         np.copyto(next_values[:number], value, where=waiting)
-        journal.progress(stop / len(spine) / 2)
+        journal.progress(stop / len(slabs.spine) / 2)
     scratch.seek(0)
     return FirstPass(next_rows, next_values, merged)
 
@@ -179,23 +163,22 @@ def summary(spine: Spine, accounts: Sequence[Account], readings: int, merged: in
 def main(job: Job) -> None:
     plant, settings = Contract.read(job.input.contract), typed(GridSettings, job.params.settings)
     max_gap_minutes = plant.suited.max_gap(settings.max_gap_minutes)
-    tidy = Tidy(job.input.tidy, job.input.arrivals, plant, ARRIVAL_COLUMNS)
-    moments = partial(Parts(job.input.arrivals).each, ["event_time", "regime", "readings"])
-    spine = Spine(find_segments(moments, plant, max_gap_minutes, settings.segment_gap_minutes))
-    require_sane_size(len(spine), len(tidy), plant, unbroken=max_gap_minutes is None)
+    slabs = Slabs.of(plant, job.input.tidy, job.input.arrivals, settings)
+    spine, ranges = slabs.spine, slabs.ranges
 
     filling = Filling(settings.fill_continuous, settings.fill_analyser, max_gap_minutes, plant.sessions)
     quarantined, none = spine.quarantined_rows(Parts(job.input.quarantine)), np.zeros(0, np.int64)
     accounts, formulas = [Account(tag) for tag in plant.tags], calculations(plant.tags)
     fillers = [Filler(each, filling, quarantined.get(each.tag.name, none)) for each in accounts if not each.tag.formula]
-    ranges = slab_ranges(len(spine), len(plant.tags), len(tidy))
     names = pl.Series([tag.name for tag in plant.tags], dtype=plant.tag_type)
     with (
         tempfile.TemporaryFile(dir=Path(job.output.grid).parent) as scratch,  # which not even a kill leaves behind
         parts_to(job.output.grid, grid_schema(plant)) as add_rows,
         parts_to(job.output.fills, fills_schema(plant)) as add_fills,
     ):
-        measured = first_pass(ranges, tidy, spine, plant, scratch)
+        measured = first_pass(
+            slabs, saved_in(job.input.shares) if job.input.shares else slabs.measured(ranges), scratch
+        )
         for number, (start, stop) in enumerate(ranges):
             slab, values = spine.slab(start, stop), np.empty((len(plant.tags), stop - start))
             scratch.readinto(values.data)
@@ -211,7 +194,7 @@ def main(job: Job) -> None:
     write_parquet(spine.segments, job.output.segments)
     gaps = gaps_table(spine, accounts).vstack(outages_table(spine, plant))
     write_csv(gaps.sort(pl.col("tag").cast(plant.tag_type), "segment", "start"), job.output.gaps)
-    write_json(summary(spine, accounts, len(tidy), measured.merged), job.output.summary)
+    write_json(summary(spine, accounts, len(slabs.tidy), measured.merged), job.output.summary)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,41 @@
+# Delivery to Iceberg tables, outside `all` (docs/lakehouse.md).
+
+import time
+
+from scripts.workflow.plan import Pipeline
+
+LAKEHOUSE_TABLES = {
+    Pipeline.PLANT: {
+        "readings": rules.deduplicate.output.tidy,
+        "summaries": rules.review.output.summary,
+        "episodes": rules.disturbances.output.episodes,
+    },
+    Pipeline.BATTERY: {
+        "telemetry": rules.battery_merge.output.telemetry,
+        "steps": rules.battery_merge.output.steps,
+        "cycles": rules.battery_merge.output.cycles,
+    },
+}
+LAKEHOUSE = settings.pick("lakehouse_catalog", "lakehouse_namespace", "lakehouse_owner", "lakehouse_keep_days")
+
+
+rule lakehouse:
+    """Bring the Iceberg tables up to date with the results. Only the catalog knows what it holds, so this always runs."""
+    input:
+        unpack(needs.of_each_pipeline(LAKEHOUSE_TABLES)),
+    output:
+        receipt="results/lakehouse.csv",
+    log:
+        "processed/logs/lakehouse.log",
+    conda:
+        str(ROOT / "envs/lakehouse.yaml")
+    threads: plan.whole_plant_threads
+    resources:
+        mem_mb=2000,
+    params:
+        settings=LAKEHOUSE | {"example": plan.example},
+        own_folder="results/lakehouse",
+        asked_at=time.time(),
+        code=code("lakehouse.lakehouse"),
+    script:
+        "../scripts/lakehouse/lakehouse.py"

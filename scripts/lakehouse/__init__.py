@@ -1,0 +1,1 @@
+"""Delivery of the results to Iceberg tables (docs/lakehouse.md)."""

@@ -1,0 +1,112 @@
+"""The catalog, and which of its tables are this folder's to write."""
+
+import re
+import socket
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pyiceberg.catalog import Catalog, load_catalog
+from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.exceptions import NoSuchTableError
+from pyiceberg.partitioning import PARTITION_FIELD_ID_START, PartitionField, PartitionSpec
+from pyiceberg.schema import Schema, assign_fresh_schema_ids
+from pyiceberg.table import Table
+from pyiceberg.table.sorting import SortField, SortOrder
+from pyiceberg.transforms import IdentityTransform, MonthTransform
+from pyiceberg.utils.config import Config
+
+from scripts.errors import Refusal
+from scripts.lakehouse.accounts import Options
+from scripts.lakehouse.tables import Layout
+
+OWNER = "tagmill.owner"
+PROPERTIES = {
+    "format-version": "2",
+    "write.metadata.delete-after-commit.enabled": "true",
+    "write.metadata.previous-versions-max": "5",
+    "commit.manifest-merge.enabled": "true",
+    "commit.manifest.min-count-to-merge": "2",
+}
+
+
+def configured(name: str | None) -> Mapping[str, object]:
+    """The properties of the catalog of that name."""
+    if name is None:
+        return {}
+    if found := Config().get_catalog_config(name):
+        return found
+    raise Refusal(
+        f"`lakehouse_catalog` names `{name}`, and pyiceberg's configuration has no such catalog. "
+        f"Describe it in ~/.pyiceberg.yaml, or set PYICEBERG_CATALOG__{name.upper().replace('-', '_')}__URI."
+    )
+
+
+@dataclass(frozen=True)
+class Place:
+    """A namespace, and who writes to it."""
+
+    catalog: Catalog
+    namespace: str
+    owner: str
+    own_folder: Path | None  # that of the catalog, unless it is a named one
+
+    @classmethod
+    def of(cls, options: Options, own_folder: Path) -> Self:
+        here, namespace = Path.cwd(), options.lakehouse_namespace
+        if options.lakehouse_catalog is None:
+            own_folder.mkdir(parents=True, exist_ok=True)
+            warehouse = str(own_folder.resolve() / "warehouse")
+            catalog = SqlCatalog("tagmill", uri=f"sqlite:///{own_folder.as_posix()}/catalog.db", warehouse=warehouse)
+            return cls(catalog, namespace or "tagmill", warehouse, own_folder)
+        namespace = namespace or "tagmill_" + re.sub(r"[^a-z0-9]+", "_", here.name.lower())
+        owner = options.lakehouse_owner or f"{socket.gethostname()}:{here}"
+        return cls(load_catalog(options.lakehouse_catalog), namespace, owner, None)
+
+    def existing(self, layout: Layout, is_needed: bool) -> Table | None:
+        """This folder's table. Another's of that name is refused if it is in the way, and else passed over."""
+        name = f"{self.namespace}.{layout.name}"
+        try:
+            table = self.catalog.load_table(name)
+        except NoSuchTableError:
+            return None
+        if (owner := table.properties.get(OWNER)) == self.owner:
+            return table
+        if not is_needed:
+            return None
+        if owner is None:
+            raise Refusal(f"the table {name} exists, and Tagmill did not make it. Set another `lakehouse_namespace`.")
+        if self.own_folder:
+            raise Refusal(
+                f"{self.own_folder} was moved or copied, and its tables still point to {owner}. "
+                f"Delete {self.own_folder} here, and run the command again."
+            )
+        raise Refusal(
+            f"the table {name} belongs to `{owner}`. Set another `lakehouse_namespace`. "
+            "Or, if this folder takes that one's place, set `lakehouse_owner` to that name."
+        )
+
+    def create(self, layout: Layout) -> Table:
+        arrow_schema = layout.schema.to_frame().to_arrow().schema
+        schema = assign_fresh_schema_ids(Catalog._convert_schema_if_needed(arrow_schema))
+        order = (SortField(schema.find_field(name).field_id, IdentityTransform()) for name in layout.sorted_by)
+        self.catalog.create_namespace_if_not_exists(self.namespace)
+        return self.catalog.create_table(
+            f"{self.namespace}.{layout.name}",
+            schema,
+            partition_spec=_partitioning(layout, schema),
+            sort_order=SortOrder(*order),
+            properties=PROPERTIES | {OWNER: self.owner},
+        )
+
+
+def _partitioning(layout: Layout, schema: Schema) -> PartitionSpec:
+    fields: list[PartitionField] = []
+    for name in filter(None, [*layout.by_value, layout.by_month]):
+        source, number = schema.find_field(name).field_id, PARTITION_FIELD_ID_START + len(fields)
+        if name == layout.by_month:
+            fields.append(PartitionField(source, number, MonthTransform(), f"{name}_month"))
+        else:
+            fields.append(PartitionField(source, number, IdentityTransform(), name))
+    return PartitionSpec(*fields)

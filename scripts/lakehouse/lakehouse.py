@@ -1,0 +1,22 @@
+"""Deliver the results to Iceberg tables, and list what that changed."""
+
+from pathlib import Path
+
+import polars as pl
+
+from scripts.formats.files import write_csv
+from scripts.lakehouse.access import require_pyiceberg
+from scripts.lakehouse.accounts import Options
+from scripts.workflow.job import Job, run, typed
+
+
+def main(job: Job) -> None:
+    require_pyiceberg()
+    from scripts.lakehouse.delivery import deliver
+
+    delivered = deliver(dict(job.input.items()), typed(Options, job.params.settings), Path(job.params.own_folder))
+    write_csv(pl.DataFrame(delivered), job.output.receipt)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,95 @@
+"""The six tables: their columns, partitions and order, and their rows from a build's results, a data file at a time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote
+
+import polars as pl
+
+from scripts.battery.schemas import COLUMNS, TYPES
+from scripts.formats.files import UTC_TIME
+from scripts.formats.parquet import Parts
+from scripts.plant.detect.episodes import EPISODES, read_episodes
+
+FILE_CELLS = 2**25  # the most in a data file, which is held in memory whole
+TEST = ("device_id", "test_id")
+READINGS = pl.Schema(
+    {"tag": pl.String(), "value": pl.Float64(), "status": pl.String()}
+    | dict.fromkeys(["event_time", "server_time", "received_at"], UTC_TIME)
+    | {"seq": pl.Int64(), "is_historical": pl.Boolean(), "state": pl.String()}
+)
+SUMMARIES = pl.Schema(
+    dict.fromkeys(["period", "shift"], pl.String())
+    | {"start": UTC_TIME, "utc_offset": pl.String(), "tag": pl.String(), "unit": pl.String()}
+    | dict.fromkeys(["mean", "min", "max", "total", "availability_pct", "hours_low", "hours_high"], pl.Float64())
+    | {"total_unit": pl.String(), "hours": pl.Float64()}
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    schema: pl.Schema
+    read: Callable[[str], Iterable[pl.DataFrame]]  # from the result's path. A partition's rows come together
+    sorted_by: tuple[str, ...]
+    by_value: tuple[str, ...] = ()  # the columns that it is partitioned by
+    by_month: str | None = None  # and then the time by whose month, in UTC
+
+    def files(self, result: str) -> Iterator[pl.DataFrame]:
+        """Each partition is cut from its start, so rows that are added at its end change only its last file."""
+        most = FILE_CELLS // len(self.schema)
+        held, partition = self.schema.to_frame(), None
+        for key, rows in self._runs(result):
+            if key != partition and len(held):
+                yield held
+                held = held.clear()
+            held, partition = held.vstack(rows), key
+            while len(held) >= most:
+                yield held.head(most)
+                held = held.slice(most)
+        if len(held):
+            yield held
+
+    def _runs(self, result: str) -> Iterator[tuple[object, pl.DataFrame]]:
+        keys = [pl.col(name) for name in self.by_value]
+        keys += [pl.col(self.by_month).dt.date().dt.month_start().alias("month")] if self.by_month else []
+        for part in self.read(result):
+            rows = part.select(pl.col(name).cast(kind) for name, kind in self.schema.items())
+            yield from rows.group_by(keys, maintain_order=True) if keys else [((), rows)]
+
+
+def _readings(path: str) -> Iterator[pl.DataFrame]:
+    for part in Parts(path).each():
+        yield part if "state" in part.columns else part.with_columns(state=None)
+
+
+def _summaries(path: str) -> list[pl.DataFrame]:
+    figures = {name: kind for name, kind in SUMMARIES.items() if kind.is_float()}
+    table = pl.read_csv(path, infer_schema=False, schema_overrides=figures).with_columns(
+        pl.col("shift", "tag", "unit", "total_unit").str.strip_prefix("'"),
+        start=pl.col("start").str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%:z", time_zone="UTC"),
+        utc_offset=pl.col("start").str.tail(len("+00:00")),
+    )
+    return [table.sort("start", maintain_order=True)]
+
+
+def _telemetry(folder: str) -> Iterator[pl.DataFrame]:
+    for path in sorted(Path(folder).glob("*/*/*/*.parquet")):
+        ids = dict(name.split("=") for name in path.relative_to(folder).parts[: len(TEST)])
+        for part in Parts(path).each():
+            yield part.with_columns(pl.lit(unquote(ids[name])).alias(name) for name in TEST)
+
+
+def _of_battery(table: str) -> pl.Schema:
+    return pl.Schema({name: TYPES.get(name, pl.Float64()) for name in COLUMNS[table]})
+
+
+LAYOUTS = [
+    Layout("readings", READINGS, _readings, ("tag", "event_time"), by_month="event_time"),
+    Layout("summaries", SUMMARIES, _summaries, ("period", "tag", "start"), by_month="start"),
+    Layout("episodes", EPISODES, lambda path: [read_episodes(path)], ("start", "episode")),
+    Layout("telemetry", _of_battery("telemetry"), _telemetry, ("timestamp", "record_number"), TEST, "timestamp"),
+    Layout("steps", _of_battery("steps"), lambda path: [pl.read_parquet(path)], (*TEST, "cycle_number", "step_number")),
+    Layout("cycles", _of_battery("cycles"), lambda path: [pl.read_parquet(path)], (*TEST, "cycle_number")),
+]

@@ -1,0 +1,55 @@
+"""Expire a table's old snapshots, and delete the files that none of the rest needs.
+
+pyiceberg expires a snapshot and leaves its files, and cannot list a warehouse. So a file is noted before it is written,
+and before its snapshot expires. Whatever a kill interrupts, the next delivery deletes the noted files that are unused.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pyiceberg.table import Table
+from pyiceberg.table.snapshots import Snapshot
+
+
+class Upkeep:
+    def __init__(self, table: Table, notes: Path) -> None:
+        self._table, self._notes = table, notes / f"{table.metadata.table_uuid}.txt"
+        notes.mkdir(parents=True, exist_ok=True)
+
+    def note(self, paths: Iterable[str]) -> None:
+        """These may come to be unused."""
+        with self._notes.open("a", encoding="utf-8") as notes:
+            notes.writelines(f"\n{path}\n" for path in paths)
+
+    def expire(self, before: datetime) -> int:
+        """Those that were replaced before that time, so that the table can still be read as it was then."""
+        old = [each for each in self._table.snapshots() if _made(each) <= before]
+        named = {ref.snapshot_id for ref in self._table.refs().values()}
+        replaced = sorted(old, key=lambda each: each.sequence_number or 0)[:-1]
+        if expired := [each for each in replaced if each.snapshot_id not in named]:
+            self.note(self._files_of(expired))
+            self._table.maintenance.expire_snapshots().by_ids([each.snapshot_id for each in expired]).commit()
+        return len(expired)
+
+    def delete_the_unused(self) -> None:
+        """Only within the table's own location: another program may have added a file of its own."""
+        if not self._notes.exists():
+            return
+        noted = set(self._notes.read_text(encoding="utf-8").split("\n"))
+        for path in noted - self._files_of(self._table.refresh().snapshots()):
+            if path.startswith(f"{self._table.location()}/") and path.endswith((".parquet", ".avro")):
+                with suppress(FileNotFoundError):
+                    self._table.io.delete(path)
+        self._notes.unlink()
+
+    def _files_of(self, snapshots: list[Snapshot]) -> set[str]:
+        io = self._table.io
+        manifests = {each.manifest_path: each for snapshot in snapshots for each in snapshot.manifests(io)}
+        data = {entry.data_file.file_path for each in manifests.values() for entry in each.fetch_manifest_entry(io)}
+        return {*(snapshot.manifest_list for snapshot in snapshots), *manifests, *data}
+
+
+def _made(snapshot: Snapshot) -> datetime:
+    return datetime.fromtimestamp(snapshot.timestamp_ms / 1000, UTC)

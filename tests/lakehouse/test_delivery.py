@@ -1,0 +1,174 @@
+"""Deliveries to a real SQLite catalog, read back through pyiceberg."""
+
+import os
+import shutil
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.table import Transaction
+
+from scripts.errors import Refusal
+from scripts.lakehouse import tables
+from scripts.lakehouse.access import told_briefly
+from scripts.lakehouse.accounts import Options
+from scripts.lakehouse.delivery import deliver
+from scripts.lakehouse.upkeep import Upkeep
+
+OPTIONS = Options(None, None, None, lakehouse_keep_days=7, example=False)
+
+
+def readings(days, value=1.0):
+    times = [datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=day) for day in days]
+    rows = [{"tag": tag, "value": value, "event_time": time} for time in times for tag in ("b", "a")]
+    return pl.DataFrame(rows, tables.READINGS)
+
+
+def delivered(rows, **options):
+    rows.write_parquet("tidy.parquet")
+    [receipt] = deliver({"readings": "tidy.parquet"}, replace(OPTIONS, **options), Path("lake"))
+    return receipt
+
+
+def table(name="tagmill.readings", catalog="tagmill", folder="lake"):
+    return SqlCatalog(catalog, uri=f"sqlite:///{folder}/catalog.db").load_table(name)
+
+
+def assert_holds(table, rows, snapshot=None):
+    assert_frame_equal(pl.DataFrame(table.scan(snapshot_id=snapshot).to_arrow()), rows, check_row_order=False)
+
+
+def files(ending):
+    return list(Path("lake/warehouse").rglob(f"*{ending}"))
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    (tmp_path / "my site #1").mkdir()
+    monkeypatch.chdir(tmp_path / "my site #1")
+
+
+@pytest.fixture
+def shared(tmp_path, monkeypatch):
+    """A named catalog."""
+    config = {"catalog": {"shared": {"uri": f"sqlite:///{tmp_path}/catalog.db", "warehouse": f"file://{tmp_path}"}}}
+    monkeypatch.setattr("pyiceberg.utils.config.Config._from_configuration_files", lambda _: config)
+    monkeypatch.setattr("pyiceberg.catalog._ENV_CONFIG.config", config)
+    return lambda namespace: table(f"{namespace}.readings", "shared", tmp_path)
+
+
+def test_only_what_changed_is_written_in_one_commit():
+    history = [
+        (readings(range(0, 90, 2)), 3, 0),
+        (readings(range(0, 90, 2)), 0, 0),
+        (readings(sorted([*range(0, 90, 2), 41])), 1, 1),  # late data
+        (pl.concat([readings(range(0, 31, 2), 2.0), readings(sorted([*range(32, 90, 2), 41]))]), 1, 1),  # a correction
+        (readings(range(60, 90, 2)), 0, 2),  # an input is gone
+    ]
+    commits = 0
+    for rows, written, removed in history:
+        receipt, commits = delivered(rows), commits + bool(written or removed)
+        assert (receipt.rows, receipt.files_written, receipt.files_removed) == (len(rows), written, removed)
+        assert len(table().snapshots()) == commits == len(files(".json")) - 1
+        assert_holds(table(), rows)
+    assert_holds(table(), history[0][0], table().snapshots()[0].snapshot_id)
+    assert [str(field.transform) for field in table().spec().fields] == ["month"]
+    order = [table().schema().find_column_name(field.source_id) for field in table().sort_order().fields]
+    assert order == ["tag", "event_time"] and all(
+        pl.read_parquet(path)["tag"].is_sorted() for path in files(".parquet")
+    )
+
+    [receipt] = deliver({}, OPTIONS, Path("lake"))
+    assert receipt.rows == len(table().scan().to_arrow()) == 0
+
+
+def test_a_day_more_rewrites_only_the_end_of_a_large_month(monkeypatch):
+    monkeypatch.setattr(tables, "FILE_CELLS", 7 * len(tables.READINGS))
+    assert [delivered(readings(range(days))).files_written for days in (20, 21)] == [6, 1]
+    assert_holds(table(), readings(range(21)))
+
+
+def test_daily_deliveries_leave_no_heap_and_a_tagged_snapshot_stays():
+    delivered(readings([0]))
+    table().manage_snapshots().create_tag(first := table().current_snapshot().snapshot_id, "audit").commit()
+    for days in range(2, 40):
+        delivered(readings(range(days)), lakehouse_keep_days=0)
+    assert (len(table().snapshots()), len(files(".parquet"))) == (2, 3)
+    assert len(files(".avro")) <= 20 and len(files(".json")) == 6
+    assert_holds(table(), readings(range(39)))
+    assert_holds(table(), readings([0]), first)
+
+
+def test_a_snapshot_is_kept_from_when_it_was_replaced():
+    delivered(readings([0]))
+    between = datetime.now(UTC)
+    delivered(readings([0, 1]))
+    upkeep = Upkeep(table(), Path("notes"))
+    assert [upkeep.expire(before) for before in (between, datetime.now(UTC))] == [0, 1]
+
+
+@pytest.mark.parametrize("step", [(Transaction, "commit_transaction"), (Upkeep, "delete_the_unused")], ids=range(2))
+def test_an_interrupted_delivery_leaves_a_whole_table_and_the_next_clears_up(monkeypatch, step):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    delivered(readings([0]))
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(*step, interrupt)
+        delivered(readings([0, 1]), lakehouse_keep_days=0)
+    assert_holds(table(), readings([0] if step[0] is Transaction else [0, 1]))
+    delivered(readings([0, 1]), lakehouse_keep_days=0)
+    assert_holds(table(), readings([0, 1]))
+    assert len(files(".parquet")) == 1
+
+
+def test_two_folders_share_a_catalog(shared, tmp_path):
+    delivered(readings([0]), lakehouse_catalog="shared")
+    owner = shared("tagmill_my_site_1").properties["tagmill.owner"]
+    (tmp_path / "other/my site #1").mkdir(parents=True)
+    os.chdir(tmp_path / "other/my site #1")
+    with pytest.raises(Refusal, match=r"belongs to .* another `lakehouse_namespace`"):
+        delivered(readings([1]), lakehouse_catalog="shared")
+    delivered(readings([1]), lakehouse_catalog="shared", lakehouse_namespace="second")
+    assert_holds(shared("tagmill_my_site_1"), readings([0]))
+    assert_holds(shared("second"), readings([1]))
+    assert delivered(readings([0]), lakehouse_catalog="shared", lakehouse_owner=owner).files_written == 0
+
+
+def test_a_table_that_another_made_stops_the_delivery_before_any_is_written():
+    delivered(readings([0]))
+    table().catalog.create_table("tagmill.episodes", readings([]).to_arrow().schema, location=str(Path("x").resolve()))
+    with pytest.raises(Refusal, match="episodes exists, and Tagmill did not make it"):
+        deliver({"readings": "never read", "episodes": "never read"}, OPTIONS, Path("lake"))
+    assert delivered(readings([0])).files_written == 0
+
+
+def test_a_copied_folder_does_not_write_to_the_first_ones_warehouse():
+    delivered(readings([0]))
+    os.chdir(shutil.copytree(".", "../copy"))
+    with pytest.raises(Refusal, match="moved or copied"):
+        delivered(readings([1]))
+
+
+def test_the_example_gives_way_to_real_rows_and_never_replaces_them():
+    for day, example in enumerate([True, True, False]):
+        delivered(readings([day]), example=example)
+    with pytest.raises(Refusal, match="example would replace your rows"):
+        delivered(readings([5]), example=True)
+    assert_holds(table(), readings([2]))
+
+
+def test_no_secret_is_told():
+    properties = {
+        "uri": "postgresql://me:p%40ss@db/x?sslpassword=k3y",
+        "credential": "id:s3cret",
+        "s3": {"key": "AKIA"},
+    }
+    with pytest.raises(Refusal) as refusal, told_briefly("it", properties):
+        raise ValueError(f"no route for {properties}, p@ss or s3cret")
+    assert "no route" in str(refusal.value)
+    assert not any(secret in str(refusal.value) for secret in ("p%40ss", "p@ss", "k3y", "s3cret", "AKIA"))
