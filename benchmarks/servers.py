@@ -23,6 +23,7 @@ cluster_addr = 127.0.0.1
 auth_cluster_required = none
 auth_service_required = none
 auth_client_required = none
+ms_mon_client_mode = crc
 osd_objectstore = memstore
 memstore_device_bytes = 2G
 osd_pool_default_size = 1
@@ -70,7 +71,7 @@ def serving(*command: str | Path) -> Iterator[None]:
 
 
 def _run(*command: str | Path, user: str | None = None) -> None:
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, timeout=START_SECONDS, user=user, cwd="/")
+    subprocess.run(command, check=True, capture_output=True, timeout=START_SECONDS, user=user, cwd="/")
 
 
 @contextmanager
