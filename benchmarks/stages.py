@@ -1,4 +1,4 @@
-"""What each stage costs, and how much of it `period_jobs` spreads: python -m benchmarks.stages shares | widest"""
+"""What each stage costs, and how much of it `period_jobs` spreads: python -m benchmarks.stages shares | wide"""
 
 import sys
 import tempfile
@@ -14,7 +14,7 @@ from benchmarks.export_data import START, Site, write_parquet
 from benchmarks.measure import machine
 
 SITE = Site(tags=200, interval_seconds=60, days=100)
-WIDEST_TAGS, WIDEST_SECONDS = 50_000, 900
+WIDE_TAGS, WIDE_SECONDS = 5_000, 3_600
 JOBS = 4
 
 
@@ -26,7 +26,7 @@ def stage_by_stage(folder: Path, rules: str, jobs: int = 1) -> None:
 
 
 def shares(scratch: Path) -> None:
-    for jobs, rules in {1: "kinds grid disturbances", JOBS: "kinds grid_share grid fit_share disturbances"}.items():
+    for jobs, rules in {1: "validate kinds grid disturbances", JOBS: "validate kinds grid_share grid fit_share disturbances"}.items():
         (exports := scratch / f"{jobs}/raw/historian").mkdir(parents=True)
         write_parquet(SITE, exports)
         print(f"period_jobs={jobs}")
@@ -37,12 +37,12 @@ def shares(scratch: Path) -> None:
     print_sizes(scratch / "1", SITE.readings)
 
 
-def widest(folder: Path) -> None:
+def wide(folder: Path) -> None:
     (exports := folder / "raw/historian").mkdir(parents=True)
-    time = pl.datetime_range(START, START + timedelta(seconds=WIDEST_SECONDS), "1s", closed="left", eager=True)
-    values = np.random.default_rng(0).normal(50, 1, (WIDEST_SECONDS, WIDEST_TAGS)).round(4)
+    time = pl.datetime_range(START, START + timedelta(seconds=WIDE_SECONDS), "1s", closed="left", eager=True)
+    values = np.random.default_rng(0).normal(50, 1, (WIDE_SECONDS, WIDE_TAGS)).round(4)
     pl.DataFrame(values, orient="row").insert_column(0, time.alias("Timestamp")).write_parquet(exports / "wide.parquet")
-    stage_by_stage(folder, "decode_export validate deduplicate kinds grid review")
+    stage_by_stage(folder, "validate kinds grid review")
     print_sizes(folder, values.size)
 
 
@@ -55,4 +55,4 @@ def print_sizes(folder: Path, readings: int) -> None:
 if __name__ == "__main__":
     print(machine())
     with tempfile.TemporaryDirectory() as temporary:
-        {"shares": shares, "widest": widest}[sys.argv[1]](Path(temporary))
+        {"shares": shares, "wide": wide}[sys.argv[1]](Path(temporary))
