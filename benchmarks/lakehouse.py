@@ -22,8 +22,8 @@ from benchmarks import servers
 from benchmarks.elsewhere import with_input
 from benchmarks.measure import measure
 from scripts.formats.files import read_csv
-from scripts.lakehouse.accounts import Delivered, Options
 from scripts.lakehouse.delivery import deliver
+from scripts.lakehouse.records import Delivered, Options
 from scripts.lakehouse.tables import READINGS
 from scripts.workflow.nested import snakemake_in
 

@@ -26,7 +26,10 @@ def stage_by_stage(folder: Path, rules: str, jobs: int = 1) -> None:
 
 
 def shares(scratch: Path) -> None:
-    for jobs, rules in {1: "validate kinds grid disturbances", JOBS: "validate kinds grid_share grid fit_share disturbances"}.items():
+    for jobs, rules in {
+        1: "validate kinds grid disturbances",
+        JOBS: "validate kinds grid_share grid fit_share disturbances",
+    }.items():
         (exports := scratch / f"{jobs}/raw/historian").mkdir(parents=True)
         write_parquet(SITE, exports)
         print(f"period_jobs={jobs}")

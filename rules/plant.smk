@@ -8,6 +8,7 @@ DECODED["header"] = "processed/captures/{capture}/header.json"
 DECODER = "processed/captures/{capture}/decoder.json"
 # Not an output, since Snakemake would empty it before each run. Its files only save time (detect/fitting.py).
 MODELS = "processed/models"
+FITTED_BY = code("plant.detect.search")  # part of those files' names, which two rules must agree on
 TAG_TABLES = paths(plan.tag_tables)
 EXPORTS = settings.pick(
     "timezone", "date_order", "decimal_mark", "historian_sentinels", "historian_good_quality", "historian_ignore"
@@ -399,7 +400,7 @@ rule fit_share:
     params:
         settings=DETECTION,
         models=MODELS,
-        fitted_by=code("plant.detect.search"),
+        fitted_by=FITTED_BY,
         code=code("plant.detect.fit_share"),
     script:
         "../scripts/plant/detect/fit_share.py"
@@ -428,7 +429,7 @@ rule disturbances:
     params:
         settings=DETECTION,
         models=MODELS,
-        fitted_by=code("plant.detect.search"),
+        fitted_by=FITTED_BY,
         code=code("plant.detect.disturbances"),
     script:
         "../scripts/plant/detect/disturbances.py"

@@ -10,7 +10,8 @@ from urllib.parse import unquote
 from scripts.errors import Refusal, lack_of_room
 
 NO_SECRETS = {"type", "uri", "warehouse", "s3.region", "s3.endpoint"}  # of a catalog's properties
-IN_A_URL = re.compile(r"://[^/:@]*:(.*)@|[?&][^=&]+=([^&]+)")
+IN_A_URL = re.compile(r"://(.*)@|[?&][^=&]+=([^&]+)")
+PARTS = re.compile(r"[:@\s]")  # as in `client:secret`, `Bearer token` and a token that ends its line
 MESSAGE_LETTERS = 300
 
 
@@ -36,10 +37,10 @@ def secrets_in(properties: Mapping[str, object]) -> Iterator[str]:
         if isinstance(value, Mapping):
             yield from secrets_in(value)
         elif name not in NO_SECRETS:
-            yield from [str(value), *re.split("[: ]", str(value))]  # as in `client:secret` and `Bearer token`
+            yield from [str(value), *PARTS.split(str(value))]
         else:
             for found in filter(None, (group for match in IN_A_URL.findall(str(value)) for group in match)):
-                yield from [found, unquote(found), *found.split("@")]
+                yield from [*PARTS.split(found), *PARTS.split(unquote(found))]
 
 
 @contextmanager
@@ -59,7 +60,7 @@ def told_briefly(catalog: str, properties: Mapping[str, object]) -> Iterator[Non
         remedy = (
             "Install pyiceberg's extra for that catalog, such as `pyiceberg[sql-postgres]`"
             if isinstance(error, ImportError)
-            else "Check that it can be reached and written to"
+            else "Check its `uri`, `warehouse` and credentials against docs/lakehouse.md"
         )
         raise Refusal(
             f"{catalog} failed with {type(error).__name__}: {cause}. {remedy}, and run the command again."

@@ -18,10 +18,11 @@ from pyiceberg.transforms import IdentityTransform, MonthTransform
 from pyiceberg.utils.config import Config
 
 from scripts.errors import Refusal
-from scripts.lakehouse.accounts import Options
+from scripts.lakehouse.records import Options
 from scripts.lakehouse.tables import Layout
 
 OWNER = "tagmill.owner"
+EVERY_SNAPSHOT = {"snapshot-loading-mode": "all"}  # upkeep must see them all, and a REST catalog may send only some
 PROPERTIES = {
     "format-version": "2",
     "write.metadata.delete-after-commit.enabled": "true",
@@ -29,6 +30,12 @@ PROPERTIES = {
     "commit.manifest-merge.enabled": "true",
     "commit.manifest.min-count-to-merge": "2",
 }
+
+
+def spelt(name: str) -> str:
+    """As pyiceberg has it, which reads `_` in a variable's name as `-`."""
+    dashed = name.replace("_", "-")
+    return dashed if Config().get_catalog_config(dashed) and not Config().get_catalog_config(name) else name
 
 
 def configured(name: str | None) -> Mapping[str, object]:
@@ -62,7 +69,7 @@ class Place:
             return cls(catalog, namespace or "tagmill", warehouse, own_folder)
         namespace = namespace or "tagmill_" + re.sub(r"[^a-z0-9]+", "_", here.name.lower())
         owner = options.lakehouse_owner or f"{socket.gethostname()}:{here}"
-        return cls(load_catalog(options.lakehouse_catalog), namespace, owner, None)
+        return cls(load_catalog(spelt(options.lakehouse_catalog), **EVERY_SNAPSHOT), namespace, owner, None)
 
     def existing(self, layout: Layout, is_needed: bool) -> Table | None:
         """This folder's table. Another's of that name is refused if it is in the way, and else passed over."""
@@ -72,6 +79,7 @@ class Place:
         except NoSuchTableError:
             return None
         if (owner := table.properties.get(OWNER)) == self.owner:
+            _require_unaltered(table, layout)
             return table
         if not is_needed:
             return None
@@ -99,6 +107,14 @@ class Place:
             sort_order=SortOrder(*order),
             properties=PROPERTIES | {OWNER: self.owner},
         )
+
+
+def _require_unaltered(table: Table, layout: Layout) -> None:
+    name, remedy = ".".join(table.name()), "Undo that, or drop the table, and deliver again."
+    if lacking := [column for column in layout.schema if column not in table.schema().column_names]:
+        raise Refusal(f"the table {name} has lost its column `{lacking[0]}`. {remedy}")
+    if not table.spec().compatible_with(_partitioning(layout, table.schema())):
+        raise Refusal(f"the partitions of the table {name} were changed. {remedy}")
 
 
 def _partitioning(layout: Layout, schema: Schema) -> PartitionSpec:

@@ -5,12 +5,14 @@ from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from pyiceberg.table import Table
+
 from scripts.errors import Refusal
 from scripts.lakehouse.access import told_briefly
-from scripts.lakehouse.accounts import Delivered, Options
-from scripts.lakehouse.catalog import Place, configured
+from scripts.lakehouse.catalog import Place, configured, spelt
 from scripts.lakehouse.mirror import holds_real_rows, mirror
-from scripts.lakehouse.tables import LAYOUTS
+from scripts.lakehouse.records import Delivered, Options
+from scripts.lakehouse.tables import LAYOUTS, Layout
 from scripts.lakehouse.upkeep import Upkeep
 from scripts.workflow import journal
 from scripts.workflow.folders import STATE
@@ -20,7 +22,7 @@ NOTES = STATE / "lakehouse"
 
 def deliver(results: Mapping[str, str], options: Options, own_folder: Path) -> list[Delivered]:
     """`results` are paths, by table. A table that has none is emptied, since its input is gone."""
-    name = options.lakehouse_catalog
+    name = options.lakehouse_catalog and spelt(options.lakehouse_catalog)
     with told_briefly(f"the catalog `{name}`" if name else str(own_folder), configured(name)):
         place = Place.of(options, own_folder)
         existing = {layout.name: place.existing(layout, layout.name in results) for layout in LAYOUTS}
@@ -29,17 +31,21 @@ def deliver(results: Mapping[str, str], options: Options, own_folder: Path) -> l
                 f"raw/ holds no input, and the simulated example would replace your rows in {place.namespace}. "
                 "Put the input back, or set another `lakehouse_namespace`."
             )
-        delivered = []
-        for layout in journal.tracked(LAYOUTS, len(LAYOUTS)):
-            result = results.get(layout.name)
-            if not (table := existing[layout.name] or (result and place.create(layout))):
-                continue
-            upkeep = Upkeep(table, NOTES)
-            change = mirror(table, layout, layout.files(result) if result else [], upkeep, options.example)
-            expired = upkeep.expire(datetime.now(UTC) - timedelta(days=options.lakehouse_keep_days))
-            upkeep.delete_the_unused()
-            named = ".".join(table.name())
-            delivered.append(
-                Delivered(named, **asdict(change), snapshots_expired=expired, metadata=table.metadata_location)
-            )
-        return delivered
+        for layout in LAYOUTS:
+            if layout.name in results and not existing[layout.name]:
+                existing[layout.name] = place.create(layout)
+        tables = [(table, layout) for layout in LAYOUTS if (table := existing[layout.name])]
+        return [
+            _bring_up_to_date(table, layout, results.get(layout.name), options)
+            for table, layout in journal.tracked(tables, len(tables))
+        ]
+
+
+def _bring_up_to_date(table: Table, layout: Layout, result: str | None, options: Options) -> Delivered:
+    upkeep, expired = Upkeep(table, NOTES), 0
+    change = mirror(table, layout, layout.files(result) if result else [], upkeep, options.example)
+    if upkeep.is_allowed:
+        expired = upkeep.expire(datetime.now(UTC) - timedelta(days=options.lakehouse_keep_days))
+        upkeep.delete_the_unused()
+    name = ".".join(table.name())
+    return Delivered(name, **asdict(change), snapshots_expired=expired, metadata=table.metadata_location)

@@ -6,7 +6,7 @@ import polars as pl
 
 from scripts.formats.files import write_csv
 from scripts.lakehouse.access import require_pyiceberg
-from scripts.lakehouse.accounts import Options
+from scripts.lakehouse.records import Options
 from scripts.workflow.job import Job, run, typed
 
 

@@ -7,13 +7,16 @@ working folder can disagree with it.
 import hashlib
 import uuid
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import compress
 
 import polars as pl
 import pyarrow.parquet as pq
 from pyiceberg.io.pyarrow import parquet_file_to_data_file
 from pyiceberg.manifest import DataFile
-from pyiceberg.table import Table
+from pyiceberg.table import FileScanTask, Table
 
 from scripts.lakehouse.tables import Layout
 from scripts.lakehouse.upkeep import Upkeep
@@ -37,8 +40,9 @@ def holds_real_rows(table: Table) -> bool:
 
 def mirror(table: Table, layout: Layout, files: Iterable[pl.DataFrame], upkeep: Upkeep, is_example: bool) -> Change:
     tasks = list(table.scan().plan_files())
-    # A file from which another program has deleted rows no longer holds what its name says.
-    intact = {_digest_in(task.file.file_path): task.file for task in tasks if not task.delete_files}
+    with ThreadPoolExecutor() as pool:
+        are_intact = pool.map(partial(_is_intact, table), tasks)
+    intact = {_digest_in(task.file.file_path): task.file for task in compress(tasks, are_intact)}
     kept, written, rows = set[DataFile](), [], 0
     for part in files:
         rows += len(part)
@@ -50,6 +54,11 @@ def mirror(table: Table, layout: Layout, files: Iterable[pl.DataFrame], upkeep: 
     if written or removed:
         _commit(table, written, removed, {EXAMPLE: str(is_example)})
     return Change(rows, len(written), len(removed))
+
+
+def _is_intact(table: Table, task: FileScanTask) -> bool:
+    """A file that is gone, or from which another program has deleted rows, no longer holds what its name says."""
+    return not task.delete_files and table.io.new_input(task.file.file_path).exists()
 
 
 def _digest_of(rows: pl.DataFrame) -> str:

@@ -2,11 +2,13 @@
 
 pyiceberg expires a snapshot and leaves its files, and cannot list a warehouse. So a file is noted before it is written,
 and before its snapshot expires. Whatever a kill interrupts, the next delivery deletes the noted files that are unused.
+That is safe only since the build's lock keeps a second delivery from running in this folder meanwhile.
 """
 
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 
 from pyiceberg.table import Table
@@ -18,6 +20,11 @@ class Upkeep:
         self._table, self._notes = table, notes / f"{table.metadata.table_uuid}.txt"
         notes.mkdir(parents=True, exist_ok=True)
 
+    @property
+    def is_allowed(self) -> bool:
+        """Iceberg's mark of a table whose files others use too."""
+        return self._table.properties.get("gc.enabled", "true").lower() != "false"
+
     def note(self, paths: Iterable[str]) -> None:
         """These may come to be unused."""
         with self._notes.open("a", encoding="utf-8") as notes:
@@ -25,10 +32,16 @@ class Upkeep:
 
     def expire(self, before: datetime) -> int:
         """Those that were replaced before that time, so that the table can still be read as it was then."""
-        old = [each for each in self._table.snapshots() if _made(each) <= before]
-        named = {ref.snapshot_id for ref in self._table.refs().values()}
-        replaced = sorted(old, key=lambda each: each.sequence_number or 0)[:-1]
-        if expired := [each for each in replaced if each.snapshot_id not in named]:
+        history, named = self._table.history(), {ref.snapshot_id for ref in self._table.refs().values()}
+        # After a rollback, a snapshot is current more than once.
+        replaced_ms = {entry.snapshot_id: following.timestamp_ms for entry, following in pairwise(history)}
+        expired = [
+            each
+            for each in self._table.snapshots()
+            if each.snapshot_id not in named
+            and replaced_ms.get(each.snapshot_id, each.timestamp_ms) <= 1000 * before.timestamp()
+        ]
+        if expired:
             self.note(self._files_of(expired))
             self._table.maintenance.expire_snapshots().by_ids([each.snapshot_id for each in expired]).commit()
         return len(expired)
@@ -49,7 +62,3 @@ class Upkeep:
         manifests = {each.manifest_path: each for snapshot in snapshots for each in snapshot.manifests(io)}
         data = {entry.data_file.file_path for each in manifests.values() for entry in each.fetch_manifest_entry(io)}
         return {*(snapshot.manifest_list for snapshot in snapshots), *manifests, *data}
-
-
-def _made(snapshot: Snapshot) -> datetime:
-    return datetime.fromtimestamp(snapshot.timestamp_ms / 1000, UTC)

@@ -8,7 +8,8 @@ build first replaces the ticket, and then ends every job that holds a lock. No o
 import os
 import socket
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -24,15 +25,29 @@ ORPHAN_SECONDS = 5
 ANOTHER_BUILD = "another build"  # how a refusal begins that time alone will mend
 
 
-@cache
-def hold(name: str, activity: str) -> FileLock:
-    """Hold this folder's lock of that name until the process ends."""
+def take(name: str, activity: str) -> FileLock:
+    """Take this folder's lock of that name, or refuse."""
     lock = FileLock(STATE / f"{name}.lock", thread_local=False)
     try:
         lock.acquire(blocking=False)
     except Timeout:
         raise Refusal(f"{activity} is already running in this folder. Wait for it to end, or stop it.") from None
     return lock
+
+
+@cache
+def hold(name: str, activity: str) -> FileLock:
+    """The same, until the process ends."""
+    return take(name, activity)
+
+
+@contextmanager
+def between_builds() -> Iterator[None]:
+    lock = take("build", ANOTHER_BUILD)
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def last_build() -> int | None:

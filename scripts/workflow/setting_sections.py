@@ -27,6 +27,7 @@ from scripts.workflow.setting_types import (
     Instant,
     Minutes,
     MqttTopic,
+    Namespace,
     Nullable,
     Range,
     Sweepable,
@@ -343,7 +344,7 @@ class Delivery(Section):
     """The name of a catalog in pyiceberg's own configuration, which [`lakehouse`](lakehouse.md) delivers to. `null`
     is a SQLite catalog in `results/lakehouse/`.
     """
-    lakehouse_namespace: Nullable[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*$")]]
+    lakehouse_namespace: Nullable[Namespace]
     """Where this folder's tables are in it. `null` is `tagmill`, and in a named catalog `tagmill_` and the folder's
     name.
     """

@@ -52,6 +52,12 @@ def _catalog_name(name: str) -> str:
     return name
 
 
+def _namespace(name: str) -> str:
+    if not re.fullmatch(r"[\w-]+(\.[\w-]+)*", name, re.ASCII):
+        raise ValueError("Use plain letters, digits, `_` and `-`, with a `.` between levels")
+    return name
+
+
 def _url(url: str) -> str:
     Address.parse(url)
     return url
@@ -77,6 +83,7 @@ def _topic(topic: str) -> str:
 
 Topic = Annotated[str, AfterValidator(_topic)]
 CatalogName = Annotated[str, AfterValidator(_catalog_name)]
+Namespace = Annotated[str, AfterValidator(_namespace)]
 Url = Annotated[str, AfterValidator(_url)]
 Nullable = Annotated[T | None, BeforeValidator(or_null)]
 Auto = Annotated[T | Literal["auto"], WrapValidator(_auto)]

@@ -4,18 +4,18 @@ The jobs cannot be planned without looking into the captures, so the copy is bro
 """
 
 import hashlib
+import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from filelock import FileLock
-
 from scripts.errors import Refusal, lack_of_room
 from scripts.reporting.prose import count, number
 from scripts.workflow.folders import FETCHED, STATE
 from scripts.workflow.inventory import has_input, role_of
+from scripts.workflow.locks import between_builds
 from scripts.workflow.terminal import say
 
 VERSIONS = STATE / "store/versions"  # an empty file for each object that was fetched whole
@@ -42,7 +42,7 @@ def fetch(stored: Callable[[str], Any]) -> None:
     """`stored` turns a path in the working folder into the storage plugin's object of that name."""
     raw = stored("raw").flags["storage_object"]
     try:
-        with FileLock(STATE / "store.lock"):
+        with between_builds():  # since one that runs is reading the copy
             wanted = _listing(raw)
             _forget_all_but(wanted)
             _download(raw.s3bucket(), [each for each in wanted if not (each.version.exists() and each.copy.exists())])
@@ -60,10 +60,13 @@ def _listing(raw: Any) -> list[Stored]:
     found = [Stored(item.key.removeprefix(prefix), item.key, item.size, item.e_tag) for item in objects]
     wanted = [each for each in found if role_of(each.name)]
     for each in wanted:
-        if PurePosixPath(each.name).as_posix() != each.name or "\\" in each.name:
-            raise Refusal(f"{raw.query}/{each.name} cannot be a file's name. Give it a key without `//` or `\\`.")
+        if PurePosixPath(each.name).as_posix() != each.name or re.search(r"\\|<\w+>|\{.*\}", each.name):
+            raise Refusal(f"{raw.query}/{each.name} cannot be an input. Give it a key without //, \\, {{}} or <>.")
     if not has_input(each.name for each in wanted):
-        raise Refusal(f"{raw.query} holds no input. Check `storage_url`.")
+        raise Refusal(
+            f"{raw.query} holds no input. Check `storage_url`, and that the keys begin with raw/historian/, "
+            "raw/battery/, raw/conditions/ or raw/stream-."
+        )
     return wanted
 
 

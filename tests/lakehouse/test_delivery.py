@@ -15,8 +15,8 @@ from pyiceberg.table import Transaction
 from scripts.errors import Refusal
 from scripts.lakehouse import tables
 from scripts.lakehouse.access import told_briefly
-from scripts.lakehouse.accounts import Options
 from scripts.lakehouse.delivery import deliver
+from scripts.lakehouse.records import Options
 from scripts.lakehouse.upkeep import Upkeep
 
 OPTIONS = Options(None, None, None, lakehouse_keep_days=7, example=False)
@@ -103,12 +103,24 @@ def test_daily_deliveries_leave_no_heap_and_a_tagged_snapshot_stays():
     assert_holds(table(), readings([0]), first)
 
 
-def test_a_snapshot_is_kept_from_when_it_was_replaced():
+def test_a_snapshot_is_kept_from_when_it_was_last_replaced():
+    for days in ([0], [0, 1]):
+        delivered(readings(days))
+    first, second = (each.snapshot_id for each in table().snapshots())
+    table().manage_snapshots().rollback_to_snapshot(first).commit()
+    rolled_back = datetime.now(UTC)
+    delivered(readings([0, 1, 2]))
+    assert Upkeep(table(), Path("notes")).expire(rolled_back) == 1
+    assert table().snapshot_by_id(first) and not table().snapshot_by_id(second)
+
+
+def test_a_lost_file_is_written_again_and_a_shared_one_is_never_deleted():
     delivered(readings([0]))
-    between = datetime.now(UTC)
-    delivered(readings([0, 1]))
-    upkeep = Upkeep(table(), Path("notes"))
-    assert [upkeep.expire(before) for before in (between, datetime.now(UTC))] == [0, 1]
+    files(".parquet")[0].unlink()
+    assert delivered(readings([0])).files_written == 1
+    assert_holds(table(), readings([0]))
+    table().transaction().set_properties({"gc.enabled": "false"}).commit_transaction()
+    assert delivered(readings([1]), lakehouse_keep_days=0).snapshots_expired == 0 and len(files(".parquet")) == 2
 
 
 @pytest.mark.parametrize("step", [(Transaction, "commit_transaction"), (Upkeep, "delete_the_unused")], ids=range(2))
@@ -147,6 +159,20 @@ def test_a_table_that_another_made_stops_the_delivery_before_any_is_written():
     assert delivered(readings([0])).files_written == 0
 
 
+@pytest.mark.parametrize(
+    ("alter", "cause"),
+    [
+        (lambda table: table.update_schema().rename_column("value", "v").commit(), "lost its column `value`"),
+        (lambda table: table.update_spec().add_identity("tag").commit(), "partitions of the table tagmill.readings"),
+    ],
+)
+def test_an_altered_table_is_named(alter, cause):
+    delivered(readings([0]))
+    alter(table())
+    with pytest.raises(Refusal, match=cause):
+        delivered(readings([0]))
+
+
 def test_a_copied_folder_does_not_write_to_the_first_ones_warehouse():
     delivered(readings([0]))
     os.chdir(shutil.copytree(".", "../copy"))
@@ -165,7 +191,7 @@ def test_the_example_gives_way_to_real_rows_and_never_replaces_them():
 def test_no_secret_is_told():
     properties = {
         "uri": "postgresql://me:p%40ss@db/x?sslpassword=k3y",
-        "credential": "id:s3cret",
+        "credential": "id:s3cret\n",
         "s3": {"key": "AKIA"},
     }
     with pytest.raises(Refusal) as refusal, told_briefly("it", properties):

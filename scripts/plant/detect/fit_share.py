@@ -1,6 +1,5 @@
 """Fit the models of one share of the record's weeks and blocks, so that the rule `disturbances` need only read them."""
 
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -43,8 +42,8 @@ def main(job: Job) -> None:
     fitter = Fitter(job.threads, Memory(Path(job.output.models), job.params.fitted_by["code"], [job.params.models]))
     if watched.tags and settings.detector != "window_score":  # which fits nothing
         by_regime = models_by_regime(watched, segments, plant, settings, fitter)
-        deque(fitter.results(weeks_in(share, by_regime)), maxlen=0)
-        deque(fitter.results(blocks_in(share, by_regime, watched, segments, settings)), maxlen=0)
+        fitter.remember(weeks_in(share, by_regime))
+        fitter.remember(blocks_in(share, by_regime, watched, segments, settings))
 
 
 if __name__ == "__main__":

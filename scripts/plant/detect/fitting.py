@@ -80,6 +80,11 @@ class Fitter:
             batch = list(chain([first], islice(waiting, first.per_worker * self._workers - 1)))
             yield from self._fit(batch) if self._memory is None else self._recall_or_fit(batch, self._memory)
 
+    def remember(self, tasks: Iterable[Task[T]]) -> None:
+        """Fit them only so that the memory holds their results."""
+        for _ in self.results(tasks):
+            pass
+
     def _recall_or_fit(self, tasks: list[Task[T]], memory: Memory) -> list[T]:
         paths = [memory.path_of(task) for task in tasks]
         known = {path: found for path in paths if (found := memory.recalled(path, tasks[0].result))}

@@ -120,10 +120,8 @@ def models_by_regime(
 
 def steady_part(watched: Watched, part: SegmentRow, models: Models) -> Segment:
     """A segment without the tags that the habit model watches."""
-    analyser, cells = (
-        np.array([tag.analyser for tag in watched.tags]),
-        watched.cells(part.grid_rows, models.choice.by_habit),
-    )
+    analyser = np.array([tag.analyser for tag in watched.tags])
+    cells = watched.cells(part.grid_rows, models.choice.by_habit)
     noted = models.baseline.is_noted(part.times_of(part.grid_rows)) if models.baseline.noted else None
     return Segment(cells, analyser, part.start_us, part.interval_us, models.reference, noted)
 
