@@ -3,15 +3,14 @@
 `postgres` has the catalog in PostgreSQL and the warehouse in Ceph (servers.py).
 """
 
+import multiprocessing
 import os
 import random
-import signal
 import sys
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
-from multiprocessing import get_context
 from pathlib import Path
 
 import duckdb
@@ -116,14 +115,15 @@ def kills() -> None:
     """Each is at a random moment of a delivery. The table must then hold the rows from before it or from after it."""
 
     def deliver_in_a_process(seconds: float) -> tuple[float, bool]:
-        (process := context.Process(target=delivery)).start()
+        (process := multiprocessing.Process(target=delivery)).start()
         began = time.perf_counter()
         process.join(seconds)
         process.kill()
         process.join()
-        return time.perf_counter() - began, process.exitcode == -signal.SIGKILL
+        return time.perf_counter() - began, (process.exitcode or 0) < 0
 
-    (context := get_context("forkserver")).set_forkserver_preload(["__main__", "scripts.lakehouse.delivery"])
+    multiprocessing.set_start_method("forkserver")
+    multiprocessing.set_forkserver_preload(["__main__", "scripts.lakehouse.delivery"])
     write_days(days := 40)
     longest, _ = deliver_in_a_process(60)
     chance, held, outcomes = random.Random(0), days * 144 * TAGS, list[str]()
