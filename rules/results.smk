@@ -2,7 +2,7 @@
 
 from scripts.battery import ending as battery_ending
 from scripts.conditions import ending as conditions_ending
-from scripts.lakehouse import accounts as lakehouse.records
+from scripts.lakehouse import records as lakehouse_records
 from scripts.plant.report import ending as plant_ending
 from scripts.workflow.ending import Ending, report_at
 from scripts.workflow.leftovers import Products
@@ -72,7 +72,7 @@ ENDINGS = [
             rules.conditions_report.output.page: report_at("Report"),
         },
     ),
-    Ending("Lakehouse", {rules.lakehouse.output.receipt: lakehouse.records.last_lines}),
+    Ending("Lakehouse", {rules.lakehouse.output.receipt: lakehouse_records.last_lines}),
 ]
 
 session.declared = Declared(
