@@ -34,7 +34,6 @@ rule lakehouse:
         mem_mb=2000,
     params:
         settings=LAKEHOUSE | {"example": plan.example},
-        own_folder="results/lakehouse",
         asked_at=time.time(),
         code=code("lakehouse.lakehouse"),
     script:

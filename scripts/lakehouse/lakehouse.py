@@ -14,7 +14,8 @@ def main(job: Job) -> None:
     require_pyiceberg()
     from scripts.lakehouse.delivery import deliver
 
-    delivered = deliver(dict(job.input.items()), typed(Options, job.params.settings), Path(job.params.own_folder))
+    own_folder = Path(job.output.receipt).with_suffix("")
+    delivered = deliver(dict(job.input.items()), typed(Options, job.params.settings), own_folder)
     write_csv(pl.DataFrame(delivered), job.output.receipt)
 
 
