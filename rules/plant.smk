@@ -354,7 +354,7 @@ rule grid:
     resources:
         mem_mb=2000,
     params:
-        settings=SEGMENTING | settings.pick("fill_continuous", "fill_analyser"),
+        settings=settings.pick("fill_continuous", "fill_analyser") | SEGMENTING,
         code=code("plant.tables.grid"),
     script:
         "../scripts/plant/tables/grid.py"

@@ -9,10 +9,25 @@ from threading import Thread
 
 from amqtt.broker import Broker
 
+SHUTDOWN_SECONDS = 5
+
 
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])
+
+
+async def _stop(broker: Broker) -> None:
+    """amqtt's own shutdown now and then waits for ever."""
+    _, unfinished = await asyncio.wait([shutdown := asyncio.create_task(broker.shutdown())], timeout=SHUTDOWN_SECONDS)
+    if not unfinished:
+        shutdown.result()
+        return
+    for server in broker._servers.values():
+        server.instance.close()
+    for task in (others := asyncio.all_tasks() - {asyncio.current_task()}):
+        task.cancel()
+    await asyncio.wait(others, timeout=SHUTDOWN_SECONDS)
 
 
 @contextmanager
@@ -33,7 +48,7 @@ def serving(make: Callable[[], Broker]) -> Iterator[None]:
     try:
         yield
     finally:
-        asyncio.run_coroutine_threadsafe(broker.shutdown(), loop).result()
+        asyncio.run_coroutine_threadsafe(_stop(broker), loop).result()
         loop.call_soon_threadsafe(loop.stop)
 
 

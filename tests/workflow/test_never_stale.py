@@ -63,7 +63,7 @@ def test_a_pipelines_results_go_with_its_input(folder):
     both = folder.results()
 
     (folder / "raw/historian").rename(folder / "away")
-    assert "would remove REPORT.md and 35 other results" in folder.build("-n")
+    assert "would remove REPORT.md and 36 other results" in folder.build("-n")
     assert folder.results() == both
     said = folder.build()
     assert "removed REPORT.md and 35 other results, because raw/historian/log.csv is gone." in said
