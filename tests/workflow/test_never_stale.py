@@ -66,7 +66,7 @@ def test_a_pipelines_results_go_with_its_input(folder):
     assert "would remove REPORT.md and 36 other results" in folder.build("-n")
     assert folder.results() == both
     said = folder.build()
-    assert "removed REPORT.md and 35 other results, because raw/historian/log.csv is gone." in said
+    assert "removed REPORT.md and 36 other results, because raw/historian/log.csv is gone." in said
     assert set(folder.results()) == {name for name in both if "battery" in name or "my notes" in name}
     assert not (folder / "processed/captures").exists()
 
