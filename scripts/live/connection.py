@@ -7,6 +7,7 @@ import ssl
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Self
 
 from paho.mqtt.client import (
     MQTT_CLEAN_START_FIRST_ONLY,
@@ -36,6 +37,17 @@ SESSION_SECONDS = 30 * SECONDS_PER_DAY
 # How many unacknowledged messages an MQTT 5 broker may send, and so how many can share one fsync.
 IN_FLIGHT = 1000
 LOGIN_REFUSALS = ("Bad user name or password", "Not authorized", "Banned")
+# What a broker says as it restarts, or when it only wants a new connection.
+PASSING_REASONS = (
+    "Normal disconnection",
+    "Server shutting down",
+    "Server unavailable",
+    "Server busy",
+    "Connection rate exceeded",
+    "Keep alive timeout",
+    "Maximum connect time",
+)
+REASON_LETTERS = 200
 
 
 @dataclass(frozen=True)
@@ -46,8 +58,51 @@ class Connection:
     mqtt_key_file: str | None = None
 
 
+@dataclass(frozen=True)
+class Reason:
+    """A broker's reason code, by its name in MQTT 5, and any Reason String that came with it."""
+
+    name: str
+    text: str
+
+    @classmethod
+    def of(cls, code: ReasonCode, properties: Properties | None) -> Self:
+        text = getattr(properties, "ReasonString", "")[:REASON_LETTERS]
+        return cls(str(code), "".join(letter if letter.isprintable() else " " for letter in text))
+
+    @property
+    def is_passing(self) -> bool:
+        return self.name in PASSING_REASONS
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.text}" if self.text else self.name
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a broker takes from a client. An MQTT 5 broker states them in its CONNACK, and the defaults are MQTT's."""
+
+    receive_maximum: int  # unconfirmed messages
+    maximum_qos: int
+    retain_available: bool
+    maximum_packet_bytes: int | None
+
+    @classmethod
+    def of(cls, connack: Properties | None) -> Self:
+        return cls(
+            getattr(connack, "ReceiveMaximum", 65_535),
+            getattr(connack, "MaximumQoS", 2),
+            bool(getattr(connack, "RetainAvailable", True)),
+            getattr(connack, "MaximumPacketSize", None),
+        )
+
+
 class Unreachable(Refusal):
     """A failure that may pass."""
+
+    def __init__(self, message: str, reason: Reason | None = None) -> None:
+        super().__init__(message)
+        self.reason = reason
 
     @property
     def cause(self) -> str:
@@ -61,11 +116,13 @@ class Link:
 
     client: Client
     has_session: bool = False  # the broker had kept it
-    farewells: list[ReasonCode] = field(default_factory=list)  # an MQTT 5 broker may say why it ends the connection
+    is_accepted: bool = False
+    limits: Limits = field(default_factory=lambda: Limits.of(None))
+    farewell: Reason | None = None  # why the broker refused or ended it, if it said
 
     def why_lost(self, code: int) -> str:
-        if self.farewells:
-            return f"the broker ended it ({self.farewells[0]})"
+        if self.farewell:
+            return f"the broker ended it ({self.farewell})"
         causes: dict[int, str] = {
             MQTT_ERR_KEEPALIVE: f"the broker did not answer for {KEEPALIVE_SECONDS} s",
             MQTT_ERR_PROTOCOL: "the broker broke the protocol",
@@ -115,7 +172,7 @@ class Broker:
 
     def connect(self, session: str = "", receive: Callable[[MQTTMessage], None] | None = None) -> Link:
         """With `session` as the client's id, the broker keeps its messages while it is away."""
-        address, protocol, answers = self.address, self._protocol, list[ReasonCode]()
+        address, protocol = self.address, self._protocol
         client = Client(
             CallbackAPIVersion.VERSION2,
             session or f"tagmill{os.urandom(8).hex()}",
@@ -127,15 +184,19 @@ class Broker:
         )
         link = Link(client)
 
-        def on_connect(_client: Client, _data: object, flags: ConnectFlags, reason: ReasonCode, _: object) -> None:
-            answers.append(reason)
-            link.has_session = flags.session_present
+        def on_connect(
+            _client: Client, _data: object, flags: ConnectFlags, code: ReasonCode, properties: Properties | None
+        ) -> None:
+            if code.is_failure:
+                link.farewell = Reason.of(code, properties)
+            else:
+                link.is_accepted, link.has_session, link.limits = True, flags.session_present, Limits.of(properties)
 
         def on_disconnect(
-            _client: Client, _data: object, flags: DisconnectFlags, reason: ReasonCode, _: object
+            _client: Client, _data: object, flags: DisconnectFlags, code: ReasonCode, properties: Properties | None
         ) -> None:
             if flags.is_disconnect_packet_from_server:
-                link.farewells.append(reason)
+                link.farewell = Reason.of(code, properties)
 
         client.on_connect, client.on_disconnect = on_connect, on_disconnect
         if receive:
@@ -167,19 +228,20 @@ class Broker:
         if isinstance(wire := client.socket(), socket.socket):
             wire.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         deadline = time.monotonic() + ANSWER_SECONDS
-        while not answers and time.monotonic() < deadline and not exchange(client, 0.1):
+        while not link.is_accepted and time.monotonic() < deadline and not exchange(client, 0.1):
             pass
-        if answers and not answers[0].is_failure:
+        if link.is_accepted:
             return link
         client.disconnect()
-        raise self._failure(str(answers[0]) if answers else None)
+        raise self._failure(link.farewell)
 
-    def _failure(self, answer: str | None) -> Refusal:
-        if answer in LOGIN_REFUSALS:
+    def _failure(self, answer: Reason | None) -> Refusal:
+        if answer and answer.name in LOGIN_REFUSALS:
             return Refusal(
                 f"{self.address} refused the login ({answer}). Set TAGMILL_MQTT_USERNAME and TAGMILL_MQTT_PASSWORD."
             )
         return Unreachable(
             f"{self.address} did not accept an MQTT connection ({answer or 'no answer'}). Check the URL's scheme and "
-            "port, `mqtt_version`, and whether it wants a login or a client certificate (`mqtt_cert_file`)."
+            "port, `mqtt_version`, and whether it wants a login or a client certificate (`mqtt_cert_file`).",
+            answer,
         )

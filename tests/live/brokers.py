@@ -128,6 +128,11 @@ class Mosquitto:
         )
         self.start()
 
+    def restart_with(self, setting):
+        self.stop()
+        self.config.write_text(f"{self.config.read_text()}{setting}\n")
+        self.start()
+
     def start(self):
         self.process = subprocess.Popen(["mosquitto", "-c", self.config])
         wait_for(lambda: listening(self.port))
