@@ -13,6 +13,11 @@ NO_SECRETS = {"type", "uri", "warehouse", "s3.region", "s3.endpoint"}  # of a ca
 IN_A_URL = re.compile(r"://(.*)@|[?&][^=&]+=([^&]+)")
 PARTS = re.compile(r"[:@\s]")  # as in `client:secret`, `Bearer token` and a token that ends its line
 MESSAGE_LETTERS = 300
+ABOUT_CREDENTIALS = re.compile(
+    r"authori[sz]|authenticat|oauth|forbidden|credential|\bpassword\b|(access|permission).?denied|access.?key|signature"
+    r"|expired.?token",
+    re.IGNORECASE,
+)
 
 
 def require_pyiceberg() -> None:
@@ -53,15 +58,24 @@ def told_briefly(catalog: str, properties: Mapping[str, object]) -> Iterator[Non
     except Exception as error:
         if advice := lack_of_room(error):
             raise Refusal(f"{catalog} cannot be written: {advice}") from None
-        cause = str(error)
-        for secret in sorted(filter(None, secrets_in(properties)), key=len, reverse=True):
-            cause = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "***", cause)
-        cause = " ".join(cause.partition("\n")[0].split())[:MESSAGE_LETTERS].rstrip(".")
-        remedy = (
-            "Install pyiceberg's extra for that catalog, such as `pyiceberg[sql-postgres]`"
-            if isinstance(error, ImportError)
-            else "Check its `uri`, `warehouse` and credentials against docs/lakehouse.md"
-        )
-        raise Refusal(
-            f"{catalog} failed with {type(error).__name__}: {cause}. {remedy}, and run the command again."
-        ) from None
+        cause, remedy = masked(error, properties), _remedy(error, properties)
+        raise Refusal(f"{catalog} failed with {cause}. {remedy}, and run the command again.") from None
+
+
+def masked(error: Exception, properties: Mapping[str, object]) -> str:
+    """Its type and its first line, without the catalog's secrets."""
+    cause = str(error)
+    for secret in sorted(filter(None, secrets_in(properties)), key=len, reverse=True):
+        cause = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "***", cause)
+    cause = " ".join(cause.partition("\n")[0].split())[:MESSAGE_LETTERS].rstrip(".")
+    return f"{type(error).__name__}: {cause}"
+
+
+def _remedy(error: Exception, properties: Mapping[str, object]) -> str:
+    if isinstance(error, ImportError):
+        return "Install pyiceberg's extra for that catalog, such as `pyiceberg[sql-postgres]`"
+    if not properties:
+        return "Check that folder and its files"
+    if ABOUT_CREDENTIALS.search(f"{type(error).__name__}: {error}"):
+        return "Check its credentials and their rights"
+    return "Check its own log, and its `uri` and `warehouse` against docs/lakehouse.md"

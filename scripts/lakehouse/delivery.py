@@ -1,14 +1,15 @@
 """One delivery: every table is checked, and then each is brought up to date and tidied."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from pyiceberg.table import Table
 
 from scripts.errors import Refusal
-from scripts.lakehouse.access import told_briefly
+from scripts.lakehouse.access import masked, told_briefly
 from scripts.lakehouse.catalog import Place, configured, spelt
 from scripts.lakehouse.mirror import holds_real_rows, mirror
 from scripts.lakehouse.records import Delivered, Options
@@ -22,10 +23,31 @@ from scripts.workflow.vanished import how_to_confirm
 NOTES = STATE / "lakehouse"
 
 
+@dataclass(frozen=True)
+class Remarks:
+    """Where a failure of upkeep is told, since it must not stop a delivery."""
+
+    properties: Mapping[str, object]  # the catalog's, with its secrets
+    receipt: Path
+
+    @contextmanager
+    def on_failure(self, table: str, step: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            cause = masked(error, self.properties)
+            journal.remark(
+                f"{table} was delivered, but {step} failed with {cause}. The next delivery tries again",
+                str(self.receipt),
+            )
+
+
 def deliver(results: Mapping[str, str], options: Options, own_folder: Path) -> list[Delivered]:
     """`results` are paths, by table. A table that has none is emptied, unless it is guarded."""
     name = options.lakehouse_catalog and spelt(options.lakehouse_catalog)
-    with told_briefly(f"the catalog `{name}`" if name else str(own_folder), configured(name)):
+    properties = configured(name)
+    remarks = Remarks(properties, own_folder.with_suffix(".csv"))
+    with told_briefly(f"the catalog `{name}`" if name else str(own_folder), properties):
         place = Place.of(options, own_folder)
         existing = {layout.name: place.existing(layout, layout.name in results) for layout in LAYOUTS}
         if options.example and any(table and holds_real_rows(table) for table in existing.values()):
@@ -39,7 +61,7 @@ def deliver(results: Mapping[str, str], options: Options, own_folder: Path) -> l
                 existing[layout.name] = place.create(layout)
         tables = [(table, layout) for layout in LAYOUTS if (table := existing[layout.name])]
         return [
-            _bring_up_to_date(table, layout, results.get(layout.name), options)
+            _bring_up_to_date(table, layout, results.get(layout.name), options, remarks)
             for table, layout in journal.tracked(tables, len(tables))
         ]
 
@@ -54,11 +76,14 @@ def _require_input(without_result: Mapping[str, Table], options: Options) -> Non
         )
 
 
-def _bring_up_to_date(table: Table, layout: Layout, result: str | None, options: Options) -> Delivered:
-    upkeep, expired = Upkeep(table, NOTES), 0
+def _bring_up_to_date(
+    table: Table, layout: Layout, result: str | None, options: Options, remarks: Remarks
+) -> Delivered:
+    name, upkeep, expired = ".".join(table.name()), Upkeep(table, NOTES), 0
     change = mirror(table, layout, layout.files(result) if result else [], upkeep, options.example)
     if upkeep.is_allowed:
-        expired = upkeep.expire(datetime.now(UTC) - timedelta(days=options.lakehouse_keep_days))
-        upkeep.delete_the_unused()
-    name = ".".join(table.name())
+        with remarks.on_failure(name, "expiring its old snapshots"):
+            expired = upkeep.expire(datetime.now(UTC) - timedelta(days=options.lakehouse_keep_days))
+        with remarks.on_failure(name, "deleting its unused files"):
+            upkeep.delete_the_unused()
     return Delivered(name, **asdict(change), snapshots_expired=expired, metadata=table.metadata_location)

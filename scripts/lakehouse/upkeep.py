@@ -1,7 +1,7 @@
 """Expire a table's old snapshots, and delete the files that none of the rest needs.
 
 pyiceberg expires a snapshot and leaves its files, and cannot list a warehouse. So a file is noted before it is written,
-and before its snapshot expires. Whatever a kill interrupts, the next delivery deletes the noted files that are unused.
+and before its snapshot expires. After a kill or a failure, the next delivery deletes the noted files that are unused.
 That is safe only since the build's lock keeps a second delivery from running in this folder meanwhile.
 """
 
@@ -13,6 +13,7 @@ from pathlib import Path
 
 from pyiceberg.table import Table
 from pyiceberg.table.snapshots import Snapshot
+from pyiceberg.table.update.snapshot import ExpireSnapshots
 
 
 class Upkeep:
@@ -43,7 +44,9 @@ class Upkeep:
         ]
         if expired:
             self.note(self._files_of(expired))
-            self._table.maintenance.expire_snapshots().by_ids([each.snapshot_id for each in expired]).commit()
+            with self._table.transaction() as transaction:
+                for each in expired:  # an older Java REST catalog rejects an update with several ids
+                    ExpireSnapshots(transaction).by_id(each.snapshot_id).commit()
         return len(expired)
 
     def delete_the_unused(self) -> None:

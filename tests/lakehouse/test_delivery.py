@@ -10,14 +10,18 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.exceptions import BadRequestError, ForbiddenError, UnauthorizedError
+from pyiceberg.io.pyarrow import PyArrowFileIO
 from pyiceberg.table import Transaction
+from pyiceberg.table.update import RemoveSnapshotsUpdate
 
 from scripts.errors import Refusal
-from scripts.lakehouse import tables
+from scripts.lakehouse import delivery, tables
 from scripts.lakehouse.access import told_briefly
 from scripts.lakehouse.delivery import deliver
 from scripts.lakehouse.records import Options
 from scripts.lakehouse.upkeep import Upkeep
+from scripts.workflow import journal
 
 OPTIONS = Options(None, None, None, lakehouse_keep_days=7, example=False)
 
@@ -138,6 +142,59 @@ def test_an_interrupted_delivery_leaves_a_whole_table_and_the_next_clears_up(mon
     assert len(files(".parquet")) == 1
 
 
+def watch_expiry(patch, watch):
+    """`watch` gets the ids of each update that removes snapshots, before the catalog does."""
+    commit = SqlCatalog.commit_table
+
+    def watched(catalog, table, requirements, updates):
+        for update in updates:
+            if isinstance(update, RemoveSnapshotsUpdate):
+                watch(update.snapshot_ids)
+        return commit(catalog, table, requirements, updates)
+
+    patch.setattr(SqlCatalog, "commit_table", watched)
+
+
+def test_each_update_expires_one_snapshot(monkeypatch):
+    for days in range(1, 5):
+        delivered(readings(range(days)))
+    watch_expiry(monkeypatch, (updates := []).append)
+    assert delivered(readings(range(4)), lakehouse_keep_days=0).snapshots_expired == 3
+    assert [len(ids) for ids in updates] == [1, 1, 1]
+    assert len(table().snapshots()) == len(files(".parquet")) == 1
+
+
+@pytest.mark.parametrize(("step", "expired"), [("expiring its old snapshots", 0), ("deleting its unused files", 1)])
+@pytest.mark.filterwarnings("ignore:Failed to delete old metadata")
+def test_failed_upkeep_is_remarked_on_and_taken_up_again(monkeypatch, step, expired):
+    def fail(*_):
+        raise BadRequestError("not for s3cret")
+
+    def deliver_both(rows):
+        rows.write_parquet("tidy.parquet")
+        results = {"readings": "tidy.parquet", "again": "tidy.parquet"}
+        return deliver(results, replace(OPTIONS, lakehouse_keep_days=0), Path("lake"))
+
+    monkeypatch.setattr(delivery, "LAYOUTS", [tables.LAYOUTS[0], replace(tables.LAYOUTS[0], name="again")])
+    monkeypatch.setattr(delivery, "configured", lambda _: {"token": "s3cret"})
+    monkeypatch.setattr(journal, "_writer", journal._Writer(log := Path("log")))
+    deliver_both(readings([0]))
+    with monkeypatch.context() as patch:
+        patch.setattr(PyArrowFileIO, "delete", fail) if expired else watch_expiry(patch, fail)
+        receipts = deliver_both(readings([0, 1]))
+    assert [(each.rows, each.snapshots_expired) for each in receipts] == [(4, expired)] * 2
+    remarks = journal.Journal.read(log).remarks
+    for name, remark in zip(["tagmill.readings", "tagmill.again"], remarks, strict=True):
+        assert remark.text.startswith(f"{name} was delivered, but {step} failed with BadRequestError: not for ***.")
+        assert_holds(table(name), readings([0, 1]))
+        assert_holds(table(name), readings([0, 1] if expired else [0]), table(name).snapshots()[0].snapshot_id)
+    assert len(files(".parquet")) == 4
+
+    assert [each.snapshots_expired for each in deliver_both(readings([0, 1]))] == [1 - expired] * 2
+    assert len(files(".parquet")) == 2 and journal.Journal.read(log).remarks == remarks
+    assert_holds(table(), readings([0, 1]))
+
+
 def test_two_folders_share_a_catalog(shared, tmp_path):
     delivered(readings([0]), lakehouse_catalog="shared")
     owner = shared("tagmill_my_site_1").properties["tagmill.owner"]
@@ -194,6 +251,23 @@ def test_the_example_gives_way_to_real_rows_and_never_replaces_them():
     with pytest.raises(Refusal, match="example would replace your rows"):
         delivered(readings([5]), example=True)
     assert_holds(table(), readings([2]))
+
+
+@pytest.mark.parametrize(
+    ("error", "is_blamed"),
+    [
+        (UnauthorizedError("RESTError 401"), True),
+        (ForbiddenError("no"), True),
+        (OSError('FATAL:  password authentication failed for user "me"'), True),
+        (OSError("AWS Error ACCESS_DENIED during HeadObject operation"), True),
+        (BadRequestError("Invalid set of snapshot ids to remove: [7401, 403]"), False),
+        (ConnectionError("Connection refused"), False),
+    ],
+)
+def test_credentials_are_blamed_only_where_the_error_suggests_them(error, is_blamed):
+    with pytest.raises(Refusal) as refusal, told_briefly("it", {"uri": "http://127.0.0.1"}):
+        raise error
+    assert ("credentials" in str(refusal.value)) == is_blamed
 
 
 def test_no_secret_is_told():
