@@ -197,6 +197,7 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
     how = arrivals[pl.int_range(len(arrivals), eager=True).repeat_by(arrivals["readings"]).explode()]
     return SimpleNamespace(
         scratch=scratch,
+        files=inputs,
         run=lambda script, share="", **more: run(script, inputs | more, share),
         starter=Path(surveyed.table).read_text(encoding="utf-8"),
         settings=chosen,

@@ -1,6 +1,15 @@
 """Which sensors need attention."""
 
-from tests.plant.site import DAY, export, noise, reviewed
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from scripts.plant.health.stuck import Runs
+from scripts.plant.model.contract import Column
+from tests.live.watched import Watched
+from tests.plant.made import disturbances_of, review_of
+from tests.plant.site import DAY, MARCH, built, export, noise, reviewed
 
 ROWS = 5 * DAY
 
@@ -53,7 +62,7 @@ def test_a_habit_is_no_fault():
 
 def test_health_is_of_the_period_and_of_running_time():
     columns = {"power": [*noise(3 * DAY), *[0] * 2 * DAY], "t": [*noise(3 * DAY), *[20] * 2 * DAY]}
-    assert problems(reviewed(export(**columns))) == [("power", "stuck"), ("t", "stuck")]
+    assert problems(reviewed(export(**columns))) == [("t", "stuck")]
     assert problems(reviewed(export(**columns), running_when="power > 0")) == []
     assert problems(reviewed(export(**columns), period=["2026-03-01", "2026-03-04"])) == []
 
@@ -61,7 +70,7 @@ def test_health_is_of_the_period_and_of_running_time():
 def test_a_sensor_that_freezes_again_and_again_or_never_moves_is_stuck():
     thrice = [50 + row // DAY if row % (2 * DAY) < DAY else value for row, value in enumerate(noise(ROWS))]
     review = reviewed(export(good=noise(ROWS), genset_power=thrice, t=[21.5] * ROWS, spare=[0] * ROWS))
-    assert problems(review) == [("t", "stuck"), ("genset_power", "stuck"), ("spare", "always zero")]
+    assert problems(review) == [("t", "stuck"), ("genset_power", "stuck")]
 
 
 def test_a_stepped_tag_that_was_in_every_row_can_die():
@@ -74,3 +83,73 @@ def test_an_outage_of_all_is_no_sensors_fault_and_a_daily_result_does_not_hide_i
     nights = [row for row in range(ROWS) if 60 <= row % DAY < 132]
     review = reviewed(export(a=noise(ROWS), b=noise(ROWS), lab=lab, without=nights))
     assert problems(review) == [] and review.review["availability_pct"] == 50
+
+
+@pytest.mark.parametrize(
+    "frozen_days", [[25, 30, 26, 40, 28, 35, 27, 50, 33, 29, 31, 123], [1, 2, 4, 8, 16, 32, 64, 123]]
+)
+def test_earlier_freezes_do_not_raise_the_bar(frozen_days):
+    hourly = [value for days in frozen_days for value in (*noise(12), *[40 + days / 100] * 24 * days)]
+    review = reviewed(export(minutes=60, good=noise(len(hourly) + 12), level=[*hourly, *noise(12)]))
+    [(problem, reason, ongoing)] = review.health.select("problem", "reason", "ongoing").rows()
+    assert (problem, ongoing) == ("stuck", False) and reason.startswith("at 41.23 for 123 days")
+    assert f"{len(frozen_days)} times in all" in reason
+
+
+def test_a_status_bit_a_dry_rain_gauge_and_a_river_at_freezing_point_are_no_faults():
+    thaw = [3 - row / 100 + (row % 3) / 1000 for row in range(300)]
+    columns = {
+        "S_PU1": [1] * ROWS,
+        "rain_mm": [0] * ROWS,
+        "shower_mm": [*noise(10, 1), *[0] * (ROWS - 10)],
+        "river_temp": [*thaw, *[-0.01] * (ROWS - 300)],
+        "river (°F)": [*(32 + 1.8 * each for each in thaw), *[32] * (ROWS - 300)],
+        "oil_temp": [*noise(300), *[0] * (ROWS - 300)],
+        "spare_temp": [0] * ROWS,
+        "pH": [*noise(300, 8), *[0] * (ROWS - 300)],
+    }
+    assert sorted(problems(reviewed(export(**columns)))) == [(tag, "stuck") for tag in ("oil_temp", "pH", "spare_temp")]
+
+
+def test_a_sensor_is_silent_before_it_is_dead_and_a_few_outages_are_no_habit():
+    rows = 100 * DAY
+    thrice = [None if row % (25 * DAY) >= 24 * DAY else value for row, value in enumerate(noise(rows))]
+    review = reviewed(
+        export(
+            good=noise(rows), thrice=thrice, lately=[*noise(rows - 5), *[None] * 5], due=[*noise(rows - 2), None, None]
+        )
+    )
+    assert problems(review) == [("thrice", "dead"), ("lately", "silent")]
+
+
+def test_the_review_the_detector_and_the_alerts_agree_on_a_flat_half_hour(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    values = np.random.default_rng(0).normal(50, 1, (2, 2000)).round(3)
+    values[0, 1500:1530], values[1, 1500:1519] = 47.11, 47.11
+    result = built(export(MARCH, 1, flat=values[0].tolist(), brief=values[1].tolist()))
+    site = Watched()
+    for name, own in zip(("flat", "brief"), values, strict=True):
+        site.tag(name, np.arange(-1490, 510) * 60, own)
+    assert problems(review_of(result)) == [("flat", "stuck")]
+    assert disturbances_of(result).movers.filter(change="stuck")["tag"].to_list() == ["flat"]
+    assert site.titles(3600, every=300) == ["Stuck: flat", "Recovered, moving again: flat"]
+
+
+@given(st.integers(0, 2**32))
+def test_runs_do_not_depend_on_how_the_readings_are_cut(seed):
+    rng, tag = np.random.default_rng(seed), Column(name="temp", column="temp", label="temp")
+    values = np.repeat(rng.integers(0, 6, 300) / 2, rng.choice([1, 2, 30, 400], 300, p=[0.9, 0.06, 0.02, 0.02]))
+    time_us, whole, in_parts = np.arange(len(values)) * 60_000_000, Runs(tag), Runs(tag)
+    whole.add(values, time_us, time_us)
+    for part in np.split(np.arange(len(values)), np.sort(rng.integers(0, len(values), 40))):
+        in_parts.add(values[part], time_us[part], time_us[part])
+    assert (in_parts.stuck(), in_parts.bar, in_parts.current) == (whole.stuck(), whole.bar, whole.current)
+
+
+def test_a_smooth_signal_that_levels_off_is_not_stuck_but_one_that_jumps_on_is():
+    corners = [0, 100, 200, 260, 400, 450, 600, ROWS]
+    interpolated = np.interp(range(ROWS), corners, [7, 7.1, 7.1, 7.2, 7.2, 7.1, 7.1, 7.3]).round(6)
+    frozen = [30 if 300 < row < 400 else row / 10 for row in range(ROWS)]
+    assert problems(
+        reviewed(export(coarse=interpolated.tolist(), frozen=frozen), table="tag,kind\nfrozen,measurement")
+    ) == [("frozen", "stuck")]

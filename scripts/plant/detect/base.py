@@ -12,7 +12,6 @@ PART_CELLS = 2**21
 CONFIDENCE = {"high": 2.5, "medium": 1.5, "low": 0.0}  # by peak, for a score whose bar is 1
 GROUP_TAGS = 64  # that share a model
 MAX_MOVERS = 10
-LEAST_STUCK_CELLS = 10
 
 
 class Cells(Protocol):

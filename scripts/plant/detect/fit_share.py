@@ -38,7 +38,7 @@ def blocks_in(
 def main(job: Job) -> None:
     plant, table = Contract.read(job.input.contract), pl.read_parquet(job.input.segments)
     settings, segments = typed(Search, job.params.settings), each_segment(table)
-    watched, share = Watched.of(job.input.grid, table, plant, settings.running_when), Share.named(job.wildcards.share)
+    watched, share = Watched.of(job.input.grid, table, plant, settings), Share.named(job.wildcards.share)
     fitter = Fitter(job.threads, Memory(Path(job.output.models), job.params.fitted_by["code"], [job.params.models]))
     if watched.tags and settings.detector != "window_score":  # which fits nothing
         by_regime = models_by_regime(watched, segments, plant, settings, fitter)

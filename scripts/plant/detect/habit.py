@@ -21,7 +21,7 @@ GOES_ON, GAP_ROWS = 0.75, 10  # an episode lasts while this share of the bar is 
 MANY_TAGS, STRICTER = 16, 0.1  # with more tags the bar rises by this for each time that their number grows e-fold
 LONGER = 1.5
 COURSE_POINTS = 150
-OWN_SIGNS = (Sign.SUDDEN, Sign.BRIEF, Sign.LEVEL, Sign.RESTLESS, Sign.STUCK)
+OWN_SIGNS = (Sign.SUDDEN, Sign.BRIEF, Sign.LEVEL, Sign.RESTLESS)
 
 
 @dataclass(frozen=True)
@@ -127,9 +127,7 @@ def _course(cells: Oddities, tag: int, slots: Ints) -> tuple[tuple[int, float], 
 def _movers(cells: Oddities, bar: float) -> tuple[Mover, ...]:
     by_tag = (cells.taken(np.flatnonzero(cells.tag == tag)) for tag in np.unique(cells.tag))
     found = sorted((_mover(own, bar) for own in by_tag), key=lambda mover: -mover.strength)[:MAX_MOVERS]
-    found.sort(
-        key=lambda mover: (mover.strength < 1, mover.change != "stuck", not mover.has_stopped, not mover.on_its_own)
-    )
+    found.sort(key=lambda mover: (mover.strength < 1, not mover.has_stopped, not mover.on_its_own))
     lead = found[0]
     if not (lead.on_its_own or lead.has_stopped):
         return tuple(found)
@@ -142,12 +140,11 @@ def _movers(cells: Oddities, bar: float) -> tuple[Mover, ...]:
 
 def _mover(cells: Oddities, bar: float) -> Mover:
     """From one tag's cells, as it was at its oddest."""
-    is_stuck = cells.sign == Sign.STUCK
-    oddest = int(is_stuck.argmax() if is_stuck.mean() > 0.5 else cells.oddness.argmax())
+    oddest = int(cells.oddness.argmax())
     sign, seen, expected = Sign(cells.sign[oddest]), float(cells.seen[oddest]), float(cells.expected[oddest])
     return Mover(
         index=int(cells.tag[0]),
-        change={Sign.STUCK: "stuck", Sign.RESTLESS: "swung"}.get(sign, "shifted"),
+        change="swung" if sign is Sign.RESTLESS else "shifted",
         expected=expected,
         seen=seen,
         lowest=float(cells.seen.min()),

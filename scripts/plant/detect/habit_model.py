@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from scripts.plant.detect.base import LEAST_STUCK_CELLS
 from scripts.plant.detect.cycles import Cycle, cycle_of
 from scripts.plant.detect.expectation import expected, relatives
 from scripts.plant.detect.weeks import Window
@@ -22,7 +21,6 @@ from scripts.units import DAY, HOUR
 LEAST_CELLS, LEAST_DAY_ROWS = 100, 24
 SHORT_ROWS, LONG_ROWS, SURROUNDING = 7, 35, 15  # a value is a median of so many rows, within so many times more
 LEAST_SURROUNDING, BRIEF_ROWS = 4, 3
-RESTS = 3  # times at one value, that are a habit
 LATELY_US = 7 * DAY
 LONGEST_SURROUNDING_US = 4 * DAY  # beyond which it is the level that is judged
 LONGEST_US = 6 * HOUR  # of such a median, for a tag with a cycle
@@ -45,12 +43,8 @@ class Sign(IntEnum):
     RELATION = 2  # against other tags and the time of day
     IDLING = 3  # it idles where those say that it works
     WORKING = 4  # the reverse
-    STUCK = 5
-    RESTLESS = 6
-    BRIEF = 7  # a sudden one that is over too soon for the others
-
-
-TELLING = (Sign.STUCK, Sign.IDLING)  # which say more than any other sign that comes with them
+    RESTLESS = 5
+    BRIEF = 6  # a sudden one that is over too soon for the others
 
 
 class Bar(NamedTuple):
@@ -67,7 +61,6 @@ BARS = {
     Sign.RELATION: Bar(5, 0.5, 0.03),
     Sign.IDLING: Bar(2, 0.5, 0.1),
     Sign.WORKING: Bar(2, 0.5, 0.05),
-    Sign.STUCK: Bar(5, 0.75, 0),
     Sign.RESTLESS: Bar(4, 0.75, 0.03),
     Sign.BRIEF: Bar(5, 0.9, 0.4),
 }
@@ -119,9 +112,7 @@ class Habits:
         peaks = np.fmax.reduceat(past, self._days)
         if np.isnan(peaks).all():
             return np.zeros(len(miss))
-        floor = (
-            LEAST_STUCK_CELLS / 2 if comparison.sign is Sign.STUCK else max(bar.least * self._range, self._resolution)
-        )
+        floor = max(bar.least * self._range, self._resolution)
         limit = np.full(len(miss), bar.times * max(float(np.nanquantile(peaks, bar.quantile)), floor))
         if comparison.sign in (Sign.SUDDEN, Sign.LEVEL, Sign.RESTLESS):
             low, high = np.nanquantile(np.where(self._window.is_past, comparison.miss, np.nan), [MODE, 1 - MODE])
@@ -154,7 +145,6 @@ class Habits:
         steps[known[1:]] = abs(np.diff(values[known]))
         unrest = median(steps, 2 * SHORT_ROWS + 1)
         yield Comparison(Sign.RESTLESS, values, median(values, LONG_ROWS), unrest)
-        yield Comparison(Sign.STUCK, values, np.full(len(values), np.nan), self._run_lengths(known))
 
     def against(self, model: Floats, is_vague: Mask, cycle: Cycle | None) -> Iterator[Comparison]:
         """Those that set it against what a model expects, as far as that is any good."""
@@ -212,19 +202,6 @@ class Habits:
         is_too_long = cycle and LONG_ROWS * self._window.step_us > LONGEST_US
         return [SHORT_ROWS] if is_too_long else [SHORT_ROWS, LONG_ROWS]
 
-    def _run_lengths(self, known: Ints) -> Floats:
-        """For each cell, that of its run of one value. A tag may rest at its lowest or highest, if it often does."""
-        cells = self._values[known]
-        run = np.cumsum(np.r_[0, np.diff(cells) != 0])
-        lengths = np.bincount(run)[run].astype(np.float64)
-        rests, times = np.unique(
-            cells[(np.diff(run, prepend=-1) > 0) & (lengths >= LEAST_STUCK_CELLS / 2)], return_counts=True
-        )
-        lengths[np.isin(cells, rests[(times >= RESTS) & ((rests <= self._lowest) | (rests >= self._highest))])] = 1
-        result = np.full(len(self._values), np.nan)
-        result[known] = lengths
-        return result
-
 
 def median(values: Floats, rows: int, least: int | None = None) -> Floats:
     """Of the rows around each, where most of them were measured."""
@@ -242,7 +219,7 @@ def oddest(habits: Habits, comparisons: Sequence[Comparison], week: slice) -> Fl
     """For each row of the week: its oddness, and the sign that tells it best, with what that saw and expected."""
     oddness = np.array([habits.oddness(comparison)[week] for comparison in comparisons])
     signs = np.array([comparison.sign for comparison in comparisons])
-    is_telling = np.isin(signs, TELLING)[:, None] & (oddness > 1)
+    is_telling = (signs == Sign.IDLING)[:, None] & (oddness > 1)  # which says more than any sign that comes with it
     best = np.where(is_telling.any(axis=0), is_telling.argmax(axis=0), oddness.argmax(axis=0))
     seen, usual = np.array([(each.seen[week], each.expected[week]) for each in comparisons])[
         best, :, np.arange(len(best))

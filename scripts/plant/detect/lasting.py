@@ -11,7 +11,7 @@ import numpy as np
 from scripts.plant.detect.base import MAX_MOVERS, Detection, Episode, Mover, Segment, confidence_of
 from scripts.plant.detect.quiet_model import MAD_TO_SD
 from scripts.plant.detect.residual import blocks_of
-from scripts.plant.model.arrays import Floats, Mask
+from scripts.plant.model.arrays import Floats
 
 STRETCH_ROWS, LASTING_ROWS = 60, 600
 LEAST_BLOCKS, MOST_BLOCKS = 3, 30  # of the past
@@ -20,13 +20,12 @@ FOUND = 0.8  # the share of a fault that an episode must cover, to stand for it
 
 
 class Off(NamedTuple):
-    """A stretch in which a tag was far from the level of the blocks before, or stood still."""
+    """A stretch in which a tag was far from the level of the blocks before."""
 
     start: int
     seen: float
     expected: float
     sd: float
-    is_stuck: bool
 
 
 class Usual(NamedTuple):
@@ -34,7 +33,6 @@ class Usual(NamedTuple):
 
     level: Floats
     sd: Floats
-    stillness: Floats  # the share of its stretches with one value
 
 
 class Levels:
@@ -49,23 +47,21 @@ class Levels:
         starts, is_known = np.arange(0, len(values), STRETCH_ROWS), ~np.isnan(values)
         count = np.add.reduceat(is_known, starts, dtype=np.float64)
         mean = np.add.reduceat(np.where(is_known, values, 0), starts) / np.where(count > 0, count, np.nan)
-        is_still = (np.fmax.reduceat(values, starts) == np.fmin.reduceat(values, starts)) & (count > STRETCH_ROWS / 2)
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of tags with no cells
             if len(self._past) >= LEAST_BLOCKS:
-                self._judge(block.start, mean, is_still)
+                self._judge(block.start, mean)
             if self._noted is None or self._noted[block].mean() < 0.5:
-                self._past.append(Usual(np.nanmedian(mean, axis=0), np.nanstd(values, axis=0), is_still.mean(axis=0)))
+                self._past.append(Usual(np.nanmedian(mean, axis=0), np.nanstd(values, axis=0)))
 
-    def _judge(self, first_row: int, mean: Floats, is_still: Mask) -> None:
-        """The arrays are stretches by tags."""
-        levels, sds, stillness = map(np.array, zip(*self._past, strict=True))
+    def _judge(self, first_row: int, mean: Floats) -> None:
+        """`mean` is stretches by tags."""
+        levels, sds = map(np.array, zip(*self._past, strict=True))
         level = np.nanmedian(levels, axis=0)
         sd = np.maximum(np.nanmedian(sds, axis=0), MAD_TO_SD * np.nanmedian(abs(levels - level), axis=0))
-        is_far, is_stuck = abs(mean - level) > OFF * self.bar * sd, is_still & (np.median(stillness, axis=0) == 0)
-        for place, tag in np.argwhere((is_far | is_stuck) & (sd > 1e-9 * abs(level))).tolist():
-            seen = float(mean[place, tag])
-            stands = bool(is_stuck[place, tag]) and seen != 0
-            self.off[tag].append(Off(first_row + place * STRETCH_ROWS, seen, float(level[tag]), float(sd[tag]), stands))
+        is_far = abs(mean - level) > OFF * self.bar * sd
+        for place, tag in np.argwhere(is_far & (sd > 1e-9 * abs(level))).tolist():
+            start = first_row + place * STRETCH_ROWS
+            self.off[tag].append(Off(start, float(mean[place, tag]), float(level[tag]), float(sd[tag])))
 
 
 def with_lasting(found: Detection, segment: Segment, levels: Levels) -> Detection:
@@ -109,27 +105,24 @@ def _lasting_runs(stretches: list[Off]) -> Iterator[list[Off]]:
 
 def _episode(segment: Segment, tag: int, run: list[Off], bar: float) -> Episode:
     seen, first, rows = np.array([each.seen for each in run]), run[0], segment.values.shape[0]
-    is_stuck = 2 * sum(each.is_stuck for each in run) > len(run)
     typical = float(np.median(seen))
     strength = abs(typical - first.expected) / (OFF * bar * first.sd)
     mover = Mover(
         index=tag,
-        change="stuck" if is_stuck else "shifted",
+        change="shifted",
         expected=first.expected,
         seen=typical,
         lowest=float(seen.min()),
         highest=float(seen.max()),
         spread=float(seen.std()),
-        strength=max(strength, len(run) * STRETCH_ROWS / LASTING_ROWS if is_stuck else 1),
+        strength=max(strength, 1),
         quiet_sd=first.sd,
     )
 
     def rows_off_around(stretch: Off) -> list[int]:
         start = max(stretch.start - STRETCH_ROWS, 0)
         values = segment.values[start : min(stretch.start + 2 * STRETCH_ROWS, rows)][:, tag]
-        is_off = (
-            np.isclose(values, typical, rtol=1e-9) if is_stuck else abs(values - stretch.expected) > OFF * stretch.sd
-        )
+        is_off = abs(values - stretch.expected) > OFF * stretch.sd
         return (start + np.flatnonzero(is_off)).tolist() or [stretch.start]
 
     start, end = rows_off_around(first)[0], rows_off_around(run[-1])[-1] + 1

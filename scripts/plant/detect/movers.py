@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from scripts.plant.detect.base import LEAST_STUCK_CELLS, MAX_MOVERS, Mover
+from scripts.plant.detect.base import MAX_MOVERS, Mover
 from scripts.plant.model.arrays import Floats
 
 # A tag moved if its distance from the quiet mean, as a root mean square, is this many quiet standard deviations.
@@ -55,8 +55,7 @@ def _mover(index: int, ratio: float, during: Moments, quiet: Moments) -> Mover:
     down, up, varied = expected - lowest, highest - expected, quiet_sd > 1e-9 * abs(expected)
     change, seen = "swung", mean
     if (mean - expected) ** 2 >= sd**2 - quiet_sd**2:
-        is_stuck = varied and lowest == highest != 0 and during.count[index] >= LEAST_STUCK_CELLS
-        change = "stuck" if is_stuck else "shifted"
+        change = "shifted"
     elif max(down, up) > ONE_SIDED * min(down, up):  # it went out and came back
         change, seen = "shifted", lowest if down > up else highest
     return Mover(index, change, expected, seen, lowest, highest, sd, ratio / MOVED, quiet_sd if varied else None)

@@ -13,6 +13,7 @@ from scripts.plant.detect.fitting import Fitter
 from scripts.plant.detect.habit import judge
 from scripts.plant.detect.options import Search
 from scripts.plant.detect.quiet_model import MIN_ROWS
+from scripts.plant.detect.stuck_sensors import with_stuck
 from scripts.plant.detect.upsets import Upset, upsets_in
 from scripts.plant.detect.watched import Watched
 from scripts.plant.detect.weeks import Baseline, Weeks
@@ -140,10 +141,12 @@ def search(
         segment = steady_part(watched, part, models)
         steady = None if models.choice.by_habit.all() else detect(segment, settings, plant.suited, fitter)
         detection = combined(steady, habits[part.regime].detection(part) if models.weeks else None, overlapping=True)
+        detection = with_stuck(detection, watched.stuck, part)
         upsets = list(upsets_in(detection, segment, part, watched.cells(part.grid_rows))) if detection else []
         yield Found(part, models.choice, detection, [doubted(upset, models.choice) for upset in upsets])
 
 
 def doubted(upset: Upset, choice: Choice) -> Upset:
-    """It may be part of a cycle, unless a tag that has none moved too."""
-    return replace(upset, confidence="low") if {mover.index for mover in upset.movers} <= choice.doubtful else upset
+    """It may be part of a cycle, unless a tag that has none moved too, or one stuck."""
+    is_doubtful = all(mover.index in choice.doubtful and mover.change != "stuck" for mover in upset.movers)
+    return replace(upset, confidence="low") if is_doubtful else upset

@@ -6,6 +6,7 @@ from scripts.plant.detect.base import Mover
 from scripts.reporting.prose import LEAST_DIGITS, number, told_apart
 
 PROCESS, ONE_SENSOR, EITHER = "the process", "one sensor", "the process or its sensor"
+SHARED_LINK = "a stop, or a link that the sensors share"
 
 
 def seen_against_expected(mover: Mover, unit: str) -> str:
@@ -26,7 +27,9 @@ def seen_against_expected(mover: Mover, unit: str) -> str:
 
 def looks_like(movers: Sequence[Mover], varying_tags: int) -> str:
     """A sensor fails alone. Tags that are off only against one another point to one of them. A stop is the process."""
+    if movers[0].change == "stuck":
+        return ONE_SENSOR if len(movers) == 1 else SHARED_LINK
     if movers[0].has_stopped or sum(mover.on_its_own and mover.strength >= 1 for mover in movers) > 1:
         return PROCESS
     has_company = sum(mover.on_its_own for mover in movers) > 1
-    return ONE_SENSOR if not has_company and (varying_tags > 1 or movers[0].change == "stuck") else EITHER
+    return ONE_SENSOR if not has_company and varying_tags > 1 else EITHER

@@ -85,9 +85,9 @@ def _ending(episode: Episode, lead: Mover, last_row: int, cells: Cells) -> str:
     after = cells[episode.end : episode.end + AFTER_ROWS][:, lead.index]
     if not len(after := after[~np.isnan(after)]):
         return "end of data"
-    if lead.change == "swung":
+    if lead.change != "shifted":
         return "recovery"
-    distance = 0 if lead.change == "stuck" else abs(lead.seen - lead.expected) / 4
+    distance = abs(lead.seen - lead.expected) / 4
     return "becoming usual" if np.mean(abs(after - lead.seen) <= distance) > 0.9 else "recovery"
 
 

@@ -1,4 +1,4 @@
-"""The cells that are searched: those of the measurements, while the plant is not known to be stopped."""
+"""The cells that are searched: the measurements, less those of a stuck sensor or of a plant known to be stopped."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,10 +6,13 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from scripts.plant.detect.options import Search
+from scripts.plant.detect.stuck_sensors import StuckCells, stuck_cells
 from scripts.plant.model.arrays import Floats, Mask
 from scripts.plant.model.contract import Column, Contract, Kind
 from scripts.plant.model.formula import running_condition
 from scripts.plant.model.grid_file import GridFile, stopped_rows
+from scripts.plant.model.segments import each_segment
 
 
 @dataclass(frozen=True)
@@ -19,19 +22,24 @@ class Watched:
     grid: GridFile
     tags: list[Column]
     stopped: Mask
+    stuck: list[StuckCells]
 
     @classmethod
-    def of(cls, path: str, segments: pl.DataFrame, plant: Contract, running_when: str | None) -> Self:
+    def of(cls, path: str, segments: pl.DataFrame, plant: Contract, settings: Search) -> Self:
         tags, states = (
             [tag for tag in plant.tags if tag.kind is kind and not tag.formula]
             for kind in (Kind.MEASUREMENT, Kind.STATE)
         )
         grid = GridFile(path, [*tags, *states])
-        return cls(grid, tags, stopped_rows(grid, running_condition(running_when, plant.tags), plant, segments))
+        stopped = stopped_rows(grid, running_condition(settings.running_when, plant.tags), plant, segments)
+        is_plain = settings.detector == "window_score"
+        return cls(grid, tags, stopped, [] if is_plain else stuck_cells(grid, tags, each_segment(segments), stopped))
 
     def with_states(self, rows: slice) -> Floats:
         values = self.grid.measured(rows.start, rows.stop)
         values[self.stopped[rows]] = np.nan
+        for start, stop, tag, *_ in self.stuck:
+            values[max(start - rows.start, 0) : max(stop - rows.start, 0), tag] = np.nan
         return values
 
     def cells(self, rows: slice, left_out: Mask | None = None) -> "Rows":

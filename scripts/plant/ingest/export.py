@@ -10,10 +10,10 @@ from scripts.errors import Refusal, about
 from scripts.formats.ahead import ahead
 from scripts.formats.long_sheets import long_sheets
 from scripts.plant.ingest.blocks import Block, save_tables
+from scripts.plant.ingest.historian.intervals import Intervals
 from scripts.plant.ingest.historian.misreadings import Misread
 from scripts.plant.ingest.historian.naming import JOINT, Declared, require_few_tags
 from scripts.plant.ingest.historian.options import ExportSettings, Options
-from scripts.plant.ingest.historian.paces import Paces
 from scripts.plant.ingest.historian.remedies import with_remedy
 from scripts.plant.ingest.historian.survey import Constants
 from scripts.plant.ingest.historian.tables import readers
@@ -22,7 +22,7 @@ from scripts.plant.model.birth import Birth, Tag
 from scripts.plant.model.contract import Kind
 from scripts.plant.model.coverage import Period
 from scripts.plant.model.headers import BirthAt, Header, write_headers
-from scripts.plant.model.pace import sustained
+from scripts.plant.model.sampling import sustained
 from scripts.plant.model.tag_table import TagRow, TagTable
 from scripts.workflow.job import Job, run, typed
 
@@ -34,7 +34,7 @@ class Export:
     path: Path
     header: Header
     declared: Declared = field(default_factory=Declared)
-    paces: Paces = field(default_factory=Paces)
+    intervals: Intervals = field(default_factory=Intervals)
     constants: Constants = field(default_factory=Constants)
 
 
@@ -52,7 +52,7 @@ def read(export: Export, settings: ExportSettings, tag_table: TagTable) -> Itera
             sheets = long_sheets(export.path, stated.separator or "", stated.encoding)
             tables = readers(sheets, options, tag_table, export.header)
             for block in ahead(block for reader in tables for block in reader.read(export.header, export.declared)):
-                export.paces.add(block.readings)
+                export.intervals.add(block.readings)
                 export.constants.add(block.readings)
                 yield block
         except Misread as misread:
@@ -66,11 +66,11 @@ def _as_columns(rows: Iterable[TagRow]) -> frozenset[str]:
 
 def birth(export: Export, readings: pl.LazyFrame) -> Birth:
     require_few_tags(len(export.declared))
-    paces = export.paces.by_tag(readings)
-    if not (known := sorted(sustained(paces).values())):
+    intervals = export.intervals.by_tag(readings)
+    if not (known := sorted(sustained(intervals).values())):
         raise Refusal("no tag has values at two different times. Export a longer period.")
     # A tag that was heard only in a burst, or only once, is given the quickest pace that another kept up.
-    by_tag = {tag: max(pace.seconds, known[0]) for tag, pace in paces.items()}
+    by_tag = {tag: max(each.seconds, known[0]) for tag, each in intervals.items()}
     tags = [
         Tag(name=name, description=own.description, unit=own.unit, usual_interval_seconds=by_tag.get(name, known[0]))
         for name, own in export.declared.items()
@@ -80,7 +80,7 @@ def birth(export: Export, readings: pl.LazyFrame) -> Birth:
         sample_interval_seconds=interval,
         tags=tuple(tags),
         inferred_from="export",
-        inferred_rows=export.paces.instants(),
+        inferred_rows=export.intervals.instants(),
     )
 
 

@@ -15,28 +15,28 @@ from scripts.plant.ingest.payloads.capture import Capture, MqttSettings
 from scripts.plant.ingest.payloads.learnt import Learnt
 from scripts.plant.model.birth import Birth, Tag
 from scripts.plant.model.headers import BirthAt, Header
-from scripts.plant.model.pace import sustained
+from scripts.plant.model.sampling import sustained
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run, typed
 
 
 def birth(capture: Capture, learnt: Learnt) -> Birth:
     """A tag that came only once, as a setting does, stands until it comes again."""
-    paces = capture.paces.by_tag()
-    known = sorted(sustained(paces).values()) or [1.0]
+    intervals = capture.intervals.by_tag()
+    known = sorted(sustained(intervals).values()) or [1.0]
     interval = known[(len(known) - 1) // 2]
     tags = [
         Tag(
             name=name,
             unit=learnt.units.get(name, ""),
-            usual_interval_seconds=max(paces[name].seconds, known[0]) if name in paces else interval,
+            usual_interval_seconds=max(intervals[name].seconds, known[0]) if name in intervals else interval,
             is_ordinary=True,
-            is_stepped=name not in paces,
+            is_stepped=name not in intervals,
             is_text=has_text and not capture.header.numbers.get(name),
         )
         for name, has_text in capture.tags.items()
     ]
-    rows = round(max((pace.kept_up for pace in paces.values()), default=0) / interval)
+    rows = round(max((each.sustained_seconds for each in intervals.values()), default=0) / interval)
     return Birth(sample_interval_seconds=interval, tags=tuple(tags), inferred_from="mqtt", inferred_rows=rows)
 
 

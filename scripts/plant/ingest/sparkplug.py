@@ -26,8 +26,8 @@ from scripts.plant.ingest.reordering import Heard, as_sent
 from scripts.plant.model.arrays import microseconds
 from scripts.plant.model.birth import MAX_TAGS, Birth
 from scripts.plant.model.headers import BirthAt, Header
-from scripts.plant.model.pace import pace_of, sustained
 from scripts.plant.model.readings import MESSAGES, READINGS
+from scripts.plant.model.sampling import steps_between, sustained, usual_interval
 from scripts.units import MILLISECOND, MILLISECONDS_PER_SECOND
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run
@@ -76,20 +76,20 @@ class Gathered:
         return Block(messages.cast(MESSAGES), readings.select(READINGS.names()).cast(READINGS), rejected)
 
 
-def quickest_pace(readings: pl.DataFrame) -> float | None:
+def quickest_interval(readings: pl.DataFrame) -> float | None:
     """The usual seconds between the readings of the metric that reports most often."""
     times = readings.filter(pl.col("fault").is_null(), pl.col("value_text").is_null()).drop_nulls("event_time")
-    by_tag = times.partition_by("tag", as_dict=True)
-    paces = {tag: pace for (tag,), own in by_tag.items() if (pace := pace_of(microseconds(own["event_time"])))}
-    if not paces and (of_all := pace_of(microseconds(times["event_time"]))):
+    steps = {tag: steps_between(microseconds(own["event_time"])) for (tag,), own in times.group_by("tag")}
+    intervals = {str(tag): interval for tag, own in steps.items() if (interval := usual_interval(own))}
+    if not intervals and (of_all := usual_interval(steps_between(microseconds(times["event_time"])))):
         return of_all.seconds
-    return min(sustained(paces).values(), default=None)
+    return min(sustained(intervals).values(), default=None)
 
 
 @dataclass
 class Decoder:
     nodes: Nodes = field(default_factory=Nodes)
-    paces: list[float] = field(default_factory=list)  # each block's
+    intervals: list[float] = field(default_factory=list)  # each block's
     instants: int = 0
     last_arrival: datetime | None = None
 
@@ -106,8 +106,8 @@ class Decoder:
             self._receive(list(filter(None, own)), header, gathered)
             first_line += len(lines)
             block = gathered.block()
-            if pace := quickest_pace(block.readings):
-                self.paces.append(pace)
+            if interval := quickest_interval(block.readings):
+                self.intervals.append(interval)
             self.instants += block.readings["event_time"].n_unique()
             yield block
 
@@ -148,7 +148,7 @@ class Decoder:
         """Give the header the birth of all the captures so far, and the sessions."""
         if len(self.nodes.tags) > MAX_TAGS:
             raise Refusal(f"{header.file}: it has over {MAX_TAGS:,} metrics. Collect a narrower `mqtt_topic`.")
-        interval = float(statistics.median_low(self.paces or [1.0]))
+        interval = float(statistics.median_low(self.intervals or [1.0]))
         tags = tuple(tag.model_copy(update={"usual_interval_seconds": interval}) for tag in self.nodes.tags.values())
         birth = Birth(
             sample_interval_seconds=interval, tags=tags, inferred_from="sparkplug", inferred_rows=self.instants

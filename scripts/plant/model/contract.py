@@ -50,8 +50,8 @@ class Column(Tag):
     formula: str = ""
     described_at: str = ""
     # From its readings, by the rule `kinds`
-    pace_us: int = 0  # its usual step in time
-    patience_us: int = 0  # the longest step in which no reading is missing
+    interval_us: int = 0  # its usual step in time
+    longest_step_us: int = 0  # the longest step in which no reading is missing
     is_signed: bool = False  # an angle that runs from minus half a turn
     corrections: tuple[tuple[int, float], ...] = ()  # a counter's: from each time on, so much more undoes its resets
     jumps: tuple[int, ...] = ()  # a counter's: the times at which it lost its count
@@ -78,9 +78,9 @@ class Column(Tag):
     def has_mean(self) -> bool:
         return self.kind in (Kind.MEASUREMENT, Kind.ANGLE) or self.is_switch
 
-    def is_quicker_than(self, interval_us: int) -> bool:
+    def is_quicker_than(self, grid_interval_us: int) -> bool:
         """So that a cell is the mean of several of its readings."""
-        return 2 * self.pace_us <= interval_us and not (self.is_held or self.is_streamed or self.formula)
+        return 2 * self.interval_us <= grid_interval_us and not (self.is_held or self.is_streamed or self.formula)
 
 
 class Regime(BaseModel):

@@ -10,7 +10,7 @@ from scripts.plant.model.contract import Column, Contract, Kind, Origin, Regime,
 from scripts.plant.model.describing import Census, columns, require_one_tag_a_row, table_notes
 from scripts.plant.model.headers import Header, births_of_one_plant
 from scripts.plant.model.limits import spelling
-from scripts.plant.model.pace import at_least
+from scripts.plant.model.sampling import at_least
 from scripts.plant.model.tag_table import TagTable
 from scripts.plant.model.topics import Topic, TopicTimes
 from scripts.reporting.prose import listed

@@ -175,6 +175,7 @@ class Attention:
     description: str
     problem: str
     reason: str
+    ongoing: bool | None  # when the review ended. None for a problem that is a share of the whole review.
 
 
 def read_attention(path: str) -> list[Attention]:

@@ -27,15 +27,16 @@ def main(job: Job) -> None:
         grid = GridFile(files.grid, plant.tags)
         checking = pool.submit(checked, grid, segments, plant, timeline, settings.running_when)
         figures = summed(ByTag(files.tidy, files.arrivals, plant), Parts(files.quarantine), timeline, plant, settings)
-        checkups = checking.result()
+        all_stats = checking.result()
 
     write_csv(figures.summary, job.output.summary)
     write_csv(figures.states, job.output.states)
     write_parquet(figures.overall, job.output.overall)
     write_json(figures.review, job.output.review)
-    table = tags(checkups, segments, pl.scan_parquet(files.tidy), pl.scan_parquet(files.quarantine))
+    table = tags(all_stats, segments, pl.scan_parquet(files.tidy), pl.scan_parquet(files.quarantine))
     write_csv(table.hstack(figures.overall.select(OF_THE_READINGS)), job.output.tags)
-    write_csv(health(sensors_of(checkups, figures.overall, plant, timeline), figures.review), job.output.health)
+    sensors = sensors_of(all_stats, figures.overall, plant, timeline)
+    write_csv(health(sensors, figures.review, pl.scan_parquet(files.arrivals)), job.output.health)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.by_tag import FOREVER, Series
 from scripts.plant.model.contract import PAUSE, Column, Kind, Session
 from scripts.plant.model.formula import Formula
-from scripts.plant.tables.habits import JITTER
+from scripts.plant.model.sampling import JITTER
 from scripts.units import MILLISECOND
 
 NEW_PACE_STEPS = 7  # fewer than the readings in a stretch's margin
@@ -147,14 +147,14 @@ class Drawing:
 
 def _covered(tag: Column, steps: Ints) -> Ints:
     """How much of each step its reading vouches for. A run of long steps that are all alike is a slower pace."""
-    is_long = steps > tag.patience_us
+    is_long = steps > tag.longest_step_us
     if is_long.sum() >= NEW_PACE_STEPS:
         alike = is_long[:-1] & is_long[1:] & (abs(np.diff(steps)) <= JITTER * steps[:-1])
         run = np.cumsum(np.r_[0, ~alike])
         is_slower = np.bincount(run)[run] >= NEW_PACE_STEPS
-        pace = np.where(np.r_[False, is_slower[:-1]], np.r_[0, steps[:-1]], tag.pace_us)
+        pace = np.where(np.r_[False, is_slower[:-1]], np.r_[0, steps[:-1]], tag.interval_us)
         return np.where(is_long & ~is_slower, np.minimum(pace, steps), steps)
-    return np.where(is_long, tag.pace_us, steps)
+    return np.where(is_long, tag.interval_us, steps)
 
 
 def _next_of(moments: Ints, after: Ints, otherwise: Ints) -> Ints:

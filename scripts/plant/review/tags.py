@@ -6,14 +6,16 @@ from dataclasses import asdict, astuple, dataclass, fields
 import numpy as np
 import polars as pl
 
+from scripts.plant.health.thresholds import SILENT
 from scripts.plant.model.arrays import Ints, microseconds
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.formula import running_condition
 from scripts.plant.model.grid_file import GridFile, stopped_rows
+from scripts.plant.model.sampling import usual_interval
 from scripts.plant.model.summaries import Attention, Review
 from scripts.plant.model.timeline import Timeline
-from scripts.plant.review.checkup import Checkup, looked_at
-from scripts.plant.review.verdicts import Sensor, ranked
+from scripts.plant.review.health_rules import Sensor, Site, ranked
+from scripts.plant.review.health_stats import HealthStats, looked_at
 from scripts.units import MINUTE, MINUTES_PER_HOUR
 
 
@@ -32,53 +34,54 @@ def schedule(declared_hours: float, stamps: Ints, segments: pl.DataFrame) -> Sch
     declared = round(declared_hours * MINUTES_PER_HOUR, 3)
     part = np.searchsorted(microseconds(segments["start"]), stamps, side="right")
     steps = np.diff(stamps)[np.diff(part) == 0]
-    if not len(steps):
+    if (usual := usual_interval(steps)) is None:
         return Schedule(declared, analyses=len(stamps))
-    usual = np.median(steps)
-    missed = int(np.maximum(np.round(steps / usual) - 1, 0).sum())
-    return Schedule(declared, round(usual / MINUTE, 3), len(stamps), missed)
+    missed = int(np.maximum(np.round(steps / usual.us) - 1, 0).sum())
+    return Schedule(declared, round(usual.us / MINUTE, 3), len(stamps), missed)
 
 
 def checked(
     grid: GridFile, segments: pl.DataFrame, plant: Contract, timeline: Timeline, running_when: str | None
-) -> list[Checkup]:
+) -> list[HealthStats]:
     stopped = stopped_rows(grid, running_condition(running_when, plant.tags), plant, segments)
     outage_us = sum(span.length_us for span in timeline.outages)
-    checkups = {tag.name: Checkup(tag, outage_us) for tag in plant.tags}
+    all_stats = {tag.name: HealthStats(tag, outage_us) for tag in plant.tags}
     for stretch, instants in looked_at(grid, segments, timeline, stopped):
         for some, columns in grid.by_tags(plant.tags, stretch):
             for tag in some:
-                checkups[tag.name].add(columns, instants)
-    return list(checkups.values())
+                all_stats[tag.name].add(columns, instants)
+    return list(all_stats.values())
 
 
 def tags(
-    checkups: Sequence[Checkup], segments: pl.DataFrame, tidy: pl.LazyFrame, quarantine: pl.LazyFrame
+    all_stats: Sequence[HealthStats], segments: pl.DataFrame, tidy: pl.LazyFrame, quarantine: pl.LazyFrame
 ) -> pl.DataFrame:
     kept, refused = (dict(table.group_by("tag").len().collect().iter_rows()) for table in (tidy, quarantine))
-    analysers = [checkup.tag.name for checkup in checkups if checkup.tag.analyser]
+    analysers = [stats.tag.name for stats in all_stats if stats.tag.analyser]
     analyses = tidy.filter(pl.col("tag").is_in(analysers)).select("tag", "event_time").collect()
     stamps, rows = analyses.partition_by("tag", as_dict=True), []
-    for checkup in checkups:
-        tag = checkup.tag
+    for stats in all_stats:
+        tag = stats.tag
         timing, suspect = Schedule(), refused.get(tag.name, 0)
         if tag.analyser_interval_hours:
             own = stamps.get((tag.name,), analyses.clear())["event_time"]
             timing = schedule(tag.analyser_interval_hours, microseconds(own), segments)
         named = {"tag": tag.name, "description": tag.label, "unit": tag.unit, "analyser": tag.analyser}
         set_aside = {"quarantined": suspect, "quarantined_share": suspect / (suspect + kept.get(tag.name, 0) or 1)}
-        rows.append({**named, **asdict(checkup.health()), **set_aside, **asdict(timing), "kind": tag.kind.value})
+        rows.append({**named, **asdict(stats.health()), **set_aside, **asdict(timing), "kind": tag.kind.value})
     return pl.DataFrame(rows, infer_schema_length=None)
 
 
-def sensors_of(checkups: Sequence[Checkup], overall: pl.DataFrame, plant: Contract, timeline: Timeline) -> list[Sensor]:
+def sensors_of(
+    all_stats: Sequence[HealthStats], overall: pl.DataFrame, plant: Contract, timeline: Timeline
+) -> list[Sensor]:
     """A tag whose unit changed has no availability to be judged by, since its older readings are left out."""
     sensors, changed = [], set(plant.tags_with_older_unit)
-    for checkup, figures in zip(checkups, overall.to_dicts(), strict=True):
-        jumps_us = np.array(checkup.tag.jumps, np.int64)
+    for stats, figures in zip(all_stats, overall.to_dicts(), strict=True):
+        jumps_us = np.array(stats.tag.jumps, np.int64)
         sensor = Sensor(
-            checkup,
-            availability_pct=None if checkup.tag.name in changed else figures["availability_pct"],
+            stats,
+            availability_pct=None if stats.tag.name in changed else figures["availability_pct"],
             good_readings=figures["readings"],
             bad_readings=figures["bad_readings"],
             jumps_us=jumps_us[timeline.covers(jumps_us)].tolist(),
@@ -87,6 +90,9 @@ def sensors_of(checkups: Sequence[Checkup], overall: pl.DataFrame, plant: Contra
     return sensors
 
 
-def health(sensors: Sequence[Sensor], review: Review) -> pl.DataFrame:
-    attention = map(astuple, ranked(sensors, review.availability_pct or 0, review.timezone))
+def health(sensors: Sequence[Sensor], review: Review, arrivals: pl.LazyFrame) -> pl.DataFrame:
+    """A tag is not silent while its readings may be on their way. A dead one's never come."""
+    latest_us = round(MINUTE * (arrivals.select(pl.max("lateness_min")).collect().item() or 0))
+    site = Site(review.timezone, review.availability_pct or 0, lateness_us=min(latest_us, SILENT.dead_us))
+    attention = map(astuple, ranked(sensors, site))
     return pl.DataFrame(attention, [field.name for field in fields(Attention)], orient="row")

@@ -17,7 +17,7 @@ import numpy as np
 
 from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.contract import Column
-from scripts.plant.tables.habits import USUAL_DELAY
+from scripts.plant.model.sampling import USUAL_DELAY
 from scripts.plant.tables.spine import Slab
 from scripts.units import HOUR, MINUTE
 
@@ -96,8 +96,8 @@ def fillable(holes: Holes, tag: Column, max_gap_minutes: float | None) -> Mask:
     if max_gap_minutes is None:
         return np.ones(len(holes.rows), bool)
     limit = max_gap_minutes * MINUTE
-    is_slow = tag.analyser | (max(tag.own_interval_us, 0 if tag.reported_by else tag.pace_us) > holes.interval_us)
-    usual = np.where(is_slow, max(USUAL_DELAY * tag.own_interval_us, tag.patience_us) + holes.interval_us, 0)
+    is_slow = tag.analyser | (max(tag.own_interval_us, 0 if tag.reported_by else tag.interval_us) > holes.interval_us)
+    usual = np.where(is_slow, max(USUAL_DELAY * tag.own_interval_us, tag.longest_step_us) + holes.interval_us, 0)
     is_not_yet_due = (holes.before != NONE) & ((holes.rows - holes.before + 1) * holes.interval_us <= usual)
     longest_edge = np.minimum(np.maximum(EDGE_SAMPLES * holes.interval_us, EDGE_US), limit) if tag.is_streamed else 0
     at_edge = is_not_yet_due | (holes.length_us <= longest_edge)

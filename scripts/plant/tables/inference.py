@@ -13,8 +13,8 @@ from scripts.plant.model.describing import too_many_states
 from scripts.plant.model.formula import Formula
 from scripts.plant.model.measures import DEGREES, integral_of, is_amount
 from scripts.plant.model.states import MAX_STATES
-from scripts.plant.tables.habits import HABIT_READINGS
 from scripts.plant.tables.odometer import Mended, Odometer
+from scripts.plant.tables.reporting import FIRST_READINGS
 
 # Names are in lower case, with a space between their words.
 A_DIRECTION = re.compile(r"direction|richtung|heading|azimuth|compass|\b(?:w?dir|wind ?dir|wd|yaw|vane)\b|nacelle pos")
@@ -57,12 +57,12 @@ class Survey:
 
     @property
     def is_settled(self) -> bool:
-        return len(self.first.value) == HABIT_READINGS and (
+        return len(self.first.value) == FIRST_READINGS and (
             self._possible <= {Kind.MEASUREMENT} or bool(self._tag.words)
         )
 
     def add(self, series: Series) -> None:
-        room = HABIT_READINGS - len(self.first.value)
+        room = FIRST_READINGS - len(self.first.value)
         self.first = Series(
             np.r_[self.first.time_us, series.time_us[:room]], np.r_[self.first.value, series.value[:room]]
         )

@@ -1,4 +1,4 @@
-"""Complete the contract with what only the readings show: each tag's kind, its pace, and a counter's resets.
+"""Complete the contract with what only the readings show: each tag's kind, its interval, and a counter's resets.
 
 It also writes all this as a tag table, for the user to start from.
 """
@@ -15,9 +15,9 @@ from scripts.plant.ingest.table_of_tags import BETWEEN_NAMES
 from scripts.plant.model.by_tag import ByTag
 from scripts.plant.model.contract import Column, Contract, Kind, Origin, Session
 from scripts.plant.model.formula import calculations
-from scripts.plant.tables.habits import habit_of
 from scripts.plant.tables.inference import Survey, with_inherited_kind
 from scripts.plant.tables.liveness import Witness, heard, sessions
+from scripts.plant.tables.reporting import reporting_of
 from scripts.units import MINUTE, SECOND
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run
@@ -41,9 +41,9 @@ def witness_of(origin: Origin, sampled: Sequence[tuple[Column, int]], plant: Con
     """`sampled` are the tags that report whether or not they change, each with the time of its first reading."""
     if not (own := [(tag, first_us) for tag, first_us in sampled if tag.name in origin.tags]):
         return None
-    quickest = min((tag for tag, _ in own), key=lambda tag: tag.patience_us)
-    longest_silence = max(round(plant.suited.max_gap_minutes * MINUTE), quickest.patience_us)
-    return Witness(min(first_us for _, first_us in own), quickest.pace_us, longest_silence)
+    quickest = min((tag for tag, _ in own), key=lambda tag: tag.longest_step_us)
+    longest_silence = max(round(plant.suited.max_gap_minutes * MINUTE), quickest.longest_step_us)
+    return Witness(min(first_us for _, first_us in own), quickest.interval_us, longest_silence)
 
 
 def sessions_of(
@@ -67,10 +67,11 @@ def completed(plant: Contract, surveys: Sequence[Survey], arrivals: Parts) -> Co
     tags, sampled, scopes = [], [], dict[int, str]()
     for tag, survey in zip(plant.tags, surveys, strict=True):
         tag = tag if tag.formula else survey.described()
-        habit = habit_of(tag, survey.first, interval_us)
-        tag = tag.model_copy(update={"pace_us": habit.pace_us, "patience_us": habit.patience_us})
+        reporting = reporting_of(tag, survey.first, interval_us)
+        own_interval_us, longest_step_us, _ = reporting.sampling
+        tag = tag.model_copy(update={"interval_us": own_interval_us, "longest_step_us": longest_step_us})
         if len(survey.first.value) and not tag.reported_by:
-            if habit.reports_changes:
+            if reporting.on_change:
                 origin = origin_of[tag.name]
                 tag = tag.model_copy(update={"reported_by": scopes.setdefault(origin, f"origin {origin}")})
             else:

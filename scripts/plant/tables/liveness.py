@@ -23,7 +23,7 @@ class Witness:
     """An origin's quickest sampled tag."""
 
     first_us: int
-    pace_us: int
+    interval_us: int
     longest_silence_us: int  # of the whole origin, that is no outage
 
 
@@ -39,7 +39,7 @@ class Heard:
 
 def heard(arrivals: Iterable[pl.DataFrame], origin: Origin, witness: Witness | None) -> Heard:
     """An outage runs from when the witness's next reading was due. Without a witness, only a year's silence is one."""
-    limit, pace = (witness.longest_silence_us, witness.pace_us) if witness else (LONGEST_OUTAGE_US, 0)
+    limit, pace = (witness.longest_silence_us, witness.interval_us) if witness else (LONGEST_OUTAGE_US, 0)
     first_us, last_us, longest, outages = FOREVER, FOREVER, 0, []
     files: dict[str, Span] = {}
     for part in arrivals:

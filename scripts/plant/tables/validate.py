@@ -13,6 +13,8 @@ from scripts.plant.model.limits import LARGEST_READING, Ranges, plausible_ranges
 from scripts.plant.model.quality import severity_of_status
 from scripts.plant.model.readings import READINGS, TEXT
 
+NOT_A_NUMBER = "not a finite number"
+
 
 @dataclass(frozen=True)
 class Validation:
@@ -52,7 +54,7 @@ def rules(statuses: pl.Series) -> dict[str, pl.Expr]:
         "uncertain status": ~status_is("Uncertain"),
         "unknown status": status_is("Good"),
         "missing value": pl.col("value").is_not_null() | pl.col("value_text").is_not_null(),
-        "not a finite number": pl.col("value").is_finite() | is_state,
+        NOT_A_NUMBER: pl.col("value").is_finite() | is_state,
         "too large to be a reading": (pl.col("value").abs() < LARGEST_READING) | is_state,
         "out of range": pl.col("value").is_between("lowest", "highest") | is_state,
         "unreadable event time": pl.col("event_time").is_not_null(),

@@ -16,10 +16,10 @@ from scripts.plant.ingest.payloads.by_arrival import timed_by_arrival
 from scripts.plant.ingest.payloads.clocks import with_clock_faults
 from scripts.plant.ingest.payloads.columns import times_of, values_of
 from scripts.plant.ingest.payloads.heard import Heard, heard_in
+from scripts.plant.ingest.payloads.intervals import Intervals
 from scripts.plant.ingest.payloads.items import Items
 from scripts.plant.ingest.payloads.learnt import Learnt
 from scripts.plant.ingest.payloads.options import Stated, stated_for
-from scripts.plant.ingest.payloads.paces import Paces
 from scripts.plant.ingest.payloads.roles import Known
 from scripts.plant.ingest.payloads.turns import MOST_OBJECTS
 from scripts.plant.ingest.payloads.walk import Walker
@@ -44,7 +44,7 @@ class Capture:
     """`tags` has each that has come, and whether any of its values was text."""
 
     def __init__(self, header: Header, in_file: Collection[Kind], settings: MqttSettings, learnt: Learnt) -> None:
-        self.header, self.tags, self.paces = header, dict[str, bool](), Paces()
+        self.header, self.tags, self.intervals = header, dict[str, bool](), Intervals()
         self._in_file, self._settings, self._learnt = in_file, settings, learnt
         self._walkers: dict[str, Walker] = {}  # by topic
         self._alike: dict[Known, Walker] = {}
@@ -58,7 +58,7 @@ class Capture:
         readings = self._learnt.by_unit(timed_by_arrival(readings))
         self._note_tags(readings)
         self._note_counts(heard, readings)
-        self.paces.add(readings)
+        self.intervals.add(readings)
         carriers = heard.messages[readings["message"].unique(maintain_order=True)]
         carriers = carriers.with_columns(file=file, is_historical=False, plant=None, server_time=None, seq=None)
         return Block(

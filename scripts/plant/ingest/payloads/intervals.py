@@ -1,18 +1,18 @@
-"""How often each tag of a capture comes, from its last readings."""
+"""Gather the last times of each tag of a capture, for their sample intervals."""
 
 import polars as pl
 
 from scripts.formats.files import UTC_TIME
 from scripts.plant.model.arrays import microseconds
-from scripts.plant.model.pace import Pace, pace_of
 from scripts.plant.model.quality import RETAINED
 from scripts.plant.model.readings import TEXT
+from scripts.plant.model.sampling import Interval, steps_between, usual_interval
 
 KEPT_TIMES = 1000
 FINEST_ARRIVAL = "100ms"  # quicker than this is a backlog, or the network's doing
 
 
-class Paces:
+class Intervals:
     def __init__(self) -> None:
         self._last = pl.DataFrame(schema={"tag": TEXT, "time": UTC_TIME})
         self._counts = pl.DataFrame(schema={"tag": TEXT, "len": pl.get_index_type()})
@@ -24,10 +24,10 @@ class Paces:
         self._last = self._last.vstack(own).group_by("tag").agg(last).explode("time")
         self._counts = self._counts.vstack(own.group_by("tag").len()).group_by("tag").sum()
 
-    def by_tag(self) -> dict[str, Pace]:
+    def by_tag(self) -> dict[str, Interval]:
         """For each that came at two different times."""
         counts, found = dict(self._counts.iter_rows()), {}
         for (tag,), own in self._last.partition_by("tag", as_dict=True).items():
-            if pace := pace_of(microseconds(own["time"])):
-                found[tag] = Pace(pace.seconds, pace.seconds * counts[tag] if len(own) == KEPT_TIMES else pace.kept_up)
+            if interval := usual_interval(steps_between(microseconds(own["time"]))):
+                found[tag] = interval._replace(steps=counts[tag]) if len(own) == KEPT_TIMES else interval
         return dict(sorted(found.items()))
