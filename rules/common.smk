@@ -4,7 +4,7 @@ from functools import partial
 
 from scripts.plant.ingest.envelope import plant_born_in
 from scripts.workflow.allocation import let_jobs_reuse_memory
-from scripts.workflow.folders import ROOT
+from scripts.workflow.folders import ALERTS, ROOT
 from scripts.workflow.inventory import survey
 from scripts.workflow.plan import Plan
 from scripts.workflow.rebuilds import code, provenance

@@ -557,7 +557,8 @@ rule page:
     resources:
         mem_mb=2500,
     params:
-        settings=settings.pick("window_minutes", "watch_seconds", "quiet_period") | {"example": plan.example},
+        settings=settings.pick("window_minutes", "watch_seconds", "quiet_period")
+        | {"example": plan.example, "watched": ALERTS.exists()},
         code=code("plant.report.page"),
     script:
         "../scripts/plant/report/page.py"

@@ -52,7 +52,10 @@ def open_page(browser_of):
     def open_file(path, engine="chromium", **device):
         device = {"viewport": {"width": 1280, "height": 800}, "offline": engine == "chromium"} | device
         contexts.append(browser_of(engine).new_context(timezone_id="Asia/Tokyo", **device))
-        page, own = contexts[-1].new_page(), (path.as_uri(), "blob:", "data:", "about:")
+        page, own = (
+            contexts[-1].new_page(),
+            (path.as_uri(), path.with_name("alerts.js").as_uri(), "blob:", "data:", "about:"),
+        )
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
         page.on("request", lambda request: request.url.startswith(own) or trouble.append(request.url))

@@ -1,8 +1,9 @@
 """The builds that keep a watched folder's results up to date."""
 
 import json
+import re
+import shutil
 import subprocess
-import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -25,6 +26,8 @@ from scripts.workflow.vanished import refusal_of, vanished_folders
 
 OVERRIDES, LOGS = STATE / "watch-config.json", STATE / "log"
 LOOK_SECONDS = 0.1
+LEAST_FREE_BYTES = 2**20
+AN_ERROR = re.compile(r"[\w.]*(Error|Exception)\b")
 PATIENCE_SECONDS = 900  # with another build in the folder
 
 
@@ -52,14 +55,11 @@ class Builds:
             vanished = vanished_folders(read_ledger(), dict.fromkeys(Pipeline, ()))
             return Outcome(Ending.FAILED, str(refusal_of(vanished))) if vanished else Outcome(Ending.NOT_NOW)
         earlier_logs = set(LOGS.glob("*"))
-        with tempfile.TemporaryFile(dir=STATE) as output:
-            with subprocess.Popen(self._command, stdin=subprocess.DEVNULL, stdout=output, stderr=output) as build:
-                while build.poll() is None:
-                    if self._stopping.wait(LOOK_SECONDS):
-                        _kill(build.pid)
-                        return Outcome(Ending.NOT_NOW)
-            output.seek(0)
-            said = output.read().decode(errors="replace").strip()
+        with subprocess.Popen(
+            self._command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        ) as build:
+            if (said := self._output_of(build)) is None:
+                return Outcome(Ending.NOT_NOW)
         self._keep_only_the_last_log(earlier_logs)
         for line in said.splitlines():
             if line.startswith(PREFIX + KEPT_NOTE):
@@ -71,7 +71,15 @@ class Builds:
         may_be_over_soon = refusal.startswith(ANOTHER_BUILD) and time.monotonic() < self._built_at + PATIENCE_SECONDS
         if may_be_over_soon or self._stopping.wait(3 * LOOK_SECONDS):
             return Outcome(Ending.NOT_NOW)
-        return Outcome(Ending.FAILED, refusal if is_a_refusal else "\n".join(said.splitlines()[-SHOWN_LINES:]))
+        return Outcome(Ending.FAILED, refusal if is_a_refusal else cause_of(said, build.returncode))
+
+    def _output_of(self, build: subprocess.Popen[bytes]) -> str | None:
+        """None if the watch ends first. It comes through a pipe, which a full disk cannot empty."""
+        while not self._stopping.is_set():
+            with suppress(subprocess.TimeoutExpired):
+                return build.communicate(timeout=LOOK_SECONDS)[0].decode(errors="replace").strip()
+        _kill(build.pid)
+        return None
 
     def _keep_only_the_last_log(self, earlier: set[Path]) -> None:
         """Snakemake would leave one for every refresh."""
@@ -79,6 +87,17 @@ class Builds:
             with suppress(OSError):
                 path.unlink()
         self._last_logs = set(LOGS.glob("*")) - earlier
+
+
+def cause_of(said: str, code: int) -> str:
+    """Of a build that failed with no refusal."""
+    if shutil.disk_usage(Path.cwd()).free < LEAST_FREE_BYTES:
+        return f"the disk is full. Free some space for {Path.cwd()}."
+    if code < 0:
+        return f"Snakemake was killed by signal {-code}. Check whether the machine ran out of memory."
+    lines = [line.strip() for line in said.splitlines() if line.strip()]
+    errors = [line for line in lines if AN_ERROR.match(line)]
+    return " ".join(errors[:1] + errors[1:][-1:] or lines[-SHOWN_LINES:]) or f"Snakemake ended with code {code}."
 
 
 def _kill(pid: int) -> None:

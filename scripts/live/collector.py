@@ -5,7 +5,7 @@ import socket
 import time
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -13,8 +13,9 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from scripts.errors import Refusal
 from scripts.formats.captures import SESSION_LOST
+from scripts.live.clock import Clock
 from scripts.live.connection import IN_FLIGHT, Broker, Connection, Link, Unreachable, exchange
-from scripts.live.landing import Landing
+from scripts.live.landing import Landing, Unwritable
 from scripts.live.progress import Progress
 from scripts.live.rebirths import Nodes
 from scripts.units import SECONDS_PER_MINUTE
@@ -28,6 +29,7 @@ BATCH_BYTES = 8 * 2**20
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS, LONGEST_AFTER_DROPS_SECONDS = 0.2, 5.0, 30.0
 STEADY_SECONDS = 30  # a connection that lasts so long starts the waits afresh
 DROPS = 3
+ROOM_SECONDS = 2  # between tries to write
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +53,9 @@ class Listener:
     def landed(self, lines: list[bytes]) -> None:
         """Called in the collector's thread, so it must be quick."""
 
+    def cannot_write(self, cause: str) -> None:
+        """Called again and again, for as long as nothing can be landed."""
+
 
 def client_id(folder: Path) -> str:
     """Stable for a folder on a machine. MQTT obliges a broker to accept 23 letters and digits, and no more."""
@@ -59,14 +64,18 @@ def client_id(folder: Path) -> str:
 
 
 class Collector:
-    """With a `listener`, it also waits at the start for a broker that it has reached before."""
+    """With a `listener` it waits for room on the disk, and at the start for a broker that it has reached before."""
 
-    def __init__(self, settings: Collecting, stop: Stop, listener: Listener | None = None) -> None:
+    def __init__(
+        self, settings: Collecting, stop: Stop, listener: Listener | None = None, clock: Clock | None = None
+    ) -> None:
         Path("raw").mkdir(exist_ok=True)
         hold("collect", "another collector")
         self.broker, self.topic = Broker(settings.mqtt_url, settings), settings.mqtt_topic
         self.session = settings.mqtt_client_id or client_id(Path())
-        self.landing = Landing(Path("raw"))
+        self.landing, self.clock = Landing(Path("raw")), clock or Clock()
+        self.clock.go_on_from(self.landing.last_stamp or self.clock.now())
+        self.active_us = self.clock.now_us()  # when it was last seen to run
         self.progress = Progress(self.topic, settings.collect_minutes * SECONDS_PER_MINUTE, is_brief=not listener)
         self.nodes = Nodes(settings.sparkplug_rebirth)
         self.stop, self.listener, self.is_patient = stop, listener or Listener(), listener is not None
@@ -79,6 +88,8 @@ class Collector:
 
     @property
     def running(self) -> bool:
+        """Each of its loops asks this at each turn."""
+        self.active_us = self.clock.now_us()
         return not self.stop and time.monotonic() < self.progress.deadline
 
     @property
@@ -128,12 +139,12 @@ class Collector:
         return link
 
     def note_lost_session(self) -> None:
-        self.landing.add(SESSION_LOST, b"{}", datetime.now(UTC))
-        self.landing.commit()
+        self.landing.add(SESSION_LOST, b"{}", self.clock.now())
+        self.commit()
         say("the broker had lost this collector's session, so messages may be missing. Check its `persistence`.")
 
     def reconnect(self, cause: str, wait: float) -> Link | None:
-        since, retry_at, self.progress.state = datetime.now(UTC), time.monotonic() + wait, "reconnecting"
+        since, retry_at, self.progress.state = self.clock.now(), time.monotonic() + wait, "reconnecting"
         while self.running:
             time.sleep(0.05)
             self.progress.tick()
@@ -151,7 +162,7 @@ class Collector:
         return None
 
     def receive(self, message: MQTTMessage) -> None:
-        self.landing.add(message.topic, bytes(message.payload), datetime.now(UTC), bool(message.retain))
+        self.landing.add(message.topic, bytes(message.payload), self.clock.now(), bool(message.retain))
         self.batch.append(message)
         self.batch_bytes += len(message.payload)
 
@@ -180,13 +191,24 @@ class Collector:
     def land(self, client: Client) -> None:
         if not self.batch:
             return
-        self.listener.landed(self.landing.commit())
+        self.commit()
         for message in self.batch:
             client.ack(message.mid, message.qos)
             if message.topic.startswith("spBv1.0/"):
                 self.nodes.hear(message.topic, bytes(message.payload))
         self.progress.landed(self.batch)
         self.batch, self.batch_bytes = [], 0
+
+    def commit(self) -> None:
+        """While it waits for room, the broker keeps what comes, and may end the connection."""
+        while True:
+            try:
+                return self.listener.landed(self.landing.commit())
+            except Unwritable as failure:
+                if not (self.is_patient and self.running):
+                    raise
+                self.listener.cannot_write(failure.cause)
+                time.sleep(ROOM_SECONDS)
 
     def check_subscription(self) -> None:
         if self.granted and (answer := self.granted.pop()).is_failure:

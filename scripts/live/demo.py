@@ -12,7 +12,7 @@ import numpy as np
 from paho.mqtt.client import Client
 
 from scripts.errors import Refusal
-from scripts.live.alerts.delivery import URLS_VARIABLE
+from scripts.live.alerts.destinations import URLS_VARIABLE
 from scripts.live.connection import Broker, Connection
 from scripts.live.embedded import embedded_broker
 from scripts.live.landing import Landing

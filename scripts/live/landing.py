@@ -14,6 +14,7 @@ from pathlib import Path
 import msgspec
 
 from scripts.errors import Refusal
+from scripts.formats.records import replace_bytes
 
 # A larger payload gets a file of its own, so that no line can pass the length that a build reads.
 MAX_PAYLOAD_BYTES = 8 * 2**20
@@ -51,6 +52,15 @@ def _sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
+class Unwritable(Refusal):
+    def __init__(self, path: Path, error: OSError) -> None:
+        self.cause = str(error.strerror)
+        super().__init__(
+            f"{path} cannot be written: {self.cause}. Nothing unwritten was acknowledged, so the broker "
+            "still holds it. Free some space or mend the folder, then collect again."
+        )
+
+
 class Landing:
     """`add` holds a message in memory. Once `commit` returns, it is on disk."""
 
@@ -62,6 +72,10 @@ class Landing:
         today = datetime.now(UTC).date().isoformat()
         # Stamps carry on from an earlier run's, even if the clock has been set back since.
         self._last = max((stamp for stamp in self._recent_stamps(today) if stamp.startswith(today)), default="")
+
+    @property
+    def last_stamp(self) -> datetime | None:
+        return datetime.fromisoformat(self._last) if self._last else None
 
     def _path(self, date: str) -> Path:
         return self.folder / f"stream-{date}.ndjson"
@@ -88,20 +102,18 @@ class Landing:
         self._held.append((stamp[:10], b'{"receivedAt":"%b","topic":%b,%b}\n' % (stamp.encode(), quoted, fields)))
 
     def commit(self) -> list[bytes]:
-        """Gives the lines that it wrote."""
+        """Gives the lines that it wrote. After a failure it may be called again."""
         path = self.folder
         try:
             for name, payload in self._oversize.items():
-                self._append(path := self.folder / name, payload)
+                replace_bytes(payload, path := self.folder / name)
+                _sync_folder(self.folder)
             for date, lines in groupby(self._held, key=lambda held: held[0]):
                 self._append(path := self._path(date), b"".join(line for _, line in lines))
                 if path not in self.files:
                     self.files.append(path)
         except OSError as error:
-            raise Refusal(
-                f"{path} cannot be written: {error.strerror}. Nothing unwritten was acknowledged, so the broker "
-                "still holds it. Free some space or mend the folder, then collect again."
-            ) from None
+            raise Unwritable(path, error) from None
         written, self._held = [line for _, line in self._held], []
         self._oversize.clear()
         return written

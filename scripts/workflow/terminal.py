@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from scripts.errors import Refusal
 
@@ -18,7 +18,8 @@ def printable(text: str) -> str:
 
 def say(message: str) -> None:
     """At once. A job that is part of a build leaves a `journal.remark` for the end instead."""
-    print(PREFIX + printable(message), file=sys.stderr, flush=True)
+    with suppress(OSError):  # it may go to a file on a full disk, and the work must go on
+        print(PREFIX + printable(message), file=sys.stderr, flush=True)
 
 
 @contextmanager

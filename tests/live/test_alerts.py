@@ -1,86 +1,25 @@
-"""What `watch` finds in a build's results, with the clock in the test's hands."""
-
-import shutil
-from pathlib import Path
-from types import SimpleNamespace
+"""What `watch` finds in the readings and the episodes, with the clock in the test's hands."""
 
 import numpy as np
 import polars as pl
 import pytest
 
-from scripts.formats.files import UTC_TIME, read_csv
-from scripts.formats.parquet import parts_to
-from scripts.live.alerts import ledger as ledger_module
-from scripts.live.alerts.changes import Change, Problem
+from scripts.formats.files import read_csv
+from scripts.live.alerts.arrived import for_alerts, in_results
 from scripts.live.alerts.disturbances import Horizon, Known, Sightings, news
-from scripts.live.alerts.ledger import LOG, Ledger
-from scripts.live.alerts.results import OF_SENSORS
-from scripts.live.alerts.sensors import Refresh, Sensors
+from scripts.live.alerts.ledger import LOG
 from scripts.live.alerts.tail import Tail
 from scripts.plant.detect.episodes import EpisodeRow
-from scripts.plant.model.contract import Column, Contract, Kind, Regime, Session, TableNotes
+from scripts.plant.model.by_tag import FOREVER
+from scripts.plant.model.contract import Column, Kind, Session
 from scripts.plant.model.local_time import local
 from scripts.units import SECOND
-from scripts.workflow.auto import JSON_STREAM
 from scripts.workflow.settings import load
 from tests.folder import ROOT
+from tests.live.watched import noise, us
 from tests.plant.test_mqtt import capture, read
 
-NOON = 1_773_748_800  # 2026-03-17 12:00 UTC, when the watch first starts. Other times are seconds from then.
-TIDY = pl.Schema({"tag": pl.String(), "value": pl.Float64(), "event_time": UTC_TIME, "received_at": UTC_TIME})
-
-
-def us(seconds):
-    return round((NOON + seconds) * SECOND)
-
-
-def noise(times, level=50, seed=0):
-    return np.random.default_rng(seed).normal(level, 1, len(times))
-
-
-class Site:
-    def __init__(self, monkeypatch):
-        self.now, self.tags, self.parts, self.sessions, self.running_when = 0, [], [], [], None
-        monkeypatch.setattr(ledger_module, "now_us", lambda: us(self.now))
-        self.restart()
-
-    def restart(self):
-        self.ledger, self.sensors, self.listening_since = Ledger(), Sensors(), self.now
-        self.ledger.begin([])
-
-    def tag(self, name, times, values=None, arrivals=None, **described):
-        self.tags.append(Column(name=name, column=name, label=name, **described))
-        values, arrivals = noise(times) if values is None else values, times if arrivals is None else arrivals
-        columns = [[name] * len(times), np.array(values, float), list(map(us, times)), list(map(us, arrivals))]
-        self.parts.append(pl.DataFrame(columns, TIDY.names(), orient="col").cast(TIDY))
-
-    def watch(self, until, every=15):
-        """Gives all the alerts so far."""
-        plant = Contract(
-            **{"plant": "", "simulated": False, "sources": ["mqtt"], "origins": [], "suited": JSON_STREAM},
-            tags=self.tags,
-            sessions=self.sessions,
-            regimes=[Regime(epoch=None, acceleration=1, interval_seconds=1, units={}, births=[])],
-            table_notes=TableNotes(unknown_columns=[], unknown_tags=[], relabelled=[]),
-        )
-        review = SimpleNamespace(timezone="UTC", running_when=self.running_when)
-        everything, state = pl.concat(self.parts), self.ledger.state
-        for self.now in range(self.now + every, until + 1, every):  # noqa: B020
-            with parts_to("tidy", TIDY) as add:
-                add(everything.filter(pl.col("received_at").dt.epoch("us") <= us(self.now)))
-            refresh = Refresh(us(self.now), us(self.listening_since), state.watching_since_us, state.judged_until_us, 0)
-            self.sensors.read("tidy", plant, refresh)
-            known = {problem: self.ledger.open_subjects(problem) for problem in OF_SENSORS}
-            changes = self.sensors.changes(plant, refresh, review, known, followed=False)
-            self.ledger.enter(changes, judged_until_us=us(self.now))
-        return [(alert.title, alert.raised_us // SECOND - NOON) for alert in state.alerts]
-
-
-@pytest.fixture
-def site(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("os.fsync", lambda _: None)
-    return Site(monkeypatch)
+PASSED, BACK = "Limit passed: a", "Recovered, within limits: a"
 
 
 def test_a_silence_is_told_once_also_across_a_restart_and_so_is_its_end(site):
@@ -89,7 +28,7 @@ def test_a_silence_is_told_once_also_across_a_restart_and_so_is_its_end(site):
     site.restart()
     assert site.watch(180) == [("Silent: flow", 60), ("Recovered, reporting again: flow", 105)]
     first = read_csv(LOG).row(0, named=True)
-    assert first["message"].startswith("flow has had no good reading since 2026-03-17 12:00:39 UTC, when it read")
+    assert first["message"].startswith("flow has sent nothing since 2026-03-17 12:00:39 UTC, when it read")
     assert read_csv(LOG)["time"][1] == local(us(100), "UTC")
     assert read_csv(LOG).select("state", "recovers").rows() == [("raised", None), ("recovered", 1)]
 
@@ -126,7 +65,7 @@ def test_healthy_sensors_and_old_history_raise_nothing(site):
 def test_the_collectors_own_absences_are_no_habit_and_no_silence(site):
     site.tag("flow", [*(each for each in range(-5000, 0) if each % 1000 < 100), *range(20), *range(200, 230)])
     assert site.watch(15) == []
-    site.now = 199
+    site.clock.seconds = 199
     site.restart()
     assert site.watch(270) == [("Silent: flow", 259)]
 
@@ -135,7 +74,7 @@ def test_a_frozen_sensor_is_stuck_until_it_moves(site):
     values = noise(range(300))
     values[100:200] = 47.11
     site.tag("level", range(300), values, unit="m")
-    assert site.watch(285) == [("Stuck: level", 120), ("Recovered, moving again: level", 210)]
+    assert site.watch(285) == [("Stuck: level", 165), ("Recovered, moving again: level", 210)]
     assert site.ledger.state.alerts[0].text.startswith("level has been stuck at 47.11 m since 2026-03-17 12:01:40 UTC")
 
 
@@ -161,31 +100,78 @@ def test_a_stopped_plant_raises_nothing_but_a_calculated_limit_and_a_dead_node_d
     assert [title for title, _ in site.watch(300)] == ["Limit passed: double", "Silent: node/x"]
 
 
-def test_a_limit_that_returns_has_not_recovered_and_a_slow_tags_is_told_by_itself(site):
+def test_each_passed_limit_is_told_however_near_it_is_to_another(site):
     seconds = np.arange(120)
-    site.tag("a", seconds, np.where((seconds < 20) | ((seconds > 30) & (seconds < 36)), 1, 9), high=5)
-    site.tag("b", seconds, np.where(seconds < 20, 1, 9), high=5)
+    site.tag("a", seconds, np.where(seconds < 28, 1, 9), high=5)
+    site.tag("b", seconds, np.where(seconds < 29, 1, 9), high=5)
     site.tag("lab", [-7100, -3500, 100], [1, 1, 9], high=5)
-    assert site.watch(105) == [("Limit passed: a and b", 30), ("Limit passed: lab", 105)]
+    assert site.watch(105) == [(PASSED, 30), ("Limit passed: b", 45), ("Limit passed: lab", 105)]
 
 
-def test_what_was_owed_to_a_wrong_url_goes_to_the_mended_one(site):
-    site.ledger.begin(["wrong", "right"])
-    site.ledger.enter([Change.beginning(Problem.BROKER, 0, "=lost"), Change.beginning(Problem.BUILD, 0, "fails")])
-    site.ledger.delivered(site.ledger.owed_to("right")[0], "right")
-    (ledger := Ledger()).begin(["mended", "right"])
-    assert [alert.owed_to for alert in ledger.state.alerts] == [["mended"], ["right", "mended"]]
-    assert read_csv(LOG)["delivery"].to_list() == ["waiting"] * 2 and "'=lost" in LOG.read_text()
+STAMPS = {
+    "one is ten minutes ahead": lambda seconds: np.where(seconds == 20, 620, seconds),
+    "all are ahead": lambda seconds: seconds + 600,
+    "set back a minute": lambda seconds: np.where(seconds < 90, seconds, seconds - 60),
+    "set back to before the watch": lambda seconds: np.where(seconds < 40, seconds, seconds - 3600),
+    "set back as it passes": lambda seconds: np.where(seconds < 100, seconds, seconds - 50),
+    "all are a day behind": lambda seconds: seconds - 86_400,
+    "they stand still": lambda seconds: np.minimum(seconds, -5),
+}
 
 
-def test_nothing_is_sent_that_could_not_be_saved(site):
-    site.ledger.begin(["url"])
-    shutil.rmtree("results")
-    Path("results").touch()
-    site.ledger.enter([Change.beginning(Problem.BUILD, 0, "fails")])
-    assert site.ledger.owed_to("url") == []
-    Path("results").unlink()
-    assert len(site.ledger.owed_to("url")) == len(Ledger().state.alerts) == 1
+@pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.parametrize("stamps", STAMPS)
+def test_no_wrong_clock_hides_a_limit(site, stamps, restarts):
+    seconds = np.arange(-30, 200)
+    values = noise(seconds) + 40 * ((seconds >= 100) & (seconds < 140))
+    site.tag("a", STAMPS[stamps](seconds), values, arrivals=seconds, high=70, is_ordinary=True)
+    for until in (60, 120, 195):
+        told = site.watch(until, every=30, check_every=5)
+        if restarts:
+            site.restart()
+    assert [title for title, _ in told] == [PASSED, BACK]
+    assert "12:01:40 UTC" in site.ledger.state.alerts[0].text
+
+
+def test_a_limit_that_was_passed_in_a_backlog_is_told_and_ends_no_other(site):
+    seconds = np.arange(200)
+    is_late = (seconds >= 20) & (seconds < 40)
+    values = noise(seconds) + 40 * (((seconds >= 25) & (seconds < 30)) | (seconds >= 60))
+    site.tag("a", seconds, values, arrivals=np.where(is_late, 100.5, seconds), high=70)
+    assert site.watch(195) == [(PASSED, 75), (PASSED, 105), (BACK, 105)]
+    assert [alert.recovers for alert in site.ledger.state.alerts] == [None, None, 2]
+    assert "12:00:25 UTC" in site.ledger.state.alerts[1].text
+
+
+def test_a_limit_that_is_set_or_dropped_meanwhile_tells_only_how_the_tag_stands(site):
+    seconds = np.arange(200)
+    site.tag("a", seconds, noise(seconds) + 40 * (seconds % 20 < 10) + 80 * (seconds > 70))
+    for until, high in ((90, None), (120, 70), (150, None)):
+        site.tags[0] = site.tags[0].model_copy(update={"high": high})
+        told = site.watch(until)
+    assert told == [(PASSED, 105), (BACK, 135)]
+
+
+def test_a_reading_out_of_range_is_told_with_its_value_and_passes_its_limit(site):
+    seconds = np.arange(200)
+    is_out = (seconds >= 40) & (seconds < 100)
+    reasons = np.where(is_out, "out of range", None)
+    site.tag("a", seconds, np.where(is_out, 110, noise(seconds)), reasons=reasons, high=90, unit="%")
+    assert site.titles(195) == ["Bad readings: a", PASSED, BACK, "Recovered, good readings again: a"]
+    assert [alert.text for alert in site.ledger.state.alerts[:2]] == [
+        "a began to send bad readings at 2026-03-17 12:00:40 UTC, and read 110 % (out of range).",
+        "a went above its high limit of 90 % at 2026-03-17 12:00:40 UTC, and read 110 % (out of range).",
+    ]
+
+
+def test_bad_readings_end_no_limit_and_a_few_are_no_alert(site):
+    seconds = np.arange(200)
+    reasons = np.where((seconds >= 100) | (seconds % 10 < 2), "bad status", None)
+    site.tag(
+        "a", seconds, np.where((seconds >= 50) & (seconds < 100), 95, 50) + noise(seconds, 0), None, reasons, high=90
+    )
+    assert site.titles(195) == [PASSED, "Bad readings: a"]
+    assert site.ledger.state.alerts[1].text.endswith("(bad status: BadSensorFailure).")
 
 
 def episode(start, end, confidence="high", tag="flow"):
@@ -225,7 +211,10 @@ def test_the_tail_gives_the_readings_that_a_build_would():
 
     lines, table = capture(payload), "tag,max,formerly\nt/a/flow,100,\nnew,,t/b/flow\n"
     built = read(lines, tag_table=table)
-    tail, columns = Tail(built.plant, built.topics_file, load({}, ROOT)), ["event_time", "tag", "value"]
-    one_by_one = pl.concat(tail.readings(part) for part in [[], *([each] for each in lines)])
-    assert sorted(one_by_one.select(columns).rows()) == sorted(built.tidy.select(columns).rows())
-    assert {"new", "t/a/pump"} <= set(one_by_one["tag"])
+    tail = Tail(built.plant, read_csv(built.topics_file, text=("topic", "told_apart_by")), load({}, ROOT))
+    landed = pl.concat(for_alerts(tail.readings(part), built.plant) for part in [[], *([each] for each in lines)])
+    parts = in_results(built.files["tidy"], built.files["quarantine"], 0, FOREVER // 100)
+    from_the_build = pl.concat(for_alerts(part, built.plant) for part in parts)
+    assert landed.sort("arrival_us", "tag").equals(from_the_build.sort("arrival_us", "tag"))
+    assert {"new", "t/a/pump"} <= set(landed["tag"])
+    assert landed.filter(fault="out of range").select("tag", "value").rows() == [("t/a/flow", 900)]

@@ -60,7 +60,7 @@ def test_the_demo_shows_alerts_and_their_recoveries_and_a_page_that_keeps_itself
     page = open_page(path := demo / "results/report.html")
     assert re.fullmatch(r"(Not current. )?This page's newest reading came \d+ (s|min) ago.", page.inner_text("#age"))
     page.click("#overall >> text=Well level")
-    path.write_text(path.read_text().replace("<h1>", '<h1 id="next">'))
+    path.write_text(path.read_text().replace("<body>", '<body><p id="next">next</p>'))
     page.clock.set_fixed_time(datetime.now(UTC) + timedelta(minutes=5))
     page.wait_for_selector("body[data-ready] #next")
     assert page.inner_text("#chips") == "Well level ×" and page.inner_text("#age").startswith("Not current.")

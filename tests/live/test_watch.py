@@ -9,12 +9,14 @@ from threading import Event, Thread
 import numpy as np
 import psutil
 
-from scripts.live.alerts.delivery import URLS_VARIABLE
+from scripts.live.alerts.destinations import URLS_VARIABLE
+from scripts.live.alerts.heartbeat import HEARTBEAT_VARIABLE
 from scripts.live.connection import Broker, Connection
 from scripts.live.landing import Landing
 from scripts.live.receiver import receiving
 from tests.live.brokers import wait_for
-from tests.live.live import Collecting
+from tests.live.live import Collecting, landed, put
+from tests.live.services import serving
 
 SECRET = "s3cr3t-t0ken"
 
@@ -105,3 +107,17 @@ def test_a_url_that_apprise_cannot_use_is_refused_without_being_shown(folder, mo
     monkeypatch.setenv(URLS_VARIABLE, f"json://127.0.0.1:1/a nosuch://{SECRET}")
     result = folder.run("watch", "--config", "mqtt_url=mqtt://127.0.0.1:1")
     assert f"URL 2 in {URLS_VARIABLE}" in result.stdout and SECRET not in result.stdout
+
+
+def test_it_waits_out_a_capture_that_cannot_be_written_and_tells_of_it(folder, mosquitto):
+    with serving() as monitor, receiving() as receiver:
+        urls = {URLS_VARIABLE: receiver.url, HEARTBEAT_VARIABLE: f"http://{monitor.address}/{SECRET}"}
+        with Collecting(folder, mosquitto.url, "watch_seconds=2", target="watch", env=os.environ | urls) as watch:
+            (folder / "raw").rename(folder / "elsewhere")
+            put(mosquitto.url, ("plant/a", b"1"))
+            wait_for(lambda: receiver.has("Cannot write") and monitor.heard)
+            (folder / "elsewhere").rename(folder / "raw")
+            wait_for(lambda: landed(folder) == [("plant/a", b"1")])
+        assert watch.process.returncode == 0, watch.said
+    written = [path.read_bytes() for path in folder.path.rglob("*") if path.is_file()]
+    assert not any(SECRET.encode() in content for content in [*written, watch.said.encode()])

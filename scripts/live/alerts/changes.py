@@ -15,19 +15,26 @@ LISTED = 10
 class Problem(StrEnum):
     SILENT = "silent"
     STUCK = "stuck"
+    BAD = "bad"
     LIMIT = "limit"
     DISTURBANCE = "disturbance"
     BROKER = "broker"
     BUILD = "build"
+    CHECKS = "checks"
+    DISK = "disk"
 
 
+OF_SENSORS = (Problem.SILENT, Problem.STUCK, Problem.BAD, Problem.LIMIT)
 TITLES = {
     Problem.SILENT: ("Silent", "Recovered, reporting again"),
     Problem.STUCK: ("Stuck", "Recovered, moving again"),
+    Problem.BAD: ("Bad readings", "Recovered, good readings again"),
     Problem.LIMIT: ("Limit passed", "Recovered, within limits"),
     Problem.DISTURBANCE: ("Disturbance", "Recovered, disturbance over"),
     Problem.BROKER: ("Broker lost", "Recovered, broker back"),
     Problem.BUILD: ("Build failing", "Recovered, building again"),
+    Problem.CHECKS: ("Checks failing", "Recovered, checking again"),
+    Problem.DISK: ("Cannot write", "Recovered, writing again"),
 }
 
 
@@ -36,7 +43,7 @@ class Change:
     """A problem begins or ends."""
 
     problem: Problem
-    subject: str  # a tag, or an episode
+    subject: str  # a tag, an episode or a file
     is_beginning: bool
     time_us: int
     seen: str  # a sentence, which names the tag and the time

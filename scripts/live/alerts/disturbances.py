@@ -4,11 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from scripts.live.alerts.changes import Change, Problem, when
-from scripts.live.alerts.habits import MEMORY_US
 from scripts.plant.detect.episodes import EpisodeRow
 from scripts.plant.model.local_time import as_us
 from scripts.reporting.prose import listed
+from scripts.units import DAY
 
+MEMORY_US = 28 * DAY
 NEAR_ROWS = 15
 RECENT_ROWS = 60  # an episode that shows up further than this behind the last refresh is an afterthought
 ENDINGS = {"recovery": "ended", "becoming usual": "became usual"}

@@ -1,161 +1,193 @@
-"""One tag as its readings come: whether it is silent, stuck or past a limit."""
+"""One tag as its readings come: whether it is silent, stuck, bad or past a limit."""
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from scripts.live.alerts.changes import Change, Problem, when
-from scripts.live.alerts.habits import LEAST_SILENCE_US, Pace, Runs
-from scripts.live.alerts.limits import LONG_INSIDE, crossings
+from scripts.live.alerts.arrivals import Arrivals, NobodyListened
+from scripts.live.alerts.changes import Change, Problem
+from scripts.live.alerts.excursions import Course, Step, against_limits, by_validity, noise_of, steps
+from scripts.live.alerts.readings import Readings
+from scripts.plant.health.stuck import Runs
+from scripts.plant.health.thresholds import SILENT
 from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.contract import Column
-from scripts.plant.review.verdicts import is_a_resting_value, may_stand_still
+from scripts.plant.model.sampling import steps_between, usual_interval
 from scripts.reporting.prose import count, duration, number
 from scripts.units import MINUTE, SECOND
 
-KEPT = 2 * LONG_INSIDE  # values
-SLOW_US = 50 * SECOND
-
-
-@dataclass(frozen=True)
-class Readings:
-    """In the order of their arrival."""
-
-    arrival_us: Ints
-    time_us: Ints
-    value: Floats
-
-    def __getitem__(self, chosen: Mask) -> "Readings":
-        return Readings(self.arrival_us[chosen], self.time_us[chosen], self.value[chosen])
+KEPT, KEPT_WITH_LIMITS = 200, 5000  # readings, among which a late one finds its place
+SLOW_US = 50 * SECOND  # on the plant's clock. With such an interval, one reading past a limit is believed.
 
 
 @dataclass(frozen=True)
 class Moment:
-    """What holds for all sensors at one refresh."""
+    """What holds for all sensors at one look. The times are the wall clock's."""
 
-    zone: str
     until_us: int  # all that arrived before this has been read
     quiet_since_us: int | None  # a silence counts from here. None while it cannot be told from the collector's own.
-    since_us: int  # what was last heard before this is old history
-    plant_since_us: int  # the same for event times
-    is_stopped: bool
-    was_stopped: Callable[[Ints], Mask]  # at these event times
+    since_us: int  # what is from before this is old history
+    acceleration: float  # of the plant's clock
+    when: Callable[[int], str]  # in words, on the plant's clock
+    was_stopped: Callable[[Ints], Mask]
     deaths_us: dict[str, int]  # of the Sparkplug scopes that are dead
 
 
 class Sensor:
     def __init__(self, tag: Column) -> None:
-        self.tag, self._pace, self._runs = tag, Pace(), Runs()
-        self._time_us, self._values = np.zeros(0, np.int64), np.zeros(0)
-        self._unjudged = 0  # of those values
-        self._first_news: Readings | None = None  # since the last refresh
+        self.tag, self._arrivals, self._runs = tag, Arrivals(), Runs(tag)
+        self._readings, self._forgotten_us = Readings.none(), 0
+        self._taken_us, self._is_current, self._is_fresh = np.zeros(0, np.int64), np.zeros(0, bool), np.zeros(0, bool)
 
-    @property
-    def last(self) -> tuple[int, float]:
-        """Its newest reading's time and value."""
-        return (int(self._time_us[-1]), float(self._values[-1])) if len(self._values) else (0, np.nan)
+    def describe(self, tag: Column) -> None:
+        """As the last build does."""
+        self.tag = tag
+        self._runs.describe(tag)
 
     @property
     def last_arrival_us(self) -> int:
-        return self._pace.last_us or 0
+        return self._arrivals.last_us
+
+    def lacks(self, arrival_us: Ints) -> Mask:
+        return np.asarray((arrival_us > self._forgotten_us) & ~np.isin(arrival_us, self._readings.arrival_us))
+
+    def add(self, fresh: Readings, nobody_listened: NobodyListened) -> None:
+        """A late or a bad reading shows that the sensor is alive, but not how it stands now. A repeat shows neither."""
+        judged = int(np.append(self._readings.is_new, True).argmax())
+        if forgotten := max(judged - (KEPT_WITH_LIMITS if self._has_limits else KEPT), 0):
+            self._forgotten_us = int(self._readings.arrival_us[forgotten - 1])
+        both = self._readings[forgotten:] + fresh
+        order = np.argsort(both.arrival_us, kind="stable")
+        kept = order[~both[order].are_repeats()]
+        self._readings, self._is_fresh = both[kept], kept >= len(both) - len(fresh)
+        self._taken_us = self._readings.taken_us()
+        self._is_current = (self._taken_us == np.maximum.accumulate(self._taken_us)) & self._readings.is_believed
+        self._arrivals.add(self._readings.arrival_us[self._is_fresh], nobody_listened)
+
+    def learn(self, was_stopped: Callable[[Ints], Mask]) -> None:
+        """From what was last added, once it is known whether the plant ran."""
+        counts = self._is_fresh & self._is_current & ~was_stopped(self._taken_us)
+        self._runs.add(self._readings.value[counts], self._taken_us[counts], self._taken_us[counts])
+        self._runs.forget(self.last_arrival_us - SILENT.habit_us)
+
+    @property
+    def current_us(self) -> Ints:
+        """The times of its recent readings that told how it stood."""
+        return self._taken_us[self._is_current]
+
+    def at(self, time_us: Ints) -> Floats:
+        """Its last value by each of these recent times."""
+        values = np.append(np.nan, self._readings.value[self._is_current])
+        return np.asarray(values[np.searchsorted(self.current_us, time_us, "right")])
 
     def is_overdue(self, now: Moment) -> bool:
         if now.quiet_since_us is None or self.last_arrival_us < now.since_us or self.tag.formula:
             return False
-        silent_us = now.until_us - max(self.last_arrival_us, now.quiet_since_us)
-        return silent_us > LEAST_SILENCE_US and silent_us > (self._pace.patience_us(self.tag.is_held) or np.inf)
-
-    def at(self, time_us: Ints) -> Floats:
-        """Its last value by each of these recent times."""
-        return np.asarray(np.r_[np.nan, self._values][np.searchsorted(self._time_us, time_us, "right")])
-
-    def add(self, readings: Readings, is_news: bool, nobody_listened: Callable[[Ints, Ints], Mask]) -> None:
-        """A late reading shows that the sensor is alive, but not how it stands now. A repeat shows neither."""
-        readings = readings[np.diff(readings.time_us, prepend=self.last[0]) != 0]
-        if not len(readings.value):
-            return
-        self._pace.add(readings.arrival_us, nobody_listened)
-        self._first_news = self._first_news or (readings if is_news else None)
-        newest = np.maximum.accumulate(np.r_[self.last[0], readings.time_us])[:-1]
-        if (is_newest := readings.time_us > newest).any():
-            time_us, values = readings.time_us[is_newest], readings.value[is_newest]
-            self._runs.add(time_us, values)
-            self._unjudged += len(values) * is_news
-            kept = slice(-KEPT - self._unjudged, None)
-            self._time_us, self._values = np.r_[self._time_us, time_us][kept], np.r_[self._values, values][kept]
+        return self._arrivals.is_silence(now.until_us - max(self.last_arrival_us, now.quiet_since_us), self.tag.is_held)
 
     def changes(self, now: Moment, known: Collection[Problem]) -> list[Change]:
         """`known` are its open problems."""
-        found = [
-            *self._silence(now, Problem.SILENT in known),
-            *self._stillness(now, Problem.STUCK in known),
-            *self._limits(now, Problem.LIMIT in known),
-        ]
-        self._unjudged, self._first_news = 0, None
+        found = list(self._silence(now, Problem.SILENT in known))
+        if self._readings.is_new.any():
+            found += self._stillness(now, Problem.STUCK in known)
+            found += self._validity(now, Problem.BAD in known)
+            found += self._limits(now, Problem.LIMIT in known)
         return found
 
+    def mark_judged(self) -> None:
+        self._readings = replace(self._readings, is_new=np.zeros(len(self._readings), bool))
+
     def _silence(self, now: Moment, is_known: bool) -> Iterator[Change]:
-        last_us, step_us = self._pace.last_us, self._pace.step_us
-        if last_us is None or last_us < now.since_us or self.tag.formula:
+        readings, last_us = self._readings, self.last_arrival_us
+        if last_us < now.since_us or self.tag.formula:
             return
-        if is_known and (news := self._first_news):
-            seen = f"reports again, and read {self._amount(news.value[0])} at {when(int(news.time_us[0]), now.zone)}"
-            yield self._change(Problem.SILENT, False, int(news.arrival_us[0]), seen)
+        if is_known and len(news := np.flatnonzero(readings.is_new)):
+            back_us = int(readings.arrival_us[news[0]])
+            seen = f"reports again, and read {self._reading(news[0])} at {now.when(back_us)}"
+            yield self._change(Problem.SILENT, False, back_us, seen)
         elif is_known or now.quiet_since_us is None:
             return
         elif (death_us := now.deaths_us.get(self.tag.reported_by or "")) is not None:
-            yield self._change(
-                Problem.SILENT, True, death_us, f"went offline with its node at {when(death_us, now.zone)}"
-            )
+            yield self._change(Problem.SILENT, True, death_us, f"went offline with its node at {now.when(death_us)}")
         elif self.is_overdue(now):
-            seen = (
-                f"has had no good reading since {when(last_us, now.zone)}, when it read {self._amount(self.last[1])}. "
-            )
-            seen += f"It usually has one every {duration(step_us / MINUTE)}"
+            seen = f"has sent nothing since {now.when(last_us)}, when it read {self._reading(-1)}. "
+            seen += f"It usually sends a reading every {duration(self._arrivals.interval_us / MINUTE)}"
             yield self._change(Problem.SILENT, True, last_us, seen)
 
     def _stillness(self, now: Moment, is_known: bool) -> Iterator[Change]:
-        runs, (last_us, value) = self._runs, self.last
-        if now.is_stopped:
-            runs.readings = 1
-        if not self._unjudged or last_us < now.plant_since_us:
-            return
-        recent = slice(-min(self._unjudged + 1, len(self._values)), None)
-        if is_known and len(moves := np.flatnonzero(np.diff(self._values[recent])) + 1):
-            time_us, moved_to = int(self._time_us[recent][moves[0]]), float(self._values[recent][moves[0]])
-            seen = f"moves again, and read {self._amount(moved_to)} at {when(time_us, now.zone)}"
-            yield self._change(Problem.STUCK, False, time_us, seen)
-        elif not is_known and runs.is_stuck and not self._may_rest_at(value):
-            seen = f"has been stuck at {self._amount(value)} since {when(runs.since_us, now.zone)}, for "
-            seen += f"{count(runs.readings, 'reading')}. It usually keeps a value for at most {runs.habitual:,}"
-            yield self._change(Problem.STUCK, True, runs.since_us, seen)
+        current, run = np.flatnonzero(self._is_current), self._runs.current
+        if is_known:
+            moves = current[1:][np.diff(self._readings.value[current]) != 0]
+            for place in moves[self._readings.is_new[moves]][:1]:
+                seen = f"moves again, and read {self._reading(place)} at {now.when(int(self._taken_us[place]))}"
+                yield self._change(Problem.STUCK, False, int(self._taken_us[place]), seen)
+                is_known = False
+        has_grown = (self._readings.is_new & (self._taken_us == run.last)).any()
+        if not is_known and has_grown and run.last >= now.since_us and self._runs.is_stuck_now:
+            seen = f"has been stuck at {self._amount(run.value)} since {now.when(run.first)}, for "
+            seen += f"{count(run.readings, 'reading')}. It seldom keeps one for more than {self._runs.usual_readings:,}"
+            yield self._change(Problem.STUCK, True, run.first, seen)
 
-    def _may_rest_at(self, value: float) -> bool:
-        return bool(self.tag.formula) or may_stand_still(self.tag) or is_a_resting_value(self.tag, value)
+    def _validity(self, now: Moment, is_known: bool) -> Iterator[Change]:
+        readings, is_bad = self._readings, self._readings.fault.astype(bool)
+        if not (is_known or is_bad.any()):
+            return
+        counts = (readings.arrival_us >= now.since_us) & ~now.was_stopped(readings.arrival_us)
+
+        def course_of(places: Ints) -> Course:
+            places = places[counts[places]]
+            return by_validity(places, readings.arrival_us[places], is_bad[places], at_once=self.tag.is_held)
+
+        for step in steps(readings, course_of, is_known):
+            what = "began to send bad readings" if step.is_beginning else "sends good readings again"
+            yield self._step(Problem.BAD, step, what, now)
 
     def _limits(self, now: Moment, is_known: bool) -> Iterator[Change]:
-        if not self._unjudged or ((tag := self.tag).low is None and tag.high is None):
+        """A bad reading may pass a limit, but only one that is believed can show that the tag is back."""
+        tag, readings = self.tag, self._readings
+        low, high = -np.inf if tag.low is None else tag.low, np.inf if tag.high is None else tag.high
+        margin = np.minimum(readings.value - low, high - readings.value)
+        if not (is_known or (margin < 0).any()):
             return
-        counts = ~now.was_stopped(self._time_us)
-        times, values = self._time_us[counts], self._values[counts]
-        first_new = int(np.searchsorted(times, max(self._time_us[-self._unjudged], now.plant_since_us)))
-        is_slow = len(times) > 1 and np.median(np.diff(times)) >= SLOW_US
-        for crossing in crossings(tag, values, first_new, is_known, tag.is_held or bool(is_slow)):
-            time_us, value = int(times[crossing.first]), float(values[crossing.sure])
-            side, limit = (
-                ("below its low", tag.low) if tag.low is not None and value < tag.low else ("above its high", tag.high)
-            )
-            where = f"{side} limit of {self._amount(limit or 0)}" if crossing.is_outward else "back within its limits"
-            seen = f"went {where} at {when(time_us, now.zone)}, and read {self._amount(value)}"
-            yield self._change(Problem.LIMIT, crossing.is_outward, time_us, seen)
+        noise = 0 if tag.is_held else noise_of(readings.value[self._is_current][-KEPT:])
+        usual = usual_interval(steps_between(readings.stamp_us[-KEPT:]))
+        at_once = tag.is_held or bool(usual and usual.us * now.acceleration >= SLOW_US)
+
+        def course_of(places: Ints) -> Course:
+            taken_us = readings[places].taken_us()
+            counts = (taken_us >= now.since_us) & (readings.is_believed | (margin < 0))[places]
+            chosen = np.flatnonzero(counts & ~now.was_stopped(taken_us))
+            chosen = chosen[np.argsort(taken_us[chosen], kind="stable")]
+            return against_limits(places[chosen], taken_us[chosen], margin[places[chosen]], noise, at_once)
+
+        for step in steps(readings, course_of, is_known):
+            side, limit = ("below its low", low) if readings.value[step.point.place] < low else ("above its high", high)
+            what = f"went {side} limit of {self._amount(limit)}" if step.is_beginning else "went back within its limits"
+            # Each passed limit is told, so none is taken into an earlier alert.
+            yield replace(self._step(Problem.LIMIT, step, what, now), reach_us=0)
+
+    @property
+    def _has_limits(self) -> bool:
+        return self.tag.low is not None or self.tag.high is not None
+
+    def _step(self, problem: Problem, step: Step, what: str, now: Moment) -> Change:
+        seen = f"{what} at {now.when(step.point.time_us)}, and read {self._reading(step.point.place)}"
+        change = self._change(problem, step.is_beginning, step.point.time_us, seen)
+        # One that is over has a subject of its own, or its end would be taken for that of one that is open.
+        return replace(change, subject=f"{change.subject} {step.over_since}") if step.over_since else change
 
     def _change(self, problem: Problem, begins: bool, time_us: int, seen: str) -> Change:
-        tag, reach_us = self.tag, self._pace.step_us * 3 // 2 + 2 * SECOND
+        tag, reach_us = self.tag, self._arrivals.interval_us * 3 // 2 + 2 * SECOND
         name = tag.label if tag.name in tag.label else f"{tag.label} ({tag.name})"
         return Change(problem, tag.name, begins, time_us, f"{name} {seen}.", (tag.name,), reach_us)
 
+    def _reading(self, place: int) -> str:
+        value, fault = self._readings.value[place], self._readings.fault[place]
+        amount = self._amount(value) if np.isfinite(value) else "no number"
+        return f"{amount} ({fault})" if fault else amount
+
     def _amount(self, value: float) -> str:
-        if self.tag.words:
-            return self.tag.words[min(int(value), len(self.tag.words) - 1)]
+        if self.tag.words and 0 <= value < len(self.tag.words):
+            return self.tag.words[int(value)]
         return f"{number(value, 5)} {self.tag.unit}".strip()

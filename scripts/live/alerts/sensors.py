@@ -1,91 +1,96 @@
-"""All the sensors, fed with the readings that arrived since they were last judged."""
+"""All the sensors. Each takes whatever readings it lacks, from the collector or from a build."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from scripts.formats.parquet import Parts
-from scripts.live.alerts.changes import Change, Problem
-from scripts.live.alerts.habits import MEMORY_US
-from scripts.live.alerts.sensor import Moment, Readings, Sensor
-from scripts.plant.model.arrays import Floats, Ints, Mask, microseconds
+from scripts.live.alerts.arrived import for_alerts
+from scripts.live.alerts.changes import Change, Problem, when
+from scripts.live.alerts.readings import Readings
+from scripts.live.alerts.sensor import Moment, Sensor
+from scripts.plant.health.thresholds import SILENT
+from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.by_tag import FOREVER
 from scripts.plant.model.contract import AFTER_A_DEATH, Contract
 from scripts.plant.model.formula import Formula, calculations, running_condition
-from scripts.plant.model.summaries import Review
 from scripts.units import MILLISECOND, SECOND
 
-MOST_REMEMBERED = 50_000_000  # readings, of the past that is read at the start
 TOGETHER_US = 3 * SECOND  # a tag that will be overdue so soon goes into the same alert as one that is
 NOW = np.array([FOREVER])
-COLUMNS = ["tag", "value", "event_time", "received_at"]
 
 
 @dataclass(frozen=True)
-class Refresh:
+class Site:
+    """As the last build found it."""
+
+    plant: Contract
+    timezone: str
+    running_when: str | None
+
+
+@dataclass(frozen=True)
+class Look:
     """The times are the wall clock's."""
 
     until_us: int  # all that arrived before this has been read
     listening_since_us: int | None  # None if there was no connection then, or has not been one throughout
-    watching_since_us: int
-    judged_until_us: int
-    ordinary_until_us: int  # the same for ordinary MQTT
+
+
+class Stops:
+    """When `running_when` was false."""
+
+    def __init__(self) -> None:
+        self._since_us, self._is_stopped, self._known_us = np.array([-FOREVER]), np.array([False]), 0
+
+    def add(self, time_us: Ints, is_stopped: Mask) -> None:
+        later = time_us > self._known_us
+        since_us, is_stopped = np.append(self._since_us, time_us[later]), np.append(self._is_stopped, is_stopped[later])
+        changes = np.append(True, np.diff(is_stopped))
+        self._since_us, self._is_stopped = since_us[changes], is_stopped[changes]
+        self._known_us = int(time_us.max(initial=self._known_us))
+
+    def at(self, time_us: Ints) -> Mask:
+        return self._is_stopped[np.searchsorted(self._since_us, time_us, "right") - 1]
+
+    @property
+    def running_since_us(self) -> int | None:
+        return None if self._is_stopped[-1] else int(self._since_us[-1])
 
 
 class Sensors:
-    def __init__(self) -> None:
-        self._sensors: dict[str, Sensor] = {}
-        self._read_until_us = 0  # of arrival
+    """An earlier run has judged what arrived up to `judged_us`, or for ordinary MQTT up to `ordinary_judged_us`."""
+
+    def __init__(self, site: Site, since_us: int, judged_us: int, ordinary_judged_us: int) -> None:
+        self._site, self._since_us, self._judged_us = site, since_us, (judged_us, ordinary_judged_us)
+        self._sensors, self._stops = dict[str, Sensor](), Stops()
         self._heard_us = np.zeros(0, np.int64)  # the seconds in which anything came
-        self._stopped_at_us = 0
-        self._followed: set[str] = set()  # the tags that have come straight from the collector
+        self.built_until_us = 0  # of arrival
+        self._followed: set[str] = set()  # the tags whose readings have come straight from the collector
 
-    def read(self, tidy: str, plant: Contract, refresh: Refresh) -> None:
-        self._sensors = {tag.name: self._sensors.get(tag.name) or Sensor(tag) for tag in plant.tags}
-        for tag in plant.tags:
-            self._sensors[tag.name].tag = tag
-        # Each decoder has read a growing capture to another point, but all have read up to the build's start.
-        for part in self._arrived(
-            Parts(tidy), max(self._read_until_us, refresh.until_us - MEMORY_US), refresh.until_us
-        ):
-            self._add(part, refresh)
-        self._read_until_us = refresh.until_us
+    def add_built(self, site: Site, parts: Iterable[pl.DataFrame], look: Look) -> None:
+        """Each decoder has read a growing capture to another point, but all have read up to the build's start."""
+        if site.running_when != self._site.running_when:
+            self._stops = Stops()
+        self._site = site
+        self._sensors = {tag.name: self._sensors.get(tag.name) or Sensor(tag) for tag in site.plant.tags}
+        for tag in site.plant.tags:
+            self._sensors[tag.name].describe(tag)
+        for part in parts:
+            self._add(for_alerts(part, site.plant), look, only_lacking=True)
+        self.built_until_us = look.until_us
 
-    def add_landed(self, readings: pl.DataFrame, refresh: Refresh) -> int:
+    def add_landed(self, readings: pl.DataFrame, look: Look) -> int:
         """Gives the newest arrival among them."""
-        self._add(readings.sort("received_at", "event_time"), refresh)
-        self._followed.update(readings["tag"].unique())
-        return int(microseconds(readings["received_at"]).max(initial=0))
+        table = for_alerts(readings, self._site.plant)
+        self._add(table.filter(pl.col("arrival_us") > self.built_until_us), look, only_lacking=False)
+        self._followed.update(table["tag"].unique())
+        return int(table["arrival_us"].to_numpy().max(initial=0))
 
-    def changes(
-        self, plant: Contract, refresh: Refresh, review: Review, known: Mapping[Problem, set[str]], followed: bool
-    ) -> list[Change]:
-        """Of the tags that are `followed` as they land, or of the rest. `known` are those that have each problem."""
-        self._work_out(plant, refresh.until_us)
-        zone, running_when = review.timezone, review.running_when
-        condition = running_condition(running_when, plant.tags)
-
-        def was_stopped(time_us: Ints) -> Mask:
-            if condition is None:
-                return np.zeros(len(time_us), bool)
-            return np.asarray(condition(self._values_at(time_us, plant, condition)) == 0)
-
-        if is_stopped := bool(was_stopped(NOW)[0]):
-            self._stopped_at_us = refresh.until_us
-        listening_us = refresh.listening_since_us
-        now = Moment(
-            zone=zone,
-            until_us=refresh.until_us,
-            quiet_since_us=None if listening_us is None or is_stopped else max(listening_us, self._stopped_at_us),
-            since_us=refresh.watching_since_us,
-            plant_since_us=plant.on_its_clock(refresh.watching_since_us),
-            is_stopped=is_stopped,
-            was_stopped=was_stopped,
-            deaths_us=_deaths(plant),
-        )
-        own = [each for each in self._sensors.values() if (each.tag.name in self._followed) == followed]
+    def changes(self, look: Look, known: Mapping[Problem, set[str]], of_all: bool) -> list[Change]:
+        """Of all tags, or of those that need no build. `known` are those that have each problem."""
+        now, own = self._moment(look), self._chosen(of_all)
         if any(each.is_overdue(now) and each.tag.name not in known[Problem.SILENT] for each in own):
             now = replace(now, until_us=now.until_us + TOGETHER_US)
         found = [
@@ -98,21 +103,30 @@ class Sensors:
                 found.append(Change.ending(problem, now.until_us, f"{name} is no longer a tag.", name, (name,)))
         return found
 
-    @staticmethod
-    def _arrived(tidy: Parts, after_us: int, until_us: int) -> Iterator[pl.DataFrame]:
-        """An export's readings have no arrival."""
-        groups = [group for group in range(len(tidy)) if (tidy.span(group, "received_at")[1] or 0) > after_us]
-        sizes = np.diff(tidy.starts)[groups]
-        for group in np.compress(sizes[::-1].cumsum()[::-1] - sizes < MOST_REMEMBERED, groups).tolist():
-            part = tidy.read([group], COLUMNS).filter(
-                pl.col("received_at").dt.epoch("us").is_between(after_us, until_us, "right")
-            )
-            yield part.sort("received_at", "event_time")
+    def mark_judged(self, of_all: bool) -> None:
+        """Once the changes are in the ledger. A look that fails before that loses none."""
+        for sensor in self._chosen(of_all):
+            sensor.mark_judged()
 
-    def _add(self, part: pl.DataFrame, refresh: Refresh) -> None:
-        heard_us = np.union1d(self._heard_us, microseconds(part["received_at"]) // SECOND * SECOND)
-        self._heard_us = heard_us[heard_us > refresh.until_us - MEMORY_US]
-        listening_since_us = refresh.listening_since_us or refresh.until_us
+    def _chosen(self, of_all: bool) -> list[Sensor]:
+        return [each for name, each in self._sensors.items() if of_all or name in self._followed or each.tag.formula]
+
+    def _moment(self, look: Look) -> Moment:
+        plant, listening_us, running_us = self._site.plant, look.listening_since_us, self._stops.running_since_us
+        return Moment(
+            until_us=look.until_us,
+            quiet_since_us=None if listening_us is None or running_us is None else max(listening_us, running_us),
+            since_us=self._since_us,
+            acceleration=plant.clock[1],
+            when=lambda time_us: when(plant.on_its_clock(time_us), self._site.timezone),
+            was_stopped=self._stops.at,
+            deaths_us=_deaths(plant),
+        )
+
+    def _add(self, table: pl.DataFrame, look: Look, only_lacking: bool) -> None:
+        heard_us = np.union1d(self._heard_us, table["arrival_us"].to_numpy() // SECOND * SECOND)
+        self._heard_us = heard_us[heard_us > look.until_us - SILENT.habit_us]
+        listening_since_us = look.listening_since_us or look.until_us
 
         def nobody_listened(starts: Ints, ends: Ints) -> Mask:
             """Before this connection, a time in which nothing at all came."""
@@ -120,26 +134,38 @@ class Sensors:
             first, last = (np.searchsorted(self._heard_us, edge) for edge in (starts + margin + 1, ends - margin))
             return np.asarray((first == last) & (starts < listening_since_us))
 
-        for (name,), own in part.partition_by("tag", as_dict=True).items():
-            sensor, arrival_us = self._sensors[name], microseconds(own["received_at"])
-            readings = Readings(arrival_us, microseconds(own["event_time"]), own["value"].to_numpy())
-            judged_us = refresh.ordinary_until_us if sensor.tag.is_ordinary else refresh.judged_until_us
-            # The build and the collector both bring an ordinary tag's readings.
-            is_unread, is_news = arrival_us > sensor.last_arrival_us, arrival_us > judged_us
-            sensor.add(readings[is_unread & ~is_news], False, nobody_listened)
-            sensor.add(readings[is_unread & is_news], True, nobody_listened)
+        added = []
+        for (name,), own in table.partition_by("tag", as_dict=True, include_key=False).items():
+            sensor, columns = self._sensors[name], {column.name: column.to_numpy() for column in own}
+            readings = Readings(**columns, is_new=columns["arrival_us"] > self._judged_us[sensor.tag.is_ordinary])
+            if len(readings := readings[sensor.lacks(readings.arrival_us)] if only_lacking else readings):
+                sensor.add(readings, nobody_listened)
+                added.append(sensor)
+        self._calculate()
+        self._note_stops()
+        for sensor in added:
+            sensor.learn(self._stops.at)
 
-    def _work_out(self, plant: Contract, now_us: int) -> None:
-        """A calculated tag has one reading at each refresh."""
-        for index, formula in calculations(plant.tags).items():
-            value = formula(self._values_at(NOW, plant, formula))
-            if not np.isnan(value[0]):
-                time_us = max(self._sensors[plant.tags[each].name].last[0] for each in formula.inputs)
-                reading = Readings(np.array([now_us]), np.array([time_us]), value)
-                self._sensors[plant.tags[index].name].add(reading, True, lambda starts, _: starts < 0)
+    def _calculate(self) -> None:
+        """A calculated tag has one reading at each look."""
+        tags = self._site.plant.tags
+        for index, formula in calculations(tags).items():
+            if not np.isnan(value := formula(self._values_at(NOW, formula)))[0]:
+                time_us = np.array([max(each.last_arrival_us for each in self._inputs(formula))])
+                is_new = time_us > max(self._judged_us)
+                reading = Readings(time_us, time_us, value, np.array([None]), np.array([True]), is_new)
+                self._sensors[tags[index].name].add(reading, lambda starts, _: starts < 0)
 
-    def _values_at(self, time_us: Ints, plant: Contract, formula: Formula) -> list[Floats]:
-        return [self._sensors[plant.tags[index].name].at(time_us) for index in formula.inputs]
+    def _note_stops(self) -> None:
+        if condition := running_condition(self._site.running_when, self._site.plant.tags):
+            time_us = np.unique(np.concatenate([each.current_us for each in self._inputs(condition)]))
+            self._stops.add(time_us, condition(self._values_at(time_us, condition)) == 0)
+
+    def _inputs(self, formula: Formula) -> list[Sensor]:
+        return [self._sensors[self._site.plant.tags[index].name] for index in formula.inputs]
+
+    def _values_at(self, time_us: Ints, formula: Formula) -> list[Floats]:
+        return [sensor.at(time_us) for sensor in self._inputs(formula)]
 
 
 def _deaths(plant: Contract) -> dict[str, int]:

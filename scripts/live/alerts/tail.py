@@ -6,11 +6,12 @@ They are named as the last build named them, and validated by the same rules.
 import json
 from collections import deque
 from collections.abc import Iterable
+from threading import Lock
 
 import polars as pl
 
 from scripts.formats.captures import Kind
-from scripts.formats.files import read_csv
+from scripts.live.alerts.arrived import COLUMNS, OF_A_FAULT
 from scripts.plant.ingest.payloads.capture import Capture, MqttSettings
 from scripts.plant.ingest.payloads.learnt import Learnt
 from scripts.plant.model.birth import Birth
@@ -20,7 +21,7 @@ from scripts.plant.model.quality import RETAINED
 from scripts.plant.model.readings import TEXT
 from scripts.plant.model.states import key_of
 from scripts.plant.tables.governing import with_window
-from scripts.plant.tables.validate import Validation, validate
+from scripts.plant.tables.validate import NOT_A_NUMBER, Validation, validate
 from scripts.workflow.job import typed
 from scripts.workflow.settings import Settings
 
@@ -29,22 +30,26 @@ CODES = pl.Schema({"tag": TEXT, "word": pl.String(), "code": pl.Float64()})
 
 
 class Landed:
-    """The lines that are on disk and have not been looked at. The collector's thread adds, and another takes."""
+    """The lines that are on disk, until they have been judged. The collector's thread adds, and another reads."""
 
     def __init__(self) -> None:
-        self._lines = deque[bytes](maxlen=MOST_LINES)
+        self._lines, self._lock = deque[tuple[int, bytes]](maxlen=MOST_LINES), Lock()
 
-    def add(self, lines: Iterable[bytes]) -> None:
-        self._lines.extend(lines)
+    def add(self, lines: Iterable[bytes], time_us: int) -> None:
+        with self._lock:
+            self._lines.extend((time_us, line) for line in lines)
 
-    def take(self) -> list[str]:
-        return [self._lines.popleft().decode(errors="backslashreplace") for _ in range(len(self._lines))]
+    def since(self, time_us: int) -> tuple[list[str], int]:
+        """With the time at which the last of them landed. Earlier ones are forgotten."""
+        with self._lock:
+            while self._lines and self._lines[0][0] <= time_us:
+                self._lines.popleft()
+            held = list(self._lines)
+        return [line.decode(errors="backslashreplace") for _, line in held], held[-1][0] if held else time_us
 
 
 class Tail:
-    """`topics` is the path of that table."""
-
-    def __init__(self, plant: Contract, topics: str, settings: Settings) -> None:
+    def __init__(self, plant: Contract, topics: pl.DataFrame, settings: Settings) -> None:
         tags = [tag for tag in plant.tags if tag.is_ordinary]
         as_validated = (tag if tag.is_unit_stated else tag.model_copy(update={"unit": ""}) for tag in tags)
         self._birth = Birth(sample_interval_seconds=1, inferred_from="mqtt", tags=tuple(as_validated))
@@ -54,14 +59,14 @@ class Tail:
             pl.DataFrame(words, CODES, orient="row"),
             typed(Validation, settings.model_dump()),
         )
-        table = read_csv(topics, text=("topic", "told_apart_by")).drop_nulls("told_apart_by")
+        table = topics.drop_nulls("told_apart_by")
         names = {topic: json.loads(keys) for topic, keys in table.select("topic", "told_apart_by").iter_rows()}
         reading = typed(MqttSettings, settings.model_dump() | {"mqtt_tags": settings.topic_options()})
         kinds = {Kind.MQTT, Kind.SPARKPLUG, *([Kind.PLANT] if "stream" in plant.sources else [])}
         self._capture = Capture(Header(file="the broker"), kinds, reading, Learnt(names, is_final=True))
 
     def readings(self, lines: list[str]) -> pl.DataFrame:
-        """The sound ones, with their `tag`, `value`, `event_time` and `received_at`."""
+        """Valid or not, with the columns that a build's quarantine has."""
         texts = pl.Series("text", lines if self._birth.tags else [], pl.String)
         block = self._capture.block(texts.to_frame().with_columns(line=pl.int_range(pl.len())))
         messages = with_window(block.messages, self._birth, None, self._validation).with_columns(ours=True)
@@ -74,5 +79,8 @@ class Tail:
         )
         readings = readings.join(self._codes, on=["tag", "word"], how="left", maintain_order="left")
         readings = readings.with_columns(state=pl.when(pl.col("code").is_not_null()).then("value_text"))
-        sound = validate(readings, self._birth, self._validation).filter(pl.col("reason").is_null())
-        return sound.select("tag", "event_time", "received_at", value=pl.coalesce("code", "value"))
+        # A state's word that no build has seen yet is no fault, and waits for the next.
+        is_a_new_word = pl.col("tag").is_in(self._codes["tag"].implode()) & (pl.col("reason") == NOT_A_NUMBER)
+        judged = validate(readings, self._birth, self._validation).filter(~is_a_new_word.fill_null(False))
+        code = pl.when(pl.col("reason").is_null()).then("code")
+        return judged.with_columns(value=pl.coalesce(code, "value")).select(*COLUMNS, *OF_A_FAULT)

@@ -26,7 +26,7 @@ class Trouble:
     def takes_in(self, change: Change) -> bool:
         """A slow tag is missed later than the quick ones that failed with it."""
         earliest, latest = self.onsets_us
-        is_likely = change.reach_us <= QUICK_US or (len(self.reach_us) >= MANY and self.problem is not Problem.LIMIT)
+        is_likely = change.reach_us <= QUICK_US or len(self.reach_us) >= MANY
         is_near = earliest - change.reach_us <= change.time_us <= latest + change.reach_us
         return bool(change.reach_us and self.reach_us) and is_likely and is_near
 

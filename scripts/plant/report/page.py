@@ -154,6 +154,7 @@ def main(job: Job) -> None:
         "live": None if job.params.settings["example"] else liveness(job),
     }
     facts = {
+        "is_watched": bool(record["live"] and job.params.settings["watched"]),
         "plant": plant,
         "example": job.params.settings["example"],
         "has_quiet_period": bool(job.params.settings["quiet_period"]),

@@ -1,4 +1,5 @@
-// Shows the page's age, and loads it again at the same place. The older it is, the more seldom.
+// Shows the page's age, and loads it again at the same place, with the same text in its search box.
+// The older it is, the more seldom.
 const opened = Date.now(), ageLine = document.getElementById("age");
 const IDLE_MS = 5000, LONGEST_WAIT_MS = 3600_000, STALE_MS = 3 * (1000 * live.seconds + segments.at(-1).interval) + 30_000;
 let touched = 0;
@@ -14,11 +15,16 @@ function tick() {
   ageLine.textContent = `${isStale ? "Not current. " : ""}This page's newest reading came ${ago(live.newest)}.`;
   ageLine.classList.toggle("bad", isStale);
   const wait = Math.max(1000 * live.seconds, Math.min((opened - live.newest) / 10, LONGEST_WAIT_MS));
-  if (now - opened < wait || now - touched < IDLE_MS || search.value) return setTimeout(tick, 1000);
-  history.replaceState({top: scrollY}, "");
+  if (now - opened < wait || now - touched < IDLE_MS) return setTimeout(tick, 1000);
+  history.replaceState({top: scrollY, sought: search.value, isSeeking: document.activeElement === search}, "");
   location.reload();
 }
 
-if (history.state) scrollTo(0, history.state.top), history.replaceState(null, "");
+if (history.state) {
+  search.value = history.state.sought;
+  if (history.state.isSeeking) search.focus({preventScroll: true});
+  scrollTo(0, history.state.top);
+  history.replaceState(null, "");
+}
 for (const name of ["pointerdown", "keydown", "wheel"]) addEventListener(name, () => touched = Date.now(), true);
 tick();
