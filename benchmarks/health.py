@@ -29,8 +29,8 @@ def built(record: Path, folder: Path) -> Path:
 
 def score(folder: Path, events: pl.DataFrame) -> Counter[str]:
     tidy, listed = pl.read_parquet(folder / "processed/tidy.parquet"), read_csv(folder / "results/health.csv")["tag"]
-    movers = read_movers(folder / "results/disturbance_tags.csv").filter(change="stuck")
-    stuck = movers.join(read_episodes(folder / "results/disturbances.csv"), on="episode").select("tag", "start", "end")
+    movers = read_movers(f"{folder}/results/disturbance_tags.csv").filter(change="stuck")
+    stuck = movers.join(read_episodes(f"{folder}/results/disturbances.csv"), on="episode").select("tag", "start", "end")
     counts, at_fault = Counter[str](), set[str]()
     for start, end, tags in events.filter("needed").select("start", "end", "tags").iter_rows():
         at_fault.update(tags.split("|"))

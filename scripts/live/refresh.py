@@ -85,7 +85,8 @@ class Refresher:
         self._began_us = began_us = self._clock.now_us()
         outcome, self._began_us = self._built_and_judged(began_us), None
         if outcome.ending is Ending.FAILED:
-            self._builds.note(outcome.cause)
+            blind = "" if self._judge.has_seen_a_build else " No sensor is watched until a build succeeds."
+            self._builds.note(f"{outcome.cause.rstrip('.')}.{blind}")
         elif outcome.ending is Ending.BUILT:
             seconds = (took_us := self._clock.now_us() - began_us) / SECOND
             if self._builds.causes or not self._took_us:
@@ -103,7 +104,8 @@ class Refresher:
         except Exception as error:  # collection goes on, and so do the builds
             self._checks.note(logged(error, is_new=not self._checks.causes))
         else:
-            self._checks.clear()
+            if self._judge.has_seen_a_build:
+                self._checks.clear()
         self.checked_us = self._clock.now_us()
         if (
             so_far_us := self.checked_us - (self._began_us or self.checked_us)

@@ -45,6 +45,7 @@ def every(seconds: float, work: Callable[[], None], stopping: Event, first: floa
             due = time.monotonic() + seconds
             try:
                 work()
+                has_failed = False
             except Exception as error:
                 if not has_failed:
                     say(f"the watch met a fault, and goes on. {logged(error)}")

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from scripts.formats.files import read_csv
-from scripts.live.alerts.arrived import for_alerts, in_results
 from scripts.live.alerts.disturbances import Horizon, Known, Sightings, news
+from scripts.live.alerts.feed import for_alerts, in_results
 from scripts.live.alerts.ledger import LOG
 from scripts.live.alerts.tail import Tail
 from scripts.plant.detect.episodes import EpisodeRow
@@ -28,7 +28,7 @@ def test_a_silence_is_told_once_also_across_a_restart_and_so_is_its_end(site):
     site.restart()
     assert site.watch(180) == [("Silent: flow", 60), ("Recovered, reporting again: flow", 105)]
     first = read_csv(LOG).row(0, named=True)
-    assert first["message"].startswith("flow has sent nothing since 2026-03-17 12:00:39 UTC, when it read")
+    assert first["message"].startswith("flow has sent no new reading since 2026-03-17 12:00:39 UTC, when it read")
     assert read_csv(LOG)["time"][1] == local(us(100), "UTC")
     assert read_csv(LOG).select("state", "recovers").rows() == [("raised", None), ("recovered", 1)]
 
@@ -95,7 +95,7 @@ def test_a_stopped_plant_raises_nothing_but_a_calculated_limit_and_a_dead_node_d
     site.tag("node/x", [5], reported_by="node", is_stepped=True)
     site.tags.append(Column(name="double", column="double", label="double", formula="2 * power", high=60))
     site.running_when = "power > 0"
-    assert site.watch(195) == [("Limit passed: double", 45)]
+    assert site.watch(195) == [("Limit passed: double", 15)]
     site.sessions = [Session(scope="node", start_ms=0, end_ms=us(220) // 1000, ended_by="after a death")]
     assert [title for title, _ in site.watch(300)] == ["Limit passed: double", "Silent: node/x"]
 
@@ -131,6 +131,48 @@ def test_no_wrong_clock_hides_a_limit(site, stamps, restarts):
             site.restart()
     assert [title for title, _ in told] == [PASSED, BACK]
     assert "12:01:40 UTC" in site.ledger.state.alerts[0].text
+
+
+@pytest.mark.parametrize("back", [600, 3600])
+def test_nor_does_a_clock_that_is_set_back_here_too(site, back):
+    seconds = np.arange(-30, 300)
+    stamps, arrivals = np.where(seconds < 40, seconds, seconds - back), np.minimum(seconds, (seconds + 40) / 2)
+    site.tag("a", stamps, noise(seconds) + 40 * ((seconds >= 100) & (seconds < 200)), arrivals, high=70)
+    assert site.titles(165) == [PASSED, BACK]
+
+
+def test_a_slow_tag_whose_clock_is_set_back_has_not_recovered_until_it_has(site):
+    arrivals = np.arange(-600, 1500, 60)
+    values = noise(arrivals) + 40 * ((arrivals >= 900) & (arrivals < 1200))
+    site.tag("a", np.where(arrivals < 900, arrivals, arrivals - 630), values, arrivals, high=70)
+    assert site.watch(1440, every=60) == [(PASSED, 900), (BACK, 1200)]
+
+
+def test_a_jump_from_one_limit_past_the_other_tells_of_both(site):
+    site.tag("a", range(90), np.repeat([100, 0, 50], 30) + noise(range(90), 0), low=20, high=70)
+    assert site.watch(90) == [(PASSED, 15), (PASSED, 45), (BACK, 75), (BACK, 75)]
+    assert read_csv(LOG)["kind"].to_list() == ["limit"] * 4 and "below its low" in read_csv(LOG)["message"][1]
+    assert all("12:01:00" in message for message in read_csv(LOG)["message"][2:])
+
+
+def test_a_calculated_tag_that_passes_a_limit_between_two_looks_is_told_once(site):
+    seconds = np.arange(200)
+    site.tag("b", seconds, noise(seconds) + 40 * ((seconds >= 70) & (seconds < 80)))
+    site.tags.append(Column(name="a", column="a", label="a", formula="2 * b", high=140))
+    site.watch(120, every=60)
+    site.restart()
+    assert site.titles(180, every=60) == [PASSED, BACK]
+
+
+def test_a_tag_that_no_build_had_seen_is_judged_after_a_restart(site):
+    seconds = np.arange(200)
+    site.tag("b", seconds, is_ordinary=True)
+    site.tag("a", seconds[65:], noise(seconds[65:]) + 40 * (seconds[65:] < 80), high=70, is_ordinary=True)
+    new = site.tags.pop()
+    site.watch(110, every=60, check_every=10)
+    site.restart()
+    site.tags.append(new)
+    assert site.titles(170, every=60) == [PASSED, BACK]
 
 
 def test_a_limit_that_was_passed_in_a_backlog_is_told_and_ends_no_other(site):

@@ -29,6 +29,8 @@ def history(rng):
     elif rng.random() < 0.7:  # the clock is set back
         arrivals[is_late] = true[is_late]
         stamps[rng.integers(10, 200) :] -= rng.choice([7, 45, 3600])
+        if stamps[-1] < 0 and rng.random() < 0.5:  # here too
+            arrivals = np.minimum(arrivals, (arrivals + true[stamps < 0][0]) / 2)
     stamps[rng.choice(np.flatnonzero(arrivals < true + 1), rng.integers(3))] += 600
     reasons = np.where(rng.random(SECONDS) < rng.choice([0, 0.15]), "bad status", None)
     if rng.random() < 0.3:

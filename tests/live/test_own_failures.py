@@ -44,6 +44,15 @@ def test_builds_that_keep_failing_are_an_alert_with_their_cause_and_the_checks_g
     assert site.ledger.state.alerts[2].text.startswith("raw/tags.csv: it has no header. The results are stale")
 
 
+def test_after_a_restart_failing_builds_say_that_nothing_is_watched_and_no_check_has_recovered(site):
+    passing_a_limit(site)
+    site.checks_fail, site.outcome = True, Outcome(Ending.FAILED, "it failed")
+    site.watch(90, every=60, check_every=10)
+    site.restart()
+    assert site.titles(190, every=60, check_every=10) == ["Checks failing", "Build failing"]
+    assert "No sensor is watched until a build succeeds." in site.ledger.state.alerts[1].text
+
+
 def test_a_build_that_hangs_is_an_alert(site, monkeypatch):
     def hanging():
         site.clock.seconds += 1200

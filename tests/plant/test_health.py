@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scripts.plant.health.stuck import Runs
+from scripts.plant.health.stuck import Runs, can_be_stuck, quantity_of
 from scripts.plant.model.contract import Column
 from tests.live.watched import Watched
 from tests.plant.made import disturbances_of, review_of
@@ -153,3 +153,18 @@ def test_a_smooth_signal_that_levels_off_is_not_stuck_but_one_that_jumps_on_is()
     assert problems(
         reviewed(export(coarse=interpolated.tolist(), frozen=frozen), table="tag,kind\nfrozen,measurement")
     ) == [("frozen", "stuck")]
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "rests"),
+    [
+        ("tempering/pump_current", "A", (0,)),
+        ("temper_mill_speed", "m/s", (0,)),
+        ("motor_current_3ph", "", (0, 1, 100)),
+        ("river/sp_cond", "uS/cm", ()),
+        ("plant/sv/flow", "l/s", (0,)),
+    ],
+)
+def test_a_word_elsewhere_in_a_name_does_not_make_a_tag_something_else(name, unit, rests):
+    tag = Column(name=name, column=name, label=name, unit=unit)
+    assert can_be_stuck(tag) and (quantity_of(tag).rests, quantity_of(tag).within < 0.1) == (rests, True)

@@ -16,20 +16,27 @@ class Problem(StrEnum):
     SILENT = "silent"
     STUCK = "stuck"
     BAD = "bad"
-    LIMIT = "limit"
+    HIGH = "limit"
+    LOW = "low limit"
     DISTURBANCE = "disturbance"
     BROKER = "broker"
     BUILD = "build"
     CHECKS = "checks"
     DISK = "disk"
 
+    @property
+    def kind(self) -> str:
+        """As people are told it. The two limits are apart only so that passing one cannot hide the other."""
+        return Problem.HIGH.value if self is Problem.LOW else self.value
 
-OF_SENSORS = (Problem.SILENT, Problem.STUCK, Problem.BAD, Problem.LIMIT)
+
+OF_SENSORS = (Problem.SILENT, Problem.STUCK, Problem.BAD, Problem.HIGH, Problem.LOW)
 TITLES = {
     Problem.SILENT: ("Silent", "Recovered, reporting again"),
     Problem.STUCK: ("Stuck", "Recovered, moving again"),
     Problem.BAD: ("Bad readings", "Recovered, good readings again"),
-    Problem.LIMIT: ("Limit passed", "Recovered, within limits"),
+    Problem.HIGH: ("Limit passed", "Recovered, within limits"),
+    Problem.LOW: ("Limit passed", "Recovered, within limits"),
     Problem.DISTURBANCE: ("Disturbance", "Recovered, disturbance over"),
     Problem.BROKER: ("Broker lost", "Recovered, broker back"),
     Problem.BUILD: ("Build failing", "Recovered, building again"),

@@ -37,6 +37,7 @@ class Course:
     places: Ints
     time_us: Ints
     is_out: Mask
+    is_in: Mask  # as one that is past the other limit is not
     goes_out: Mask  # this reading settles that it is out
     comes_back: Mask
 
@@ -48,7 +49,8 @@ class Course:
             at = int(backs[next_back]) if is_over else len(self.places)
             first = int(np.flatnonzero(~self.is_out[:sure]).max(initial=-1)) + 1
             out = first + np.flatnonzero(self.is_out[first:at])
-            found.append(Excursion(self.places[out], self.point(first), self.point(out[-1] + 1) if is_over else None))
+            end = self.point(int(np.flatnonzero(~self.is_in[:at])[-1]) + 1) if is_over else None
+            found.append(Excursion(self.places[out], self.point(first), end))
         return found
 
     def point(self, at: int) -> Point:
@@ -91,16 +93,16 @@ def noise_of(values: Floats) -> float:
     return float(np.median(abs(np.diff(values)))) if len(values) >= LEAST_FOR_NOISE else 0
 
 
-def against_limits(places: Ints, time_us: Ints, margin: Floats, noise: float, at_once: bool) -> Course:
-    """`margin` is how far inside each reading is. The noise keeps it from chattering."""
-    needed, is_out = 1 if at_once else IN_A_ROW, margin < 0
-    is_clear = (_in_a_row(margin >= CLEAR_STEPS * noise) >= needed) | (_in_a_row(~is_out) >= LONG_INSIDE)
-    return Course(places, time_us, is_out, _in_a_row(is_out) >= needed, is_clear)
+def against_limit(places: Ints, time_us: Ints, is_out: Mask, margin: Floats, noise: float, at_once: bool) -> Course:
+    """`margin` is how far inside both limits each reading is. The noise keeps it from chattering."""
+    needed, is_in = 1 if at_once else IN_A_ROW, margin >= 0
+    is_clear = (_in_a_row(margin >= CLEAR_STEPS * noise) >= needed) | (_in_a_row(is_in) >= LONG_INSIDE)
+    return Course(places, time_us, is_out, is_in, _in_a_row(is_out) >= needed, is_clear)
 
 
 def by_validity(places: Ints, time_us: Ints, is_bad: Mask, at_once: bool) -> Course:
     bad, good = (1, 1) if at_once else (BAD.in_a_row, BAD.good_in_a_row)
-    return Course(places, time_us, is_bad, _in_a_row(is_bad) >= bad, _in_a_row(~is_bad) >= good)
+    return Course(places, time_us, is_bad, ~is_bad, _in_a_row(is_bad) >= bad, _in_a_row(~is_bad) >= good)
 
 
 def _in_a_row(flags: Mask) -> Ints:

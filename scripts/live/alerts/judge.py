@@ -37,11 +37,15 @@ class Judge:
         self._last: tuple[Built, Sensors] | None = None
         self._landed_until_us = 0
 
+    @property
+    def has_seen_a_build(self) -> bool:
+        """Until then it knows no tag."""
+        return self._last is not None
+
     def look_at_build(self, built: Built, look: Look) -> None:
         with self._lock:
             state = self._ledger.state
-            cursors = state.watching_since_us, state.judged_until_us, state.ordinary_until_us
-            sensors = self._last[1] if self._last else Sensors(built.site, *cursors)
+            sensors = self._last[1] if self._last else Sensors(built.site, state)
             after_us = max(sensors.built_until_us, look.until_us - SILENT.habit_us)
             sensors.add_built(built.site, built.arrived(after_us, look.until_us), look)
             self._last = built, sensors
@@ -64,7 +68,8 @@ class Judge:
             (built, sensors), look = self._last, Look(self._clock.now_us() - LANDING_US, listening_since_us)
             readings, until_us = built.landed(max(self._landed_until_us, sensors.built_until_us))
             newest_us = max(sensors.add_landed(readings, look), self._ledger.state.ordinary_until_us)
-            self._ledger.enter(sensors.changes(look, self._known(), of_all=False), ordinary_until_us=newest_us)
+            changes = sensors.changes(look, self._known(), of_all=False)
+            self._ledger.enter(changes, ordinary_until_us=newest_us, followed=sorted(sensors.followed))
             sensors.mark_judged(of_all=False)
             self._landed_until_us = until_us
 

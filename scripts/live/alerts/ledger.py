@@ -31,6 +31,7 @@ class Progress(TypedDict, total=False):
 
     judged_until_us: int
     ordinary_until_us: int
+    followed: list[str]
     sightings: Sightings
 
 

@@ -1,4 +1,8 @@
-"""A tag's readings as they arrive, and when each was taken, however wrong its stamp."""
+"""A tag's readings as they arrive, and when each was taken, however wrong its stamp.
+
+The decoder of ordinary MQTT mends a clock's stamps for good, so it waits for a minute's evidence of an error of some
+minutes. This only puts readings in order, and must do so at once, for any error and any source.
+"""
 
 from dataclasses import dataclass, fields
 from typing import Self
@@ -54,7 +58,7 @@ class Readings:
 
 
 def _clock_error_us(arrival_us: Ints, lag_us: Ints) -> Ints:
-    """A clock is wrong where three messages in a row come at their own pace with one lag, as a backlog's never do.
+    """A clock is wrong where three messages in a row come at their own pace as a backlog's never do.
 
     That is looked for at the start, and wherever the stamps go back. From there on, the error is the least lag seen.
     """
@@ -63,7 +67,8 @@ def _clock_error_us(arrival_us: Ints, lag_us: Ints) -> Ints:
     # What arrives in one second is one message, as a gateway's batch is.
     firsts = np.flatnonzero(np.diff(arrival_us // SECOND, prepend=0))
     arrived, lag = arrival_us[firsts], np.minimum.reduceat(lag_us, firsts)
-    keeps_pace = 4 * abs(np.diff(lag)) < np.diff(arrived)
+    # The stamps gain twice as fast as the arrivals while our own clock is being caught up with (clock.py).
+    keeps_pace = (4 * np.diff(lag) < np.diff(arrived)) & (-2 * np.diff(lag) < 3 * np.diff(arrived))
     steady = np.flatnonzero(keeps_pace[:-1] & keeps_pace[1:])
     stamp = arrived - lag
     goes_back = np.append(False, stamp[1:] <= stamp[:-1])

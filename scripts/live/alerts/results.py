@@ -8,8 +8,8 @@ import polars as pl
 
 from scripts.formats.files import read_csv
 from scripts.formats.records import read_json
-from scripts.live.alerts.arrived import in_results
 from scripts.live.alerts.disturbances import Episode
+from scripts.live.alerts.feed import in_results
 from scripts.live.alerts.judge import Built
 from scripts.live.alerts.sensors import Site
 from scripts.live.alerts.tail import Landed, Tail

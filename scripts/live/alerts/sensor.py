@@ -7,7 +7,7 @@ import numpy as np
 
 from scripts.live.alerts.arrivals import Arrivals, NobodyListened
 from scripts.live.alerts.changes import Change, Problem
-from scripts.live.alerts.excursions import Course, Step, against_limits, by_validity, noise_of, steps
+from scripts.live.alerts.excursions import Course, Step, against_limit, by_validity, noise_of, steps
 from scripts.live.alerts.readings import Readings
 from scripts.plant.health.stuck import Runs
 from scripts.plant.health.thresholds import SILENT
@@ -92,7 +92,8 @@ class Sensor:
         if self._readings.is_new.any():
             found += self._stillness(now, Problem.STUCK in known)
             found += self._validity(now, Problem.BAD in known)
-            found += self._limits(now, Problem.LIMIT in known)
+            found += self._limit(Problem.HIGH, now, Problem.HIGH in known)
+            found += self._limit(Problem.LOW, now, Problem.LOW in known)
         return found
 
     def mark_judged(self) -> None:
@@ -111,8 +112,8 @@ class Sensor:
         elif (death_us := now.deaths_us.get(self.tag.reported_by or "")) is not None:
             yield self._change(Problem.SILENT, True, death_us, f"went offline with its node at {now.when(death_us)}")
         elif self.is_overdue(now):
-            seen = f"has sent nothing since {now.when(last_us)}, when it read {self._reading(-1)}. "
-            seen += f"It usually sends a reading every {duration(self._arrivals.interval_us / MINUTE)}"
+            seen = f"has sent no new reading since {now.when(last_us)}, when it read {self._reading(-1)}. "
+            seen += f"It usually sends one every {duration(self._arrivals.interval_us / MINUTE)}"
             yield self._change(Problem.SILENT, True, last_us, seen)
 
     def _stillness(self, now: Moment, is_known: bool) -> Iterator[Change]:
@@ -143,13 +144,14 @@ class Sensor:
             what = "began to send bad readings" if step.is_beginning else "sends good readings again"
             yield self._step(Problem.BAD, step, what, now)
 
-    def _limits(self, now: Moment, is_known: bool) -> Iterator[Change]:
+    def _limit(self, problem: Problem, now: Moment, is_known: bool) -> Iterator[Change]:
         """A bad reading may pass a limit, but only one that is believed can show that the tag is back."""
         tag, readings = self.tag, self._readings
         low, high = -np.inf if tag.low is None else tag.low, np.inf if tag.high is None else tag.high
-        margin = np.minimum(readings.value - low, high - readings.value)
-        if not (is_known or (margin < 0).any()):
+        is_out = readings.value > high if problem is Problem.HIGH else readings.value < low
+        if not (is_known or is_out.any()):
             return
+        margin = np.minimum(readings.value - low, high - readings.value)
         noise = 0 if tag.is_held else noise_of(readings.value[self._is_current][-KEPT:])
         usual = usual_interval(steps_between(readings.stamp_us[-KEPT:]))
         at_once = tag.is_held or bool(usual and usual.us * now.acceleration >= SLOW_US)
@@ -158,14 +160,17 @@ class Sensor:
             taken_us = readings[places].taken_us()
             counts = (taken_us >= now.since_us) & (readings.is_believed | (margin < 0))[places]
             chosen = np.flatnonzero(counts & ~now.was_stopped(taken_us))
-            chosen = chosen[np.argsort(taken_us[chosen], kind="stable")]
-            return against_limits(places[chosen], taken_us[chosen], margin[places[chosen]], noise, at_once)
+            # A slow tag's newest readings may be late, or the first of a clock that was set back. They are not over.
+            is_latest = at_once & np.logical_and.accumulate(is_out[places[chosen]][::-1])[::-1]
+            chosen = chosen[np.lexsort((taken_us[chosen], is_latest))]
+            own = places[chosen]
+            return against_limit(own, taken_us[chosen], is_out[own], margin[own], noise, at_once)
 
+        side, limit = ("above its high", high) if problem is Problem.HIGH else ("below its low", low)
         for step in steps(readings, course_of, is_known):
-            side, limit = ("below its low", low) if readings.value[step.point.place] < low else ("above its high", high)
             what = f"went {side} limit of {self._amount(limit)}" if step.is_beginning else "went back within its limits"
             # Each passed limit is told, so none is taken into an earlier alert.
-            yield replace(self._step(Problem.LIMIT, step, what, now), reach_us=0)
+            yield replace(self._step(problem, step, what, now), reach_us=0)
 
     @property
     def _has_limits(self) -> bool:

@@ -1,15 +1,18 @@
 """All the sensors. Each takes whatever readings it lacks, from the collector or from a build."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from scripts.live.alerts.arrived import for_alerts
 from scripts.live.alerts.changes import Change, Problem, when
+from scripts.live.alerts.feed import for_alerts
 from scripts.live.alerts.readings import Readings
 from scripts.live.alerts.sensor import Moment, Sensor
+from scripts.live.alerts.state import State
 from scripts.plant.health.thresholds import SILENT
 from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.by_tag import FOREVER
@@ -18,7 +21,6 @@ from scripts.plant.model.formula import Formula, calculations, running_condition
 from scripts.units import MILLISECOND, SECOND
 
 TOGETHER_US = 3 * SECOND  # a tag that will be overdue so soon goes into the same alert as one that is
-NOW = np.array([FOREVER])
 
 
 @dataclass(frozen=True)
@@ -60,14 +62,17 @@ class Stops:
 
 
 class Sensors:
-    """An earlier run has judged what arrived up to `judged_us`, or for ordinary MQTT up to `ordinary_judged_us`."""
+    """`earlier` says how far an earlier run has judged."""
 
-    def __init__(self, site: Site, since_us: int, judged_us: int, ordinary_judged_us: int) -> None:
-        self._site, self._since_us, self._judged_us = site, since_us, (judged_us, ordinary_judged_us)
+    def __init__(self, site: Site, earlier: State) -> None:
+        self._site, self._since_us = site, earlier.watching_since_us
+        self._judged_us = defaultdict(
+            partial(int, earlier.judged_until_us), dict.fromkeys(earlier.followed, earlier.ordinary_until_us)
+        )
         self._sensors, self._stops = dict[str, Sensor](), Stops()
         self._heard_us = np.zeros(0, np.int64)  # the seconds in which anything came
         self.built_until_us = 0  # of arrival
-        self._followed: set[str] = set()  # the tags whose readings have come straight from the collector
+        self.followed: set[str] = set()  # the tags whose readings have come straight from the collector
 
     def add_built(self, site: Site, parts: Iterable[pl.DataFrame], look: Look) -> None:
         """Each decoder has read a growing capture to another point, but all have read up to the build's start."""
@@ -85,7 +90,7 @@ class Sensors:
         """Gives the newest arrival among them."""
         table = for_alerts(readings, self._site.plant)
         self._add(table.filter(pl.col("arrival_us") > self.built_until_us), look, only_lacking=False)
-        self._followed.update(table["tag"].unique())
+        self.followed.update(table["tag"].unique())
         return int(table["arrival_us"].to_numpy().max(initial=0))
 
     def changes(self, look: Look, known: Mapping[Problem, set[str]], of_all: bool) -> list[Change]:
@@ -109,7 +114,7 @@ class Sensors:
             sensor.mark_judged()
 
     def _chosen(self, of_all: bool) -> list[Sensor]:
-        return [each for name, each in self._sensors.items() if of_all or name in self._followed or each.tag.formula]
+        return [each for name, each in self._sensors.items() if of_all or name in self.followed or each.tag.formula]
 
     def _moment(self, look: Look) -> Moment:
         plant, listening_us, running_us = self._site.plant, look.listening_since_us, self._stops.running_since_us
@@ -124,8 +129,7 @@ class Sensors:
         )
 
     def _add(self, table: pl.DataFrame, look: Look, only_lacking: bool) -> None:
-        heard_us = np.union1d(self._heard_us, table["arrival_us"].to_numpy() // SECOND * SECOND)
-        self._heard_us = heard_us[heard_us > look.until_us - SILENT.habit_us]
+        self._note_heard(table["arrival_us"].to_numpy() // SECOND * SECOND, look)
         listening_since_us = look.listening_since_us or look.until_us
 
         def nobody_listened(starts: Ints, ends: Ints) -> Mask:
@@ -137,7 +141,7 @@ class Sensors:
         added = []
         for (name,), own in table.partition_by("tag", as_dict=True, include_key=False).items():
             sensor, columns = self._sensors[name], {column.name: column.to_numpy() for column in own}
-            readings = Readings(**columns, is_new=columns["arrival_us"] > self._judged_us[sensor.tag.is_ordinary])
+            readings = Readings(**columns, is_new=columns["arrival_us"] > self._judged_us[name])
             if len(readings := readings[sensor.lacks(readings.arrival_us)] if only_lacking else readings):
                 sensor.add(readings, nobody_listened)
                 added.append(sensor)
@@ -146,19 +150,30 @@ class Sensors:
         for sensor in added:
             sensor.learn(self._stops.at)
 
+    def _note_heard(self, seconds_us: Ints, look: Look) -> None:
+        edges = [look.until_us - SILENT.habit_us, seconds_us.min(initial=FOREVER)]
+        oldest, first = np.searchsorted(self._heard_us, edges)
+        self._heard_us = np.append(self._heard_us[oldest:first], np.union1d(self._heard_us[first:], seconds_us))
+
     def _calculate(self) -> None:
-        """A calculated tag has one reading at each look."""
+        """A calculated tag has a reading for each second in which an input has a new one."""
         tags = self._site.plant.tags
         for index, formula in calculations(tags).items():
-            if not np.isnan(value := formula(self._values_at(NOW, formula)))[0]:
-                time_us = np.array([max(each.last_arrival_us for each in self._inputs(formula))])
-                is_new = time_us > max(self._judged_us)
-                reading = Readings(time_us, time_us, value, np.array([None]), np.array([True]), is_new)
-                self._sensors[tags[index].name].add(reading, lambda starts, _: starts < 0)
+            sensor, time_us = self._sensors[tags[index].name], self._times_of(formula)
+            time_us = time_us[(time_us > sensor.last_arrival_us) & (np.diff(time_us // SECOND, append=FOREVER) > 0)]
+            values = formula(self._values_at(time_us, formula))
+            self._judged_us[sensor.tag.name] = min(self._judged_us[each.tag.name] for each in self._inputs(formula))
+            is_new, is_known = time_us > self._judged_us[sensor.tag.name], ~np.isnan(values)
+            readings = Readings(time_us, time_us, values, np.full(len(values), None), is_known, is_new)
+            if is_known.any():
+                sensor.add(readings[is_known], lambda starts, _: starts < 0)
+
+    def _times_of(self, formula: Formula) -> Ints:
+        return np.unique(np.concatenate([each.current_us for each in self._inputs(formula)]))
 
     def _note_stops(self) -> None:
         if condition := running_condition(self._site.running_when, self._site.plant.tags):
-            time_us = np.unique(np.concatenate([each.current_us for each in self._inputs(condition)]))
+            time_us = self._times_of(condition)
             self._stops.add(time_us, condition(self._values_at(time_us, condition)) == 0)
 
     def _inputs(self, formula: Formula) -> list[Sensor]:

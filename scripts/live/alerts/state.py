@@ -31,7 +31,8 @@ class Alert:
 class State:
     watching_since_us: int = 0
     judged_until_us: int = 0  # the readings that arrived up to then have been judged
-    ordinary_until_us: int = 0  # the same for ordinary MQTT, which does not wait for a build
+    ordinary_until_us: int = 0  # the same for the tags that are `followed`
+    followed: list[str] = field(default_factory=list)  # as their messages land, with no wait for a build
     saved_us: int = 0
     salt: str = field(default_factory=lambda: os.urandom(16).hex())  # of the destinations' names
     destinations: list[str] = field(default_factory=list)

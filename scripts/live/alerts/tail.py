@@ -11,7 +11,7 @@ from threading import Lock
 import polars as pl
 
 from scripts.formats.captures import Kind
-from scripts.live.alerts.arrived import COLUMNS, OF_A_FAULT
+from scripts.live.alerts.feed import COLUMNS, OF_A_FAULT
 from scripts.plant.ingest.payloads.capture import Capture, MqttSettings
 from scripts.plant.ingest.payloads.learnt import Learnt
 from scripts.plant.model.birth import Birth

@@ -35,7 +35,7 @@ class Shown:
 def table(state: State) -> bytes:
     rows = [
         (
-            *(alert.number, alert.raised_us, alert.problem.value, "recovered" if alert.recovers else "raised"),
+            *(alert.number, alert.raised_us, alert.problem.kind, "recovered" if alert.recovers else "raised"),
             *(alert.time_us, "; ".join(alert.tags) or None, alert.text.replace("\n", " ")),
             *(alert.recovers, alert.delivery),
         )
@@ -55,7 +55,7 @@ def script(state: State, zone: str, is_watching: bool) -> bytes:
         trouble, raised = troubles.get(alert.number), when(alert.raised_us, zone)
         ended = None if trouble else when(over_us[alert.number], zone)
         sensors = list(trouble.reach_us) if trouble and trouble.problem in OF_SENSORS else []
-        said = alert.number, alert.problem.value, alert.title, alert.text
+        said = alert.number, alert.problem.kind, alert.title, alert.text
         return asdict(Shown(*said, raised, ended, alert.tags, sensors, is_waiting=bool(alert.owed_to)))
 
     status = {

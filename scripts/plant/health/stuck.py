@@ -25,13 +25,15 @@ class Run(NamedTuple):
 
 
 def can_be_stuck(tag: Column) -> bool:
-    is_set_by_hand = tag.is_stepped or SET_POINT.search(f"{tag.name} {tag.description}")
+    is_set_by_hand = tag.is_stepped or any(map(SET_POINT.search, (tag.name, tag.description)))
     return tag.kind in (Kind.MEASUREMENT, Kind.ANGLE) and not (tag.formula or is_set_by_hand)
 
 
 def quantity_of(tag: Column) -> Quantity:
+    texts = tag.name.rpartition("/")[2], tag.description, tag.unit
+
     def fits(quantity: Quantity) -> bool:
-        is_named = any(re.search(quantity.name, text.lower()) for text in (tag.name, tag.description, tag.unit))
+        is_named = any(re.search(quantity.name, text.lower()) for text in texts)
         return is_named and bool(re.fullmatch(quantity.unit, tag.unit))
 
     return next(filter(fits, QUANTITIES))

@@ -69,22 +69,25 @@ class Quantity:
 
     rests: tuple[float, ...]
     unit: str = ".*"  # a pattern for the whole of it
-    name: str = ""  # one that is sought in its name, its description and its unit
+    name: str = ""  # one that is sought in the last part of its name, its description and its unit
     within: float = 1e-12  # a filter never quite gets there
     reached_from: float = math.inf  # the reading before must be so near
     has_own_rests: bool = True  # those that it shows by coming back to them
 
 
 STUCK, SILENT, BAD, MISSING = Stuck(), Silent(), Bad(), Missing()
+DEGREES = "(?i)|.*[°º].*|deg.*|[cfk]|celsius|fahrenheit"  # or no unit at all
 # The first that fits a tag is its own. A temperature rests only where water freezes.
 QUANTITIES = (
     Quantity((0, 100), unit="%|%RH"),
     Quantity((0, 50, 60), unit="Hz"),
-    Quantity((32,), name=r"([°º]|deg) ?f\b|fahrenheit", within=0.5, reached_from=4, has_own_rests=False),
-    Quantity((0,), name=r"(?<!at)temp|([°º]|deg) ?c", within=0.25, reached_from=2, has_own_rests=False),
-    Quantity((), name=r"(?<![a-z])(ph|(sp)?cond(uctivity)?)$", has_own_rests=False),
+    Quantity((32,), DEGREES, name=r"([°º]|deg) ?f\b|fahrenheit", within=0.5, reached_from=4, has_own_rests=False),
+    Quantity((0,), DEGREES, name=r"(?<!at)temp|([°º]|deg) ?c", within=0.25, reached_from=2, has_own_rests=False),
+    Quantity((), "(?i)|ph|.*s/c?m", name=r"(?<![a-z\d])(ph|(sp)?cond(uctivity)?)$", has_own_rests=False),
     Quantity((0, 1, 100), unit=""),
     Quantity((0,)),
 )
-SET_POINT = re.compile(r"(?i)set.?point|sollwert|(?<![a-z])(?:setp|sp|sv|target|limit|rated|nominal|soll)(?![a-z])")
+SET_POINT = re.compile(
+    r"(?i)set.?point|sollwert|(?<![a-z])(?:setp|sp(?!.?cond)|sv|target|limit|rated|nominal|soll)(?![a-z])[^/]*$"
+)
 ACTUATOR = re.compile(r"(?i)valve|damper|position|output|command|(?<![a-z])(?:op|x?mv|cv|cmd)(?![a-z])")

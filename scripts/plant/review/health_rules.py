@@ -72,7 +72,7 @@ def _silent(sensor: Sensor, site: Site) -> Finding | None:
     if stats.silent_us <= stats.timeout_us + site.lateness_us:
         return None
     is_dead = stats.silent_us >= min(SILENT.dead_us, SILENT.dead_share * stats.sent_us)
-    lack = "no good reading" if sensor.bad_readings else "silent"
+    lack = "no good reading" if sensor.bad_readings or not is_dead else "silent"
     reason = f"{lack} for the last {duration(stats.silent_us / MINUTE)}, since {_moment(last_us, site.zone)}{bad}"
     return Finding("dead" if is_dead else "silent", reason, stats.silent_us / stats.sent_us, True)
 

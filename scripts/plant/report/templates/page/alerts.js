@@ -22,17 +22,18 @@ function overrule(id, words) {
   element.classList.toggle("overruled", Boolean(words));
 }
 
-function listAlerts(open, over) {
+function listAlerts(open, over, isCurrent) {
+  const [has, is] = isCurrent ? [["sensor has", "sensors have"], ["alert is", "alerts are"]] : [["sensor had", "sensors had"], ["alert was", "alerts were"]];
   const faults = open.filter(alert => SENSOR_FAULTS.includes(alert.kind)), ofPlant = open.filter(alert => !faults.includes(alert));
   const faulty = new Set(faults.flatMap(alert => alert.sensors)), titles = alerts => alerts.slice(0, 3).map(alert => alert.title + ".").join(" ");
-  const ofSensors = faulty.size && [`${plural(faulty.size, "sensor has", "sensors have")} an open alert.`, titles(faults)];
-  overrule("standing", ofPlant.length && [`${plural(ofPlant.length, "alert is", "alerts are")} open.`, titles(ofPlant)]);
+  const ofSensors = faulty.size && [`${plural(faulty.size, ...has)} an open alert.`, titles(faults)];
+  overrule("standing", ofPlant.length && [`${plural(ofPlant.length, ...is)} open.`, titles(ofPlant)]);
   overrule("technician", ofSensors);
   overrule("sensors-now", ofSensors);
   fill(byId("open-alerts"), open.map(alert => [alertName(alert), alert.raised, stillOpen(alert)]));
   fill(byId("past-alerts"), over.map(alert => [alertName(alert), alert.raised, alert.over, alert.text]));
   byId("open-alerts").hidden = !open.length;
-  byId("past-alerts").hidden = !over.length;
+  byId("past-alerts").hidden = byId("past-heading").hidden = !over.length;
   document.title = (open.length ? `(${open.length}) ` : "") + pageTitle;
 }
 
@@ -42,11 +43,11 @@ function showWatch(headline, shade, state) {
 }
 
 window.showAlerts = ({checked, is_watching, open, over}) => {
-  const isCurrent = is_watching && Date.now() - checked < WATCH_STALE_MS, listed = JSON.stringify([open, over]);
+  const isCurrent = is_watching && Date.now() - checked < WATCH_STALE_MS, listed = JSON.stringify([open, over, isCurrent]);
   if (isCurrent) showWatch(open.length ? `${plural(open.length, "alert is", "alerts are")} open` : "No alert is open", open.length ? "bad" : "good", `Checked ${ago(checked)}.`);
   else showWatch(is_watching ? "The watch does not answer" : "The watch has stopped", "warn", `It was last heard ${ago(checked)}, with ${plural(open.length, "alert")} open. Nothing since then is shown.`);
   byId("open-alerts").tHead.rows[0].cells[0].textContent = isCurrent ? "Open now" : "Open then";
-  if (listed !== shownAlerts) listAlerts(open, over);
+  if (listed !== shownAlerts) listAlerts(open, over, isCurrent);
   shownAlerts = listed;
 };
 
