@@ -9,13 +9,16 @@ from pathlib import Path
 import polars as pl
 
 from scripts.formats.files import read_csv
+from tests import forked
 
 ROOT = Path(__file__).resolve().parents[1]
 
 
 class Folder:
-    def __init__(self, path):
-        self.path = path
+    """Its builds run in one process, unless it is for `whole` ones, which start as a user's do."""
+
+    def __init__(self, path, whole=False):
+        self.path, self.whole = path, whole or not forked.IS_POSSIBLE
         (path / "raw").mkdir(parents=True, exist_ok=True)
 
     def __truediv__(self, name):
@@ -31,13 +34,10 @@ class Folder:
         return [sys.executable, "-m", "snakemake", "-s", root / "Snakefile", "-d", self.path, "-c2", *arguments]
 
     def run(self, *arguments, root=ROOT):
-        return subprocess.run(
-            self.command(*arguments, root=root),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=300,
-        )
+        command = self.command(*arguments, root=root)
+        if not self.whole:
+            return forked.run(command[3:], has_own_scripts=root != ROOT, timeout=300)
+        return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=300)
 
     def build(self, *arguments, root=ROOT):
         result = self.run(*arguments, root=root)
