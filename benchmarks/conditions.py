@@ -10,8 +10,8 @@ import polars as pl
 
 from benchmarks.measure import machine, measure
 from scripts.conditions.engines import engine
-from scripts.conditions.load import load
 from scripts.conditions.sources import Reading
+from scripts.conditions.steps.conditions_load import load
 from scripts.workflow.job import typed
 from scripts.workflow.settings import load as load_settings
 

@@ -26,9 +26,9 @@ rule battery_read:
         options=needs.battery_options,
         own_options=needs.own_battery_options,
         shared=needs.shared_with_plant,
-        code=code("battery.read.file"),
+        code=code("battery.steps.battery_read"),
     script:
-        "../scripts/battery/read/file.py"
+        "../scripts/battery/steps/battery_read.py"
 
 
 checkpoint battery_index:
@@ -48,9 +48,9 @@ checkpoint battery_index:
     params:
         settings=settings.pick("battery_skip_unreadable"),
         readers=needs.battery_readers,
-        code=code("battery.tables.index"),
+        code=code("battery.steps.battery_index"),
     script:
-        "../scripts/battery/tables/index.py"
+        "../scripts/battery/steps/battery_index.py"
 
 
 rule battery_tables:
@@ -73,9 +73,9 @@ rule battery_tables:
     params:
         batch=needs.batch,
         counting=needs.counting,
-        code=code("battery.tables.batch"),
+        code=code("battery.steps.battery_tables"),
     script:
-        "../scripts/battery/tables/batch.py"
+        "../scripts/battery/steps/battery_tables.py"
 
 
 BATTERY_WORKING = [folder_of(rules.battery_read.output.headers), folder_of(rules.battery_tables.output.summaries)]
@@ -110,9 +110,9 @@ rule battery_merge:
         mem_mb=1000,
     params:
         working=BATTERY_WORKING,
-        code=code("battery.tables.merge"),
+        code=code("battery.steps.battery_merge"),
     script:
-        "../scripts/battery/tables/merge.py"
+        "../scripts/battery/steps/battery_merge.py"
 
 
 rule battery_analyse:
@@ -135,9 +135,9 @@ rule battery_analyse:
         mem_mb=needs.memory_by_longest_test(400, 400),
     params:
         settings=settings.pick("battery_pulse_seconds", "battery_smoothing_mV"),
-        code=code("battery.analysis.analyse"),
+        code=code("battery.steps.battery_analyse"),
     script:
-        "../scripts/battery/analysis/analyse.py"
+        "../scripts/battery/steps/battery_analyse.py"
 
 
 BATTERY_ANALYSED = folder_of(rules.battery_analyse.output.pairs)
@@ -167,9 +167,9 @@ rule battery_performance:
     params:
         cells=needs.cells,
         working=BATTERY_ANALYSED,
-        code=code("battery.analysis.performance"),
+        code=code("battery.steps.battery_performance"),
     script:
-        "../scripts/battery/analysis/performance.py"
+        "../scripts/battery/steps/battery_performance.py"
 
 
 rule battery_workbook:
@@ -189,9 +189,9 @@ rule battery_workbook:
     resources:
         mem_mb=2000,
     params:
-        code=code("battery.analysis.workbook"),
+        code=code("battery.steps.battery_workbook"),
     script:
-        "../scripts/battery/analysis/workbook.py"
+        "../scripts/battery/steps/battery_workbook.py"
 
 
 rule battery_report:
@@ -218,9 +218,9 @@ rule battery_report:
         mem_mb=600,
     params:
         settings={"example": plan.example},
-        code=code("battery.report"),
+        code=code("battery.steps.battery_report"),
     script:
-        "../scripts/battery/report.py"
+        "../scripts/battery/steps/battery_report.py"
 
 
 BATTERY_FOLDERS = [

@@ -33,9 +33,9 @@ rule conditions_load:
             "date_order",
             "timezone",
         ),
-        code=code("conditions.load", ENGINE),
+        code=code("conditions.steps.conditions_load", ENGINE),
     script:
-        "../scripts/conditions/load.py"
+        "../scripts/conditions/steps/conditions_load.py"
 
 
 rule conditions_inject:
@@ -54,9 +54,9 @@ rule conditions_inject:
         mem_mb=memory(800, 10),
     params:
         settings=settings.pick("simulate_seed"),
-        code=code("conditions.inject"),
+        code=code("conditions.steps.conditions_inject"),
     script:
-        "../scripts/conditions/inject.py"
+        "../scripts/conditions/steps/conditions_inject.py"
 
 
 rule conditions_drop:
@@ -76,9 +76,9 @@ rule conditions_drop:
     params:
         files=list(needs.condition_fingerprints()),
         settings=settings.pick("conditions_engine", "conditions_from_sample", "conditions_max_missing"),
-        code=code("conditions.drop", ENGINE),
+        code=code("conditions.steps.conditions_drop", ENGINE),
     script:
-        "../scripts/conditions/drop.py"
+        "../scripts/conditions/steps/conditions_drop.py"
 
 
 rule conditions_fill:
@@ -97,9 +97,9 @@ rule conditions_fill:
         mem_mb=memory(800, 10),
     params:
         settings=settings.pick("conditions_engine", "conditions_fill"),
-        code=code("conditions.fill", ENGINE),
+        code=code("conditions.steps.conditions_fill", ENGINE),
     script:
-        "../scripts/conditions/fill.py"
+        "../scripts/conditions/steps/conditions_fill.py"
 
 
 rule conditions_aggregate:
@@ -118,9 +118,9 @@ rule conditions_aggregate:
         mem_mb=memory(800, 10),
     params:
         settings=settings.pick("conditions_engine"),
-        code=code("conditions.aggregate", ENGINE),
+        code=code("conditions.steps.conditions_aggregate", ENGINE),
     script:
-        "../scripts/conditions/aggregate.py"
+        "../scripts/conditions/steps/conditions_aggregate.py"
 
 
 rule conditions_report:
@@ -155,9 +155,9 @@ rule conditions_report:
     params:
         settings=settings.pick("conditions_column", "conditions_normal", "conditions_from_sample", "conditions_fill")
         | {"example": plan.example},
-        code=code("conditions.report"),
+        code=code("conditions.steps.conditions_report"),
     script:
-        "../scripts/conditions/report.py"
+        "../scripts/conditions/steps/conditions_report.py"
 
 
 CONDITIONS_RESULTS = list(rules.conditions_report.output)

@@ -35,6 +35,6 @@ rule lakehouse:
     params:
         settings=LAKEHOUSE | {"example": plan.example, "guarded": needs.guarded(LAKEHOUSE_TABLES)},
         asked_at=time.time(),
-        code=code("lakehouse.lakehouse"),
+        code=code("lakehouse.steps.lakehouse"),
     script:
-        "../scripts/lakehouse/lakehouse.py"
+        "../scripts/lakehouse/steps/lakehouse.py"

@@ -16,7 +16,7 @@ rule collect:
     params:
         settings=COLLECTING | settings.pick("collect_minutes"),
     script:
-        "../scripts/live/collect.py"
+        "../scripts/live/steps/collect.py"
 
 
 rule watch:
@@ -30,7 +30,7 @@ rule watch:
         settings=COLLECTING | settings.pick("watch_seconds", "timezone"),
         overrides=dict(config),
     script:
-        "../scripts/live/watch.py"
+        "../scripts/live/steps/watch.py"
 
 
 rule publish:
@@ -45,7 +45,7 @@ rule publish:
         | settings.pick("simulate_hours", "simulate_seed", "simulate_disturbances")
         | CYCLER,
     script:
-        "../scripts/live/publish.py"
+        "../scripts/live/steps/publish.py"
 
 
 rule demo:
@@ -56,4 +56,4 @@ rule demo:
         ENVIRONMENT
     threads: 4
     script:
-        "../scripts/live/demo.py"
+        "../scripts/live/steps/demo.py"

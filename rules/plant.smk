@@ -51,9 +51,9 @@ rule decode:
     params:
         files=needs.capture_fingerprints,
         kinds=needs.capture_kinds,
-        code=code("plant.ingest.stream"),
+        code=code("plant.steps.decode"),
     script:
-        "../scripts/plant/ingest/stream.py"
+        "../scripts/plant/steps/decode.py"
 
 
 rule decode_export:
@@ -77,9 +77,9 @@ rule decode_export:
         files=needs.capture_fingerprints,
         tags=fingerprints(plan.tag_tables),
         settings=needs.export_settings(EXPORTS),
-        code=code("plant.ingest.export"),
+        code=code("plant.steps.decode_export"),
     script:
-        "../scripts/plant/ingest/export.py"
+        "../scripts/plant/steps/decode_export.py"
 
 
 rule decode_sparkplug:
@@ -103,9 +103,9 @@ rule decode_sparkplug:
     params:
         files=needs.capture_fingerprints,
         kinds=needs.capture_kinds,
-        code=code("plant.ingest.sparkplug"),
+        code=code("plant.steps.decode_sparkplug"),
     script:
-        "../scripts/plant/ingest/sparkplug.py"
+        "../scripts/plant/steps/decode_sparkplug.py"
 
 
 rule decode_mqtt:
@@ -130,9 +130,9 @@ rule decode_mqtt:
         files=needs.capture_fingerprints,
         kinds=needs.capture_kinds,
         settings=settings.pick("timezone", "decimal_mark", "historian_sentinels", "backlog_hours") | TOPICS,
-        code=code("plant.ingest.mqtt"),
+        code=code("plant.steps.decode_mqtt"),
     script:
-        "../scripts/plant/ingest/mqtt.py"
+        "../scripts/plant/steps/decode_mqtt.py"
 
 
 rule contract:
@@ -154,9 +154,9 @@ rule contract:
     params:
         settings=settings.pick("plant", "sample_interval_seconds", "decimal_mark") | TOPICS,
         tags=fingerprints(plan.tag_tables),
-        code=code("plant.tables.contract"),
+        code=code("plant.steps.contract"),
     script:
-        "../scripts/plant/tables/contract.py"
+        "../scripts/plant/steps/contract.py"
 
 
 rule validate:
@@ -182,9 +182,9 @@ rule validate:
     params:
         settings=VALIDATION,
         tags=fingerprints(plan.tag_tables),
-        code=code("plant.tables.check_capture"),
+        code=code("plant.steps.validate"),
     script:
-        "../scripts/plant/tables/check_capture.py"
+        "../scripts/plant/steps/validate.py"
 
 
 rule deduplicate:
@@ -214,9 +214,9 @@ rule deduplicate:
     params:
         settings=settings.pick("tag_ranges"),
         working=folder_of(DECODED["header"]),
-        code=code("plant.tables.deduplicate"),
+        code=code("plant.steps.deduplicate"),
     script:
-        "../scripts/plant/tables/deduplicate.py"
+        "../scripts/plant/steps/deduplicate.py"
 
 
 rule kinds:
@@ -236,9 +236,9 @@ rule kinds:
     resources:
         mem_mb=1500,
     params:
-        code=code("plant.tables.kinds"),
+        code=code("plant.steps.kinds"),
     script:
-        "../scripts/plant/tables/kinds.py"
+        "../scripts/plant/steps/kinds.py"
 
 
 rule gate:
@@ -259,9 +259,9 @@ rule gate:
         mem_mb=600,
     params:
         settings=VALIDATION,
-        code=code("plant.tables.gate"),
+        code=code("plant.steps.gate"),
     script:
-        "../scripts/plant/tables/gate.py"
+        "../scripts/plant/steps/gate.py"
 
 
 rule watermark:
@@ -281,9 +281,9 @@ rule watermark:
         mem_mb=memory(400, 20),
     params:
         settings=settings.pick("watermark_allowances", "completeness_target_pct"),
-        code=code("plant.tables.watermark"),
+        code=code("plant.steps.watermark"),
     script:
-        "../scripts/plant/tables/watermark.py"
+        "../scripts/plant/steps/watermark.py"
 
 
 rule clocks:
@@ -305,9 +305,9 @@ rule clocks:
         mem_mb=1500,
     params:
         settings=settings.pick("window_minutes", "clocks_tag"),
-        code=code("plant.tables.clocks"),
+        code=code("plant.steps.clocks"),
     script:
-        "../scripts/plant/tables/clocks.py"
+        "../scripts/plant/steps/clocks.py"
 
 
 rule grid_share:
@@ -327,9 +327,9 @@ rule grid_share:
         mem_mb=2000,
     params:
         settings=SEGMENTING,
-        code=code("plant.tables.grid_share"),
+        code=code("plant.steps.grid_share"),
     script:
-        "../scripts/plant/tables/grid_share.py"
+        "../scripts/plant/steps/grid_share.py"
 
 
 rule grid:
@@ -355,9 +355,9 @@ rule grid:
         mem_mb=2000,
     params:
         settings=settings.pick("fill_continuous", "fill_analyser") | SEGMENTING,
-        code=code("plant.tables.grid"),
+        code=code("plant.steps.grid"),
     script:
-        "../scripts/plant/tables/grid.py"
+        "../scripts/plant/steps/grid.py"
 
 
 rule windows:
@@ -377,9 +377,9 @@ rule windows:
         mem_mb=1000,
     params:
         settings=settings.pick("window_minutes", "timezone"),
-        code=code("plant.tables.windows"),
+        code=code("plant.steps.windows"),
     script:
-        "../scripts/plant/tables/windows.py"
+        "../scripts/plant/steps/windows.py"
 
 
 rule fit_share:
@@ -401,9 +401,9 @@ rule fit_share:
         settings=DETECTION,
         models=MODELS,
         fitted_by=FITTED_BY,
-        code=code("plant.detect.fit_share"),
+        code=code("plant.steps.fit_share"),
     script:
-        "../scripts/plant/detect/fit_share.py"
+        "../scripts/plant/steps/fit_share.py"
 
 
 rule disturbances:
@@ -430,9 +430,9 @@ rule disturbances:
         settings=DETECTION,
         models=MODELS,
         fitted_by=FITTED_BY,
-        code=code("plant.detect.disturbances"),
+        code=code("plant.steps.disturbances"),
     script:
-        "../scripts/plant/detect/disturbances.py"
+        "../scripts/plant/steps/disturbances.py"
 
 
 rule review:
@@ -460,9 +460,9 @@ rule review:
         mem_mb=3000,
     params:
         settings=LOOKED_AT | settings.pick("timezone", "shifts", "fill_continuous", "max_gap_minutes"),
-        code=code("plant.review.review"),
+        code=code("plant.steps.review"),
     script:
-        "../scripts/plant/review/review.py"
+        "../scripts/plant/steps/review.py"
 
 
 rule explain:
@@ -479,9 +479,9 @@ rule explain:
     resources:
         mem_mb=400,
     params:
-        code=code("plant.ingest.explain"),
+        code=code("plant.steps.explain"),
     script:
-        "../scripts/plant/ingest/explain.py"
+        "../scripts/plant/steps/explain.py"
 
 
 rule report:
@@ -515,9 +515,9 @@ rule report:
         mem_mb=memory(400, 4),
     params:
         settings=REPORTED | {"example": plan.example, "page": True},
-        code=code("plant.report.report"),
+        code=code("plant.steps.report"),
     script:
-        "../scripts/plant/report/report.py"
+        "../scripts/plant/steps/report.py"
 
 
 rule page:
@@ -559,9 +559,9 @@ rule page:
     params:
         settings=settings.pick("window_minutes", "watch_seconds", "quiet_period")
         | {"example": plan.example, "watched": ALERTS.exists()},
-        code=code("plant.report.page"),
+        code=code("plant.steps.page"),
     script:
-        "../scripts/plant/report/page.py"
+        "../scripts/plant/steps/page.py"
 
 
 rule workbook:
@@ -584,9 +584,9 @@ rule workbook:
     resources:
         mem_mb=memory(1000, 10),
     params:
-        code=code("plant.report.workbook"),
+        code=code("plant.steps.workbook"),
     script:
-        "../scripts/plant/report/workbook.py"
+        "../scripts/plant/steps/workbook.py"
 
 
 PLANT_RULES = (

@@ -13,4 +13,4 @@ if settings.storage_url:
         conda:
             ENVIRONMENT
         script:
-            "../scripts/tools/store.py"
+            "../scripts/tools/steps/store.py"

@@ -10,7 +10,7 @@ rule simulate:
     params:
         settings=settings.pick("simulate_to", "simulate_hours", "simulate_seed", "simulate_disturbances"),
     script:
-        "../scripts/simulator/simulate.py"
+        "../scripts/simulator/steps/simulate.py"
 
 
 rule simulate_battery:
@@ -22,7 +22,7 @@ rule simulate_battery:
     params:
         settings=CYCLER | settings.pick("simulate_to"),
     script:
-        "../scripts/simulator/simulate_battery.py"
+        "../scripts/simulator/steps/simulate_battery.py"
 
 
 rule idempotence:
@@ -38,6 +38,6 @@ rule idempotence:
     threads: 4
     params:
         settings=settings.model_dump(mode="json"),
-        code=code("tools.idempotence"),
+        code=code("tools.steps.idempotence"),
     script:
-        "../scripts/tools/idempotence.py"
+        "../scripts/tools/steps/idempotence.py"

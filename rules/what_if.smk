@@ -101,9 +101,9 @@ rule sweep:
     params:
         combinations=variants.combinations,
         settings=settings.pick("timezone"),
-        code=code("plant.what_if.sweep"),
+        code=code("plant.steps.sweep"),
     script:
-        "../scripts/plant/what_if/sweep.py"
+        "../scripts/plant/steps/sweep.py"
 
 
 rule replay:
@@ -124,9 +124,9 @@ rule replay:
         ENVIRONMENT
     params:
         settings=settings.pick("window_minutes", "replay_allowance_minutes", "replay_buffer_readings"),
-        code=code("plant.what_if.replay"),
+        code=code("plant.steps.replay"),
     script:
-        "../scripts/plant/what_if/replay.py"
+        "../scripts/plant/steps/replay.py"
 
 
 rule compare:
@@ -151,6 +151,6 @@ rule compare:
         ENVIRONMENT
     params:
         settings=settings.pick("plant", "decimal_mark"),
-        code=code("plant.what_if.compare"),
+        code=code("plant.steps.compare"),
     script:
-        "../scripts/plant/what_if/compare.py"
+        "../scripts/plant/steps/compare.py"

@@ -1,4 +1,4 @@
-"""Run Snakemake's command line in one process, jobs and all. That takes a fifth of the CPU time of a process for each."""
+"""Run Snakemake's command line in one process, jobs and all, for a fifth of the CPU time of a process for each."""
 
 import multiprocessing
 import os

@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from scripts.battery import accounts
-from scripts.battery.analysis.analyse import Settings, analyse
-from scripts.battery.analysis.performance import Stated, performance
 from scripts.battery.analysis.trace import Trace
-from scripts.battery.read import file as read
 from scripts.battery.read.options import Options
 from scripts.battery.schemas import checked
-from scripts.battery.tables import batch
+from scripts.battery.steps import battery_read as read
+from scripts.battery.steps import battery_tables
+from scripts.battery.steps.battery_analyse import Settings, analyse
+from scripts.battery.steps.battery_performance import Stated, performance
 from scripts.battery.tables.export import partition_folder
 
 START = datetime(2026, 3, 14, 9)
@@ -75,7 +75,7 @@ def process(folder, *contents, cycles="auto", **options):
             parts += read.write_records(path, reading, writer)
     test = accounts.Test("d", "t", parts)
     output = Path(tempfile.mkdtemp(dir=folder))
-    built = batch.build(test, {part.file: path_of_records for part in parts}, output, cycles)
+    built = battery_tables.build(test, {part.file: path_of_records for part in parts}, output, cycles)
     return SimpleNamespace(
         vendor=reading.source.vendor,
         built=built,

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from scripts.battery import accounts
-from scripts.battery.tables import index
+from scripts.battery.steps import battery_index
 from tests.battery.made import ARBIN, START, cell, export
 
 OFFLINE = "mqtt_url: mqtt://127.0.0.1:1\n"
@@ -13,8 +13,14 @@ def test_tests_share_a_job_within_the_job_that_read_them_and_up_to_a_size():
     def of(*files, records=1):
         return accounts.Test("d", "t", [accounts.Part(file, "d", "t", records, "") for file in files])
 
-    tests = {"a": of("1"), "b": of("3"), "c": of("2", "3"), "d": of("2", records=index.BATCH_RECORDS), "e": of("2")}
-    batches = index.batches(tests, {"1": "first", "2": "first", "3": "second"})
+    tests = {
+        "a": of("1"),
+        "b": of("3"),
+        "c": of("2", "3"),
+        "d": of("2", records=battery_index.BATCH_RECORDS),
+        "e": of("2"),
+    }
+    batches = battery_index.batches(tests, {"1": "first", "2": "first", "3": "second"})
     assert {name: batch.files for name, batch in batches.items()} == {
         "a+1": {"first": ["1", "2"], "second": ["3"]},
         "d": {"first": ["2"]},
@@ -62,5 +68,5 @@ def test_a_batch_names_its_bad_file_rebuilds_alone_and_leaves_nothing_behind(fol
 def test_the_parts_of_a_test_come_in_counting_order():
     files = ["part10", "part2"]
     headers = [accounts.FileHeader(file, named=True, parts=[accounts.Part(file, "d", "t", 1, "")]) for file in files]
-    [test] = index.index(headers, files).values()
+    [test] = battery_index.index(headers, files).values()
     assert [part.file for part in test.parts] == ["part2", "part10"]

@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 from scripts.battery import accounts, fields
-from scripts.battery.read import file as read
 from scripts.battery.read.options import Options
-from scripts.battery.tables import batch
+from scripts.battery.steps import battery_read as read
+from scripts.battery.steps import battery_tables
 from scripts.errors import Refusal
 from scripts.formats import dates, long_text
 from tests.battery.made import ARBIN, BDF, cell, export
@@ -58,7 +58,7 @@ def everything(path, folder):
     reading, records = read.Reading("battery/a", Options(), scratch=folder), folder / "records"
     with read.records_writer(records) as writer:
         header = read.store(path, reading, writer)
-    tables = batch.build(accounts.Test("d", "t", header.parts), {header.file: str(records)}, folder)
+    tables = battery_tables.build(accounts.Test("d", "t", header.parts), {header.file: str(records)}, folder)
     records.unlink()
     files = {
         file.relative_to(folder): pl.read_parquet(file).rows() if file.suffix == ".parquet" else file.read_bytes()

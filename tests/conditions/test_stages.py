@@ -10,8 +10,8 @@ from polars.testing import assert_frame_equal
 
 from scripts.conditions import sources
 from scripts.conditions.engines import engine
-from scripts.conditions.inject import inject
-from scripts.conditions.load import load
+from scripts.conditions.steps.conditions_inject import inject
+from scripts.conditions.steps.conditions_load import load
 from scripts.errors import Refusal
 from scripts.workflow.job import typed
 from tests.plant.made import settings

@@ -9,7 +9,7 @@ from scripts.errors import Refusal
 from scripts.live.connection import Connection
 from scripts.live.landing import Landing
 from scripts.live.playback import Playback
-from scripts.live.publish import destination
+from scripts.live.steps.publish import destination
 from scripts.workflow.settings import load
 from tests.live.brokers import wait_for
 from tests.live.live import Collecting, landed

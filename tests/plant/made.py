@@ -14,17 +14,23 @@ import polars as pl
 from scripts.formats.captures import kinds_in
 from scripts.formats.files import read_csv
 from scripts.formats.lines import chunks
-from scripts.plant.detect import disturbances
 from scripts.plant.detect.episodes import read_episodes, read_movers
-from scripts.plant.ingest import export as decode_export
-from scripts.plant.ingest import mqtt as decode_mqtt
-from scripts.plant.ingest import sparkplug as decode_sparkplug
-from scripts.plant.ingest import stream
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.grid_file import GridFile
 from scripts.plant.model.read_as import read_exports
-from scripts.plant.review import review
-from scripts.plant.tables import check_capture, contract, deduplicate, grid, kinds, windows
+from scripts.plant.steps import (
+    contract,
+    decode_export,
+    decode_mqtt,
+    decode_sparkplug,
+    deduplicate,
+    disturbances,
+    grid,
+    kinds,
+    review,
+    windows,
+)
+from scripts.plant.steps import decode as stream
 from scripts.workflow.auto import JSON_STREAM
 from scripts.workflow.settings import load
 from tests.folder import ROOT
@@ -175,7 +181,7 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
     inputs["contract"] = declared.contract
     checked = [
         run(
-            check_capture,
+            validate,
             inputs
             | {
                 "messages": each.messages,

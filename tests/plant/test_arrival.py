@@ -4,7 +4,7 @@ import polars as pl
 
 from scripts.formats.files import read_csv
 from scripts.plant.model.lateness import Spread
-from scripts.plant.tables import clocks, watermark
+from scripts.plant.steps import clocks, watermark
 from tests.plant.made import at, birth, message, metric, process, read_json, sample, stamp
 
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from scripts.formats.files import read_csv
-from scripts.plant.tables import watermark
+from scripts.plant.steps import watermark
 from tests.plant.made import process
 from tests.plant.reports import sound_report
 

@@ -17,7 +17,7 @@ from scripts.formats import lines
 from scripts.plant.detect import residual
 from scripts.plant.detect.base import Segment
 from scripts.plant.detect.fitting import Fitter, Memory
-from scripts.plant.ingest import stream
+from scripts.plant.steps import decode
 from tests.plant.made import birth, process, review_of, sample, steady, windows_of
 from tests.plant.test_exports import ISO, exported
 from tests.plant.test_sparkplug import LIFE
@@ -211,8 +211,8 @@ def test_the_hour_that_a_zone_repeats_across_the_edges():
 def test_a_key_that_is_not_read_keeps_lines_on_the_quick_path(monkeypatch):
     plain = steady(0, 30)
     extended = [json.dumps(json.loads(line) | {"qos": 1, "via": {"hops": ["a", "b"]}}) + "\n" for line in plain]
-    expected, parsed, parse = process([birth(), *plain]).tidy, [], stream.parse
-    monkeypatch.setattr(stream, "parse", lambda text: parsed.append(text) or parse(text))
+    expected, parsed, parse = process([birth(), *plain]).tidy, [], decode.parse
+    monkeypatch.setattr(decode, "parse", lambda text: parsed.append(text) or parse(text))
     assert process([birth(), *extended]).tidy.equals(expected)
     assert parsed == [birth().strip()]
 

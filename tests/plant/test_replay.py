@@ -3,8 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scripts.plant.model.lateness import Spread
-from scripts.plant.tables import watermark
-from scripts.plant.what_if import replay
+from scripts.plant.steps import replay, watermark
 from tests.plant.made import at, birth, process, sample
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from scripts.plant.detect import disturbances, fit_share, fitting
-from scripts.plant.tables import grid, grid_share
+from scripts.plant.detect import fitting
+from scripts.plant.steps import disturbances, fit_share, grid, grid_share
 from tests.plant.exports import read, t
 
 SHARES = ["1-of-3", "2-of-3", "3-of-3"]

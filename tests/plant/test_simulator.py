@@ -11,10 +11,10 @@ import pytest
 from scripts.errors import Refusal
 from scripts.formats.files import read_csv
 from scripts.plant.model.birth import Birth
-from scripts.simulator import simulate
 from scripts.simulator.link import Link, deliveries, transmit
 from scripts.simulator.process import FAULTS, schedule, tags
 from scripts.simulator.saving import EPOCH
+from scripts.simulator.steps import simulate
 from tests.plant.made import process, settings
 
 

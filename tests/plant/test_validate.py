@@ -2,7 +2,7 @@ import pytest
 
 from scripts.errors import Refusal
 from scripts.formats.files import read_csv
-from scripts.plant.tables import gate
+from scripts.plant.steps import gate
 from tests.plant.made import TAGS, birth, message, metric, process, sample, steady
 
 DAY = 1440

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from scripts.formats import workbooks
-from scripts.plant.report import workbook
+from scripts.plant.steps import workbook
 
 
 def summary(tags, days):

@@ -101,7 +101,7 @@ def test_a_refusal_comes_after_the_note_that_may_explain_it(folder):
 
 
 def test_a_fault_in_the_code_is_not_hidden(built, checkout):
-    (checkout / "scripts/plant/tables/gate.py").write_text("raise KeyError('a bug')\n")
+    (checkout / "scripts/plant/steps/gate.py").write_text("raise KeyError('a bug')\n")
     said = built.run(
         "results/gate.csv", "results/clocks.csv", "-k", "--config", "clocks_tag=none_such", root=checkout
     ).stdout

@@ -21,7 +21,7 @@ from scripts.plant.model.quality import RETAINED
 from scripts.plant.model.readings import TEXT
 from scripts.plant.model.states import key_of
 from scripts.plant.tables.governing import with_window
-from scripts.plant.tables.validate import NOT_A_NUMBER, Validation, validate
+from scripts.plant.tables.validate_readings import NOT_A_NUMBER, Validation, validate
 from scripts.workflow.job import typed
 from scripts.workflow.settings import Settings
 

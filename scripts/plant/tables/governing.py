@@ -10,7 +10,7 @@ import polars as pl
 from scripts.formats.files import UTC_TIME
 from scripts.plant.model.birth import Birth
 from scripts.plant.model.headers import Header, births_of_one_plant
-from scripts.plant.tables.validate import Validation
+from scripts.plant.tables.validate_readings import Validation
 from scripts.units import MINUTE, MINUTES_PER_HOUR, SECOND
 
 # Plant time is clipped to the years 1 to 9999, which a wild receivedAt at a high acceleration would leave.

@@ -23,7 +23,7 @@ from scripts.plant.model.readings import OF_MESSAGE, REFUSED, RUNS, SAMPLE, SAMP
 from scripts.plant.model.summaries import ClockGap
 from scripts.plant.model.tag_table import TagTable
 from scripts.plant.tables.governing import Government
-from scripts.plant.tables.validate import Validation, validate
+from scripts.plant.tables.validate_readings import Validation, validate
 from scripts.units import MINUTE, SECOND
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run, typed

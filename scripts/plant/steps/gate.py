@@ -12,7 +12,7 @@ from scripts.plant.model.headers import read_headers
 from scripts.plant.model.limits import plausible_ranges
 from scripts.plant.model.readings import SAMPLE, TEXT
 from scripts.plant.model.tag_table import TagTable
-from scripts.plant.tables.validate import Validation, validate
+from scripts.plant.tables.validate_readings import Validation, validate
 from scripts.units import SECOND
 from scripts.workflow.job import Job, run, typed
 

@@ -10,7 +10,7 @@ from scripts.formats.captures import Kind, blank, decoder_of, kind_of, kinds_nam
 from scripts.formats.files import SET_ASIDE, as_bytes
 from scripts.formats.lines import numbered
 from scripts.plant.ingest.blocks import Block, save
-from scripts.plant.ingest.decode import decode
+from scripts.plant.ingest.decode_query import decode
 from scripts.plant.ingest.envelope import DamagedBirth, Envelope, Rejected, parse
 from scripts.plant.ingest.shapes import Shapes
 from scripts.plant.model.headers import BirthAt, Header

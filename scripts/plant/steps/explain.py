@@ -1,7 +1,7 @@
 """The decode query's plan, as written and as Polars runs it."""
 
 from scripts.formats.records import write_text
-from scripts.plant.ingest.decode import query
+from scripts.plant.ingest.decode_query import query
 from scripts.workflow.job import Job, run
 
 
