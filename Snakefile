@@ -2,10 +2,10 @@
 
 from snakemake.utils import min_version
 
-from scripts.workflow.session import Session
+from scripts.workflow.session import BuildSession
 
 min_version("9.27")
-session = Session.of(workflow)
+session = BuildSession.of(workflow)
 
 
 include: "rules/common.smk"

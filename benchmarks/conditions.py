@@ -10,7 +10,7 @@ import polars as pl
 
 from benchmarks.measure import machine, measure
 from scripts.conditions.engines import engine
-from scripts.conditions.sources import Reading
+from scripts.conditions.sources import SourceSettings
 from scripts.conditions.steps.conditions_load import load
 from scripts.workflow.job import typed
 from scripts.workflow.settings import load as load_settings
@@ -39,7 +39,11 @@ def generate(rows: int, path: Path) -> None:
 def stages(name: str, folder: Path) -> None:
     """As the workflow runs them: each reads the file that the one before wrote."""
     tools = engine(name)
-    load([folder / "runs.parquet"], folder / "loaded", typed(Reading, dict(load_settings({"conditions_engine": name}))))
+    load(
+        [folder / "runs.parquet"],
+        folder / "loaded",
+        typed(SourceSettings, dict(load_settings({"conditions_engine": name}))),
+    )
     tools.write(tools.drop(tools.read(folder / "loaded"), {0: 21}, 0.5)[0], folder / "kept")
     tools.write(tools.fill(tools.read(folder / "kept"), "interpolate"), folder / "filled")
     tools.write(tools.aggregate(tools.read(folder / "filled")), folder / name)

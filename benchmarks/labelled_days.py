@@ -16,7 +16,7 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from scripts.plant.model.birth import Birth
-from scripts.simulator.link import Link, deliveries
+from scripts.simulator.link import LossyLink, deliveries
 from scripts.simulator.process import SAMPLE_SECONDS, operate, schedule, tags
 
 ROWS = 480
@@ -45,7 +45,7 @@ def simulate(folder: Path, first_seed: int) -> None:
 
 def lose(runs: pl.DataFrame) -> pl.DataFrame:
     """Null the rows that the link never delivers, and the readings that it marks Bad or Uncertain."""
-    link, rng, days = Link(), np.random.default_rng(0), []
+    link, rng, days = LossyLink(), np.random.default_rng(0), []
     for day in runs.partition_by("run"):
         values = day.drop("run", "row")
         # The link runs on past the day, so that an outage's backlog is late and not lost.

@@ -22,7 +22,7 @@ from benchmarks.elsewhere import with_input
 from benchmarks.measure import measure
 from scripts.formats.files import read_csv
 from scripts.lakehouse.delivery import deliver
-from scripts.lakehouse.records import Delivered, Options
+from scripts.lakehouse.records import Delivered, LakehouseOptions
 from scripts.lakehouse.tables import READINGS
 from scripts.workflow.nested import snakemake_in
 
@@ -93,7 +93,7 @@ def write_days(days: int) -> None:
 
 
 def delivery(keep_days: float = 0) -> Delivered:
-    return deliver({"readings": "tidy.parquet"}, Options(None, None, None, keep_days, False), Path("lake"))[0]
+    return deliver({"readings": "tidy.parquet"}, LakehouseOptions(None, None, None, keep_days, False), Path("lake"))[0]
 
 
 def print_the_warehouse(last: Delivered) -> None:

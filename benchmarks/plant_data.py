@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from scripts.plant.model.birth import Birth, Tag
-from scripts.simulator.link import Link, deliveries, stamp
+from scripts.simulator.link import LossyLink, deliveries, stamp
 from scripts.simulator.process import tags
 from scripts.simulator.saving import EPOCH
 from scripts.units import SECOND
@@ -26,7 +26,7 @@ ISO = "%Y-%m-%dT%H:%M:%S%.3fZ"
 
 def write(path: Path, first: int, rows: int, birth: Birth = PLANT, extra_key: bool = False) -> None:
     """A capture of the rows from `first` on. A row's values are the same in whichever file it stands."""
-    link, rng, width = Link(), np.random.default_rng(first), len(birth.tags)
+    link, rng, width = LossyLink(), np.random.default_rng(first), len(birth.tags)
     step, origin = round(birth.sample_interval_seconds * SECOND), round(EPOCH.timestamp() * SECOND)
     periods = np.array([max(1, round(tag.own_interval_us / step)) for tag in birth.tags])
     names = pl.Series([tag.name for tag in birth.tags])

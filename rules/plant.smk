@@ -168,10 +168,10 @@ rule validate:
         tags=TAG_TABLES,
     output:
         pieces="processed/captures/{capture}/pieces.json",
-        sound="processed/captures/{capture}/sound.parquet",
+        valid="processed/captures/{capture}/sound.parquet",
         runs="processed/captures/{capture}/runs.parquet",
         sample="processed/captures/{capture}/sample.parquet",
-        refused="processed/captures/{capture}/refused.parquet",
+        quarantined="processed/captures/{capture}/refused.parquet",
     log:
         "processed/logs/validate/{capture}.log",
     conda:
@@ -193,9 +193,9 @@ rule deduplicate:
         contract=rules.contract.output.contract,
         headers=needs.per_capture(DECODED["header"]),
         pieces=needs.per_capture(rules.validate.output.pieces),
-        sound=needs.per_capture(rules.validate.output.sound),
+        valid=needs.per_capture(rules.validate.output.valid),
         runs=needs.per_capture(rules.validate.output.runs),
-        refused=needs.per_capture(rules.validate.output.refused),
+        quarantined=needs.per_capture(rules.validate.output.quarantined),
         rejected=needs.per_capture(DECODED["rejected"]),
     output:
         tidy="processed/tidy.parquet",

@@ -1,13 +1,13 @@
 # What `all` builds, what goes when its input does, and which files the last lines of a build speak of.
 
-from scripts.battery import ending as battery_ending
-from scripts.conditions import ending as conditions_ending
+from scripts.battery import summary_lines as battery_ending
+from scripts.conditions import summary_lines as conditions_ending
 from scripts.lakehouse import records as lakehouse_records
-from scripts.plant.report import ending as plant_ending
-from scripts.workflow.ending import Ending, report_at
+from scripts.plant.report import summary_lines as plant_ending
+from scripts.workflow.summary_lines import PipelineSummary, report_at
 from scripts.workflow.leftovers import Products
 from scripts.workflow.pipelines import Pipeline
-from scripts.workflow.session import Declared
+from scripts.workflow.session import RuleDeclarations
 
 CHECKSUMS = "results/idempotence.csv"
 SWEEP_FOLDER = folder_of(rules.sweep_grid.output.grid)
@@ -33,7 +33,7 @@ ALL_RESULTS = [str(path) for pipeline in plan.pipelines for path in PRODUCTS[pip
 
 SIMULATED = " (the simulated example)" if plan.example else ""
 ENDINGS = [
-    Ending(
+    PipelineSummary(
         f"Plant{SIMULATED}",
         {
             rules.disturbances.output.summary: plant_ending.verdict,
@@ -48,7 +48,7 @@ ENDINGS = [
             rules.page.output.page: report_at("Charts"),
         },
     ),
-    Ending(
+    PipelineSummary(
         f"Battery{SIMULATED}",
         {
             rules.battery_merge.output.tests: battery_ending.verdict,
@@ -59,7 +59,7 @@ ENDINGS = [
             rules.battery_report.output.page: report_at("Report"),
         },
     ),
-    Ending(
+    PipelineSummary(
         f"Labelled runs{SIMULATED}",
         {
             rules.conditions_report.output.means: conditions_ending.verdict,
@@ -69,9 +69,9 @@ ENDINGS = [
             rules.conditions_report.output.page: report_at("Report"),
         },
     ),
-    Ending("Lakehouse", {rules.lakehouse.output.receipt: lakehouse_records.last_lines}),
+    PipelineSummary("Lakehouse", {rules.lakehouse.output.receipt: lakehouse_records.last_lines}),
 ]
 
-session.declared = Declared(
+session.declared = RuleDeclarations(
     plan, PRODUCTS, ENDINGS, run_until_stopped=[rules.collect.rule, rules.watch.rule, rules.publish.rule]
 )

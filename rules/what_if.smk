@@ -133,8 +133,8 @@ rule compare:
     """What raw/ and another collector's capture each lost, and what their union recovers."""
     input:
         needs.setting("compare_with", "compare_with=PATH"),
-        ours=needs.per_capture(rules.validate.output.sound),
-        theirs=needs.per_compared_capture(rules.validate.output.sound),
+        ours=needs.per_capture(rules.validate.output.valid),
+        theirs=needs.per_compared_capture(rules.validate.output.valid),
         ours_runs=needs.per_capture(rules.validate.output.runs),
         ours_pieces=needs.per_capture(rules.validate.output.pieces),
         theirs_runs=needs.per_compared_capture(rules.validate.output.runs),

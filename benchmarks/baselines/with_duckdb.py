@@ -29,7 +29,7 @@ SELECT message, m.name AS tag, m.value, m.statusCode AS status, m.sourceTimestam
     server_time, received_at, seq, is_historical,
     coalesce(m.statusCode LIKE 'Good%' AND m.value BETWEEN -5 AND 105
         AND m.name IN ({", ".join(f"'{name}'" for name in names)})
-        AND m.sourceTimestamp BETWEEN server_time - INTERVAL 7 DAY AND server_time + INTERVAL 36 HOUR, false) AS sound
+        AND m.sourceTimestamp BETWEEN server_time - INTERVAL 7 DAY AND server_time + INTERVAL 36 HOUR, false) AS valid
 FROM (
     SELECT row_number() OVER () AS message, receivedAt AS received_at, payload.timestamp AS server_time,
         payload.seq AS seq, payload.isHistorical AS is_historical, unnest(payload.metrics) AS m
@@ -37,10 +37,10 @@ FROM (
         timestamp TIMESTAMP, isHistorical BOOLEAN,
         metrics STRUCT(name VARCHAR, value DOUBLE, statusCode VARCHAR, sourceTimestamp TIMESTAMP)[])'}})
     WHERE topic LIKE '%/telemetry');
-COPY (SELECT * FROM readings WHERE NOT sound) TO 'duckdb_quarantine.parquet';
+COPY (SELECT * FROM readings WHERE NOT valid) TO 'duckdb_quarantine.parquet';
 CREATE TABLE tidy AS
-FROM readings WHERE rowid IN (SELECT min(rowid) FROM readings WHERE sound GROUP BY tag, event_time);
-COPY (SELECT * EXCLUDE (message, sound) FROM tidy) TO 'duckdb_tidy.parquet';
+FROM readings WHERE rowid IN (SELECT min(rowid) FROM readings WHERE valid GROUP BY tag, event_time);
+COPY (SELECT * EXCLUDE (message, valid) FROM tidy) TO 'duckdb_tidy.parquet';
 COPY (
     WITH moments AS (SELECT message, event_time, count(*) AS n FROM tidy GROUP BY ALL),
     frontiers AS (

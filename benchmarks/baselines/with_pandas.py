@@ -33,10 +33,10 @@ readings, names = pd.concat(parts, ignore_index=True), [tag["name"] for tag in b
 del parts, rows
 
 age = readings["server_time"] - readings["event_time"]
-sound = readings["status"].str.startswith("Good") & readings["value"].between(-5, 105) & readings["tag"].isin(names)
-sound &= age.between(pd.Timedelta(hours=-36), pd.Timedelta(days=7))
-readings[~sound].to_parquet("pandas_quarantine.parquet")
-tidy = readings[sound].drop_duplicates(["tag", "event_time"])
+valid = readings["status"].str.startswith("Good") & readings["value"].between(-5, 105) & readings["tag"].isin(names)
+valid &= age.between(pd.Timedelta(hours=-36), pd.Timedelta(days=7))
+readings[~valid].to_parquet("pandas_quarantine.parquet")
+tidy = readings[valid].drop_duplicates(["tag", "event_time"])
 tidy.drop(columns="message").to_parquet("pandas_tidy.parquet", index=False)
 
 frontier = tidy.groupby("message")["event_time"].max().cummax().shift()

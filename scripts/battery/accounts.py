@@ -11,7 +11,7 @@ Counting = Literal["auto", "vendor", "charge_first", "discharge_first"]
 
 
 @dataclass(frozen=True)
-class Cell:
+class CellSizes:
     """The sizes by which a capacity is made specific."""
 
     mass_mg: float | None = None
@@ -20,12 +20,12 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Source:
+class FileMetadata:
     """What a file says of itself, beside its records."""
 
     vendor: str = ""
     clock: Clock = "dated"
-    cell: Cell = Cell()
+    cell: CellSizes = CellSizes()
     bdf_columns: list[str] = field(default_factory=list)  # its header, if it is in Battery Data Format
 
 
@@ -39,7 +39,7 @@ class Repair:
 
 
 @dataclass
-class Part:
+class TestPart:
     """One file's records of one test, under the ids that the file gives them."""
 
     file: str
@@ -48,7 +48,7 @@ class Part:
     records: int
     opening: str  # its first record, by which a longer export of the same test is known
     fields: list[str] = field(default_factory=list)  # those that any of its records has
-    source: Source = field(default_factory=Source)
+    source: FileMetadata = field(default_factory=FileMetadata)
 
 
 @dataclass
@@ -58,7 +58,7 @@ class FileHeader:
     problem: str | None = None  # why it cannot be read
     quarantined: int = 0
     named: bool = False  # its records or the settings name its tests
-    parts: list[Part] = field(default_factory=list)
+    parts: list[TestPart] = field(default_factory=list)
     repairs: list[Repair] = field(default_factory=list)
 
 
@@ -66,7 +66,7 @@ class FileHeader:
 class Test:
     device_id: str
     test_id: str
-    parts: list[Part]
+    parts: list[TestPart]
 
     @property
     def clock(self) -> Clock:

@@ -16,7 +16,7 @@ MOVED, BEYOND_CHANCE, SWINGS, LEAST_SWINGING_CELLS = 1, 3, 2, 30
 
 
 @dataclass(frozen=True)
-class Sensor:
+class SensorLabel:
     name: str
     description: str = ""
     unit: str = ""
@@ -28,7 +28,7 @@ class Sensor:
 
 @dataclass(frozen=True)
 class Move:
-    sensor: Sensor
+    sensor: SensorLabel
     mean: float
     normal_mean: float
     shift: float | None  # in normal operation's standard deviations, if it varies there
@@ -50,7 +50,7 @@ def with_moves(table: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def moves(of_condition: pl.DataFrame, sensors: Mapping[str, Sensor]) -> list[Move]:
+def moves(of_condition: pl.DataFrame, sensors: Mapping[str, SensorLabel]) -> list[Move]:
     """The farthest first. One that was constant in normal operation is farther than any."""
     size = pl.when("has_shifted").then(pl.col("shift_in_normal_sd").abs().fill_null(float("inf"))).otherwise("swing")
     moved = of_condition.filter("has_moved").sort(size, descending=True, maintain_order=True)
@@ -58,7 +58,7 @@ def moves(of_condition: pl.DataFrame, sensors: Mapping[str, Sensor]) -> list[Mov
     return [Move(sensors[name], *figures) for name, *figures in moved.select(columns).iter_rows()]
 
 
-def heat_map(parts: list[pl.DataFrame], labels: list[str], sensors: list[Sensor]) -> Chart:
+def heat_map(parts: list[pl.DataFrame], labels: list[str], sensors: list[SensorLabel]) -> Chart:
     """Sensors go down the page, where their descriptions have room."""
     off_a_constant = pl.when("has_shifted").then(COLOUR_LIMIT * (pl.col("mean") - pl.col("normal_mean")).sign())
     coloured = pl.col("shift_in_normal_sd").fill_null(off_a_constant)
@@ -92,12 +92,12 @@ def heat_map(parts: list[pl.DataFrame], labels: list[str], sensors: list[Sensor]
     return Chart("How far each mean is from normal", [heat], layout, note)
 
 
-def facts(table: pl.DataFrame, known: Mapping[str, Sensor]) -> dict[str, object]:
+def facts(table: pl.DataFrame, known: Mapping[str, SensorLabel]) -> dict[str, object]:
     """The template's variables that come from the means. `known` are by their names in lower case."""
     parts = with_moves(table).sort(CONDITION, maintain_order=True).partition_by("condition", maintain_order=True)
-    described = (known.get(name.lower(), Sensor(name)) for name in parts[0]["sensor"])
+    described = (known.get(name.lower(), SensorLabel(name)) for name in parts[0]["sensor"])
     sensors = {
-        name: Sensor(name, each.description, each.unit)
+        name: SensorLabel(name, each.description, each.unit)
         for name, each in zip(parts[0]["sensor"], described, strict=True)
     }
     labels = [": ".join(filter(None, part.select("condition", "name").row(0))) for part in parts]

@@ -12,13 +12,13 @@ import polars as pl
 from scripts.conditions.engines import KEYS
 from scripts.errors import Refusal
 from scripts.formats import dates
-from scripts.formats.ahead import ahead
 from scripts.formats.date_fields import Order
 from scripts.formats.date_order import candidates
 from scripts.formats.files import SET_ASIDE
 from scripts.formats.long_numerals import LongNumerals
-from scripts.formats.long_sheets import Place, Rows, long_sheets
+from scripts.formats.long_sheets import Rows, TablePosition, long_sheets
 from scripts.formats.parquet import parts_to
+from scripts.formats.prefetch import ahead
 from scripts.formats.sheets import Sheet, name_key
 from scripts.workflow import journal
 
@@ -28,7 +28,7 @@ ROW_NUMBER = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 
 
 @dataclass(frozen=True)
-class Reading:
+class SourceSettings:
     """The settings that say how the files are read."""
 
     conditions_engine: str
@@ -50,7 +50,7 @@ class Reading:
 
 
 @dataclass
-class Source:
+class SourceFile:
     path: Path  # of Parquet
     names: dict[str, str] = field(default_factory=dict)
     text: set[str] = field(default_factory=set)  # the columns of a text file that are mostly no numbers
@@ -58,7 +58,7 @@ class Source:
     aside: list[pl.DataFrame] = field(default_factory=lambda: [SET_ASIDE.to_frame()])
 
 
-def key_columns(names: list[str], settings: Reading) -> list[str]:
+def key_columns(names: list[str], settings: SourceSettings) -> list[str]:
     found = []
     for setting, wanted in settings.keys.items():
         matches = [wanted] if wanted in names else [name for name in names if name_key(name) == name_key(wanted)]
@@ -70,7 +70,7 @@ def key_columns(names: list[str], settings: Reading) -> list[str]:
     return found
 
 
-def _header(sheet: Sheet, settings: Reading) -> int:
+def _header(sheet: Sheet, settings: SourceSettings) -> int:
     wanted, head = set(map(name_key, settings.keys.values())), sheet.head
     if not head:
         raise Refusal("it is empty. Export it again, or take it out of raw/.")
@@ -81,12 +81,12 @@ def _header(sheet: Sheet, settings: Reading) -> int:
     return row
 
 
-def _from_cells(path: Path, source: Source, settings: Reading) -> None:
+def _from_cells(path: Path, source: SourceFile, settings: SourceSettings) -> None:
     """Write its numbers a part at a time. Keys stay text here, since only all of a key's cells show its type."""
     sheet = max(long_sheets(path), key=lambda sheet: len(sheet.opening.rows))
     row = _header(sheet.opening, settings)
     named = {name: str(index) for index, name in enumerate(sheet.opening.head[row]) if name}
-    place, keys = Place(row, row + 1, int(list(named.values())[-1]) + 1), key_columns(list(named), settings)
+    place, keys = TablePosition(row, row + 1, int(list(named.values())[-1]) + 1), key_columns(list(named), settings)
 
     def parts() -> Iterator[Rows]:
         return chain([Rows.of(sheet.opening, place)], sheet.rest(place, journal.progress))
@@ -138,7 +138,7 @@ def _from_r(path: Path) -> pl.DataFrame:
     return pl.DataFrame(frames[0].rename(columns=str))
 
 
-def _comparable(column: pl.Series, is_order: bool, settings: Reading) -> pl.Series:
+def _comparable(column: pl.Series, is_order: bool, settings: SourceSettings) -> pl.Series:
     """A key as whole numbers where it can be, so that 4.0 from R and 4 from a CSV are one condition."""
     if is_order and column.dtype == pl.String:
         column = dates.parse(column, settings.date_order or candidates([column]).only).utc(settings.timezone)
@@ -156,8 +156,8 @@ def _comparable(column: pl.Series, is_order: bool, settings: Reading) -> pl.Seri
     return whole if whole.eq_missing(column).all() else column.cast(pl.Float64)
 
 
-def source(path: Path, scratch: Path, settings: Reading) -> Source:
-    found = Source(scratch / "converted.parquet")
+def source(path: Path, scratch: Path, settings: SourceSettings) -> SourceFile:
+    found = SourceFile(scratch / "converted.parquet")
     with path.open("rb") as file:
         magic = file.read(4)
     if not magic:

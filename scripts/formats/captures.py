@@ -27,7 +27,7 @@ NO_READINGS = re.compile(rf"plant/[^/]+/(?:birth|event)$|{re.escape(OWN_TOPICS)}
 PLANT_TELEMETRY = re.compile(r"plant/[^/]+/telemetry")
 
 
-class Kind(Enum):
+class LineKind(Enum):
     PLANT = "plant"  # a birth or telemetry, in the birth format
     SPARKPLUG = "sparkplug"
     BATTERY = "battery"
@@ -38,57 +38,61 @@ class Kind(Enum):
 
 
 # The plant's decoders, of which the first that reads a file accounts for the lines that belong to none.
-DECODERS = (Kind.PLANT, Kind.MQTT, Kind.SPARKPLUG)
+DECODERS = (LineKind.PLANT, LineKind.MQTT, LineKind.SPARKPLUG)
 # Kinds, and words that no line of that kind lacks.
-WORDS = {Kind.PLANT: ("sourceTimestamp", "/birth"), Kind.SPARKPLUG: ("spBv1.0/",), Kind.BATTERY: ("record_number",)}
+WORDS = {
+    LineKind.PLANT: ("sourceTimestamp", "/birth"),
+    LineKind.SPARKPLUG: ("spBv1.0/",),
+    LineKind.BATTERY: ("record_number",),
+}
 # A line with none of these is `MQTT` or `UNKNOWN`. Polars can search for them.
 MAY_BE_NO_ORDINARY_ONE = r'spBv1\.0|record_number|/(?:telemetry|birth|event)"|\$tagmill'
 
 
-def kind_of(line: str) -> Kind:
+def kind_of(line: str) -> LineKind:
     """Which pipeline a line belongs to. It is not parsed, so a torn line still finds the one that should reject it."""
     match = TOPIC.search(line)
     topic = match[1].replace("\\/", "/") if match else ""
     if topic.startswith("spBv1.0/"):
-        return Kind.SPARKPLUG if FROM_A_NODE.match(topic) else Kind.PLANT_EVENT
+        return LineKind.SPARKPLUG if FROM_A_NODE.match(topic) else LineKind.PLANT_EVENT
     if RECORD_NUMBER.search(line) and '"test_id"' in line:
-        return Kind.BATTERY
+        return LineKind.BATTERY
     if (topic.endswith("/telemetry") and READINGS.search(line)) or (
         topic.endswith("/birth") and DECLARATIONS.search(line)
     ):
-        return Kind.PLANT
+        return LineKind.PLANT
     if NO_READINGS.match(topic):
-        return Kind.PLANT_EVENT
+        return LineKind.PLANT_EVENT
     if PLANT_TELEMETRY.fullmatch(topic):
-        return Kind.IRREGULAR
-    return Kind.MQTT if match and match[2] else Kind.UNKNOWN
+        return LineKind.IRREGULAR
+    return LineKind.MQTT if match and match[2] else LineKind.UNKNOWN
 
 
-def decoder_of(kind: Kind, in_file: Collection[Kind]) -> Kind:
+def decoder_of(kind: LineKind, in_file: Collection[LineKind]) -> LineKind:
     """Which of the plant's decoders accounts for a line of this kind, in a file that has those."""
-    readers = [decoder for decoder in DECODERS if decoder in in_file] or [Kind.PLANT]
+    readers = [decoder for decoder in DECODERS if decoder in in_file] or [LineKind.PLANT]
     return kind if kind in readers else readers[0]
 
 
-def kinds_in(chunks: Iterable[bytes]) -> frozenset[Kind]:
+def kinds_in(chunks: Iterable[bytes]) -> frozenset[LineKind]:
     """The kinds of input among chunks of whole lines. Most lines need no closer look."""
-    found: set[Kind] = set()
+    found: set[LineKind] = set()
     for chunk in chunks:
         lines = pl.scan_lines(chunk, name="text").collect()["text"]
         worth_a_look = lines.str.extract(TOPIC.pattern).is_first_distinct()
         if words := [re.escape(word) for kind in WORDS.keys() - found for word in WORDS[kind]]:
             worth_a_look |= lines.str.contains("|".join(words))
         found.update(map(kind_of, lines.filter(worth_a_look)))
-    if Kind.IRREGULAR in found and Kind.PLANT not in found:
-        found.add(Kind.MQTT)
-    if Kind.BATTERY in found and found.isdisjoint([Kind.PLANT, Kind.SPARKPLUG]):
-        found.discard(Kind.MQTT)  # a lab's status messages make no plant
-    return frozenset(found & {*DECODERS, Kind.BATTERY})
+    if LineKind.IRREGULAR in found and LineKind.PLANT not in found:
+        found.add(LineKind.MQTT)
+    if LineKind.BATTERY in found and found.isdisjoint([LineKind.PLANT, LineKind.SPARKPLUG]):
+        found.discard(LineKind.MQTT)  # a lab's status messages make no plant
+    return frozenset(found & {*DECODERS, LineKind.BATTERY})
 
 
-def kinds_named(by_file: Mapping[str, Iterable[str]]) -> list[set[Kind]]:
+def kinds_named(by_file: Mapping[str, Iterable[str]]) -> list[set[LineKind]]:
     """From a rule's parameter."""
-    return [set(map(Kind, names)) for names in by_file.values()]
+    return [set(map(LineKind, names)) for names in by_file.values()]
 
 
 def blank(line: str) -> bool:

@@ -18,7 +18,7 @@ LEAST_STEPS, BREAK_STEPS = 13, 4  # a record of so many steps has a break where 
 
 
 @dataclass(frozen=True)
-class Candidates:
+class PossibleOrders:
     """The orders that a column leaves open."""
 
     orders: tuple[Order, ...] = ORDERS
@@ -49,7 +49,7 @@ class Candidates:
         return replace(self, orders=tuple(order for order in self.orders if order in theirs) or self.orders)
 
 
-def candidates(parts: Iterable[pl.Series]) -> Candidates:
+def candidates(parts: Iterable[pl.Series]) -> PossibleOrders:
     """From as many of a column's parts as it takes. Custom decides only where the dates themselves do not."""
     left, unusual, example, last = list(ORDERS), set[Order](), "", pl.Series(dtype=pl.String)
     for part in parts:
@@ -66,12 +66,12 @@ def candidates(parts: Iterable[pl.Series]) -> Candidates:
         clocks = _fittest({order: cells.read(order).clock for order in left})
         left = list(clocks)
         if len(left) == 1:
-            return Candidates(tuple(left))
+            return PossibleOrders(tuple(left))
         usual = [clock for order, clock in clocks.items() if order not in unusual] or list(clocks.values())
         differs = pl.select(pl.any_horizontal(clock.ne_missing(usual[0]) for clock in usual)).to_series()
         example = example or next(iter(distinct.filter(differs)), "")
     likely = [order for order in left if order not in unusual] or left
-    return Candidates(tuple(likely), example)
+    return PossibleOrders(tuple(likely), example)
 
 
 def _fittest(clocks: Mapping[Order, pl.Series]) -> dict[Order, pl.Series]:

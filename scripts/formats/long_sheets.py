@@ -38,7 +38,7 @@ FAULTY = pl.Schema({"line": pl.Int64(), "reason": pl.String(), "text": pl.String
 
 
 @dataclass(frozen=True)
-class Place:
+class TablePosition:
     """Where a table stands among the rows of a sheet's opening."""
 
     header: int
@@ -55,7 +55,7 @@ class Rows:
     faulty: pl.DataFrame  # the `line`, `reason` and `text` of rows that do not fit the header
 
     @classmethod
-    def of(cls, sheet: Sheet, place: Place) -> "Rows":
+    def of(cls, sheet: Sheet, place: TablePosition) -> "Rows":
         rows = sheet.body(place.header, place.first, place.width, place.is_padded)
         faulty = rows.drop_nulls("fault")
         set_aside = faulty.select("line", reason="fault", text=sheet.text(faulty["line"]))
@@ -72,7 +72,7 @@ class LongSheet:
         self.opening = opening
         self.numeric = numeric  # the columns that were stored as numbers
 
-    def rest(self, place: Place, progress: Progress) -> Iterator[Rows]:
+    def rest(self, place: TablePosition, progress: Progress) -> Iterator[Rows]:
         """What follows the opening. Each call reads the file again."""
         return iter(())
 
@@ -93,7 +93,7 @@ class LongDelimited(LongSheet):
         self._text, self.encoding = text, text.encoding
         super().__init__(next(text.parts()).sheet(separator))
 
-    def rest(self, place: Place, progress: Progress) -> Iterator[Rows]:
+    def rest(self, place: TablePosition, progress: Progress) -> Iterator[Rows]:
         mark, above = self.opening.separator, self.opening.rows[: place.first]
         for part in islice(self._text.parts(progress), 1, None):
             tables, torn = split(part.text, mark, part.first_line), is_torn(part.text)
@@ -116,7 +116,7 @@ class LongParquet(LongSheet):
             super().__init__(from_table(opening), numeric)
             self._opening_rows, self._rows = len(opening), file.metadata.num_rows
 
-    def rest(self, place: Place, progress: Progress) -> Iterator[Rows]:
+    def rest(self, place: TablePosition, progress: Progress) -> Iterator[Rows]:
         done, line = self._opening_rows, 1
         if done == self._rows:
             return

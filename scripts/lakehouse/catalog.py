@@ -18,8 +18,8 @@ from pyiceberg.transforms import IdentityTransform, MonthTransform
 from pyiceberg.utils.config import Config
 
 from scripts.errors import Refusal
-from scripts.lakehouse.records import Options
-from scripts.lakehouse.tables import Layout
+from scripts.lakehouse.records import LakehouseOptions
+from scripts.lakehouse.tables import TableLayout
 
 OWNER = "tagmill.owner"
 EVERY_SNAPSHOT = {"snapshot-loading-mode": "all"}  # upkeep must see them all, and a REST catalog may send only some
@@ -51,7 +51,7 @@ def configured(name: str | None) -> Mapping[str, object]:
 
 
 @dataclass(frozen=True)
-class Place:
+class Namespace:
     """A namespace, and who writes to it."""
 
     catalog: Catalog
@@ -60,7 +60,7 @@ class Place:
     own_folder: Path | None  # that of the catalog, unless it is a named one
 
     @classmethod
-    def of(cls, options: Options, own_folder: Path) -> Self:
+    def of(cls, options: LakehouseOptions, own_folder: Path) -> Self:
         here, namespace = Path.cwd(), options.lakehouse_namespace
         if options.lakehouse_catalog is None:
             own_folder.mkdir(parents=True, exist_ok=True)
@@ -71,7 +71,7 @@ class Place:
         owner = options.lakehouse_owner or f"{socket.gethostname()}:{here}"
         return cls(load_catalog(spelt(options.lakehouse_catalog), **EVERY_SNAPSHOT), namespace, owner, None)
 
-    def existing(self, layout: Layout, is_needed: bool) -> Table | None:
+    def existing(self, layout: TableLayout, is_needed: bool) -> Table | None:
         """This folder's table. Another's of that name is refused if it is in the way, and else passed over."""
         name = f"{self.namespace}.{layout.name}"
         try:
@@ -95,7 +95,7 @@ class Place:
             "Or, if this folder takes that one's place, set `lakehouse_owner` to that name."
         )
 
-    def create(self, layout: Layout) -> Table:
+    def create(self, layout: TableLayout) -> Table:
         arrow_schema = layout.schema.to_frame().to_arrow().schema
         schema = assign_fresh_schema_ids(Catalog._convert_schema_if_needed(arrow_schema))
         order = (SortField(schema.find_field(name).field_id, IdentityTransform()) for name in layout.sorted_by)
@@ -109,7 +109,7 @@ class Place:
         )
 
 
-def _require_unaltered(table: Table, layout: Layout) -> None:
+def _require_unaltered(table: Table, layout: TableLayout) -> None:
     name, remedy = ".".join(table.name()), "Undo that, or drop the table, and deliver again."
     if lacking := [column for column in layout.schema if column not in table.schema().column_names]:
         raise Refusal(f"the table {name} has lost its column `{lacking[0]}`. {remedy}")
@@ -117,7 +117,7 @@ def _require_unaltered(table: Table, layout: Layout) -> None:
         raise Refusal(f"the partitions of the table {name} were changed. {remedy}")
 
 
-def _partitioning(layout: Layout, schema: Schema) -> PartitionSpec:
+def _partitioning(layout: TableLayout, schema: Schema) -> PartitionSpec:
     fields: list[PartitionField] = []
     for name in filter(None, [*layout.by_value, layout.by_month]):
         source, number = schema.find_field(name).field_id, PARTITION_FIELD_ID_START + len(fields)

@@ -10,10 +10,10 @@ from pyiceberg.table import Table
 
 from scripts.errors import Refusal
 from scripts.lakehouse.access import masked, told_briefly
-from scripts.lakehouse.catalog import Place, configured, spelt
+from scripts.lakehouse.catalog import Namespace, configured, spelt
 from scripts.lakehouse.mirror import holds_real_rows, mirror
-from scripts.lakehouse.records import Delivered, Options
-from scripts.lakehouse.tables import LAYOUTS, Layout
+from scripts.lakehouse.records import Delivered, LakehouseOptions
+from scripts.lakehouse.tables import LAYOUTS, TableLayout
 from scripts.lakehouse.upkeep import Upkeep
 from scripts.reporting.prose import listed
 from scripts.workflow import journal
@@ -42,13 +42,13 @@ class Remarks:
             )
 
 
-def deliver(results: Mapping[str, str], options: Options, own_folder: Path) -> list[Delivered]:
+def deliver(results: Mapping[str, str], options: LakehouseOptions, own_folder: Path) -> list[Delivered]:
     """`results` are paths, by table. A table that has none is emptied, unless it is guarded."""
     name = options.lakehouse_catalog and spelt(options.lakehouse_catalog)
     properties = configured(name)
     remarks = Remarks(properties, own_folder.with_suffix(".csv"))
     with told_briefly(f"the catalog `{name}`" if name else str(own_folder), properties):
-        place = Place.of(options, own_folder)
+        place = Namespace.of(options, own_folder)
         existing = {layout.name: place.existing(layout, layout.name in results) for layout in LAYOUTS}
         if options.example and any(table and holds_real_rows(table) for table in existing.values()):
             raise Refusal(
@@ -66,7 +66,7 @@ def deliver(results: Mapping[str, str], options: Options, own_folder: Path) -> l
         ]
 
 
-def _require_input(without_result: Mapping[str, Table], options: Options) -> None:
+def _require_input(without_result: Mapping[str, Table], options: LakehouseOptions) -> None:
     """The catalog may hold rows that this folder knows nothing of, as when it is made afresh for each run."""
     if lost := [name for name, table in without_result.items() if name in options.guarded and holds_real_rows(table)]:
         folders = sorted({options.guarded[name] for name in lost})
@@ -77,7 +77,7 @@ def _require_input(without_result: Mapping[str, Table], options: Options) -> Non
 
 
 def _bring_up_to_date(
-    table: Table, layout: Layout, result: str | None, options: Options, remarks: Remarks
+    table: Table, layout: TableLayout, result: str | None, options: LakehouseOptions, remarks: Remarks
 ) -> Delivered:
     name, upkeep, expired = ".".join(table.name()), Upkeep(table, NOTES), 0
     change = mirror(table, layout, layout.files(result) if result else [], upkeep, options.example)

@@ -18,7 +18,7 @@ from pyiceberg.io.pyarrow import parquet_file_to_data_file
 from pyiceberg.manifest import DataFile
 from pyiceberg.table import FileScanTask, Table
 
-from scripts.lakehouse.tables import Layout
+from scripts.lakehouse.tables import TableLayout
 from scripts.lakehouse.upkeep import Upkeep
 
 EXAMPLE = "tagmill.example"  # a snapshot's property
@@ -27,7 +27,7 @@ MOST_MANIFESTS = 16
 
 
 @dataclass(frozen=True)
-class Change:
+class TableChange:
     rows: int  # that the table now holds
     files_written: int
     files_removed: int
@@ -38,7 +38,9 @@ def holds_real_rows(table: Table) -> bool:
     return summary is not None and summary[EXAMPLE] != str(True) and summary["total-records"] != "0"
 
 
-def mirror(table: Table, layout: Layout, files: Iterable[pl.DataFrame], upkeep: Upkeep, is_example: bool) -> Change:
+def mirror(
+    table: Table, layout: TableLayout, files: Iterable[pl.DataFrame], upkeep: Upkeep, is_example: bool
+) -> TableChange:
     tasks = list(table.scan().plan_files())
     with ThreadPoolExecutor() as pool:
         are_intact = pool.map(partial(_is_intact, table), tasks)
@@ -53,7 +55,7 @@ def mirror(table: Table, layout: Layout, files: Iterable[pl.DataFrame], upkeep: 
     removed = [task.file for task in tasks if task.file not in kept]
     if written or removed:
         _commit(table, written, removed, {EXAMPLE: str(is_example)})
-    return Change(rows, len(written), len(removed))
+    return TableChange(rows, len(written), len(removed))
 
 
 def _is_intact(table: Table, task: FileScanTask) -> bool:

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 from scripts.formats.files import read_csv
 from scripts.reporting.prose import count
-from scripts.workflow.ending import Line
+from scripts.workflow.summary_lines import Line
 
 
 @dataclass(frozen=True)
-class Options:
+class LakehouseOptions:
     lakehouse_catalog: str | None
     lakehouse_namespace: str | None
     lakehouse_owner: str | None

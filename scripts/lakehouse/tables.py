@@ -28,7 +28,7 @@ SUMMARIES = pl.Schema(
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     name: str
     schema: pl.Schema
     read: Callable[[str], Iterable[pl.DataFrame]]  # from the result's path. A partition's rows come together
@@ -86,10 +86,12 @@ def _of_battery(table: str) -> pl.Schema:
 
 
 LAYOUTS = [
-    Layout("readings", READINGS, _readings, ("tag", "event_time"), by_month="event_time"),
-    Layout("summaries", SUMMARIES, _summaries, ("period", "tag", "start"), by_month="start"),
-    Layout("episodes", EPISODES, lambda path: [read_episodes(path)], ("start", "episode")),
-    Layout("telemetry", _of_battery("telemetry"), _telemetry, ("timestamp", "record_number"), TEST, "timestamp"),
-    Layout("steps", _of_battery("steps"), lambda path: [pl.read_parquet(path)], (*TEST, "cycle_number", "step_number")),
-    Layout("cycles", _of_battery("cycles"), lambda path: [pl.read_parquet(path)], (*TEST, "cycle_number")),
+    TableLayout("readings", READINGS, _readings, ("tag", "event_time"), by_month="event_time"),
+    TableLayout("summaries", SUMMARIES, _summaries, ("period", "tag", "start"), by_month="start"),
+    TableLayout("episodes", EPISODES, lambda path: [read_episodes(path)], ("start", "episode")),
+    TableLayout("telemetry", _of_battery("telemetry"), _telemetry, ("timestamp", "record_number"), TEST, "timestamp"),
+    TableLayout(
+        "steps", _of_battery("steps"), lambda path: [pl.read_parquet(path)], (*TEST, "cycle_number", "step_number")
+    ),
+    TableLayout("cycles", _of_battery("cycles"), lambda path: [pl.read_parquet(path)], (*TEST, "cycle_number")),
 ]

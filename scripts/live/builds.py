@@ -28,17 +28,17 @@ OVERRIDES, LOGS = STATE / "watch-config.json", STATE / "log"
 LOOK_SECONDS = 0.1
 LEAST_FREE_BYTES = 2**20
 AN_ERROR = re.compile(r"[\w.]*(Error|Exception)\b")
-PATIENCE_SECONDS = 900  # with another build in the folder
+TIMEOUT_SECONDS = 900  # with another build in the folder
 
 
-class Ending(Enum):
+class BuildStatus(Enum):
     BUILT = auto()
     FAILED = auto()
     NOT_NOW = auto()  # there is no input yet, another build is running, or the watch is ending
 
 
-class Outcome(NamedTuple):
-    ending: Ending
+class BuildOutcome(NamedTuple):
+    ending: BuildStatus
     cause: str = ""
 
 
@@ -50,28 +50,32 @@ class Builds:
         self._command = [*snakemake_in(Path.cwd(), cores), "--configfile", str(OVERRIDES.absolute())]
         self._stopping, self._last_logs, self._built_at = stopping, set[Path](), time.monotonic()
 
-    def run(self) -> Outcome:
+    def run(self) -> BuildOutcome:
         if not holds_input(Path("raw")):  # which would build the example
             vanished = vanished_folders(read_ledger(), dict.fromkeys(Pipeline, ()))
-            return Outcome(Ending.FAILED, str(refusal_of(vanished))) if vanished else Outcome(Ending.NOT_NOW)
+            return (
+                BuildOutcome(BuildStatus.FAILED, str(refusal_of(vanished)))
+                if vanished
+                else BuildOutcome(BuildStatus.NOT_NOW)
+            )
         earlier_logs = set(LOGS.glob("*"))
         with subprocess.Popen(
             self._command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         ) as build:
             if (said := self._output_of(build)) is None:
-                return Outcome(Ending.NOT_NOW)
+                return BuildOutcome(BuildStatus.NOT_NOW)
         self._keep_only_the_last_log(earlier_logs)
         for line in said.splitlines():
             if line.startswith(PREFIX + KEPT_NOTE):
                 say(line.removeprefix(PREFIX))
         if not build.returncode:
             self._built_at = time.monotonic()
-            return Outcome(Ending.BUILT)
+            return BuildOutcome(BuildStatus.BUILT)
         _, is_a_refusal, refusal = f"\n{said}".rpartition(f"\n{PREFIX}")
-        may_be_over_soon = refusal.startswith(ANOTHER_BUILD) and time.monotonic() < self._built_at + PATIENCE_SECONDS
+        may_be_over_soon = refusal.startswith(ANOTHER_BUILD) and time.monotonic() < self._built_at + TIMEOUT_SECONDS
         if may_be_over_soon or self._stopping.wait(3 * LOOK_SECONDS):
-            return Outcome(Ending.NOT_NOW)
-        return Outcome(Ending.FAILED, refusal if is_a_refusal else cause_of(said, build.returncode))
+            return BuildOutcome(BuildStatus.NOT_NOW)
+        return BuildOutcome(BuildStatus.FAILED, refusal if is_a_refusal else cause_of(said, build.returncode))
 
     def _output_of(self, build: subprocess.Popen[bytes]) -> str | None:
         """None if the watch ends first. It comes through a pipe, which a full disk cannot empty."""

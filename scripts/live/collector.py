@@ -16,8 +16,8 @@ from scripts.formats.captures import SESSION_LOST
 from scripts.live.clock import Clock
 from scripts.live.connection import IN_FLIGHT, Broker, Connection, Link, Unreachable, exchange
 from scripts.live.landing import Landing, Unwritable
-from scripts.live.progress import Progress
-from scripts.live.rebirths import Nodes
+from scripts.live.progress import CollectorStatus
+from scripts.live.rebirths import RebirthTracker
 from scripts.units import SECONDS_PER_MINUTE
 from scripts.workflow.folders import STATE
 from scripts.workflow.locks import hold
@@ -76,9 +76,11 @@ class Collector:
         self.landing, self.clock = Landing(Path("raw")), clock or Clock()
         self.clock.go_on_from(self.landing.last_stamp or self.clock.now())
         self.active_us = self.clock.now_us()  # when it was last seen to run
-        self.progress = Progress(self.topic, settings.collect_minutes * SECONDS_PER_MINUTE, is_brief=not listener)
-        self.nodes = Nodes(settings.sparkplug_rebirth)
-        self.stop, self.listener, self.is_patient = stop, listener or Listener(), listener is not None
+        self.progress = CollectorStatus(
+            self.topic, settings.collect_minutes * SECONDS_PER_MINUTE, is_brief=not listener
+        )
+        self.nodes = RebirthTracker(settings.sparkplug_rebirth)
+        self.stop, self.listener, self.waits_out_failures = stop, listener or Listener(), listener is not None
         self.batch: list[MQTTMessage] = []
         self.batch_bytes = 0
         self.granted: list[ReasonCode] = []
@@ -116,7 +118,7 @@ class Collector:
         try:
             return self.connect(f"connected to {self.broker.address}, collecting {self.topic}")
         except Unreachable as failure:
-            if not (self.is_patient and self.has_connected_before):
+            if not (self.waits_out_failures and self.has_connected_before):
                 raise
             return self.reconnect(failure.cause, FIRST_WAIT_SECONDS)
 
@@ -205,7 +207,7 @@ class Collector:
             try:
                 return self.listener.landed(self.landing.commit())
             except Unwritable as failure:
-                if not (self.is_patient and self.running):
+                if not (self.waits_out_failures and self.running):
                     raise
                 self.listener.cannot_write(failure.cause)
                 time.sleep(ROOM_SECONDS)

@@ -18,7 +18,7 @@ SILENCE_SECONDS = 15
 REFRESH_SECONDS, LINE_SECONDS = 0.25, 10
 
 
-class Progress:
+class CollectorStatus:
     def __init__(self, topic: str, seconds: float, is_brief: bool) -> None:
         """Only a run that `is_brief` logs its status, and is followed by a build."""
         self.topic, self.state, self._is_brief = topic, "connecting", is_brief

@@ -10,24 +10,24 @@ from scripts.formats import sparkplug
 from scripts.units import MILLISECONDS_PER_SECOND
 from scripts.workflow.terminal import say
 
-PATIENCE_SECONDS = 10  # between two requests to one node
+TIMEOUT_SECONDS = 10  # between two requests to one node
 ITSELF = None  # in place of a device
 
 
 @dataclass
-class Node:
+class RebirthState:
     born: set[str | None] = field(default_factory=set)  # its devices
     seq: int | None = None
     was_asked_for: set[str | None] = field(default_factory=set)  # in this connection
     asked_at: float = -math.inf
 
 
-class Nodes:
+class RebirthTracker:
     """`may_ask` is the setting `sparkplug_rebirth`."""
 
     def __init__(self, may_ask: bool) -> None:
         self._may_ask, self._has_warned = may_ask, False
-        self._nodes = defaultdict[tuple[str, str], Node](Node)
+        self._nodes = defaultdict[tuple[str, str], RebirthState](RebirthState)
         self._to_ask: set[tuple[str, str]] = set()
 
     def connected(self) -> None:
@@ -58,7 +58,7 @@ class Nodes:
     def requests(self) -> Iterator[tuple[str, bytes]]:
         """The topic and the payload of each that is due."""
         for name in sorted(self._to_ask):
-            if time.monotonic() - self._nodes[name].asked_at >= PATIENCE_SECONDS:
+            if time.monotonic() - self._nodes[name].asked_at >= TIMEOUT_SECONDS:
                 self._nodes[name].asked_at = time.monotonic()
                 self._to_ask.discard(name)
                 yield sparkplug.rebirth_request(*name, round(time.time() * MILLISECONDS_PER_SECOND))
@@ -76,7 +76,7 @@ class Nodes:
             )
 
 
-def _follows_a_gap(node: Node, payload: bytes) -> bool:
+def _follows_a_gap(node: RebirthState, payload: bytes) -> bool:
     """A message that comes twice leaves none."""
     parsed, last = sparkplug.parse(payload), node.seq
     if parsed is None or not parsed.HasField("seq"):

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from scripts.live.alerts.broker import BrokerWatch
 from scripts.live.alerts.changes import Change, Problem, when
-from scripts.live.alerts.judge import Built, Judge
+from scripts.live.alerts.judge import BuildResults, Judge
 from scripts.live.alerts.ledger import Ledger
 from scripts.live.alerts.sensors import Look
-from scripts.live.builds import Ending, Outcome
+from scripts.live.builds import BuildOutcome, BuildStatus
 from scripts.reporting.prose import duration
 from scripts.units import MINUTE, SECOND
 from scripts.workflow import journal
@@ -21,19 +21,19 @@ FAILURES = 2  # in a row, that are an alert
 HANGS_US, HANGS_TIMES = 15 * MINUTE, 10
 
 
-class Words(NamedTuple):
+class FailureWording(NamedTuple):
     at_once: str  # for the terminal, before the cause
     failing: str
     mended: str
 
 
 WORDS = {
-    Problem.BUILD: Words(
+    Problem.BUILD: FailureWording(
         "the build failed, and collection goes on.",
         "The results are stale, and alerts may be missed.",
         "The results are up to date",
     ),
-    Problem.CHECKS: Words(
+    Problem.CHECKS: FailureWording(
         "the newest messages could not be checked, so the next build will.",
         "Sensors are now checked only after each build.",
         "Sensors are checked as their messages come again",
@@ -41,7 +41,7 @@ WORDS = {
 }
 
 
-class Failures:
+class FailureStreak:
     """Of one kind of look."""
 
     def __init__(self, problem: Problem, ledger: Ledger) -> None:
@@ -71,11 +71,15 @@ class Refresher:
     """`refresh` and `check` may be called from different threads."""
 
     def __init__(
-        self, build: Callable[[], Outcome], results: Callable[[], Built | None], ledger: Ledger, broker: BrokerWatch
+        self,
+        build: Callable[[], BuildOutcome],
+        results: Callable[[], BuildResults | None],
+        ledger: Ledger,
+        broker: BrokerWatch,
     ) -> None:
         self._build, self._results, self._ledger, self._broker = build, results, ledger, broker
         self._clock, self._judge = ledger.clock, Judge(ledger, ledger.clock)
-        self._builds, self._checks = Failures(Problem.BUILD, ledger), Failures(Problem.CHECKS, ledger)
+        self._builds, self._checks = FailureStreak(Problem.BUILD, ledger), FailureStreak(Problem.CHECKS, ledger)
         self.checked_us = self._clock.now_us()
         self._began_us: int | None = None  # of the refresh that is under way
         self._took_us, self._has_overrun = 0, False
@@ -84,10 +88,10 @@ class Refresher:
         """Build, and judge the results."""
         self._began_us = began_us = self._clock.now_us()
         outcome, self._began_us = self._built_and_judged(began_us), None
-        if outcome.ending is Ending.FAILED:
+        if outcome.ending is BuildStatus.FAILED:
             blind = "" if self._judge.has_seen_a_build else " No sensor is watched until a build succeeds."
             self._builds.note(f"{outcome.cause.rstrip('.')}.{blind}")
-        elif outcome.ending is Ending.BUILT:
+        elif outcome.ending is BuildStatus.BUILT:
             seconds = (took_us := self._clock.now_us() - began_us) / SECOND
             if self._builds.causes or not self._took_us:
                 say(f"the results are up to date, after {seconds:.0f} s. An open results/report.html keeps itself so.")
@@ -113,14 +117,14 @@ class Refresher:
             self._builds.alert(f"A build has been running for {duration(so_far_us / MINUTE)}")
         self._ledger.keep_current()
 
-    def _built_and_judged(self, began_us: int) -> Outcome:
+    def _built_and_judged(self, began_us: int) -> BuildOutcome:
         listening_since_us = self._broker.listening_since_us
         try:
-            if (outcome := self._build()).ending is Ending.BUILT and (built := self._results()):
+            if (outcome := self._build()).ending is BuildStatus.BUILT and (built := self._results()):
                 was_unbroken = self._broker.listening_since_us == listening_since_us
                 self._judge.look_at_build(built, Look(began_us, listening_since_us if was_unbroken else None))
         except Exception as error:  # collection goes on, whatever becomes of a refresh
-            return Outcome(Ending.FAILED, logged(error, is_new=not self._builds.causes))
+            return BuildOutcome(BuildStatus.FAILED, logged(error, is_new=not self._builds.causes))
         return outcome
 
 

@@ -25,7 +25,7 @@ from scripts.workflow.terminal import say
 EXAMPLE = EXAMPLES / "stream-example.ndjson.gz"
 BLOCK_BYTES = 2**20
 MAX_UNCONFIRMED = 500
-PATIENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 PARTING_SECONDS = 1  # the wait for the last confirmations, once told to stop
 PROGRESS_SECONDS = 10
 RETRY_SECONDS = 1
@@ -42,14 +42,14 @@ REMEDIES = {
 
 
 @dataclass(frozen=True)
-class Source:
+class PlaybackSource:
     lines: Callable[[], Iterable[str]]  # from the start, each time that it is called
     folder: Path = Path()  # where payloads that have files of their own lie
     has_births: bool = True
 
 
-def capture_at(path: Path) -> Source:
-    return Source(lambda: (line for block in blocks(path, BLOCK_BYTES) for line in block), path.parent)
+def capture_at(path: Path) -> PlaybackSource:
+    return PlaybackSource(lambda: (line for block in blocks(path, BLOCK_BYTES) for line in block), path.parent)
 
 
 def packet_bytes(message: Recorded) -> int:
@@ -58,7 +58,7 @@ def packet_bytes(message: Recorded) -> int:
     return 1 + len(VariableByteIntegers.encode(remaining)) + remaining
 
 
-class Outbox:
+class Publisher:
     """Holds each message until the broker confirms it, over as many connections as that takes.
 
     It does without paho's thread, which on reconnecting resends all that is unconfirmed, whatever the broker's limit.
@@ -106,7 +106,7 @@ class Outbox:
             waited = time.monotonic() - began
             if stop and waited > PARTING_SECONDS:
                 return
-            if waited > PATIENCE_SECONDS:
+            if waited > TIMEOUT_SECONDS:
                 cause = "" if self._link else f" ({self._outage})"
                 raise Refusal(
                     f"{self._broker.address} stopped confirming after {count(self.confirmed, 'message')}{cause}. "
@@ -175,7 +175,7 @@ class Outbox:
 def send(broker: Broker, messages: Iterable[tuple[datetime, Recorded]], stop: Stop) -> int:
     """Publish each message when it is due, with QoS 1, and return how many the broker confirmed."""
     shown = time.monotonic()
-    with closing(Outbox(broker)) as outbox:
+    with closing(Publisher(broker)) as outbox:
         for due, message in messages:
             while not stop and (early := (due - datetime.now(UTC)).total_seconds()) > 0:
                 outbox.work(min(early, TURN_SECONDS))
@@ -190,7 +190,7 @@ def send(broker: Broker, messages: Iterable[tuple[datetime, Recorded]], stop: St
     return outbox.confirmed
 
 
-def play(source: Source, broker: Broker, speed: float) -> int:
+def play(source: PlaybackSource, broker: Broker, speed: float) -> int:
     """Returns how many messages the broker confirmed."""
     searched = source.lines() if source.has_births else ()
     first_birth = next((line for line in searched if "/birth" in line and plant_born_in(line) is not None), None)

@@ -26,7 +26,7 @@ class Cycler:
     simulate_seed: int
 
 
-class Record(TypedDict):
+class CyclerRecord(TypedDict):
     """In pulse-telemetry's field names."""
 
     device_id: str
@@ -53,7 +53,7 @@ def open_circuit_volts(charge: float) -> float:
     )
 
 
-def channel(number: int, seed: int, start: datetime, interval: float) -> Iterator[Record]:
+def channel(number: int, seed: int, start: datetime, interval: float) -> Iterator[CyclerRecord]:
     """Records without end."""
     rng, record = random.Random(f"{seed}/{number}"), count(1)
     rated, fade, charge = rng.uniform(2.8, 3.2), rng.uniform(0.002, 0.006), 0.0

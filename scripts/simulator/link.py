@@ -14,7 +14,7 @@ from scripts.plant.model.birth import Birth
 
 
 @dataclass(frozen=True)
-class Link:
+class LossyLink:
     """Chances are per sample, per live message, or per reading."""
 
     outage: float = 0.01
@@ -30,7 +30,7 @@ def stamp(time: datetime) -> str:
     return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def deliveries(rows: int, link: Link, rng: np.random.Generator) -> Iterator[tuple[int, int, bool]]:
+def deliveries(rows: int, link: LossyLink, rng: np.random.Generator) -> Iterator[tuple[int, int, bool]]:
     """(the row at which it is sent, the row that it carries, whether it is a replay) for each message."""
     backlog: deque[int] = deque()
     down = 0
@@ -49,7 +49,7 @@ def deliveries(rows: int, link: Link, rng: np.random.Generator) -> Iterator[tupl
 
 
 def transmit(
-    values: Floats, birth: Birth, plant: str, start: datetime, link: Link, rng: np.random.Generator
+    values: Floats, birth: Birth, plant: str, start: datetime, link: LossyLink, rng: np.random.Generator
 ) -> Iterator[str]:
     """A capture's lines for these rows by tags. The first row is measured at `start`, on the plant clock."""
     epoch = birth.plant_epoch or start

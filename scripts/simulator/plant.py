@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scripts.plant.model.birth import Birth
-from scripts.simulator.link import Link, transmit
+from scripts.simulator.link import LossyLink, transmit
 from scripts.simulator.process import ROWS_PER_HOUR, SAMPLE_SECONDS, Fault, operate, schedule, tags
 from scripts.simulator.saving import EPOCH
 from scripts.workflow.terminal import say
@@ -42,5 +42,5 @@ def simulate(settings: Simulation) -> Simulated:
         simulated=True,
         tags=tags(),
     )
-    lines = transmit(values, birth, PLANT, EPOCH, Link(), for_link)
+    lines = transmit(values, birth, PLANT, EPOCH, LossyLink(), for_link)
     return Simulated(lines, [fault for fault in faults if fault.onset_row < len(values)])

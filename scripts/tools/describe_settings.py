@@ -39,18 +39,18 @@ are on the [plant clock](glossary.md) unless they are called real.
 
 
 @dataclass(frozen=True)
-class Described:
+class SettingsSection:
     title: str
     introduction: str
     settings: dict[str, str]  # each one's description
 
 
-def sections() -> Iterator[Described]:
+def sections() -> Iterator[SettingsSection]:
     for section in reversed(Settings.__bases__):
         if issubclass(section, Section):
             title, _, introduction = inspect.cleandoc(section.__doc__ or "").partition("\n\n")
             fields = {name: " ".join((field.description or "").split()) for name, field in section.model_fields.items()}
-            yield Described(title, introduction, fields)
+            yield SettingsSection(title, introduction, fields)
 
 
 def defaults() -> dict[str, str]:

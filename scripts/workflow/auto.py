@@ -7,7 +7,7 @@ Auto = Literal["auto"]
 
 
 @dataclass(frozen=True)
-class Suited:
+class AutoValues:
     window_minutes: float
     max_gap_minutes: float
 
@@ -18,4 +18,4 @@ class Suited:
         return self.max_gap_minutes if setting == "auto" else setting
 
 
-JSON_STREAM = Suited(window_minutes=30.0, max_gap_minutes=240.0)
+JSON_STREAM = AutoValues(window_minutes=30.0, max_gap_minutes=240.0)

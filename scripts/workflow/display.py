@@ -19,7 +19,7 @@ LINE_SECONDS = 10
 
 
 @dataclass
-class Running:
+class RunningJob:
     name: str
     log: Path | None
     bar: TaskID
@@ -33,7 +33,7 @@ class Display:
         name = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, max_width=50))
         columns = (name, BarColumn(bar_width=20), TaskProgressColumn(), TimeElapsedColumn())
         self._bars = Progress(*columns, console=self._console, transient=True, auto_refresh=False)
-        self._running: dict[int, Running] = {}
+        self._running: dict[int, RunningJob] = {}
         self._started = 0
         self._closed = threading.Event()
         self._drawing = threading.RLock()  # text that is printed while the bars are redrawn would be wiped with them
@@ -51,7 +51,7 @@ class Display:
         name, total, now = printable(name), max(total, self._started), time.monotonic()
         with self._drawing:
             self.print(f"[{self._started:>{len(str(total))}}/{total}] {name}")
-            self._running[job] = Running(name, log, self._bars.add_task(name, total=None), now, now + LINE_SECONDS)
+            self._running[job] = RunningJob(name, log, self._bars.add_task(name, total=None), now, now + LINE_SECONDS)
 
     def finish(self, job: int) -> None:
         with self._drawing:
@@ -71,7 +71,7 @@ class Display:
                 for running in self._running.values():
                     self._update(running)
 
-    def _update(self, running: Running) -> None:
+    def _update(self, running: RunningJob) -> None:
         percent = Journal.read(running.log).percent if running.log else None
         if self._console.is_interactive:
             # A bar with no total sweeps to and fro, and a full one would stop its clock.

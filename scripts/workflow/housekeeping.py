@@ -9,10 +9,10 @@ from scripts.reporting.prose import count, listed
 from scripts.workflow import locks
 from scripts.workflow.folders import ROOT
 from scripts.workflow.ledger import TRACES
-from scripts.workflow.leftovers import Leftovers, Outlived, Products
+from scripts.workflow.leftovers import Leftovers, Products, StaleResults
 from scripts.workflow.pipelines import Pipeline
 from scripts.workflow.plan import Plan
-from scripts.workflow.safekeeping import Safekeeper
+from scripts.workflow.safekeeping import FileKeeper
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,10 @@ def prepare(
     plan: Plan,
     products: Mapping[Pipeline, Products],
     files: Files,
-    keeper: Safekeeper,
+    keeper: FileKeeper,
     last_build: int | None,
     pretend: bool,
-) -> list[Outlived]:
+) -> list[StaleResults]:
     """Before the first job. Gives what was removed, or with `pretend`, what would be."""
     leftovers = Leftovers(plan, products, files.current)
     if not files.to_build and not leftovers.found:
@@ -61,7 +61,7 @@ def prepare(
     return leftovers.found
 
 
-def removal_note(outlived: Outlived, made_again: Collection[str], pretend: bool) -> str | None:
+def removal_note(outlived: StaleResults, made_again: Collection[str], pretend: bool) -> str | None:
     """Working files are mentioned only with results, and the example's giving way to real input is no news."""
     lost = [path for path in outlived.results if path not in made_again]
     gone = [path for path in outlived.gone if path.startswith("raw/")]

@@ -13,10 +13,10 @@ from pathlib import Path
 import msgspec
 
 from scripts.errors import Refusal
-from scripts.formats.captures import Kind, kinds_in
+from scripts.formats.captures import LineKind, kinds_in
 from scripts.formats.lines import chunks, first_line
 from scripts.workflow.folders import EXAMPLES, FETCHED, RAW_VARIABLE, STATE
-from scripts.workflow.ledger import UNKNOWN, Ledger, read_ledger
+from scripts.workflow.ledger import UNKNOWN, InputLedger, read_ledger
 from scripts.workflow.rebuilds import code
 from scripts.workflow.settings import Settings
 
@@ -33,7 +33,7 @@ SEARCH_BYTES, SEARCH_THREADS = 2**20, 4
 BirthOf = Callable[[str], str | None]
 
 
-class Role(Enum):
+class FileRole(Enum):
     CAPTURE = "capture"
     EXPORT = "historian"
     TAG_TABLE = "tag table"
@@ -49,18 +49,18 @@ class RawFile:
     path: str  # what a rule declares as its input
     size: int
     modified_ns: int = 0
-    kinds: frozenset[Kind] = frozenset()  # of a capture's lines
+    kinds: frozenset[LineKind] = frozenset()  # of a capture's lines
     opening_birth: str | None = None  # the plant whose birth is a capture's first line
     opening_checksum: str = UNKNOWN  # of a capture's first line
 
     @property
-    def role(self) -> Role | None:
+    def role(self) -> FileRole | None:
         return role_of(self.name)
 
     @property
     def identity(self) -> str:
         """What tells it from another file of its name. A capture stays the same file as it grows."""
-        return self.opening_checksum if self.role is Role.CAPTURE else str(self.size)
+        return self.opening_checksum if self.role is FileRole.CAPTURE else str(self.size)
 
 
 @dataclass(frozen=True)
@@ -71,24 +71,26 @@ class Inventory:
     compared: tuple[RawFile, ...] = ()  # the captures that `compare_with` names
     compared_is_ours: bool = False
     missing_tables: tuple[str, ...] = ()  # those of NAMED_TABLES that name no file
-    ledger: Ledger = field(default_factory=Ledger)  # of what lay there at the last build
+    ledger: InputLedger = field(default_factory=InputLedger)  # of what lay there at the last build
 
 
-def role_of(name: str) -> Role | None:
+def role_of(name: str) -> FileRole | None:
     if CAPTURE.fullmatch(name):
-        return Role.CAPTURE
+        return FileRole.CAPTURE
     if LOOKALIKE.fullmatch(name):
-        return Role.LOOKALIKE
+        return FileRole.LOOKALIKE
     if TAG_TABLE.fullmatch(name):
-        return Role.TAG_TABLE
+        return FileRole.TAG_TABLE
     if STRAY.fullmatch(name):
-        return Role.STRAY
+        return FileRole.STRAY
     folder, *inside = name.lower().split("/")
     if not inside or any(map(CLUTTER.fullmatch, inside)):
         return None
-    if folder == Role.EXPORT.value and Path(inside[-1]).stem in ("tags", "tag_table"):
-        return Role.TAG_TABLE
-    return next((role for role in (Role.EXPORT, Role.BATTERY, Role.CONDITIONS) if role.value == folder), None)
+    if folder == FileRole.EXPORT.value and Path(inside[-1]).stem in ("tags", "tag_table"):
+        return FileRole.TAG_TABLE
+    return next(
+        (role for role in (FileRole.EXPORT, FileRole.BATTERY, FileRole.CONDITIONS) if role.value == folder), None
+    )
 
 
 def survey(settings: Settings, birth_of: BirthOf) -> Inventory:
@@ -122,7 +124,7 @@ def holds_input(raw: Path) -> bool:
 
 
 def has_input(names: Iterable[str]) -> bool:
-    return any(role_of(name) not in (Role.LOOKALIKE, Role.STRAY) for name in names)
+    return any(role_of(name) not in (FileRole.LOOKALIKE, FileRole.STRAY) for name in names)
 
 
 def _local(name: str, path: Path) -> RawFile:
@@ -149,7 +151,7 @@ def _listing(raw: Path) -> tuple[list[RawFile], list[str]]:
 
 
 def _may_hold_input(name: str) -> bool:
-    return bool(role_of(name) in (Role.CAPTURE, Role.TAG_TABLE) or role_of(f"{name}/file"))
+    return bool(role_of(name) in (FileRole.CAPTURE, FileRole.TAG_TABLE) or role_of(f"{name}/file"))
 
 
 def _compared(setting: str | None) -> list[RawFile]:
@@ -176,12 +178,14 @@ def _readable_chunks(path: Path) -> Iterator[bytes]:
 
 def _with_kinds(files: list[RawFile]) -> list[RawFile]:
     """A capture is searched once, until it or the code that searches it changes."""
-    known: dict[str, frozenset[Kind]] = {}
+    known: dict[str, frozenset[LineKind]] = {}
     with suppress(OSError, msgspec.DecodeError):
-        known = msgspec.json.decode(KINDS_CACHE.read_bytes(), type=dict[str, frozenset[Kind]])
+        known = msgspec.json.decode(KINDS_CACHE.read_bytes(), type=dict[str, frozenset[LineKind]])
     searcher = code("formats.captures")["code"]
     keys = {
-        file: f"{file.path} {file.size} {file.modified_ns} {searcher}" for file in files if file.role is Role.CAPTURE
+        file: f"{file.path} {file.size} {file.modified_ns} {searcher}"
+        for file in files
+        if file.role is FileRole.CAPTURE
     }
     current = {key: known[key] for key in keys.values() if key in known}
     if new := {key: Path(file.path) for file, key in keys.items() if key not in known}:

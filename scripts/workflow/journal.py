@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self, TypeVar
 
-from scripts.workflow.ending import Line
+from scripts.workflow.summary_lines import Line
 
 T = TypeVar("T")
 PROGRESS, REMARK, REFUSED = "progress: ", "remark: ", "refused: "

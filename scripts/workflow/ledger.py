@@ -33,7 +33,7 @@ TRACES = {
 
 
 @dataclass(frozen=True)
-class Ledger:
+class InputLedger:
     """A pipeline whose input was confirmed to be gone has an entry without files."""
 
     sources: dict[Pipeline, Sources] = field(default_factory=dict)
@@ -43,12 +43,12 @@ class Ledger:
         return {path: each for path, each in self.sources.get(pipeline, {}).items() if path.startswith(RAW)}
 
 
-def read_ledger() -> Ledger:
+def read_ledger() -> InputLedger:
     sources = _stored()
     built = {pipeline for pipeline, traces in TRACES.items() if Path(traces.proof).is_file()}
     if unlisted := built - set(sources):
         sources |= _of_an_earlier_release(unlisted)
-    return Ledger(sources, frozenset(built - set(sources)))
+    return InputLedger(sources, frozenset(built - set(sources)))
 
 
 def write_ledger(sources: dict[Pipeline, Sources]) -> None:

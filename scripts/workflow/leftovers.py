@@ -25,7 +25,7 @@ class Products:
 
 
 @dataclass(frozen=True)
-class Outlived:
+class StaleResults:
     pipeline: Pipeline
     gone: list[str]  # the input files, as far as the ledger knows them
     results: list[str]
@@ -44,7 +44,7 @@ def sources(plan: Plan) -> dict[Pipeline, Sources]:
     return {pipeline: {origin + file.name: file.identity for file in files} for pipeline, files in read.items()}
 
 
-def outlived(plan: Plan, products: Mapping[Pipeline, Products]) -> list[Outlived]:
+def outlived(plan: Plan, products: Mapping[Pipeline, Products]) -> list[StaleResults]:
     if not plan.sees_all_input:  # what cannot be seen is not known to be gone
         return []
     ledger, found = plan.inventory.ledger, []
@@ -54,7 +54,7 @@ def outlived(plan: Plan, products: Mapping[Pipeline, Products]) -> list[Outlived
         if gone or (pipeline in ledger.unrecorded and (plan.example or not now)):
             made = products[pipeline]
             working = list(made.working) if before.isdisjoint(now) else []
-            found.append(Outlived(pipeline, gone, [*made.results, *made.by_request], working))
+            found.append(StaleResults(pipeline, gone, [*made.results, *made.by_request], working))
     return found
 
 

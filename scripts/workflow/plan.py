@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from scripts.errors import Refusal
-from scripts.formats.captures import Kind
+from scripts.formats.captures import LineKind
 from scripts.reporting.prose import listed
 from scripts.workflow.auto import JSON_STREAM
 from scripts.workflow.folders import COMPARED
-from scripts.workflow.inventory import Inventory, RawFile, Role
+from scripts.workflow.inventory import FileRole, Inventory, RawFile
 from scripts.workflow.pipelines import Pipeline
 from scripts.workflow.settings import Settings
 from scripts.workflow.vanished import is_confirmed, refusal_of, vanished_folders
@@ -41,18 +41,19 @@ class DecodeJob:
 class Plan:
     def __init__(self, inventory: Inventory, settings: Settings) -> None:
         self.inventory, self.example = inventory, inventory.example
-        captures = self._having(Role.CAPTURE)
+        captures = self._having(FileRole.CAPTURE)
         # A capture that holds nothing known is the plant's too, whose rules will say what is wrong with it.
-        self.json_captures = [file for file in captures if Kind.PLANT in file.kinds or not file.kinds]
-        self.sparkplug_captures = [file for file in captures if Kind.SPARKPLUG in file.kinds]
-        self.mqtt_captures = [file for file in captures if Kind.MQTT in file.kinds]
-        self.exports, self.tag_tables = self._having(Role.EXPORT), self._having(Role.TAG_TABLE)
+        self.json_captures = [file for file in captures if LineKind.PLANT in file.kinds or not file.kinds]
+        self.sparkplug_captures = [file for file in captures if LineKind.SPARKPLUG in file.kinds]
+        self.mqtt_captures = [file for file in captures if LineKind.MQTT in file.kinds]
+        self.exports, self.tag_tables = self._having(FileRole.EXPORT), self._having(FileRole.TAG_TABLE)
         self.inputs = {
             Pipeline.PLANT: [*self.json_captures, *self.sparkplug_captures, *self.mqtt_captures, *self.exports],
-            Pipeline.BATTERY: self._having(Role.BATTERY) + [file for file in captures if Kind.BATTERY in file.kinds],
-            Pipeline.CONDITIONS: self._having(Role.CONDITIONS),
+            Pipeline.BATTERY: self._having(FileRole.BATTERY)
+            + [file for file in captures if LineKind.BATTERY in file.kinds],
+            Pipeline.CONDITIONS: self._having(FileRole.CONDITIONS),
         }
-        has_births = any(Kind.PLANT in file.kinds for file in captures)
+        has_births = any(LineKind.PLANT in file.kinds for file in captures)
         self.settings = _for_json_stream(settings) if has_births else settings
 
     @property
@@ -140,13 +141,13 @@ class Plan:
     def decode_threads(self) -> int:
         return 1 if len(self.decode_jobs) > 1 else self.whole_plant_threads
 
-    def _having(self, role: Role) -> list[RawFile]:
+    def _having(self, role: FileRole) -> list[RawFile]:
         return [file for file in self.inventory.files if file.role is role]
 
     def _unread(self) -> list[str]:
         """Why files that were probably meant as input are not."""
-        notes = [_misnamed(file) for file in self._having(Role.LOOKALIKE)]
-        if strays := [f"raw/{file.name}" for file in self._having(Role.STRAY)]:
+        notes = [_misnamed(file) for file in self._having(FileRole.LOOKALIKE)]
+        if strays := [f"raw/{file.name}" for file in self._having(FileRole.STRAY)]:
             notes.append(
                 f"{listed(strays, 3)} {'is' if len(strays) == 1 else 'are'} not read: "
                 "a table belongs under raw/historian/, raw/battery/ or raw/conditions/."

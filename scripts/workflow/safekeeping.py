@@ -16,15 +16,15 @@ from pathlib import Path
 
 from scripts.errors import Refusal
 from scripts.reporting.prose import listed
-from scripts.workflow.ending import Line
 from scripts.workflow.folders import STATE
 from scripts.workflow.manifest import Manifest, files_at
+from scripts.workflow.summary_lines import Line
 
 KEPT = Path("kept")
 KEPT_NOTE = "kept your own or edited"  # how the note begins
 
 
-class Safekeeper:
+class FileKeeper:
     """With `pretend`, it only notes what it would keep."""
 
     def __init__(self, pretend: bool = False) -> None:

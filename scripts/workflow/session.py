@@ -20,15 +20,15 @@ from scripts.errors import Refusal
 from scripts.reporting.prose import count
 from scripts.workflow import locks, signals
 from scripts.workflow.display import Display
-from scripts.workflow.ending import Ending, Line
 from scripts.workflow.failures import Failures
 from scripts.workflow.housekeeping import Files, outdated_note, outputs_of, prepare, removal_note
 from scripts.workflow.journal import Journal
-from scripts.workflow.leftovers import Outlived, Products
+from scripts.workflow.leftovers import Products, StaleResults
 from scripts.workflow.pipelines import Pipeline
 from scripts.workflow.plan import Plan
 from scripts.workflow.reasons import why
-from scripts.workflow.safekeeping import Safekeeper
+from scripts.workflow.safekeeping import FileKeeper
+from scripts.workflow.summary_lines import Line, PipelineSummary
 from scripts.workflow.terminal import printable, say, short_errors
 
 TERMINAL_HANDLER = "DefaultStreamHandler"
@@ -39,19 +39,19 @@ DELETING = "Deleting "
 
 
 @dataclass(frozen=True)
-class Declared:
+class RuleDeclarations:
     """What the rule files tell the session."""
 
     plan: Plan
     products: Mapping[Pipeline, Products]
-    endings: Sequence[Ending]
+    endings: Sequence[PipelineSummary]
     run_until_stopped: Collection[object]  # such rules
 
 
-class Session(logging.Handler):
+class BuildSession(logging.Handler):
     def __init__(self, workflow: Any) -> None:
         super().__init__()
-        self.declared: Declared | None = None
+        self.declared: RuleDeclarations | None = None
         self._workflow, self._began, self._failures = workflow, time.monotonic(), Failures()
         self._terminal = next((each for each in logger.handlers if each.name == TERMINAL_HANDLER), None)
         self._display: Display | None = None
@@ -59,8 +59,8 @@ class Session(logging.Handler):
         self._logs: dict[int, Path] = {}
         self._notes: list[str] = []
         self._remarks: list[Line] = []
-        self._removed: list[Outlived] = []
-        self._keeper = Safekeeper()
+        self._removed: list[StaleResults] = []
+        self._keeper = FileKeeper()
         self._files, self._last_build, self._finished = Files(), locks.last_build(), 0
         self._executing = self._planned = self._failing = self._over = False
         output = workflow.output_settings
@@ -132,7 +132,7 @@ class Session(logging.Handler):
 
     # What happens
 
-    def _on_planned(self, declared: Declared) -> None:
+    def _on_planned(self, declared: RuleDeclarations) -> None:
         """The jobs are known, and none has started."""
         self._planned, self._files, jobs = True, Files.of(self._workflow.dag), list(self._workflow.dag.needrun_jobs())
         if self._files.wanted:  # a target that makes no file, such as collect, runs beside a build
@@ -144,7 +144,7 @@ class Session(logging.Handler):
         if self._calm and self._lists_jobs and self._files.to_build and all(job.output or job.is_norun for job in jobs):
             self._display = Display()
 
-    def _on_no_jobs(self, declared: Declared) -> None:
+    def _on_no_jobs(self, declared: RuleDeclarations) -> None:
         """All is up to date, or the Plan has refused. Either way, input may be gone."""
         refused = isinstance(sys.exception(), SystemExit) and self._is_main
         if not (self._failing or sys.exception()):
@@ -155,9 +155,9 @@ class Session(logging.Handler):
             except (Refusal, OSError) as problem:
                 self._notes.append(f"results whose input is gone could not be removed: {problem}")
 
-    def _prepare_folder(self, declared: Declared) -> None:
+    def _prepare_folder(self, declared: RuleDeclarations) -> None:
         self._notes += declared.plan.notes
-        self._keeper = Safekeeper(self._pretends)
+        self._keeper = FileKeeper(self._pretends)
         self._removed = prepare(
             declared.plan, declared.products, self._files, self._keeper, self._last_build, self._pretends
         )
@@ -224,7 +224,7 @@ class Session(logging.Handler):
             if message not in last:
                 say(message)
 
-    def _end_well(self, declared: Declared) -> None:
+    def _end_well(self, declared: RuleDeclarations) -> None:
         if Quietness.ALL in (self._workflow.output_settings.quiet or ()):
             return
         if self._calm:

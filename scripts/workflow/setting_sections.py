@@ -48,7 +48,7 @@ class Section(BaseModel):
     )
 
 
-class Usual(Section):
+class StartSection(Section):
     """Start here
 
     Most sites need only these.
@@ -94,7 +94,7 @@ class Usual(Section):
     """
 
 
-class Reading(Section):
+class ReadingSection(Section):
     """Reading files and messages
 
     For what a file leaves open. A refusal names the one that it needs.
@@ -122,7 +122,7 @@ class Reading(Section):
     """
 
 
-class Validation(Section):
+class ValidationSection(Section):
     """Checking readings
 
     A reading that fails is quarantined, with its reason.
@@ -142,7 +142,7 @@ class Validation(Section):
     """
 
 
-class Filling(Section):
+class GridSection(Section):
     """The grid
 
     How readings become [an even table](glossary.md).

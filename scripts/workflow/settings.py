@@ -53,10 +53,10 @@ class Settings(
     sections.Batteries,
     sections.Lateness,
     sections.Detecting,
-    sections.Filling,
-    sections.Validation,
-    sections.Reading,
-    sections.Usual,
+    sections.GridSection,
+    sections.ValidationSection,
+    sections.ReadingSection,
+    sections.StartSection,
 ):
     """Fields come from the last base first, so this is the order of config.yaml, backwards."""
 

@@ -23,7 +23,7 @@ FETCHES = 8  # at once
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredObject:
     name: str  # its path from raw/
     key: str
     size: int
@@ -53,11 +53,11 @@ def fetch(stored: Callable[[str], Any]) -> None:
         raise Refusal(f"{raw.query} cannot be fetched: {advice}") from None
 
 
-def _listing(raw: Any) -> list[Stored]:
+def _listing(raw: Any) -> list[StoredObject]:
     """The plugin's own listing, for `glob_wildcards`, fails on any prefix, and its objects on a key with `#`."""
     prefix = f"{raw.key}/"
     objects = (item for item in raw.s3bucket().objects.filter(Prefix=prefix) if not item.key.endswith("/"))
-    found = [Stored(item.key.removeprefix(prefix), item.key, item.size, item.e_tag) for item in objects]
+    found = [StoredObject(item.key.removeprefix(prefix), item.key, item.size, item.e_tag) for item in objects]
     wanted = [each for each in found if role_of(each.name)]
     for each in wanted:
         if PurePosixPath(each.name).as_posix() != each.name or re.search(r"\\|<\w+>|\{.*\}", each.name):
@@ -70,15 +70,15 @@ def _listing(raw: Any) -> list[Stored]:
     return wanted
 
 
-def _forget_all_but(wanted: list[Stored]) -> None:
+def _forget_all_but(wanted: list[StoredObject]) -> None:
     kept = {path for each in wanted for path in (each.version, each.copy)}
     for path in [*VERSIONS.glob("*"), *FETCHED.rglob("*")]:
         if path not in kept and not path.is_dir():
             path.unlink()
 
 
-def _download(bucket: Any, new: list[Stored]) -> None:
-    def download(each: Stored) -> None:
+def _download(bucket: Any, new: list[StoredObject]) -> None:
+    def download(each: StoredObject) -> None:
         each.copy.parent.mkdir(parents=True, exist_ok=True)
         bucket.meta.client.download_file(bucket.name, each.key, str(each.copy))  # which renames it into place
         each.version.touch()

@@ -13,14 +13,14 @@ from pathlib import PurePosixPath
 
 from scripts.errors import Refusal
 from scripts.reporting.prose import listed
-from scripts.workflow.inventory import RawFile, Role, role_of
-from scripts.workflow.ledger import RAW, UNKNOWN, Ledger, Sources
+from scripts.workflow.inventory import FileRole, RawFile, role_of
+from scripts.workflow.ledger import RAW, UNKNOWN, InputLedger, Sources
 from scripts.workflow.pipelines import Pipeline
 
 LANDING_DELAY = timedelta(minutes=1)  # a day's last messages may be written just after midnight
 
 
-def vanished_folders(ledger: Ledger, inputs: Mapping[Pipeline, Sequence[RawFile]]) -> list[str]:
+def vanished_folders(ledger: InputLedger, inputs: Mapping[Pipeline, Sequence[RawFile]]) -> list[str]:
     """`inputs` are the files under raw/ now."""
     found = {pipeline.home for pipeline in ledger.unrecorded if not inputs[pipeline]}
     for pipeline, files in inputs.items():
@@ -52,7 +52,10 @@ def _emptied(before: Sources, files: Sequence[RawFile]) -> set[str]:
     emptied = set()
     for name, identity in before.items():
         path = PurePosixPath(name)
-        was_moved, is_tag_table = (path.name, identity) in arrived, role_of(name.removeprefix(RAW)) is Role.TAG_TABLE
+        was_moved, is_tag_table = (
+            (path.name, identity) in arrived,
+            role_of(name.removeprefix(RAW)) is FileRole.TAG_TABLE,
+        )
         if path.parent not in occupied and not was_moved and not is_tag_table:
             # The outermost empty folder below raw/ is named, and raw/ itself only for what lay directly in it.
             below_raw = [folder for folder in path.parents[:-2] if folder not in occupied]

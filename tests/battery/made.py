@@ -10,12 +10,12 @@ import polars as pl
 
 from scripts.battery import accounts
 from scripts.battery.analysis.trace import Trace
-from scripts.battery.read.options import Options
+from scripts.battery.read.options import CyclerFileOptions
 from scripts.battery.schemas import checked
 from scripts.battery.steps import battery_read as read
 from scripts.battery.steps import battery_tables
-from scripts.battery.steps.battery_analyse import Settings, analyse
-from scripts.battery.steps.battery_performance import Stated, performance
+from scripts.battery.steps.battery_analyse import AnalysisSettings, analyse
+from scripts.battery.steps.battery_performance import StatedCell, performance
 from scripts.battery.tables.export import partition_folder
 
 START = datetime(2026, 3, 14, 9)
@@ -66,7 +66,11 @@ BDF = {"Test Time / s": "time", "Voltage / V": "volts", "Current / A": "amps"}
 
 def process(folder, *contents, cycles="auto", **options):
     """Each content is one file of the same test."""
-    reading, parts, path_of_records = read.Reading("", Options(**options)), [], str(folder / "records.parquet")
+    reading, parts, path_of_records = (
+        read.Reading("", CyclerFileOptions(**options)),
+        [],
+        str(folder / "records.parquet"),
+    )
     with read.records_writer(path_of_records) as writer:
         for index, content in enumerate(contents):
             path = folder / f"{index}.dat"
@@ -94,8 +98,8 @@ def analysed(result, seconds=(1, 10), smoothing=None, **stated):
     """The analysis of what `process` gave. `stated` is as in `battery_files`."""
     summary, folder = result.built.summary, result.folder
     trace = Trace.read(partition_folder(folder / "telemetry", summary.test), result.built.steps)
-    tables = analyse(summary, trace, Settings(list(seconds), smoothing), folder)
-    figures = performance(summary, Stated(**stated), tables["pairs"], tables["pulses"])
+    tables = analyse(summary, trace, AnalysisSettings(list(seconds), smoothing), folder)
+    figures = performance(summary, StatedCell(**stated), tables["pairs"], tables["pulses"])
     return SimpleNamespace(
         cycles=figures.cycles,
         cell=figures.cell.row(0, named=True),

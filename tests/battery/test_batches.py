@@ -11,7 +11,7 @@ OFFLINE = "mqtt_url: mqtt://127.0.0.1:1\n"
 
 def test_tests_share_a_job_within_the_job_that_read_them_and_up_to_a_size():
     def of(*files, records=1):
-        return accounts.Test("d", "t", [accounts.Part(file, "d", "t", records, "") for file in files])
+        return accounts.Test("d", "t", [accounts.TestPart(file, "d", "t", records, "") for file in files])
 
     tests = {
         "a": of("1"),
@@ -67,6 +67,8 @@ def test_a_batch_names_its_bad_file_rebuilds_alone_and_leaves_nothing_behind(fol
 
 def test_the_parts_of_a_test_come_in_counting_order():
     files = ["part10", "part2"]
-    headers = [accounts.FileHeader(file, named=True, parts=[accounts.Part(file, "d", "t", 1, "")]) for file in files]
+    headers = [
+        accounts.FileHeader(file, named=True, parts=[accounts.TestPart(file, "d", "t", 1, "")]) for file in files
+    ]
     [test] = battery_index.index(headers, files).values()
     assert [part.file for part in test.parts] == ["part2", "part10"]

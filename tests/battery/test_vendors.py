@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from scripts.battery.accounts import Cell
-from scripts.battery.read.foreign import refuse_foreign
+from scripts.battery.accounts import CellSizes
+from scripts.battery.read.unsupported import refuse_foreign
 from scripts.errors import Refusal
 from scripts.formats.sheets import content
 from tests.battery.binary import mpr, nda, ndax, parquet
@@ -237,10 +237,10 @@ def test_the_cells_of_one_export_are_tests_of_their_own(tmp_path):
 @pytest.mark.parametrize(
     ("above", "extra", "sizes"),
     [
-        ("Mass of active material : 12,500 mg\nElectrode surface area : 1,540 cm²\n", {}, Cell(12.5, 1.54)),
-        ("Mass of active material : 7000.000 mg\nBattery capacity : 900.000 mA.h\n", {}, Cell(nominal_Ah=0.9)),
-        ("Mass of active material : 0.001 mg\nBattery capacity : 0.000 A.h\n", {}, Cell()),
-        ("", {"Spec. Cap.(mAh/g)": NET * 200}, Cell(5000)),
+        ("Mass of active material : 12,500 mg\nElectrode surface area : 1,540 cm²\n", {}, CellSizes(12.5, 1.54)),
+        ("Mass of active material : 7000.000 mg\nBattery capacity : 900.000 mA.h\n", {}, CellSizes(nominal_Ah=0.9)),
+        ("Mass of active material : 0.001 mg\nBattery capacity : 0.000 A.h\n", {}, CellSizes()),
+        ("", {"Spec. Cap.(mAh/g)": NET * 200}, CellSizes(5000)),
     ],
 )
 def test_a_cells_sizes_are_read_and_its_programs_defaults_are_not(tmp_path, above, extra, sizes):

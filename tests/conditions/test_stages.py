@@ -27,7 +27,7 @@ def process(folder, files, name="polars", fill="interpolate", first=None, damage
         paths.append(folder / f"{index}.parquet" if isinstance(file, pl.DataFrame) else file)
         if isinstance(file, pl.DataFrame):
             file.write_parquet(paths[-1])
-    quarantine, notes = load(paths, folder / "loaded", typed(sources.Reading, settings(conditions_engine=name)))
+    quarantine, notes = load(paths, folder / "loaded", typed(sources.SourceSettings, settings(conditions_engine=name)))
     if damage:
         inject(pl.read_parquet(folder / "loaded").lazy(), 1)[0].collect().write_parquet(folder / "loaded")
     kept, dropped = stages.drop(stages.read(folder / "loaded"), first or {}, 0.5)
@@ -117,7 +117,7 @@ def test_csv_as_people_save_it_and_rdata_give_the_parquets_means(tmp_path, monke
 def test_the_decimal_mark_holds_in_a_long_file(tmp_path):
     rows = "".join(f"0;1;{sample};1.250\n" for sample in range(100_000))
     (path := tmp_path / "long.csv").write_text("faultNumber;simulationRun;sample;a\n" + rows)
-    settings = sources.Reading("polars", "faultNumber", "simulationRun", "sample", "comma", None, "UTC")
+    settings = sources.SourceSettings("polars", "faultNumber", "simulationRun", "sample", "comma", None, "UTC")
     assert set(pl.read_parquet(sources.source(path, tmp_path, settings).path)["a"]) == {1250}
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from scripts.formats import dates, long_text, parquet
 from scripts.formats.date_order import candidates
-from scripts.formats.long_sheets import Place, Rows, long_sheets
+from scripts.formats.long_sheets import Rows, TablePosition, long_sheets
 from scripts.formats.sheets import from_text
 
 ROWS = "time,level,flow\n" + "10:00,1.5,2.5\n" * 20
@@ -34,7 +34,7 @@ def test_a_last_line_cut_short_is_set_aside_wherever_the_parts_end(tmp_path, mon
     (path := tmp_path / "export").write_text(ROWS + "10:01,1")
     small_parts(monkeypatch, characters)
     [sheet] = long_sheets(path)
-    place = Place(header=0, first=1, width=3)
+    place = TablePosition(header=0, first=1, width=3)
     bodies = [Rows.of(sheet.opening, place), *sheet.rest(place, lambda _: None)]
     assert pl.concat(body.faulty for body in bodies).rows() == [(22, "the last line is cut short", "10:01,1")]
 

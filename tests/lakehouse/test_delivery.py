@@ -19,11 +19,11 @@ from scripts.errors import Refusal
 from scripts.lakehouse import delivery, tables
 from scripts.lakehouse.access import told_briefly
 from scripts.lakehouse.delivery import deliver
-from scripts.lakehouse.records import Options
+from scripts.lakehouse.records import LakehouseOptions
 from scripts.lakehouse.upkeep import Upkeep
 from scripts.workflow import journal
 
-OPTIONS = Options(None, None, None, lakehouse_keep_days=7, example=False)
+OPTIONS = LakehouseOptions(None, None, None, lakehouse_keep_days=7, example=False)
 
 
 def readings(days, value=1.0):

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from scripts.formats.files import read_csv
-from scripts.live.alerts.disturbances import Horizon, Known, Sightings, news
+from scripts.live.alerts.disturbances import Horizon, KnownEpisodes, Sightings, news
 from scripts.live.alerts.feed import for_alerts, in_results
 from scripts.live.alerts.ledger import LOG
 from scripts.live.alerts.tail import Tail
@@ -228,7 +228,7 @@ def test_an_episode_is_told_once_though_its_onset_shifts_and_another_tags_is_tol
     def look(now, *episodes):
         nonlocal sightings
         horizon = Horizon(us(0), us(now - 60), us(now), SECOND)
-        changes, sightings = news(episodes, horizon, Known(sightings, still_open, {"frozen"}), "UTC")
+        changes, sightings = news(episodes, horizon, KnownEpisodes(sightings, still_open, {"frozen"}), "UTC")
         for change in changes:
             (still_open.add if change.is_beginning else still_open.remove)(change.subject)
         return [change.subject + "-+"[change.is_beginning] for change in changes]

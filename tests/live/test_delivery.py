@@ -9,7 +9,7 @@ from apprise import Apprise
 from scripts.errors import Refusal
 from scripts.formats.files import read_csv
 from scripts.live.alerts.changes import Change, Problem
-from scripts.live.alerts.destinations import Destination, Message, fitted
+from scripts.live.alerts.destinations import Destination, Notification, fitted
 from scripts.live.alerts.heartbeat import HEARTBEAT_VARIABLE, Heartbeat, heartbeat_url
 from scripts.live.alerts.ledger import LOG, SAVED, Ledger
 from scripts.live.alerts.outbox import Outbox
@@ -106,7 +106,7 @@ def test_each_target_of_one_url_is_tracked_alone_also_across_a_restart():
 )
 def test_a_long_alert_is_cut_to_its_services_limit_and_keeps_its_number(url):
     (services := Apprise()).add(url)
-    service, message = services[0], Message("Silent: " + "t" * 500, "word " * 2000, "Alert 12 from pumps.", False)
+    service, message = services[0], Notification("Silent: " + "t" * 500, "word " * 2000, "Alert 12 from pumps.", False)
     title, body = fitted(message, service)
     assert (
         title.startswith("Silent: ttt") and body.startswith("word word") and body.endswith("...\nAlert 12 from pumps.")

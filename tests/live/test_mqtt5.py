@@ -22,7 +22,7 @@ CLEAN_START, PUBLISH = 0b10, 3
 
 @pytest.fixture(autouse=True)
 def little_patience(monkeypatch):
-    monkeypatch.setattr(sending, "PATIENCE_SECONDS", 10)
+    monkeypatch.setattr(sending, "TIMEOUT_SECONDS", 10)
 
 
 def packet(kind, start, **values):
@@ -182,7 +182,7 @@ def test_a_refused_reconnection_is_told():
 
 
 def test_a_broker_that_stays_away_is_given_up(monkeypatch):
-    monkeypatch.setattr(sending, "PATIENCE_SECONDS", 3)
+    monkeypatch.setattr(sending, "TIMEOUT_SECONDS", 3)
     with peer(strict(1, 2)) as (broker, _), pytest.raises(Refusal, match=r"after 2 messages.*cannot be reached"):
         publish(broker, numbered(5))
 

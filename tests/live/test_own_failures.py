@@ -9,7 +9,7 @@ import pytest
 
 from scripts.live import builds
 from scripts.live.alerts.ledger import Ledger
-from scripts.live.builds import Ending, Outcome, cause_of
+from scripts.live.builds import BuildOutcome, BuildStatus, cause_of
 from scripts.live.clock import Clock
 from tests.live.watched import Phone, Watched, noise
 
@@ -39,14 +39,14 @@ def test_checks_that_keep_failing_are_an_alert_and_builds_take_over(site):
 
 def test_builds_that_keep_failing_are_an_alert_with_their_cause_and_the_checks_go_on(site):
     passing_a_limit(site)
-    site.outcome = Outcome(Ending.FAILED, "raw/tags.csv: it has no header.")
+    site.outcome = BuildOutcome(BuildStatus.FAILED, "raw/tags.csv: it has no header.")
     assert site.titles(190, every=60, check_every=10) == ["Limit passed: a", "Silent: b", "Build failing"]
     assert site.ledger.state.alerts[2].text.startswith("raw/tags.csv: it has no header. The results are stale")
 
 
 def test_after_a_restart_failing_builds_say_that_nothing_is_watched_and_no_check_has_recovered(site):
     passing_a_limit(site)
-    site.checks_fail, site.outcome = True, Outcome(Ending.FAILED, "it failed")
+    site.checks_fail, site.outcome = True, BuildOutcome(BuildStatus.FAILED, "it failed")
     site.watch(90, every=60, check_every=10)
     site.restart()
     assert site.titles(190, every=60, check_every=10) == ["Checks failing", "Build failing"]
@@ -57,7 +57,7 @@ def test_a_build_that_hangs_is_an_alert(site, monkeypatch):
     def hanging():
         site.clock.seconds += 1200
         site.refresher.check()
-        return Outcome(Ending.BUILT)
+        return BuildOutcome(BuildStatus.BUILT)
 
     monkeypatch.setattr(site.refresher, "_build", hanging)
     assert site.titles(15) == ["Build failing", "Recovered, building again"]

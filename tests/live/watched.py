@@ -9,12 +9,12 @@ import polars as pl
 from scripts.formats.files import UTC_TIME
 from scripts.live.alerts.broker import BrokerWatch
 from scripts.live.alerts.destinations import Answer
-from scripts.live.alerts.judge import Built
+from scripts.live.alerts.judge import BuildResults
 from scripts.live.alerts.ledger import Ledger
 from scripts.live.alerts.outbox import Outbox
 from scripts.live.alerts.sensors import Site
 from scripts.live.alerts.tail import Landed
-from scripts.live.builds import Ending, Outcome
+from scripts.live.builds import BuildOutcome, BuildStatus
 from scripts.live.clock import Clock
 from scripts.live.refresh import Refresher
 from scripts.plant.model.contract import Column, Contract, Regime, TableNotes
@@ -71,7 +71,12 @@ class Phone:
 class Watched:
     def __init__(self, *phones):
         self.clock, self.phones, self.tags, self.readings = SetClock(), phones, [], READINGS.to_frame()
-        self.sessions, self.running_when, self.checks_fail, self.outcome = [], None, False, Outcome(Ending.BUILT)
+        self.sessions, self.running_when, self.checks_fail, self.outcome = (
+            [],
+            None,
+            False,
+            BuildOutcome(BuildStatus.BUILT),
+        )
         self.restart()
 
     @property
@@ -154,4 +159,4 @@ class Watched:
             table_notes=TableNotes(unknown_columns=[], unknown_tags=[], relabelled=[]),
         )
         segment = SegmentRow(0, 0, local(us(0), "UTC"), local(us(1), "UTC"), SECOND, 2, 0)
-        return Built(Site(plant, "UTC", self.running_when), self._arrived, self._landed, [], [segment])
+        return BuildResults(Site(plant, "UTC", self.running_when), self._arrived, self._landed, [], [segment])

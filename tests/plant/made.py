@@ -28,6 +28,7 @@ from scripts.plant.steps import (
     grid,
     kinds,
     review,
+    validate,
     windows,
 )
 from scripts.plant.steps import decode as stream
@@ -191,7 +192,7 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
         )
         for each in decoded
     ]
-    inputs |= {name: [getattr(each, name) for each in checked] for name in ("pieces", "sound", "runs", "refused")}
+    inputs |= {name: [getattr(each, name) for each in checked] for name in ("pieces", "valid", "runs", "quarantined")}
     inputs["samples"] = [each.sample for each in checked]
     merged = run(deduplicate, inputs)
     inputs |= {name: getattr(merged, name) for name in ("tidy", "arrivals", "quarantine")}

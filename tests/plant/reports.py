@@ -12,7 +12,7 @@ SECTIONS = [
 ]
 
 
-def sound_report(folder):
+def valid_report(folder):
     """The report's text, once it has its sections, its length and no value that was missing."""
     report = folder.read("REPORT.md")
     assert re.findall("^## (.*)", report, re.MULTILINE) == SECTIONS

@@ -11,7 +11,7 @@ import pytest
 
 from scripts.plant.detect.episodes import EPISODES
 from scripts.plant.model.summaries import Review
-from scripts.plant.report.answers import State, minutes_between_campaigns, sensors_checked, standing
+from scripts.plant.report.answers import PlantState, minutes_between_campaigns, sensors_checked, standing
 from scripts.plant.report.trends import trend
 from tests.plant.exports import read, t, table
 
@@ -26,11 +26,11 @@ REVIEW = Review("UTC", at(0), at(100), False, 100, None, None, 100, 0, None, Fal
 @pytest.mark.parametrize(
     ("end", "ended_by", "scored", "expected"),
     [
-        (99, "end of data", range(100), (State.DISTURBED, at(40), None)),
-        (50, "end of data", range(51), (State.CUT_SHORT, at(40), at(50))),
-        (50, "end of data", [*range(51), *range(60, 100)], (State.CALM, at(50), None)),
-        (50, "recovery", range(80), (State.CALM, at(50), at(79))),
-        (50, "becoming usual", range(100), (State.NOT_BACK, at(40), None)),
+        (99, "end of data", range(100), (PlantState.DISTURBED, at(40), None)),
+        (50, "end of data", range(51), (PlantState.CUT_SHORT, at(40), at(50))),
+        (50, "end of data", [*range(51), *range(60, 100)], (PlantState.CALM, at(50), None)),
+        (50, "recovery", range(80), (PlantState.CALM, at(50), at(79))),
+        (50, "becoming usual", range(100), (PlantState.NOT_BACK, at(40), None)),
     ],
 )
 def test_a_plant_that_trips_and_stays_stopped_is_not_calm(end, ended_by, scored, expected):

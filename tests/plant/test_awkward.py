@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from scripts.plant.model.birth import Birth
-from scripts.simulator.link import Link, stamp, transmit
+from scripts.simulator.link import LossyLink, stamp, transmit
 from scripts.simulator.process import tags
 from tests.plant.made import START, TAGS, at, birth, line, message, metric, sample, steady
-from tests.plant.reports import sound_report
+from tests.plant.reports import valid_report
 
 
 def says(report, *claims):
@@ -40,7 +40,7 @@ def test_damaged_lines_bad_values_and_dead_tags(folder):
     assert (len(grid), grid["flow"].null_count(), grid["absent"].null_count()) == (360, 280, 360)
     assert grid["level_filled"].arg_true().to_list() == [*range(10, 18), 20, 22]
     says(
-        sound_report(folder),
+        valid_report(folder),
         "4 lines could not be read",
         "290 were quarantined",
         "Feed flow and 1 more (longer than max_gap_minutes)",
@@ -49,7 +49,7 @@ def test_damaged_lines_bad_values_and_dead_tags(folder):
 
 
 def test_a_fast_plant_over_a_bad_link_with_a_slow_collector_and_two_restarts(folder):
-    rng, link = np.random.default_rng(0), Link(outage=0.02, outage_samples=(10, 20))
+    rng, link = np.random.default_rng(0), LossyLink(outage=0.02, outage_samples=(10, 20))
 
     def session(rows, start, epoch):
         values = rng.normal(50, 1, (rows, 53))
@@ -77,7 +77,7 @@ def test_a_fast_plant_over_a_bad_link_with_a_slow_collector_and_two_restarts(fol
     assert sorted(starts) == [START, next_day, later]
     assert folder.read("results/disturbances.csv")["start"].to_list() == [at(120 * 3)]
     says(
-        sound_report(folder),
+        valid_report(folder),
         "in 3 segments",
         "at 144 times the collector's",
         "The births declare 2 plant clocks",
@@ -99,7 +99,7 @@ def test_a_quiet_plant_with_ten_second_samples_and_awkward_names(folder):
     assert folder.read("results/counts.json")["tidy"] == 1600
     assert folder.read("processed/grid.parquet")["event_time"].to_list() == [at(row / 6) for row in range(400)]
     assert set(folder.read("results/watermark.csv")["completeness_pct"]) == {100}
-    says(sound_report(folder), "to 2026-03-01 01:06:30", "every 10 s", "**No disturbance found.**", "No range is known")
+    says(valid_report(folder), "to 2026-03-01 01:06:30", "every 10 s", "**No disturbance found.**", "No range is known")
 
 
 def test_a_loggers_export_with_sentinels_and_empty_cells(folder):
@@ -111,4 +111,4 @@ def test_a_loggers_export_with_sentinels_and_empty_cells(folder):
     counts = folder.read("results/counts.json")
     assert (counts["tidy"], counts["duplicates"], counts["export_empty_cells"]) == (57, 0, 1)
     assert counts["quarantined_by_reason"] == {"sentinel": 2}
-    says(sound_report(folder), "30 exported rows carried 59 readings", "1 exported cell was empty")
+    says(valid_report(folder), "30 exported rows carried 59 readings", "1 exported cell was empty")

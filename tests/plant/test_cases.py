@@ -9,7 +9,7 @@ import pytest
 from scripts.formats.files import read_csv
 from scripts.plant.steps import watermark
 from tests.plant.made import process
-from tests.plant.reports import sound_report
+from tests.plant.reports import valid_report
 
 CASES = """bad-values clock-skew day dead-tags jitter late-birth new-epoch other-plant plant-restart resaved torn
 two-sessions wild-timestamps"""
@@ -37,4 +37,4 @@ def test_case(name, reference):
 def test_its_report(name, reference, folder):
     shutil.copytree(reference / "plant/cases" / name / "raw", folder / "raw", dirs_exist_ok=True)
     folder.build("REPORT.md")
-    assert ("**dead**" in sound_report(folder)) == (name == "dead-tags")
+    assert ("**dead**" in valid_report(folder)) == (name == "dead-tags")

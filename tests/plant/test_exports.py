@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from scripts.errors import Refusal
-from scripts.workflow.auto import Suited
+from scripts.workflow.auto import AutoValues
 from tests.plant.made import at, birth, process, sample
 
 WIDE = pl.DataFrame(
@@ -136,13 +136,13 @@ def test_an_export_backfills_a_streams_outage():
     result = exported(rows("time,level", 0, 1, 20, 30, 40), stream)
     assert result.grid.select("level", "level_filled").rows() == [(value, False) for value in (0, 1, 20, 30, 4)]
     assert (result.duplicates, result.quarantine["reason"].to_list()) == (2, ["conflict"])
-    assert result.plant.suited == Suited(30, 240)
+    assert result.plant.suited == AutoValues(30, 240)
 
 
 @pytest.mark.parametrize(("seconds", "count", "window"), [(1, 1200, 0.5), (900, 96, 60), (900, 35_040, 1440)])
 def test_the_default_window_suits_the_record(seconds, count, window):
     table = pl.select(time=at(0) + pl.int_range(count) * timedelta(seconds=seconds), a=1)
-    assert exported(table.write_csv()).plant.suited == Suited(window, 16 * seconds / 60)
+    assert exported(table.write_csv()).plant.suited == AutoValues(window, 16 * seconds / 60)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from scripts.errors import Refusal
-from scripts.plant.tables.sanity_checks import Likeness
+from scripts.plant.tables.sanity_checks import FileLikeness
 from scripts.workflow.settings import load
 from tests.folder import ROOT
 from tests.plant.exports import MINUTES, at, ramp, read, series, settled, t, table
@@ -406,14 +406,14 @@ def test_the_reference_cases(reference, subtests, kind):
 @pytest.mark.parametrize(
     ("names", "likeness"),
     [
-        (("kiln_2025-06-17.csv", "kiln_2025-06-18.csv"), Likeness.BUT_FOR_DATES),
-        (("yard March.csv", "yard April.csv"), Likeness.BUT_FOR_DATES),
-        (("logger1.csv", "logger2.csv"), Likeness.BUT_FOR_NUMBERS),
-        (("freezer.csv", "oven.csv"), Likeness.NONE),
+        (("kiln_2025-06-17.csv", "kiln_2025-06-18.csv"), FileLikeness.BUT_FOR_DATES),
+        (("yard March.csv", "yard April.csv"), FileLikeness.BUT_FOR_DATES),
+        (("logger1.csv", "logger2.csv"), FileLikeness.BUT_FOR_NUMBERS),
+        (("freezer.csv", "oven.csv"), FileLikeness.NONE),
     ],
 )
 def test_how_alike_two_names_are(names, likeness):
-    assert Likeness.of(*names) is likeness
+    assert FileLikeness.of(*names) is likeness
 
 
 def test_a_file_whose_clock_was_never_set_is_refused():

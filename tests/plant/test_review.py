@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 
 from scripts.plant.model.measures import integral_of, unit_in_name
 from scripts.plant.model.timeline import Span
-from scripts.plant.review.calendar_rows import Calendar, Row
+from scripts.plant.review.calendar_rows import Calendar, CalendarPeriod
 from tests.plant.made import birth, message, metric, process, review_of, sample, windows_of
 from tests.plant.site import DAY, MARCH, built, column, export, hours_in_states, noise, on_change, reviewed
 from tests.plant.test_parts import small_parts
@@ -31,7 +31,9 @@ def test_the_time_average_of_opc_ua_part_13(monkeypatch):
     def figures(name, seconds):
         noon = int(datetime(2026, 3, 1, 12, tzinfo=UTC).timestamp())
         spans = [Span((noon + start) * 10**6, (noon + start + seconds) * 10**6) for start in range(0, 100, seconds)]
-        monkeypatch.setattr(Calendar, "rows", lambda *_: [Row("day", None, span.start_us, span) for span in spans])
+        monkeypatch.setattr(
+            Calendar, "rows", lambda *_: [CalendarPeriod("day", None, span.start_us, span) for span in spans]
+        )
         return column(review_of(result), "x", name)
 
     expected = [None, None, *np.arange(12.5, 90, 5).tolist(), 90, 90]

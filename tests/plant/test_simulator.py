@@ -11,7 +11,7 @@ import pytest
 from scripts.errors import Refusal
 from scripts.formats.files import read_csv
 from scripts.plant.model.birth import Birth
-from scripts.simulator.link import Link, deliveries, transmit
+from scripts.simulator.link import LossyLink, deliveries, transmit
 from scripts.simulator.process import FAULTS, schedule, tags
 from scripts.simulator.saving import EPOCH
 from scripts.simulator.steps import simulate
@@ -26,7 +26,7 @@ def test_the_schedule_is_the_stated_one():
 
 
 def test_the_link_loses_repeats_and_replays_at_its_rates():
-    sent, row, replayed = np.array(list(deliveries(100_000, Link(), np.random.default_rng(0)))).T
+    sent, row, replayed = np.array(list(deliveries(100_000, LossyLink(), np.random.default_rng(0)))).T
     copies = np.bincount(row)
     assert (copies == 0).mean() == pytest.approx(0.004, abs=0.001)
     assert (copies == 2).mean() == pytest.approx(0.008, abs=0.001)
@@ -37,7 +37,7 @@ def test_the_link_loses_repeats_and_replays_at_its_rates():
 def test_the_pipeline_recovers_what_the_link_carried():
     start, values = datetime(2026, 1, 1, tzinfo=UTC), np.random.default_rng(0).uniform(0, 90, (200, 53)).round(3)
     birth = Birth(sample_interval_seconds=180, acceleration_factor=144, plant_epoch=start, tags=tags())
-    link = Link(outage=0.02, outage_samples=(3, 5))
+    link = LossyLink(outage=0.02, outage_samples=(3, 5))
     lines = list(transmit(values, birth, "p", start, link, np.random.default_rng(1)))
     assert lines == list(transmit(values, birth, "p", start, link, np.random.default_rng(1)))
     # What the capture itself says arrived Good, whatever the pipeline makes of it.

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from scripts.errors import Refusal
-from scripts.formats.captures import Kind
-from scripts.workflow.inventory import Inventory, RawFile, Role, role_of
-from scripts.workflow.ledger import Ledger
+from scripts.formats.captures import LineKind
+from scripts.workflow.inventory import FileRole, Inventory, RawFile, role_of
+from scripts.workflow.ledger import InputLedger
 from scripts.workflow.leftovers import Products, outlived, sources
 from scripts.workflow.pipelines import Pipeline
 from scripts.workflow.plan import Plan
@@ -26,7 +26,7 @@ def plan(*files, example=False, compared=(), missing=(), **settings):
 
 def after(before, now):
     """The plan `now`, in a folder that was last built by the plan `before`."""
-    return Plan(replace(now.inventory, ledger=Ledger(sources(before))), now.settings)
+    return Plan(replace(now.inventory, ledger=InputLedger(sources(before))), now.settings)
 
 
 def jobs(made):
@@ -36,14 +36,14 @@ def jobs(made):
 @pytest.mark.parametrize(
     ("name", "role"),
     [
-        ("stream-a.ndjson", Role.CAPTURE),
-        ("Stream-A.NDJSON.gz", Role.CAPTURE),
-        ("capture.jsonl", Role.LOOKALIKE),
-        ("a.csv", Role.STRAY),
-        ("Historian/2026/march.csv", Role.EXPORT),
-        ("historian/Tags.xlsx", Role.TAG_TABLE),
-        ("battery/stream-a.ndjson", Role.BATTERY),
-        ("conditions/runs.parquet", Role.CONDITIONS),
+        ("stream-a.ndjson", FileRole.CAPTURE),
+        ("Stream-A.NDJSON.gz", FileRole.CAPTURE),
+        ("capture.jsonl", FileRole.LOOKALIKE),
+        ("a.csv", FileRole.STRAY),
+        ("Historian/2026/march.csv", FileRole.EXPORT),
+        ("historian/Tags.xlsx", FileRole.TAG_TABLE),
+        ("battery/stream-a.ndjson", FileRole.BATTERY),
+        ("conditions/runs.parquet", FileRole.CONDITIONS),
         *[
             (name, None)
             for name in ("historian/~$a.xlsx", "battery/README.md", "battery/.git/a", "old/a.json", "old/a.csv")
@@ -59,9 +59,9 @@ def test_each_file_goes_to_the_pipelines_whose_lines_it_holds():
         file("battery/cell.csv"),
         file("historian/a.csv"),
         file("historian/tags.csv"),
-        file("stream-all.ndjson", Kind.PLANT, Kind.SPARKPLUG, Kind.BATTERY),
-        file("stream-cells.ndjson", Kind.BATTERY),
-        file("stream-nodes.ndjson", Kind.SPARKPLUG),
+        file("stream-all.ndjson", LineKind.PLANT, LineKind.SPARKPLUG, LineKind.BATTERY),
+        file("stream-cells.ndjson", LineKind.BATTERY),
+        file("stream-nodes.ndjson", LineKind.SPARKPLUG),
         file("stream-unknown.ndjson"),
     )
     assert list(jobs(made).items()) == [
@@ -85,7 +85,7 @@ def test_a_year_of_daily_exports_takes_a_few_dozen_jobs_and_one_more_day_adds_on
 
 
 def test_with_no_input_all_builds_only_the_plants_example():
-    made = plan(file("battery/a.csv"), file("stream-a.ndjson", Kind.PLANT), example=True)
+    made = plan(file("battery/a.csv"), file("stream-a.ndjson", LineKind.PLANT), example=True)
     assert made.pipelines == [PLANT]
     assert made.notes == ["raw/ holds no input, so this build uses the simulated example."]
 
@@ -129,7 +129,7 @@ def test_a_battery_file_that_comes_or_goes_anywhere_leaves_most_jobs_as_they_wer
 
 
 def test_auto_is_spelt_out_only_for_a_json_stream():
-    assert plan(file("stream-a.ndjson", Kind.PLANT)).settings.window_minutes == 30
+    assert plan(file("stream-a.ndjson", LineKind.PLANT)).settings.window_minutes == 30
     assert plan(file("stream-a.ndjson"), max_gap_minutes=None).settings.max_gap_minutes is None
     assert plan(file("historian/a.csv")).settings.window_minutes == "auto"
 
@@ -185,14 +185,14 @@ def test_what_goes_when_input_does(before, now, removed):
 
 
 def test_without_a_ledger_only_a_pipeline_that_was_built_here_loses_its_results():
-    inventory = Inventory((file("battery/a.csv"),), ledger=Ledger(unrecorded=frozenset([BATTERY, CONDITIONS])))
+    inventory = Inventory((file("battery/a.csv"),), ledger=InputLedger(unrecorded=frozenset([BATTERY, CONDITIONS])))
     assert Plan(inventory, load({})).vanished == ["raw/conditions"]
     confirmed = Plan(inventory, load({"input_gone": "raw/conditions"}))
     assert [each.pipeline for each in outlived(confirmed, PRODUCTS)] == [CONDITIONS]
 
 
 def test_a_table_in_no_pipelines_folder_is_named_and_keeps_the_example_from_standing_in():
-    files = file("export.CSV"), file("stream-a.episodes.csv"), file("stream-a.ndjson", Kind.PLANT)
+    files = file("export.CSV"), file("stream-a.episodes.csv"), file("stream-a.ndjson", LineKind.PLANT)
     [note] = plan(*files).notes
     assert note.startswith("raw/export.CSV is not read: a table belongs under raw/historian/")
     with pytest.raises(Refusal, match="a table belongs under"):

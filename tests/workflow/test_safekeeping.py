@@ -9,7 +9,7 @@ import pytest
 
 from scripts.errors import Refusal
 from scripts.workflow.manifest import COMMITTED_REPORT, MANIFEST
-from scripts.workflow.safekeeping import Safekeeper
+from scripts.workflow.safekeeping import FileKeeper
 from tests.folder import ROOT
 from tests.workflow.earlier import record_job
 
@@ -26,7 +26,7 @@ def write(name, text):
 
 
 def run_job(output, files, keeper=None):
-    keeper = keeper or Safekeeper()
+    keeper = keeper or FileKeeper()
     keeper.manifest.compact()
     keeper.before_job([output])
     for name, text in files.items():
@@ -57,7 +57,7 @@ def test_in_a_folder_that_goes_whole_only_the_users_files_are_kept(here):
     write("results/bdf/notes/c.txt", "mine")
     write(f"processed/models/{'0' * 32}.npz", "ours")
     write("processed/models/my.npz", "mine")
-    Safekeeper().keep(["results/bdf", "processed/models"])
+    FileKeeper().keep(["results/bdf", "processed/models"])
     assert set(kept()) == {"results/bdf/b.csv", "results/bdf/notes/c.txt", "processed/models/my.npz"}
 
 
@@ -69,12 +69,12 @@ def test_a_file_that_is_made_again_as_it_was_leaves_no_copy(here):
 
 def test_after_a_kill_only_a_working_file_is_taken_for_ours(here):
     outputs = ["processed/tidy.parquet", "REPORT.md"]
-    Safekeeper().before_job(outputs)
+    FileKeeper().before_job(outputs)
     for name in outputs:
         write(name, "half")
     with MANIFEST.open("a") as manifest:
         manifest.write('{"path": "torn')
-    Safekeeper().keep(outputs)
+    FileKeeper().keep(outputs)
     assert set(kept()) == {"REPORT.md"}
 
 
@@ -82,7 +82,7 @@ def test_an_earlier_releases_files_are_told_from_edited_ones(here):
     record_job("REPORT.md")
     record_job("results/gate.csv")
     os.utime("REPORT.md", (0, Path("REPORT.md").stat().st_mtime + 1))
-    Safekeeper().keep(["REPORT.md", "results/gate.csv"])
+    FileKeeper().keep(["REPORT.md", "results/gate.csv"])
     assert set(kept()) == {"REPORT.md"}
 
 
@@ -96,7 +96,7 @@ def test_a_file_that_cannot_be_kept_stops_the_build(here):
     write("REPORT.md", "mine")
     write("kept", "in the way")
     with pytest.raises(Refusal, match=r"REPORT\.md .* move it yourself"):
-        Safekeeper().keep(["REPORT.md"])
+        FileKeeper().keep(["REPORT.md"])
     assert Path("REPORT.md").read_text() == "mine"
 
 

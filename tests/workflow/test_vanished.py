@@ -9,10 +9,10 @@ from threading import Event
 import pytest
 
 from scripts.errors import Refusal
-from scripts.formats.captures import Kind
-from scripts.live.builds import Builds, Ending
+from scripts.formats.captures import LineKind
+from scripts.live.builds import Builds, BuildStatus
 from scripts.workflow.inventory import survey
-from scripts.workflow.ledger import COPIES, Ledger, read_ledger, write_ledger
+from scripts.workflow.ledger import COPIES, InputLedger, read_ledger, write_ledger
 from scripts.workflow.leftovers import outlived, sources
 from scripts.workflow.pipelines import Pipeline
 from scripts.workflow.plan import Plan
@@ -70,7 +70,9 @@ def test_nothing_goes_until_the_user_confirms():
 def test_the_capture_that_a_collector_begins_in_an_empty_mount_point_does_not_hide_it():
     def capture(day, opening):
         noon_ns = int(datetime(2026, 3, day, 12, tzinfo=UTC).timestamp()) * 10**9
-        return replace(file(f"stream-2026-03-0{day}.ndjson", Kind.MQTT), modified_ns=noon_ns, opening_checksum=opening)
+        return replace(
+            file(f"stream-2026-03-0{day}.ndjson", LineKind.MQTT), modified_ns=noon_ns, opening_checksum=opening
+        )
 
     before = plan(capture(1, "a"), capture(2, "b"))
     assert after(before, plan(capture(2, "b"), capture(3, "c"))).vanished == []
@@ -88,7 +90,7 @@ def test_a_tag_table_that_is_a_link_to_nowhere_is_refused(here):
 def test_the_ledger_outlives_the_deletion_of_either_folder(here, deleted):
     write_ledger(written := sources(plan(*map(file, SITE))))
     shutil.rmtree(deleted.parent)
-    assert read_ledger() == Ledger(written)
+    assert read_ledger() == InputLedger(written)
 
 
 def test_what_earlier_releases_built_from_is_known(here):
@@ -98,17 +100,17 @@ def test_what_earlier_releases_built_from_is_known(here):
     record_job("processed/battery/files/a/records.parquet", "/tagmill/examples/battery/a.csv")
     record_job("processed/captures/a/header.json", "raw/historian/a.csv", ".snakemake/provenance")
     known = {Pipeline.PLANT: {"raw/historian/a.csv": ""}, Pipeline.BATTERY: {"example/battery/a.csv": ""}}
-    assert read_ledger() == Ledger(known, unrecorded=frozenset([Pipeline.CONDITIONS]))
+    assert read_ledger() == InputLedger(known, unrecorded=frozenset([Pipeline.CONDITIONS]))
     Path(".snakemake/built-from.json").write_text('{"conditions": ["raw/conditions/a.csv"]}')
-    assert read_ledger() == Ledger(known | {Pipeline.CONDITIONS: {"raw/conditions/a.csv": ""}})
+    assert read_ledger() == InputLedger(known | {Pipeline.CONDITIONS: {"raw/conditions/a.csv": ""}})
 
 
 def test_watch_waits_for_its_first_input_but_reports_input_that_has_vanished(here):
     builds = Builds({}, 1, Event())
-    assert builds.run().ending is Ending.NOT_NOW
+    assert builds.run().ending is BuildStatus.NOT_NOW
     write_ledger(sources(plan(file("stream-a.ndjson"))))
     ending, cause = builds.run()
-    assert ending is Ending.FAILED and cause.endswith("input_gone=raw")
+    assert ending is BuildStatus.FAILED and cause.endswith("input_gone=raw")
 
 
 def test_the_example_replaces_real_results_only_once_that_is_confirmed(built):

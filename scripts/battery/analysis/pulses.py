@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from scripts.battery.analysis.gauge import Gauge
+from scripts.battery.analysis.state_of_charge import Gauge
 from scripts.battery.analysis.trace import Floats, Trace
 from scripts.battery.repair.halves import AT_LIMIT, PULSE_SECONDS
 
@@ -50,12 +50,12 @@ def _levels(trace: Trace) -> list[int]:
 
 
 def _edge_time(trace: Trace, rows: slice) -> float:
-    """By the step time. Without one, at the record before, but no earlier than the pulse's own pace allows."""
+    """By the step time. Without one, at the record before, but no earlier than the pulse's own interval allows."""
     first, before = trace.time[rows.start], trace.time[rows.start - 1]
     if not np.isnan(trace.lead_in[rows.start]):
         return float(first - trace.lead_in[rows.start])
-    pace = trace.time[rows.start + 1] - first if rows.stop - rows.start > 1 else np.inf
-    return float(before if first - before <= 2 * pace else first - pace)
+    interval = trace.time[rows.start + 1] - first if rows.stop - rows.start > 1 else np.inf
+    return float(before if first - before <= 2 * interval else first - interval)
 
 
 def _edges(trace: Trace, idle: float) -> Iterator[Pulse]:

@@ -76,9 +76,9 @@ class Trace:
 
     def _before_first_record(self, passed: dict[int, Floats]) -> float:
         """The tables count from the first record. A step that began one interval before it is whole all the same."""
-        seconds, pace = self.steps["lead_in__s"][0] or 0, np.diff(self.time[:2]).sum()
+        seconds, interval = self.steps["lead_in__s"][0] or 0, np.diff(self.time[:2]).sum()
         rate = abs(self.current[0]) * (abs(self.voltage[0]) if passed is self.energy else 1)
-        return float(rate * seconds / SECONDS_PER_HOUR) if 0 < seconds <= 1.5 * pace else 0
+        return float(rate * seconds / SECONDS_PER_HOUR) if 0 < seconds <= 1.5 * interval else 0
 
     def gains(self, half: Half, passed: dict[int, Floats]) -> Floats:
         """What each of its records added to a half, net. A step's last moments are booked in the next one's first."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import polars as pl
 
-from scripts.battery.accounts import Cell
+from scripts.battery.accounts import CellSizes
 from scripts.battery.fields import slices
 from scripts.battery.read.mpr import read_mpr
 from scripts.errors import Refusal, lack_of_room
@@ -28,7 +28,7 @@ NDA_VERSION, NDC_VERSION = 14, 2  # the byte that gives it
 class Binary:
     opening: Sheet  # the header and the first rows
     rest: pl.DataFrame  # not yet as text
-    cell: Cell = field(default_factory=Cell)
+    cell: CellSizes = field(default_factory=CellSizes)
     doubts: list[str] = field(default_factory=list)
 
     def later_sheets(self) -> Iterator[Sheet]:
@@ -78,7 +78,7 @@ def _neware(data: bytes, suffix: str, version: int) -> Binary:
     if version in LOCAL_TIME[suffix] and "unix_time_s" in table.columns:
         table = table.with_columns((pl.col("unix_time_s") * SECOND).round().cast(pl.Int64).cast(pl.Datetime("us")))
     doubt = f"fastnda has not been tried on real files of version {version}. Compare one with Neware's own export."
-    return replace(_binary(table), cell=Cell(mass_mg=mass), doubts=[doubt] if is_unverified else [])
+    return replace(_binary(table), cell=CellSizes(mass_mg=mass), doubts=[doubt] if is_unverified else [])
 
 
 def _ndax(data: bytes) -> Binary | None:

@@ -2,7 +2,7 @@
 
 import re
 
-from scripts.battery.accounts import Cell
+from scripts.battery.accounts import CellSizes
 from scripts.battery.fields import UNITS
 from scripts.battery.read.recognise import Dialect
 
@@ -21,5 +21,5 @@ def _size(name: str, pattern: str, above: str) -> float | None:
     return float(found["value"].replace(",", ".")) * worth or None
 
 
-def stated_cell(above: str, dialect: Dialect) -> Cell:
-    return Cell(**{name: _size(name, pattern, above) for name, pattern in dialect.cell.items()})
+def stated_cell(above: str, dialect: Dialect) -> CellSizes:
+    return CellSizes(**{name: _size(name, pattern, above) for name, pattern in dialect.cell.items()})

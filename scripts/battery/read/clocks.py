@@ -7,12 +7,12 @@ import polars as pl
 
 from scripts.battery.accounts import Clock
 from scripts.battery.fields import Repairs
-from scripts.battery.read.options import Options
+from scripts.battery.read.options import CyclerFileOptions
 from scripts.battery.read.recognise import Match
 from scripts.errors import Refusal
 from scripts.formats import dates
 from scripts.formats.date_fields import Order
-from scripts.formats.date_order import Candidates, candidates
+from scripts.formats.date_order import PossibleOrders, candidates
 from scripts.units import SECOND, SECONDS_PER_DAY
 
 # Read the wrong way round, a day is a month. So a wall clock this near the test time is read rightly, pauses and all.
@@ -21,7 +21,7 @@ FIRST_YEAR = 1980  # an earlier date is that of a clock that was never set
 GIVE_START = "Give the file a `start` in `battery_files`."
 
 
-def _in_step_with_test_time(cells: pl.Series, open_ones: Candidates, time: pl.Series | None) -> Candidates:
+def _in_step_with_test_time(cells: pl.Series, open_ones: PossibleOrders, time: pl.Series | None) -> PossibleOrders:
     """The orders in which the date keeps best step with the test time."""
 
     def misses(order: Order) -> int:
@@ -40,7 +40,7 @@ def _order(cells: pl.Series, time: pl.Series | None, above: str) -> Order:
 
 
 def wall_clock(
-    cells: pl.Series, time: pl.Series | None, above: str, match: Match, options: Options
+    cells: pl.Series, time: pl.Series | None, above: str, match: Match, options: CyclerFileOptions
 ) -> tuple[pl.Series, Clock]:
     """In UTC. Dates without a time of day stay as they are written, since no zone can move them."""
     stamps = dates.parse(cells, options.date_order or match.dialect.dates or _order(cells, time, above))
@@ -54,7 +54,7 @@ def wall_clock(
     return stamps.utc(options.timezone).set((stamps.clock.dt.year() < FIRST_YEAR).fill_null(False), None), "dated"
 
 
-def _stated_start(match: Match, options: Options) -> tuple[pl.Series, Clock]:
+def _stated_start(match: Match, options: CyclerFileOptions) -> tuple[pl.Series, Clock]:
     start, clock = wall_clock(pl.Series([options.start]), None, "", match, options)
     if clock == "undated":
         raise Refusal(
@@ -64,7 +64,7 @@ def _stated_start(match: Match, options: Options) -> tuple[pl.Series, Clock]:
 
 
 def with_start(
-    records: pl.DataFrame, of_column: Clock, above: str, match: Match, options: Options, repairs: Repairs
+    records: pl.DataFrame, of_column: Clock, above: str, match: Match, options: CyclerFileOptions, repairs: Repairs
 ) -> tuple[pl.DataFrame, Clock]:
     """A file without a column of dates and times is dated by when its test time was zero."""
     if of_column == "dated":

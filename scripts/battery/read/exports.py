@@ -10,7 +10,7 @@ from scripts.battery.accounts import Clock
 from scripts.battery.fields import AUXILIARY, COUNTERS, INDICES, UNITS, Repairs, conform, slices
 from scripts.battery.read.body import Body
 from scripts.battery.read.clocks import wall_clock
-from scripts.battery.read.options import Options
+from scripts.battery.read.options import CyclerFileOptions
 from scripts.battery.read.recognise import Match
 from scripts.errors import Refusal
 from scripts.formats.files import SET_ASIDE
@@ -70,7 +70,7 @@ def places(body: Body, match: Match) -> dict[str, int]:
     return dict(sorted(found.items(), key=lambda item: item[0] == "wall"))  # the test time helps to read the dates
 
 
-def numerals_of(body: Body, columns: list[int], options: Options) -> Numerals:
+def numerals_of(body: Body, columns: list[int], options: CyclerFileOptions) -> Numerals:
     """Judged by the cells that it would sample from the whole columns, which are never held together."""
     samples = []
     for index in columns:
@@ -125,7 +125,7 @@ def implied_mass(body: Body, records: pl.DataFrame, match: Match, numerals: Nume
     return float(f"{1e6 * abs(amp_hours) / specific[row]:.4g}") if amp_hours else None
 
 
-def parse(body: Body, match: Match, above: str, file: str, options: Options, repairs: Repairs) -> Parsed:
+def parse(body: Body, match: Match, above: str, file: str, options: CyclerFileOptions, repairs: Repairs) -> Parsed:
     """`above` is the text above the header."""
     records, units = body.cells.select("line").collect().with_columns(file=pl.lit(file)), dict[str, str]()
     if records.is_empty():
@@ -155,18 +155,17 @@ def parse(body: Body, match: Match, above: str, file: str, options: Options, rep
     needed = [field for field in (clock, "voltage", "current") if field in cells]
     lacks = (pl.when(pl.col(field).is_null()).then(pl.lit(f"no usable {field.replace('_', ' ')}")) for field in needed)
     fault = body.cells.select(pl.col("fault").cast(pl.Categorical)).collect().to_series()
-    is_sound = fault.is_null() & records.select(pl.all_horizontal(pl.col(needed).is_not_null())).to_series()
-    refused = records.filter(~is_sound).select(
-        "file", "line", reason=pl.coalesce(fault.filter(~is_sound).cast(pl.String), *lacks)
+    is_valid = fault.is_null() & records.select(pl.all_horizontal(pl.col(needed).is_not_null())).to_series()
+    quarantined = records.filter(~is_valid).select(
+        "file", "line", reason=pl.coalesce(fault.filter(~is_valid).cast(pl.String), *lacks)
     )
-    quarantine = refused.with_columns(text=body.text(refused["line"])).select(SET_ASIDE.names())
-    if len(refused) == len(records):
-        raise Refusal(
-            f"none of its rows is a record (line {refused['line'][0]}: {refused['reason'][0]}). Export it again."
-        )
-    if len(refused):
+    quarantine = quarantined.with_columns(text=body.text(quarantined["line"])).select(SET_ASIDE.names())
+    if len(quarantined) == len(records):
+        line, reason = quarantined.select("line", "reason").row(0)
+        raise Refusal(f"none of its rows is a record (line {line}: {reason}). Export it again.")
+    if len(quarantined):
         # A column at a time, so that the records are never held twice.
-        records = pl.DataFrame([records.drop_in_place(name).filter(is_sound) for name in records.columns])
-        channels = {name: channels.pop(name).filter(is_sound) for name in list(channels)}
+        records = pl.DataFrame([records.drop_in_place(name).filter(is_valid) for name in records.columns])
+        channels = {name: channels.pop(name).filter(is_valid) for name in list(channels)}
     about = json.dumps({"vendor": match.vendor})
     return Parsed(conform(records.with_columns(metadata=pl.lit(about))), channels, quarantine, units, dated, mass)

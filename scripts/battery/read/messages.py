@@ -8,7 +8,7 @@ import polars as pl
 
 from scripts.battery.fields import AUXILIARY, conform
 from scripts.formats import dates
-from scripts.formats.captures import Kind, kind_of
+from scripts.formats.captures import LineKind, kind_of
 from scripts.formats.files import SET_ASIDE
 from scripts.units import SECOND
 
@@ -31,7 +31,7 @@ FIELDS = {
 }
 
 
-class Record(msgspec.Struct, rename={short: long for long, short in FIELDS.items()}):
+class JsonRecord(msgspec.Struct, rename={short: long for long, short in FIELDS.items()}):
     """The changes since the previous record are not read: a late record would leave them wrong."""
 
     device_id: Name | int
@@ -55,11 +55,11 @@ class Record(msgspec.Struct, rename={short: long for long, short in FIELDS.items
     update_ts: str | float | None = None
 
 
-class Envelope(msgspec.Struct):
-    payload: Record
+class RecordEnvelope(msgspec.Struct):
+    payload: JsonRecord
 
 
-ENVELOPE, BARE = msgspec.json.Decoder(Envelope, strict=False), msgspec.json.Decoder(Record, strict=False)
+ENVELOPE, BARE = msgspec.json.Decoder(RecordEnvelope, strict=False), msgspec.json.Decoder(JsonRecord, strict=False)
 TYPES: dict[str, pl.DataType] = dict.fromkeys(["cycle", "step_count", "record", "step_id"], pl.Int64())
 TYPES |= dict.fromkeys(["device_id", "test_id", "timestamp", "update_ts", "state", "metadata"], pl.String())
 TYPES["auxiliary"] = AUXILIARY
@@ -67,15 +67,15 @@ TYPES["auxiliary"] = AUXILIARY
 
 def decode(lines: list[str], first_line: int, file: str, zone: str, shared: bool) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The records in these lines, and the lines quarantined. In a `shared` capture, the plant accounts for its own."""
-    found, numbers, refused = [], [], []
+    found, numbers, quarantined = [], [], []
     for number, line in enumerate(lines, first_line):
         text = line.lstrip("\ufeff").strip()
-        if not text or (shared and kind_of(text) not in (Kind.BATTERY, Kind.UNKNOWN)):
+        if not text or (shared and kind_of(text) not in (LineKind.BATTERY, LineKind.UNKNOWN)):
             continue
         try:
             record = ENVELOPE.decode(text).payload if '"payload"' in text else BARE.decode(text)
         except (ValueError, RecursionError) as error:
-            refused.append((file, number, f"not a record: {error}", line))
+            quarantined.append((file, number, f"not a record: {error}", line))
             continue
         if not isinstance(record.metadata, str | None):
             record.metadata = json.dumps(record.metadata)
@@ -83,16 +83,16 @@ def decode(lines: list[str], first_line: int, file: str, zone: str, shared: bool
         numbers.append(number)
     columns = {
         name: pl.Series([getattr(record, name) for record in found], dtype=TYPES.get(name, pl.Float64), strict=False)
-        for name in Record.__struct_fields__
+        for name in JsonRecord.__struct_fields__
     }
     wall, updated = (dates.parse(columns[name], "YMD").utc(zone) for name in ("timestamp", "update_ts"))
     table = pl.DataFrame(columns).with_columns(
         line=pl.Series(numbers, dtype=pl.Int64), file=pl.lit(file), wall=wall, update_ts=updated
     )
-    sound = pl.col("wall").is_not_null() & pl.col("voltage").is_finite() & pl.col("current").is_finite()
-    refused += [
+    valid = pl.col("wall").is_not_null() & pl.col("voltage").is_finite() & pl.col("current").is_finite()
+    quarantined += [
         (file, number, "no usable timestamp, voltage or current", lines[number - first_line])
-        for number in table.filter(~sound)["line"]
+        for number in table.filter(~valid)["line"]
     ]
-    records = table.filter(sound).with_columns(numbered=True, time=pl.col("wall").dt.epoch("us") / SECOND)
-    return conform(records), pl.DataFrame(refused, SET_ASIDE, orient="row").sort("line")
+    records = table.filter(valid).with_columns(numbered=True, time=pl.col("wall").dt.epoch("us") / SECOND)
+    return conform(records), pl.DataFrame(quarantined, SET_ASIDE, orient="row").sort("line")

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from scripts.battery.accounts import Cell
+from scripts.battery.accounts import CellSizes
 from scripts.errors import Refusal
 
 # Those that galvani 0.5 lacks and yadg 7 has.
@@ -43,12 +43,12 @@ Module = Mapping[str, Any]
 class Mpr:
     table: pl.DataFrame
     started: str  # a date, with its time if the file has a log
-    cell: Cell
+    cell: CellSizes
     passed_over: list[int]  # the numbers of the columns that were not read
 
 
 @dataclass(frozen=True)
-class Column:
+class MprColumn:
     number: int
     name: str | None = None  # None where it is unknown
     kind: str = "V0"
@@ -68,23 +68,23 @@ def _layout(module: Module) -> tuple[list[int], int, bool]:
     return (list(data[5 : 5 + count]), 100, False) if data[5] else (list(data[6 : 6 + 2 * count : 2]), 1007, True)
 
 
-def _columns(numbers: Sequence[int], low_bytes: bool) -> list[Column]:
+def _columns(numbers: Sequence[int], low_bytes: bool) -> list[MprColumn]:
     """All the flags share one byte, which stands where the first of them does."""
     from galvani.BioLogic import VMPdata_colID_dtype_map, VMPdata_colID_flag_map
 
-    known, columns = VMPdata_colID_dtype_map | NEWER_COLUMNS, list[Column]()
+    known, columns = VMPdata_colID_dtype_map | NEWER_COLUMNS, list[MprColumn]()
     for number in numbers:
         if number in VMPdata_colID_flag_map:
             if not any(column.name == "flags" for column in columns):
-                columns.append(Column(number, "flags", "u1"))
+                columns.append(MprColumn(number, "flags", "u1"))
         elif low_bytes and number in SHARED_LOW_BYTES:
-            columns.append(Column(number))
+            columns.append(MprColumn(number))
         else:
-            columns.append(Column(number, *(known.get(number) or (low_bytes and known.get(number + 256)) or ())))
+            columns.append(MprColumn(number, *(known.get(number) or (low_bytes and known.get(number + 256)) or ())))
     return columns
 
 
-def _offsets(columns: Sequence[Column], record_width: int) -> list[int | None]:
+def _offsets(columns: Sequence[MprColumn], record_width: int) -> list[int | None]:
     """Where each column starts in a record. None for an unknown one, or one between unknown ones of unsure widths."""
     unknown = [column.name is None for column in columns]
     spare = record_width - sum(column.width for column in columns)
@@ -139,12 +139,12 @@ def _started(settings: Module, log: Module | None) -> str:
     return str(parse_BioLogic_date(settings["date"]))
 
 
-def _cell(settings: bytes) -> Cell:
+def _cell(settings: bytes) -> CellSizes:
     def size(place: int) -> float | None:
         value = float(f"{struct.unpack_from('<f', settings, place)[0]:.6g}") if place + 4 <= len(settings) else 0
         return value if 1e-4 < value < 1e7 and value not in UNSET_SIZES else None
 
-    return Cell(mass_mg=size(MASS_PLACE), area_cm2=size(AREA_PLACE))
+    return CellSizes(mass_mg=size(MASS_PLACE), area_cm2=size(AREA_PLACE))
 
 
 def read_mpr(data: bytes) -> Mpr:

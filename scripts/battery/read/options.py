@@ -6,7 +6,7 @@ from scripts.formats.date_fields import Order
 
 
 @dataclass(frozen=True)
-class Options:
+class CyclerFileOptions:
     timezone: str = "UTC"
     date_order: Order | None = None
     decimal_mark: str | None = None

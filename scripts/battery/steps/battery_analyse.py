@@ -7,7 +7,7 @@ import polars as pl
 
 from scripts.battery.accounts import TestSummary
 from scripts.battery.analysis import conditions, differential, pairs, pulses
-from scripts.battery.analysis.drawn import curves
+from scripts.battery.analysis.page_curves import curves
 from scripts.battery.analysis.profile import profile
 from scripts.battery.analysis.trace import Trace
 from scripts.battery.tables.export import file_of_test, partition_folder
@@ -18,12 +18,12 @@ from scripts.workflow.job import Job, run, typed
 
 
 @dataclass(frozen=True)
-class Settings:
+class AnalysisSettings:
     battery_pulse_seconds: list[float]
     battery_smoothing_mV: float | None
 
 
-def analyse(summary: TestSummary, trace: Trace, settings: Settings, folder: Path) -> dict[str, pl.DataFrame]:
+def analyse(summary: TestSummary, trace: Trace, settings: AnalysisSettings, folder: Path) -> dict[str, pl.DataFrame]:
     """Write the test's own files under `folder`, and give its rows of the tables that all tests share."""
     test, cycles = summary.test, pairs.cycles(trace, summary.cycling)
     slopes = differential.table(trace, cycles, settings.battery_smoothing_mV)
@@ -39,7 +39,10 @@ def analyse(summary: TestSummary, trace: Trace, settings: Settings, folder: Path
 
 
 def main(job: Job) -> None:
-    summaries, settings = read_json(job.input.summaries, list[TestSummary]), typed(Settings, job.params.settings)
+    summaries, settings = (
+        read_json(job.input.summaries, list[TestSummary]),
+        typed(AnalysisSettings, job.params.settings),
+    )
     steps, analysed = pl.read_parquet(job.input.steps), []
     for summary in journal.tracked(summaries, len(summaries)):
         test = summary.test

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 import polars as pl
 
-from scripts.battery.accounts import Batch, FileHeader, Part, Test
+from scripts.battery.accounts import Batch, FileHeader, Test, TestPart
 from scripts.battery.fields import scan_records
 from scripts.errors import Refusal
 from scripts.formats.records import read_json, write_json
@@ -23,7 +23,7 @@ BATCH_TESTS, BATCH_RECORDS = 64, 2_000_000
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    part: Part
+    part: TestPart
     named: bool
     records_file: str
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import polars as pl
 
-from scripts.battery.accounts import Cell, TestSummary
-from scripts.battery.analysis.gauge import with_state_of_charge
+from scripts.battery.accounts import CellSizes, TestSummary
 from scripts.battery.analysis.life import life, with_retention
 from scripts.battery.analysis.results import IDS
+from scripts.battery.analysis.state_of_charge import with_state_of_charge
 from scripts.battery.repair.halves import WAYS
 from scripts.battery.tables.export import link_into
 from scripts.errors import Refusal
@@ -40,7 +40,7 @@ CELLS = pl.Schema(
 
 
 @dataclass(frozen=True)
-class Stated:
+class StatedCell:
     """What `battery_files` says of a cell."""
 
     group: str | None = None
@@ -58,9 +58,9 @@ class Performance:
     pulses: pl.DataFrame
 
 
-def sizes(summary: TestSummary, stated: Stated, largest: float) -> tuple[Cell, list[str]]:
+def sizes(summary: TestSummary, stated: StatedCell, largest: float) -> tuple[CellSizes, list[str]]:
     """The cell's, and which of them come from its files. `largest` is the most Ah that it was seen to hold."""
-    cell, from_file = Cell(stated.mass_mg, stated.area_cm2, stated.nominal_Ah), []
+    cell, from_file = CellSizes(stated.mass_mg, stated.area_cm2, stated.nominal_Ah), []
     for name, most in PLAUSIBLE.items():
         value = next(filter(None, (getattr(part.source.cell, name) for part in summary.test.parts)), None)
         if getattr(cell, name) is None and value and largest <= most * value:
@@ -83,7 +83,7 @@ def ratio(top: pl.Expr, bottom: pl.Expr | float | None, factor: float = 1) -> pl
     return pl.when(bottom > 0).then(factor * top / bottom)
 
 
-def specific(cell: Cell) -> dict[str, pl.Expr]:
+def specific(cell: CellSizes) -> dict[str, pl.Expr]:
     capacity, energy = (
         {way: pl.col(f"{way}_{name}") for way in WAYS.values()} for name in ("capacity__Ah", "energy__Wh")
     )
@@ -96,7 +96,7 @@ def specific(cell: Cell) -> dict[str, pl.Expr]:
 
 
 def by_cycle(
-    pairs: pl.DataFrame, summary: TestSummary, stated: Stated, cell: Cell, one_c: float | None
+    pairs: pl.DataFrame, summary: TestSummary, stated: StatedCell, cell: CellSizes, one_c: float | None
 ) -> pl.DataFrame:
     """`pairs` has each cycle's `returned` capacity, and its retention."""
     complete, is_half_cell = pl.col("partial").is_null(), summary.cycling.charge_returns
@@ -135,7 +135,7 @@ def by_cycle(
     )
 
 
-def performance(summary: TestSummary, stated: Stated, pairs: pl.DataFrame, pulses: pl.DataFrame) -> Performance:
+def performance(summary: TestSummary, stated: StatedCell, pairs: pl.DataFrame, pulses: pl.DataFrame) -> Performance:
     test, cycling = summary.test, summary.cycling
     returning, storing = ("charge", "discharge") if cycling.charge_returns else ("discharge", "charge")
     largest = pairs.select(pl.max_horizontal(f"{way}_capacity__Ah" for way in WAYS.values()).median()).item()
@@ -189,7 +189,7 @@ def main(job: Job) -> None:
         pairs, pulses = map(pl.read_parquet, paths)
         for summary in read_json(summaries, list[TestSummary]):
             ids = {"device_id": summary.test.device_id, "test_id": summary.test.test_id}
-            stated = typed(Stated, summary.test.stated(job.params.cells["battery_files"]))
+            stated = typed(StatedCell, summary.test.stated(job.params.cells["battery_files"]))
             own = performance(summary, stated, pairs.filter(**ids), pulses.filter(**ids))
             found[summary.test.device_id, summary.test.test_id] = own
     tests = [found[key] for key in sorted(found)]

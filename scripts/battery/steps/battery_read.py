@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 import polars as pl
 import pyarrow.parquet as pq
 
-from scripts.battery.accounts import FileHeader, Part, Source
+from scripts.battery.accounts import FileHeader, FileMetadata, TestPart
 from scripts.battery.fields import RECORDS, Repairs, has, slices
 from scripts.battery.read import messages
 from scripts.battery.read.binary import SIGNATURES, Binary, read_binary
@@ -20,9 +20,9 @@ from scripts.battery.read.body import Body
 from scripts.battery.read.cell import stated_cell
 from scripts.battery.read.clocks import with_start
 from scripts.battery.read.exports import Parsed, auxiliary, parse
-from scripts.battery.read.foreign import refuse_foreign
-from scripts.battery.read.options import Options
+from scripts.battery.read.options import CyclerFileOptions
 from scripts.battery.read.recognise import Match, dialects, flatten, recognise, text_above, under_header
+from scripts.battery.read.unsupported import refuse_foreign
 from scripts.battery.repair.normalise import normalise
 from scripts.errors import Refusal
 from scripts.formats.files import SET_ASIDE, write_parquet
@@ -39,18 +39,18 @@ LONG_BYTES = 8 * 2**20  # a shorter text is read whole, and its cells stay in me
 
 
 @dataclass
-class Reading:
+class FileReader:
     file: str
-    options: Options
+    options: CyclerFileOptions
     shared: bool = False  # the plant pipeline reads this capture too
     scratch: Path | None = None  # where a long export's cells may wait
-    source: Source = field(default_factory=Source)  # of the records that were given last
+    source: FileMetadata = field(default_factory=FileMetadata)  # of the records that were given last
     quarantine: list[pl.DataFrame] = field(default_factory=lambda: [SET_ASIDE.to_frame()])
     repairs: Repairs = field(default_factory=Repairs)
 
 
 @dataclass(frozen=True)
-class Table:
+class RecordSheet:
     """A sheet of records."""
 
     sheet: Sheet  # as it stands in the file, or its opening
@@ -71,22 +71,22 @@ def data_sheets(candidates: list[Sheet]) -> list[tuple[Sheet, Match]]:
     ]
 
 
-def long_table(opening: Sheet, later: Iterator[Sheet], reading: Reading) -> Iterator[Table]:
+def long_table(opening: Sheet, later: Iterator[Sheet], reading: FileReader) -> Iterator[RecordSheet]:
     """Gives one, whose cells are on the disk until the caller goes on."""
     [(_, match)] = data_sheets([opening])
     _, flat_match = flatten(opening, match)
     with tempfile.TemporaryDirectory(dir=reading.scratch) as folder:
         body = Body.spilled(under_header(opening, match, later), flat_match.row, Path(folder))
-        yield Table(opening, match, body, flat_match)
+        yield RecordSheet(opening, match, body, flat_match)
 
 
-def short_tables(candidates: list[Sheet]) -> Iterator[Table]:
+def short_tables(candidates: list[Sheet]) -> Iterator[RecordSheet]:
     for sheet, match in data_sheets(candidates):
         flat, flat_match = flatten(sheet, match)
-        yield Table(sheet, match, Body.of(flat, flat_match.row), flat_match)
+        yield RecordSheet(sheet, match, Body.of(flat, flat_match.row), flat_match)
 
 
-def tables(path: Path, reading: Reading) -> Iterator[Table]:
+def tables(path: Path, reading: FileReader) -> Iterator[RecordSheet]:
     with readable(), opened(path) as file:
         start = file.read(LONG_BYTES)
     refuse_foreign(reading.file, start)
@@ -104,7 +104,7 @@ def tables(path: Path, reading: Reading) -> Iterator[Table]:
     return (replace(table, binary=binary) for table in found)
 
 
-def identity(file: str, vendor: str, channel: str | None, options: Options) -> tuple[str, str]:
+def identity(file: str, vendor: str, channel: str | None, options: CyclerFileOptions) -> tuple[str, str]:
     """The device is the first folder, or else the file's channel. The test is the rest of the path."""
     *folders, name = PurePosixPath(file.removesuffix(".gz")).parts[1:]
     stem = PurePosixPath(name).stem.removesuffix(".bdf")
@@ -123,7 +123,7 @@ def by_cell(parsed: Parsed) -> Iterator[tuple[str, Parsed]]:
         yield f" cell {cell}", replace(parsed, records=parsed.records.filter(cells == cell), channels=channels)
 
 
-def sound_records(table: Table, parsed: Parsed, above: str, reading: Reading) -> pl.DataFrame:
+def valid_records(table: RecordSheet, parsed: Parsed, above: str, reading: FileReader) -> pl.DataFrame:
     """In true units and signs, with a wall clock if there is any. What the file says of itself goes to `reading`."""
     match, options, records = table.match, reading.options, parsed.records
     if not has(records, "state") and match.dialect.resting and re.search(match.dialect.resting, above):
@@ -132,23 +132,23 @@ def sound_records(table: Table, parsed: Parsed, above: str, reading: Reading) ->
     records, clock = with_start(records, parsed.clock, above, match, options, reading.repairs)
     cell = table.binary.cell if table.binary else stated_cell(above, match.dialect)
     cell = replace(cell, mass_mg=cell.mass_mg or parsed.mass_mg)
-    reading.source = Source(match.vendor, clock, cell, match.names if match.vendor == "BDF" else [])
+    reading.source = FileMetadata(match.vendor, clock, cell, match.names if match.vendor == "BDF" else [])
     for doubt in table.binary.doubts if table.binary else []:
         reading.repairs.note(records, "binary format", doubt)
     return records
 
 
-def export(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
+def export(path: Path, reading: FileReader) -> Iterator[pl.DataFrame]:
     options, reached, of_sheet = reading.options, float("-inf"), ""
     for table in tables(path, reading):
         match, above = table.match, text_above(table.sheet, table.match.row)
-        reading.source = Source(match.vendor)
+        reading.source = FileMetadata(match.vendor)
         whole = parse(table.body, table.flat_match, above, reading.file, options, reading.repairs)
         reading.quarantine.append(whole.quarantine)
         channel = re.search(match.dialect.channel, above, re.IGNORECASE) if match.dialect.channel else None
         device, test = identity(reading.file, match.vendor, channel and channel[1], options)
         for of_cell, parsed in by_cell(whole):
-            records = sound_records(table, parsed, above, reading)
+            records = valid_records(table, parsed, above, reading)
             # A sheet that goes on in time continues the one before. One that starts again is another channel.
             of_sheet = f" {table.sheet.name}" if records["time"][0] < reached and not of_cell else of_sheet
             reached = records["time"][-1]
@@ -160,8 +160,8 @@ def export(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
                 )
 
 
-def stream(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
-    reading.source, next_line = Source("JSON"), 1
+def stream(path: Path, reading: FileReader) -> Iterator[pl.DataFrame]:
+    reading.source, next_line = FileMetadata("JSON"), 1
     given = {"device_id": reading.options.device_id, "test_id": reading.options.test_id}
     renamed = {name: pl.lit(value) for name, value in given.items() if value}
     for lines in blocks(path, progress=journal.progress):
@@ -171,7 +171,7 @@ def stream(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
         yield records.with_columns(**renamed).sort("device_id", "test_id", "line")
 
 
-def read(path: Path, reading: Reading) -> Iterator[pl.DataFrame]:
+def read(path: Path, reading: FileReader) -> Iterator[pl.DataFrame]:
     is_stream = "/" not in reading.file or first_line(path).lstrip("\ufeff ").startswith('{"')
     return stream(path, reading) if is_stream else export(path, reading)
 
@@ -183,13 +183,15 @@ def records_writer(target: str | Path) -> pq.ParquetWriter:
     )
 
 
-def write_records(path: Path, reading: Reading, writer: pq.ParquetWriter) -> list[Part]:
+def write_records(path: Path, reading: FileReader, writer: pq.ParquetWriter) -> list[TestPart]:
     """A row group holds one test's records, so that a test's job can skip the others."""
-    parts: dict[tuple[str, str], Part] = {}
+    parts: dict[tuple[str, str], TestPart] = {}
     for records in read(path, reading):
         for (device, test), own in records.partition_by("device_id", "test_id", as_dict=True).items():
             opening = repr(own.select("wall", "time", "voltage").row(0))
-            part = parts.setdefault((device, test), Part(reading.file, device, test, 0, opening, source=reading.source))
+            part = parts.setdefault(
+                (device, test), TestPart(reading.file, device, test, 0, opening, source=reading.source)
+            )
             writer.write_table(own.with_row_index("row", part.records).select(STORED.names()).to_arrow())
             part.records += len(own)
             part.fields = [name for name in RECORDS if name in part.fields or has(own, name)]
@@ -200,7 +202,7 @@ def write_records(path: Path, reading: Reading, writer: pq.ParquetWriter) -> lis
     return list(parts.values())
 
 
-def store(path: Path, reading: Reading, writer: pq.ParquetWriter) -> FileHeader:
+def store(path: Path, reading: FileReader, writer: pq.ParquetWriter) -> FileHeader:
     header = FileHeader(reading.file)
     try:
         header.parts = write_records(path, reading, writer)
@@ -217,8 +219,10 @@ def main(job: Job) -> None:
     files = list(zip(job.params.files, job.input.files, strict=True))
     with records_writer(job.output.records) as writer:
         for file, path in journal.tracked(files, len(files)):
-            options = typed(Options, job.params.options | job.params.own_options["battery_files"].get(file, {}))
-            reading = Reading(file, options, file in job.params.shared, scratch)
+            options = typed(
+                CyclerFileOptions, job.params.options | job.params.own_options["battery_files"].get(file, {})
+            )
+            reading = FileReader(file, options, file in job.params.shared, scratch)
             headers.append(store(Path(path), reading, writer))
             quarantine += reading.quarantine
     write_parquet(pl.concat(quarantine), job.output.quarantine)

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 import polars as pl
 
-from scripts.battery.analysis.drawn import CURVE_CYCLES, spread
+from scripts.battery.analysis.page_curves import CURVE_CYCLES, spread
 from scripts.battery.analysis.results import IDS, read_result
 from scripts.reporting.charts import Chart, Spec, extremes, numbers, write_page
 from scripts.workflow.job import Job, run

@@ -10,7 +10,7 @@ from scripts.battery.accounts import Batch, Counting, Test, TestSummary
 from scripts.battery.fields import Repairs
 from scripts.battery.tables.bdf import BdfFile
 from scripts.battery.tables.export import Partitions
-from scripts.battery.tables.stored import Stored
+from scripts.battery.tables.stored import StoredRecords
 from scripts.battery.tables.summarise import summarise
 from scripts.battery.tables.telemetry import channels, repaired, telemetry
 from scripts.formats.files import write_parquet
@@ -39,7 +39,7 @@ def known_start(test: Test, records: pl.DataFrame) -> str:
 
 def build(test: Test, records_of_file: Mapping[str, str], folder: Path, asked: Counting = "auto") -> Tables:
     """Write the test's partitions and its Battery Data Format file under `folder`."""
-    stored, repairs = Stored(test, records_of_file), Repairs()
+    stored, repairs = StoredRecords(test, records_of_file), Repairs()
     mended = repaired(stored.measurements(), asked, repairs)
     kept, conflicts = len(mended.records), mended.conflicts
     partitions = Partitions(folder / "telemetry", test)

@@ -11,7 +11,7 @@ DETAILS = ["auxiliary", "metadata"]  # wide, and only passed on
 LABELS = ["file", "state"]
 
 
-class Stored:
+class StoredRecords:
     """A record is known by its `source`, the place of its part in the test, and by its `row` there."""
 
     def __init__(self, test: Test, records_of_file: Mapping[str, str]) -> None:

@@ -13,7 +13,7 @@ from scripts.battery.repair.counters import with_throughput
 from scripts.battery.repair.numbering import with_cycles, with_steps
 from scripts.battery.repair.timeline import in_order, once, with_timestamps
 from scripts.battery.schemas import checked
-from scripts.battery.tables.stored import Stored
+from scripts.battery.tables.stored import StoredRecords
 from scripts.units import SECOND
 
 
@@ -90,7 +90,7 @@ def with_marks(part: pl.DataFrame, test: Test, vendor_cycle: pl.Series | None) -
     return part.with_columns(metadata=pl.concat_str(marks, separator=", ", ignore_nulls=True) + "}")
 
 
-def telemetry(test: Test, repaired: Repaired, stored: Stored) -> Iterator[pl.DataFrame]:
+def telemetry(test: Test, repaired: Repaired, stored: StoredRecords) -> Iterator[pl.DataFrame]:
     """The table, some whole steps at a time."""
     records, steps = repaired.records, repaired.steps
     step_places = records["opens_step"].cum_sum() - 1
@@ -102,7 +102,7 @@ def telemetry(test: Test, repaired: Repaired, stored: Stored) -> Iterator[pl.Dat
         yield checked(with_marks(part.hstack(stored.details(part)), test, vendor_cycle), "telemetry")
 
 
-def channels(records: pl.DataFrame, stored: Stored) -> list[str]:
+def channels(records: pl.DataFrame, stored: StoredRecords) -> list[str]:
     """The names of the auxiliary channels, in the order in which they first come."""
     names: list[str] = []
     for rows in fields.slices(len(records)):

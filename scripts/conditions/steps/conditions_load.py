@@ -7,14 +7,14 @@ import polars as pl
 
 from scripts.conditions.engines import FILE, KEYS, engine
 from scripts.conditions.notes import Loaded
-from scripts.conditions.sources import Reading, Source, source
+from scripts.conditions.sources import SourceFile, SourceSettings, source
 from scripts.errors import Refusal, about, lack_of_room
 from scripts.formats.files import write_parquet
 from scripts.formats.records import write_json
 from scripts.workflow.job import Job, run, typed
 
 
-def converted(path: Path, scratch: str, settings: Reading) -> Source:
+def converted(path: Path, scratch: str, settings: SourceSettings) -> SourceFile:
     with about(path):
         try:
             return source(path, Path(tempfile.mkdtemp(dir=scratch)), settings)
@@ -24,7 +24,7 @@ def converted(path: Path, scratch: str, settings: Reading) -> Source:
             raise Refusal(f"it cannot be read ({str(error).splitlines()[0]}). Export it again.") from None
 
 
-def load(paths: list[Path], target: Path, settings: Reading) -> tuple[pl.DataFrame, Loaded]:
+def load(paths: list[Path], target: Path, settings: SourceSettings) -> tuple[pl.DataFrame, Loaded]:
     """Write the table. Gives the quarantine, and notes on what was read."""
     stages, names = engine(settings.conditions_engine), [path.name for path in paths]
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
@@ -58,7 +58,7 @@ def load(paths: list[Path], target: Path, settings: Reading) -> tuple[pl.DataFra
 
 def main(job: Job) -> None:
     quarantine, notes = load(
-        [Path(path) for path in job.input.files], Path(job.output.table), typed(Reading, job.params.settings)
+        [Path(path) for path in job.input.files], Path(job.output.table), typed(SourceSettings, job.params.settings)
     )
     write_parquet(quarantine, job.output.quarantine)
     write_json(notes, job.output.notes)

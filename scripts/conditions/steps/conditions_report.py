@@ -37,7 +37,7 @@ def read_names(path: Path) -> dict[str, str]:
     raise Refusal(f"{path} has no header with `condition` and `name`. Add one.")
 
 
-def read_sensors(path: Path) -> dict[str, page.Sensor]:
+def read_sensors(path: Path) -> dict[str, page.SensorLabel]:
     """By their names in lower case."""
     rows = [[cell.strip() for cell in cells] for cells in sheets(content(path))[0].rows["cells"].to_list()]
     for place, cells in enumerate(rows):
@@ -45,7 +45,8 @@ def read_sensors(path: Path) -> dict[str, page.Sensor]:
         if "sensor" in header and {"description", "unit"} & set(header):
             entries = (dict(zip(header, row, strict=False)) for row in rows[place + 1 :])
             found = (
-                page.Sensor(*(entry.get(name, "") for name in ("sensor", "description", "unit"))) for entry in entries
+                page.SensorLabel(*(entry.get(name, "") for name in ("sensor", "description", "unit")))
+                for entry in entries
             )
             return {sensor.name.lower(): sensor for sensor in found}
     raise Refusal(f"{path} has no header with `sensor`, and `description` or `unit`. Add one.")

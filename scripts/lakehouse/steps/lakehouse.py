@@ -6,7 +6,7 @@ import polars as pl
 
 from scripts.formats.files import write_csv
 from scripts.lakehouse.access import require_pyiceberg
-from scripts.lakehouse.records import Options
+from scripts.lakehouse.records import LakehouseOptions
 from scripts.workflow.job import Job, run, typed
 
 
@@ -15,7 +15,7 @@ def main(job: Job) -> None:
     from scripts.lakehouse.delivery import deliver
 
     own_folder = Path(job.output.receipt).with_suffix("")
-    delivered = deliver(dict(job.input.items()), typed(Options, job.params.settings), own_folder)
+    delivered = deliver(dict(job.input.items()), typed(LakehouseOptions, job.params.settings), own_folder)
     write_csv(pl.DataFrame(delivered), job.output.receipt)
 
 

@@ -41,9 +41,9 @@ class Arrivals:
         return usual.us if (usual := usual_interval(self._steps)) else 0
 
     def is_silence(self, length_us: int, may_report_changes: bool) -> bool:
-        """Never while it has shown no pace, as one that reports only its changes does not."""
+        """Never while it has shown no interval, as one that reports only its changes does not."""
         if length_us <= SILENT.least_us or (sampling := sampling_of(self._steps)) is None:
             return False
         has_enough_steps = len(self._steps) >= LEAST_IRREGULAR_STEPS and not may_report_changes
-        has_pace = sampling.is_polled or has_enough_steps
-        return has_pace and length_us > self._silences.timeout_us(sampling.longest_step_us)
+        has_interval = sampling.is_polled or has_enough_steps
+        return has_interval and length_us > self._silences.timeout_us(sampling.longest_step_us)

@@ -26,7 +26,7 @@ MARKUP_LETTERS = 10  # that a service may put around a title in the body
 
 
 @dataclass(frozen=True)
-class Message:
+class Notification:
     title: str
     text: str
     signature: str  # its last line, which is never cut
@@ -45,7 +45,7 @@ class Destination:
         self.number, self.name, self._url = number, _digest(salt, url), url
         self._idle = [self._service()]
 
-    def send(self, message: Message, reached: Collection[str]) -> Answer:
+    def send(self, message: Notification, reached: Collection[str]) -> Answer:
         """It passes over the targets that are `reached`, such as some of a mail's recipients."""
         targets = set(reached)
         try:
@@ -82,7 +82,7 @@ def destinations(salt: str) -> list[Destination]:
     return [Destination(number, url, salt) for number, url in enumerate(dict.fromkeys(filter(None, urls)), 1)]
 
 
-def fitted(message: Message, service: Any) -> tuple[str, str]:
+def fitted(message: Notification, service: Any) -> tuple[str, str]:
     """A title and a body within the service's limits. In a text message, the title is part of the body."""
     title, text, signature = (
         MENTION.sub("\\g<0>\u200b", each) for each in (message.title, message.text, message.signature)

@@ -48,7 +48,7 @@ class Sightings:
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownEpisodes:
     sightings: Sightings
     still_open: Collection[str]  # the names of those that have not been told to be over
     stuck: Collection[str]  # tags, of which an episode says nothing new
@@ -57,7 +57,9 @@ class Known:
 Episode = tuple[EpisodeRow, tuple[str, ...]]  # with its tags
 
 
-def news(episodes: Sequence[Episode], horizon: Horizon, known: Known, zone: str) -> tuple[list[Change], Sightings]:
+def news(
+    episodes: Sequence[Episode], horizon: Horizon, known: KnownEpisodes, zone: str
+) -> tuple[list[Change], Sightings]:
     told = {each.name: each for each in known.sightings.told if each.end_us >= horizon.end_us - MEMORY_US}
     changes, doubted, latest = [], [], dict[str, Episode]()
     for row, tags in episodes:

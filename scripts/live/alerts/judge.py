@@ -7,7 +7,7 @@ from threading import Lock
 import polars as pl
 
 from scripts.live.alerts.changes import OF_SENSORS, Problem
-from scripts.live.alerts.disturbances import Episode, Horizon, Known, news
+from scripts.live.alerts.disturbances import Episode, Horizon, KnownEpisodes, news
 from scripts.live.alerts.ledger import Ledger
 from scripts.live.alerts.sensors import Look, Sensors, Site
 from scripts.live.clock import Clock
@@ -19,7 +19,7 @@ LANDING_US = SECOND  # from a message's arrival until it is surely on disk
 
 
 @dataclass(frozen=True)
-class Built:
+class BuildResults:
     """A build's results. Only `landed` may be called once the next build has begun."""
 
     site: Site
@@ -34,7 +34,7 @@ class Judge:
 
     def __init__(self, ledger: Ledger, clock: Clock) -> None:
         self._ledger, self._clock, self._lock = ledger, clock, Lock()
-        self._last: tuple[Built, Sensors] | None = None
+        self._last: tuple[BuildResults, Sensors] | None = None
         self._landed_until_us = 0
 
     @property
@@ -42,7 +42,7 @@ class Judge:
         """Until then it knows no tag."""
         return self._last is not None
 
-    def look_at_build(self, built: Built, look: Look) -> None:
+    def look_at_build(self, built: BuildResults, look: Look) -> None:
         with self._lock:
             state = self._ledger.state
             sensors = self._last[1] if self._last else Sensors(built.site, state)
@@ -51,7 +51,7 @@ class Judge:
             self._last = built, sensors
             changes = sensors.changes(look, known := self._known(), of_all=True)
             stuck = known[Problem.STUCK] | {each.subject for each in changes if each.problem is Problem.STUCK}
-            earlier = Known(state.sightings, self._ledger.open_subjects(Problem.DISTURBANCE), stuck)
+            earlier = KnownEpisodes(state.sightings, self._ledger.open_subjects(Problem.DISTURBANCE), stuck)
             disturbances, sightings = news(built.episodes, self._horizon(built), earlier, built.site.timezone)
             self._ledger.enter(
                 [*changes, *disturbances],
@@ -76,7 +76,7 @@ class Judge:
     def _known(self) -> dict[Problem, set[str]]:
         return {problem: self._ledger.open_subjects(problem) for problem in OF_SENSORS}
 
-    def _horizon(self, built: Built) -> Horizon:
+    def _horizon(self, built: BuildResults) -> Horizon:
         plant, state = built.site.plant, self._ledger.state
         regime = plant.newest_regime % len(plant.regimes)
         newest = max((part for part in built.segments if part.regime == regime), key=lambda part: part.stop_us)

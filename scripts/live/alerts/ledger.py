@@ -10,11 +10,11 @@ import msgspec
 
 from scripts.errors import Refusal
 from scripts.formats.records import replace_bytes
-from scripts.live.alerts import troubles, views
+from scripts.live.alerts import open_problems, views
 from scripts.live.alerts.changes import Change, Problem, tags_of, text_of, title_of, when
 from scripts.live.alerts.disturbances import Sightings
-from scripts.live.alerts.state import Alert, State
-from scripts.live.alerts.troubles import Trouble
+from scripts.live.alerts.open_problems import OpenProblem
+from scripts.live.alerts.state import Alert, LedgerState
 from scripts.live.clock import Clock
 from scripts.reporting.prose import listed
 from scripts.units import DAY, MINUTE, SECOND
@@ -26,7 +26,7 @@ LONGEST_BREAK_US = DAY  # what happened in a longer one is old history
 STEADY_US = MINUTE  # for which a disk must have had room, since builds take and free some
 
 
-class Progress(TypedDict, total=False):
+class JudgingProgress(TypedDict, total=False):
     """Fields of the State."""
 
     judged_until_us: int
@@ -42,7 +42,7 @@ class Ledger:
         self.clock, self.zone, self._lock = clock, zone, RLock()
         self._is_logged, self._is_watching, self._unwritable_us = False, True, dict[str, int]()
         try:
-            self.state = msgspec.json.decode(SAVED.read_bytes(), type=State) if SAVED.exists() else State()
+            self.state = msgspec.json.decode(SAVED.read_bytes(), type=LedgerState) if SAVED.exists() else LedgerState()
         except msgspec.DecodeError:
             raise Refusal(f"{SAVED} is damaged. Keep a copy of {LOG}, and delete both.") from None
         self.is_resumed = clock.now_us() - self.state.saved_us <= LONGEST_BREAK_US
@@ -74,10 +74,10 @@ class Ledger:
         with self._lock:
             return {subject for each in self.state.troubles if each.problem is problem for subject in each.reach_us}
 
-    def enter(self, changes: Sequence[Change], **progress: Unpack[Progress]) -> None:
+    def enter(self, changes: Sequence[Change], **progress: Unpack[JudgingProgress]) -> None:
         """Saved together, so that a kill cannot part the alerts from the readings that they came from."""
         with self._lock:
-            troubles.enter([*changes, *self._room_again()], self.state.troubles, self, self.clock.now_us())
+            open_problems.enter([*changes, *self._room_again()], self.state.troubles, self, self.clock.now_us())
             vars(self.state).update(progress)
             self._save()
 
@@ -86,7 +86,7 @@ class Ledger:
         with self._lock:
             now_us = self._unwritable_us[path] = self.clock.now_us()
             seen = f"{Path.cwd() / path} cannot be written since {when(now_us, self.zone)}: {cause}. {consequence}"
-            troubles.enter([Change.beginning(Problem.DISK, now_us, seen, path)], self.state.troubles, self, now_us)
+            open_problems.enter([Change.beginning(Problem.DISK, now_us, seen, path)], self.state.troubles, self, now_us)
 
     def owed_to(self, destination: str) -> list[Alert]:
         with self._lock:
@@ -106,7 +106,7 @@ class Ledger:
             alert.is_delivered, self._is_logged = True, False
             self._save()
 
-    def tell(self, changes: Sequence[Change], ending: Trouble | None = None) -> int:
+    def tell(self, changes: Sequence[Change], ending: OpenProblem | None = None) -> int:
         rest = f"\nNot yet: {listed(list(ending.reach_us), 3)}." if ending and ending.reach_us else ""
         alert = Alert(
             number=len(self.state.alerts) + 1,

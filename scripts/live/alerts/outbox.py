@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from threading import Thread
 
-from scripts.live.alerts.destinations import Answer, Destination, Message
+from scripts.live.alerts.destinations import Answer, Destination, Notification
 from scripts.live.alerts.ledger import Ledger
 from scripts.live.alerts.state import Alert
 from scripts.units import SECOND
@@ -95,8 +95,8 @@ class Outbox:
         self._wait_us = min(max(2 * self._wait_us, FIRST_WAIT_US), LONGEST_WAIT_US)
         self._retry_at_us = now_us + self._wait_us
 
-    def _message(self, alert: Alert) -> Message:
+    def _message(self, alert: Alert) -> Notification:
         """One that was held up may come after its recovery."""
         is_stale = self._ledger.is_over(alert)
         signature = f"Alert {alert.number} from {Path.cwd().name}{', over by now' if is_stale else ''}."
-        return Message(alert.title, alert.text, signature, is_recovery=bool(alert.recovers))
+        return Notification(alert.title, alert.text, signature, is_recovery=bool(alert.recovers))

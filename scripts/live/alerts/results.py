@@ -10,7 +10,7 @@ from scripts.formats.files import read_csv
 from scripts.formats.records import read_json
 from scripts.live.alerts.disturbances import Episode
 from scripts.live.alerts.feed import in_results
-from scripts.live.alerts.judge import Built
+from scripts.live.alerts.judge import BuildResults
 from scripts.live.alerts.sensors import Site
 from scripts.live.alerts.tail import Landed, Tail
 from scripts.plant.detect.episodes import EpisodeRow, read_episodes, read_movers
@@ -25,7 +25,7 @@ REVIEW, TOPICS = "results/review.json", "results/topics.csv"
 EPISODES, MOVERS = "results/disturbances.csv", "results/disturbance_tags.csv"
 
 
-def last_build(landed: Landed, overrides: Mapping[str, object]) -> Built | None:
+def last_build(landed: Landed, overrides: Mapping[str, object]) -> BuildResults | None:
     """None for a folder with no plant, as of battery tests. `overrides` are the settings from the command line."""
     if not Path(CONTRACT).exists():
         return None
@@ -37,7 +37,7 @@ def last_build(landed: Landed, overrides: Mapping[str, object]) -> Built | None:
         lines, until_us = landed.since(time_us)
         return tail().readings(lines), until_us
 
-    return Built(
+    return BuildResults(
         site=Site(plant, review.timezone, review.running_when),
         arrived=partial(in_results, TIDY, QUARANTINE),
         landed=readings_since,

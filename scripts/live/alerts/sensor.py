@@ -34,7 +34,7 @@ class Moment:
     deaths_us: dict[str, int]  # of the Sparkplug scopes that are dead
 
 
-class Sensor:
+class SensorMonitor:
     def __init__(self, tag: Column) -> None:
         self.tag, self._arrivals, self._runs = tag, Arrivals(), Runs(tag)
         self._readings, self._forgotten_us = Readings.none(), 0

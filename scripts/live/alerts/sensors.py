@@ -11,8 +11,8 @@ import polars as pl
 from scripts.live.alerts.changes import Change, Problem, when
 from scripts.live.alerts.feed import for_alerts
 from scripts.live.alerts.readings import Readings
-from scripts.live.alerts.sensor import Moment, Sensor
-from scripts.live.alerts.state import State
+from scripts.live.alerts.sensor import Moment, SensorMonitor
+from scripts.live.alerts.state import LedgerState
 from scripts.plant.health.thresholds import SILENT
 from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.by_tag import FOREVER
@@ -64,12 +64,12 @@ class Stops:
 class Sensors:
     """`earlier` says how far an earlier run has judged."""
 
-    def __init__(self, site: Site, earlier: State) -> None:
+    def __init__(self, site: Site, earlier: LedgerState) -> None:
         self._site, self._since_us = site, earlier.watching_since_us
         self._judged_us = defaultdict(
             partial(int, earlier.judged_until_us), dict.fromkeys(earlier.followed, earlier.ordinary_until_us)
         )
-        self._sensors, self._stops = dict[str, Sensor](), Stops()
+        self._sensors, self._stops = dict[str, SensorMonitor](), Stops()
         self._heard_us = np.zeros(0, np.int64)  # the seconds in which anything came
         self.built_until_us = 0  # of arrival
         self.followed: set[str] = set()  # the tags whose readings have come straight from the collector
@@ -79,7 +79,7 @@ class Sensors:
         if site.running_when != self._site.running_when:
             self._stops = Stops()
         self._site = site
-        self._sensors = {tag.name: self._sensors.get(tag.name) or Sensor(tag) for tag in site.plant.tags}
+        self._sensors = {tag.name: self._sensors.get(tag.name) or SensorMonitor(tag) for tag in site.plant.tags}
         for tag in site.plant.tags:
             self._sensors[tag.name].describe(tag)
         for part in parts:
@@ -113,7 +113,7 @@ class Sensors:
         for sensor in self._chosen(of_all):
             sensor.mark_judged()
 
-    def _chosen(self, of_all: bool) -> list[Sensor]:
+    def _chosen(self, of_all: bool) -> list[SensorMonitor]:
         return [each for name, each in self._sensors.items() if of_all or name in self.followed or each.tag.formula]
 
     def _moment(self, look: Look) -> Moment:
@@ -176,7 +176,7 @@ class Sensors:
             time_us = self._times_of(condition)
             self._stops.add(time_us, condition(self._values_at(time_us, condition)) == 0)
 
-    def _inputs(self, formula: Formula) -> list[Sensor]:
+    def _inputs(self, formula: Formula) -> list[SensorMonitor]:
         return [self._sensors[self._site.plant.tags[index].name] for index in formula.inputs]
 
     def _values_at(self, time_us: Ints, formula: Formula) -> list[Floats]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from scripts.live.alerts.changes import Problem
 from scripts.live.alerts.disturbances import Sightings
-from scripts.live.alerts.troubles import Trouble
+from scripts.live.alerts.open_problems import OpenProblem
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Alert:
 
 
 @dataclass
-class State:
+class LedgerState:
     watching_since_us: int = 0
     judged_until_us: int = 0  # the readings that arrived up to then have been judged
     ordinary_until_us: int = 0  # the same for the tags that are `followed`
@@ -37,5 +37,5 @@ class State:
     salt: str = field(default_factory=lambda: os.urandom(16).hex())  # of the destinations' names
     destinations: list[str] = field(default_factory=list)
     sightings: Sightings = field(default_factory=Sightings)
-    troubles: list[Trouble] = field(default_factory=list)
+    troubles: list[OpenProblem] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)

@@ -10,17 +10,17 @@ from threading import Lock
 
 import polars as pl
 
-from scripts.formats.captures import Kind
+from scripts.formats.captures import LineKind
 from scripts.live.alerts.feed import COLUMNS, OF_A_FAULT
 from scripts.plant.ingest.payloads.capture import Capture, MqttSettings
-from scripts.plant.ingest.payloads.learnt import Learnt
+from scripts.plant.ingest.payloads.topic_memory import TopicMemory
 from scripts.plant.model.birth import Birth
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.headers import Header
 from scripts.plant.model.quality import RETAINED
 from scripts.plant.model.readings import TEXT
 from scripts.plant.model.states import key_of
-from scripts.plant.tables.governing import with_window
+from scripts.plant.tables.birth_resolver import with_window
 from scripts.plant.tables.validate_readings import NOT_A_NUMBER, Validation, validate
 from scripts.workflow.job import typed
 from scripts.workflow.settings import Settings
@@ -62,8 +62,8 @@ class Tail:
         table = topics.drop_nulls("told_apart_by")
         names = {topic: json.loads(keys) for topic, keys in table.select("topic", "told_apart_by").iter_rows()}
         reading = typed(MqttSettings, settings.model_dump() | {"mqtt_tags": settings.topic_options()})
-        kinds = {Kind.MQTT, Kind.SPARKPLUG, *([Kind.PLANT] if "stream" in plant.sources else [])}
-        self._capture = Capture(Header(file="the broker"), kinds, reading, Learnt(names, is_final=True))
+        kinds = {LineKind.MQTT, LineKind.SPARKPLUG, *([LineKind.PLANT] if "stream" in plant.sources else [])}
+        self._capture = Capture(Header(file="the broker"), kinds, reading, TopicMemory(names, is_final=True))
 
     def readings(self, lines: list[str]) -> pl.DataFrame:
         """Valid or not, with the columns that a build's quarantine has."""

@@ -8,7 +8,7 @@ import polars as pl
 
 from scripts.formats.files import UTC_TIME, write_csv
 from scripts.live.alerts.changes import OF_SENSORS, when
-from scripts.live.alerts.state import Alert, State
+from scripts.live.alerts.state import Alert, LedgerState
 from scripts.units import MILLISECOND
 
 COLUMNS = pl.Schema(
@@ -20,7 +20,7 @@ RECENT = 20
 
 
 @dataclass(frozen=True)
-class Shown:
+class PageAlert:
     number: int
     kind: str
     title: str
@@ -32,7 +32,7 @@ class Shown:
     is_waiting: bool  # for delivery
 
 
-def table(state: State) -> bytes:
+def table(state: LedgerState) -> bytes:
     rows = [
         (
             *(alert.number, alert.raised_us, alert.problem.kind, "recovered" if alert.recovers else "raised"),
@@ -45,7 +45,7 @@ def table(state: State) -> bytes:
     return file.getvalue()
 
 
-def script(state: State, zone: str, is_watching: bool) -> bytes:
+def script(state: LedgerState, zone: str, is_watching: bool) -> bytes:
     """A page that is opened as a file may load a script beside it, but no data."""
     troubles = {trouble.alert: trouble for trouble in state.troubles}
     over_us = {alert.recovers: alert.raised_us for alert in state.alerts if alert.recovers}
@@ -56,7 +56,7 @@ def script(state: State, zone: str, is_watching: bool) -> bytes:
         ended = None if trouble else when(over_us[alert.number], zone)
         sensors = list(trouble.reach_us) if trouble and trouble.problem in OF_SENSORS else []
         said = alert.number, alert.problem.kind, alert.title, alert.text
-        return asdict(Shown(*said, raised, ended, alert.tags, sensors, is_waiting=bool(alert.owed_to)))
+        return asdict(PageAlert(*said, raised, ended, alert.tags, sensors, is_waiting=bool(alert.owed_to)))
 
     status = {
         "checked": state.saved_us // MILLISECOND,

@@ -23,7 +23,7 @@ from scripts.workflow.job import Job, run
 from scripts.workflow.nested import build_in, snakemake_in
 from scripts.workflow.terminal import say
 
-PAST_SECONDS, WATCH_SECONDS, PATIENCE_SECONDS = 1800, 20, 150
+PAST_SECONDS, WATCH_SECONDS, TIMEOUT_SECONDS = 1800, 20, 150
 
 
 def with_a_past(folder: Path) -> None:
@@ -50,7 +50,7 @@ def watching(folder: Path, url: str, alert_url: str, cores: int) -> Iterator[sub
 
 
 def publish(client: Client, watch: subprocess.Popen[bytes], is_troubled: bool, until: Callable[[], bool]) -> None:
-    rng, deadline = np.random.default_rng(), time.monotonic() + PATIENCE_SECONDS
+    rng, deadline = np.random.default_rng(), time.monotonic() + TIMEOUT_SECONDS
     while watch.poll() is None and time.monotonic() < deadline:
         if until():
             return

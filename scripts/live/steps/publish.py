@@ -5,20 +5,20 @@ from pathlib import Path
 
 from scripts.errors import Refusal
 from scripts.live.connection import Broker, Connection
-from scripts.live.sending import EXAMPLE, Source, capture_at, play
+from scripts.live.sending import EXAMPLE, PlaybackSource, capture_at, play
 from scripts.simulator.cycler import Cycler, capture
 from scripts.simulator.plant import Simulation, simulate
 from scripts.workflow.job import Job, run, typed
 
 
-def source(job: Job) -> Source:
+def source(job: Job) -> PlaybackSource:
     name = job.params.settings["publish_from"]
     if name == "simulator":
         lines = [line.rstrip("\n") for line in simulate(typed(Simulation, job.params.settings)).lines]
-        return Source(lambda: lines)
+        return PlaybackSource(lambda: lines)
     if name == "cycler":
         cycler, start = typed(Cycler, job.params.settings), datetime.now(UTC)
-        return Source(lambda: (line.rstrip("\n") for line in capture(cycler, start)), has_births=False)
+        return PlaybackSource(lambda: (line.rstrip("\n") for line in capture(cycler, start)), has_births=False)
     path = EXAMPLE if name == "example" else Path(name)
     if not path.is_file():
         raise Refusal(

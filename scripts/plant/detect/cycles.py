@@ -18,12 +18,12 @@ WILD = 0.01  # the share of the values at each end that count as no further out 
 
 
 @dataclass(frozen=True)
-class Cycle:
+class Seasonality:
     swing: Floats  # for each row: how far it usually is from the tag's level
     is_weekly: bool
 
 
-def cycle_of(values: Floats, window: Window) -> Cycle | None:
+def cycle_of(values: Floats, window: Window) -> Seasonality | None:
     """Each profile is tried on days that it was not made from, so that noise explains nothing."""
     wall, past = window.wall_us - FIRST_MONDAY, np.where(window.is_past, values, np.nan)
     days, weeks = wall // DAY, wall // WEEK
@@ -37,8 +37,12 @@ def cycle_of(values: Floats, window: Window) -> Cycle | None:
     of_working_week = np.where(days % 7 >= 5, -1 - of_day, of_day)
     slots, halves = (of_week, weeks % 2) if days_seen >= 7 * LEAST_WEEKS else (of_working_week, days % 2)
     if _left_over(swing, slots, halves) < min((1 - EXPLAINS_MORE) * daily, (1 - EXPLAINS) * whole):
-        return Cycle(_by_group(swing, slots, pl.Expr.median), is_weekly=True)
-    return Cycle(_by_group(swing, of_day, pl.Expr.median), is_weekly=False) if daily < (1 - EXPLAINS) * whole else None
+        return Seasonality(_by_group(swing, slots, pl.Expr.median), is_weekly=True)
+    return (
+        Seasonality(_by_group(swing, of_day, pl.Expr.median), is_weekly=False)
+        if daily < (1 - EXPLAINS) * whole
+        else None
+    )
 
 
 def _by_group(values: Floats, groups: Ints, how: Callable[[pl.Expr], pl.Expr]) -> Floats:

@@ -8,17 +8,17 @@ import numpy as np
 from scripts.plant.detect import reference, residual, window_score
 from scripts.plant.detect.base import Detection, Episode, Segment
 from scripts.plant.detect.fitting import Fitter
-from scripts.plant.detect.lasting import Levels, with_lasting
+from scripts.plant.detect.lasting import BlockLevels, with_lasting
 from scripts.plant.detect.options import Search
-from scripts.workflow.auto import Suited
+from scripts.workflow.auto import AutoValues
 
 
-def detect(segment: Segment, settings: Search, suited: Suited, fitter: Fitter | None = None) -> Detection | None:
+def detect(segment: Segment, settings: Search, suited: AutoValues, fitter: Fitter | None = None) -> Detection | None:
     if settings.detector == "window_score":
         threshold = settings.window_score_threshold * settings.strictness.bar
         return window_score.detect(segment, suited.window(settings.window_minutes), threshold)
     if segment.reference is None:
-        levels = Levels(segment, settings.strictness.bar)
+        levels = BlockLevels(segment, settings.strictness.bar)
         found = residual.detect(segment, fitter, settings.strictness.evidence, on_block=levels.add)
         return found and with_lasting(found, segment, levels)
     found = residual.detect(segment, fitter, settings.strictness.evidence)

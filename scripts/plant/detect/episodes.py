@@ -47,7 +47,7 @@ class MoverRow:
 
 
 @dataclass(frozen=True)
-class Shown(EpisodeRow):
+class ListedEpisode(EpisodeRow):
     movers: list[MoverRow]  # its leading ones
     rank: int  # 0 is the strongest
 
@@ -76,13 +76,13 @@ def read_movers(path: str) -> pl.DataFrame:
     return _read(path, MOVERS)
 
 
-def strongest(episodes: pl.DataFrame, movers: pl.DataFrame, most: int) -> list[Shown]:
+def strongest(episodes: pl.DataFrame, movers: pl.DataFrame, most: int) -> list[ListedEpisode]:
     """In time order. Those that no note explains come first."""
     order = ["explained", pl.col("confidence").cast(CONFIDENCES), -pl.col("peak_score"), "start"]
     shown = []
     for episode in episodes.sort(order).head(most).with_row_index("rank").sort("start", "segment").to_dicts():
         leading = movers.filter(episode=episode["episode"]).head(SHOWN_TAGS)
-        shown.append(Shown(**episode, movers=[MoverRow(*row) for row in leading.iter_rows()]))
+        shown.append(ListedEpisode(**episode, movers=[MoverRow(*row) for row in leading.iter_rows()]))
     return shown
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from threadpoolctl import ThreadpoolController
 
-from scripts.plant.detect.cycles import Cycle
+from scripts.plant.detect.cycles import Seasonality
 from scripts.plant.detect.weeks import FIRST_MONDAY, WEEK, Window
 from scripts.plant.model.arrays import Floats, Ints
 from scripts.units import DAY
@@ -35,7 +35,9 @@ def _correlations(centred: Floats) -> Floats:
     return np.asarray(abs(columns.T @ columns))
 
 
-def expected(values: Floats, others: Floats, states: Floats, cycle: Cycle | None, window: Window) -> Floats | None:
+def expected(
+    values: Floats, others: Floats, states: Floats, cycle: Seasonality | None, window: Window
+) -> Floats | None:
     """Their median under like conditions in the past. NaN where one of `others` was not measured."""
     wall, clock = window.wall_us - FIRST_MONDAY, []
     if cycle:

@@ -28,20 +28,20 @@ class Off(NamedTuple):
     sd: float
 
 
-class Usual(NamedTuple):
+class BlockLevel(NamedTuple):
     """Each tag in one block."""
 
     level: Floats
     sd: Floats
 
 
-class Levels:
+class BlockLevels:
     """Sets each block's stretches against the blocks before it."""
 
     def __init__(self, segment: Segment, bar: float) -> None:
         self.bar, self._noted = bar, segment.noted
         self.off = defaultdict[int, list[Off]](list)  # by tag
-        self._past = deque[Usual](maxlen=MOST_BLOCKS)
+        self._past = deque[BlockLevel](maxlen=MOST_BLOCKS)
 
     def add(self, block: slice, values: Floats) -> None:
         starts, is_known = np.arange(0, len(values), STRETCH_ROWS), ~np.isnan(values)
@@ -51,7 +51,7 @@ class Levels:
             if len(self._past) >= LEAST_BLOCKS:
                 self._judge(block.start, mean)
             if self._noted is None or self._noted[block].mean() < 0.5:
-                self._past.append(Usual(np.nanmedian(mean, axis=0), np.nanstd(values, axis=0)))
+                self._past.append(BlockLevel(np.nanmedian(mean, axis=0), np.nanstd(values, axis=0)))
 
     def _judge(self, first_row: int, mean: Floats) -> None:
         """`mean` is stretches by tags."""
@@ -64,7 +64,7 @@ class Levels:
             self.off[tag].append(Off(start, float(mean[place, tag]), float(level[tag]), float(sd[tag])))
 
 
-def with_lasting(found: Detection, segment: Segment, levels: Levels) -> Detection:
+def with_lasting(found: Detection, segment: Segment, levels: BlockLevels) -> Detection:
     """Such a fault replaces the episodes that its own edges and those of its blocks gave."""
     blocks, bar = blocks_of(segment), levels.bar
     faults = [fault for fault in _faults(segment, levels) if not _is_among(fault, found.episodes)]
@@ -82,7 +82,7 @@ def _is_among(fault: Episode, episodes: Sequence[Episode]) -> bool:
     return shared >= FOUND * (fault.end - fault.start)
 
 
-def _faults(segment: Segment, levels: Levels) -> list[Episode]:
+def _faults(segment: Segment, levels: BlockLevels) -> list[Episode]:
     """Tags that go off together are one."""
     singles = [_episode(segment, tag, run, levels.bar) for tag, own in levels.off.items() for run in _lasting_runs(own)]
     faults: list[Episode] = []

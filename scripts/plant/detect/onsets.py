@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from scripts.plant.detect.base import Episode, runs
 from scripts.plant.detect.evidence import ROWS_AFTER
-from scripts.plant.detect.signs import NEARBY_ROWS, Signs, bridged
+from scripts.plant.detect.row_scores import NEARBY_ROWS, RowScores, bridged
 from scripts.plant.model.arrays import Floats, Mask
 
 ONSET_GROWTH = 10.0
@@ -20,7 +20,7 @@ LEAST_ROWS = 5
 CONFIDENCE = {"high": 8.0, "medium": 4.0, "low": 0.0}  # by peak score
 
 
-def find_episodes(signs: Signs) -> list[Episode]:
+def find_episodes(signs: RowScores) -> list[Episode]:
     starts, episodes = onsets(signs), []
     unsettled, disturbed = bridged(signs.unsettled), bridged(signs.disturbed)
     for start, next_start in zip(starts, [*starts[1:], len(signs.score)], strict=False):
@@ -35,7 +35,7 @@ def find_episodes(signs: Signs) -> list[Episode]:
     return episodes
 
 
-def onsets(signs: Signs) -> list[int]:
+def onsets(signs: RowScores) -> list[int]:
     """Of the rows where an upset could begin, those that are not just the course of the one before."""
     sharp = without_foresight(sharp_rows(signs.growth), signs)
     found: list[int] = []
@@ -51,7 +51,7 @@ def onsets(signs: Signs) -> list[int]:
     return found
 
 
-def steps_out_of_calm(signs: Signs, row: int, last_onset: int) -> bool:
+def steps_out_of_calm(signs: RowScores, row: int, last_onset: int) -> bool:
     """The last upset had come and gone, and the plant now jumps out again and stays there."""
     before, after = (
         slice(max(row - NEARBY_ROWS - UNSEEN_ROWS, 0), max(row - UNSEEN_ROWS, 0)),
@@ -68,7 +68,7 @@ def sharp_rows(growth: Floats) -> Mask:
     return np.asarray((growth == highest_nearby) & (growth > ONSET_GROWTH))
 
 
-def without_foresight(sharp: Mask, signs: Signs) -> Mask:
+def without_foresight(sharp: Mask, signs: RowScores) -> Mask:
     """Growth looks ahead, so a large step may give it an early peak, at which nothing has happened yet."""
     sharp = sharp.copy()
     for row, later in pairwise(np.flatnonzero(sharp).tolist()):

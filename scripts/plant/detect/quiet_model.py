@@ -11,7 +11,7 @@ import numpy as np
 
 from scripts.plant.detect.evidence import Channels, Excess, running_mean, together, window_sum
 from scripts.plant.detect.regression import previous, residuals
-from scripts.plant.detect.signs import Signs, bridged
+from scripts.plant.detect.row_scores import RowScores, bridged
 from scripts.plant.model.arrays import Floats, Mask
 from scripts.plant.tables.spikes import spike_rows
 
@@ -134,7 +134,7 @@ def resolution(cells: Floats) -> float:
     return float(max(smallest, jump) if mostly_jitters and often_jumps else smallest)
 
 
-def examine(values: Floats, analyser: Mask, known_quiet: Mask | None, noted: Mask, stricter: float) -> Signs | None:
+def examine(values: Floats, analyser: Mask, known_quiet: Mask | None, noted: Mask, stricter: float) -> RowScores | None:
     """None where there is too little to model. `stricter` is added to the evidence that an episode needs."""
     group = Group.of(values, analyser)
     if group.present.sum() < MIN_ROWS:
@@ -143,7 +143,7 @@ def examine(values: Floats, analyser: Mask, known_quiet: Mask | None, noted: Mas
     fit = group.fit(quiet)
     if np.isnan(fit.with_drift.z).all():
         return None
-    return Signs(
+    return RowScores(
         score=np.where(group.present, fit.by_tag.level(SCORE_ROWS), np.nan),
         jolt=fit.by_tag.level(1),
         growth=fit.by_tag.growth() - 2 * stricter,

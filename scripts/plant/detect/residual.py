@@ -16,7 +16,7 @@ from scripts.plant.detect.base import GROUP_TAGS, Detection, Episode, Segment
 from scripts.plant.detect.fitting import Fitter
 from scripts.plant.detect.onsets import find_episodes
 from scripts.plant.detect.quiet_model import examine
-from scripts.plant.detect.signs import NEARBY_ROWS, Signs
+from scripts.plant.detect.row_scores import NEARBY_ROWS, RowScores
 from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.units import DAY
 from scripts.workflow import journal
@@ -37,14 +37,14 @@ class Model:
     known_quiet: Mask | None
     noted: Mask
     stricter: float
-    result = Signs
+    result = RowScores
     per_worker = 16
 
     def inputs(self) -> list[object]:
         return [self.values, self.analyser, self.known_quiet, self.noted, self.stricter]
 
-    def fit(self) -> Signs:
-        return examine(self.values, self.analyser, self.known_quiet, self.noted, self.stricter) or Signs.none(
+    def fit(self) -> RowScores:
+        return examine(self.values, self.analyser, self.known_quiet, self.noted, self.stricter) or RowScores.none(
             len(self.values)
         )
 
@@ -67,9 +67,10 @@ def detect(
 
     found = journal.tracked((fitter or Fitter()).results(models()), len(blocks) * len(groups))
     by_block = [
-        reduce(Signs.strongest, islice(found, len(groups)), Signs.none(block.stop - block.start)) for block in blocks
+        reduce(RowScores.strongest, islice(found, len(groups)), RowScores.none(block.stop - block.start))
+        for block in blocks
     ]
-    signs = Signs.joined(by_block)
+    signs = RowScores.joined(by_block)
     del by_block
     if np.isnan(signs.score).all():
         return None
@@ -118,7 +119,7 @@ def models_of(segment: Segment, block: slice, values: Floats, groups: list[Ints]
         yield Model(values[:, group], segment.analyser[group], known_quiet, noted, stricter)
 
 
-def baseline_rows(signs: Signs, episodes: list[Episode]) -> Mask:
+def baseline_rows(signs: RowScores, episodes: list[Episode]) -> Mask:
     calm = ~np.isnan(signs.score)
     for episode in episodes:
         calm[episode.start : episode.end] = False

@@ -10,9 +10,9 @@ from scripts.plant.detect.base import Detection, Segment
 from scripts.plant.detect.choice import Choice, choose
 from scripts.plant.detect.detectors import combined, detect
 from scripts.plant.detect.fitting import Fitter
-from scripts.plant.detect.habit import judge
 from scripts.plant.detect.options import Search
 from scripts.plant.detect.quiet_model import MIN_ROWS
+from scripts.plant.detect.seasonal import judge
 from scripts.plant.detect.stuck_sensors import with_stuck
 from scripts.plant.detect.upsets import Upset, upsets_in
 from scripts.plant.detect.watched import Watched

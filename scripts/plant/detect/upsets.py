@@ -32,14 +32,14 @@ class Upset:
 
 
 @dataclass(frozen=True)
-class Usual:
+class QuietBaseline:
     """A block's quiet rows, or the user's reference."""
 
     cells: Moments
     misses: Floats  # in all the block's rows
 
     @classmethod
-    def of(cls, found: Detection, segment: Segment, blocks: list[slice], number: int) -> "Usual":
+    def of(cls, found: Detection, segment: Segment, blocks: list[slice], number: int) -> "QuietBaseline":
         quiet = segment.reference if segment.reference is not None else _quiet_values(found, segment, blocks, number)
         rows = with_past(blocks[number], segment)
         misses = signatures.misses(segment.values[rows], found.quiet[rows], groups_of(segment))
@@ -51,7 +51,7 @@ def upsets_in(found: Detection, segment: Segment, part: SegmentRow, of_all_tags:
     """Each is set against the quiet rows of its own block, so that what it says does not change with later data."""
     blocks, tags, judged = blocks_of(segment), len(segment.analyser), np.flatnonzero(~np.isnan(found.score))
 
-    usual_in = lru_cache(1)(lambda number: Usual.of(found, segment, blocks, number))
+    usual_in = lru_cache(1)(lambda number: QuietBaseline.of(found, segment, blocks, number))
     for episode in found.episodes:
         first, stop = np.searchsorted(judged, [episode.start, episode.end])
         if first == stop:

@@ -42,11 +42,11 @@ class Watched:
             values[max(start - rows.start, 0) : max(stop - rows.start, 0), tag] = np.nan
         return values
 
-    def cells(self, rows: slice, left_out: Mask | None = None) -> "Rows":
-        return Rows(self, rows, left_out)
+    def cells(self, rows: slice, left_out: Mask | None = None) -> "WatchedRows":
+        return WatchedRows(self, rows, left_out)
 
 
-class Rows:
+class WatchedRows:
     """Some rows of the watched tags, which are read only when they are sliced. Those `left_out` are NaN."""
 
     def __init__(self, watched: Watched, rows: slice, left_out: Mask | None) -> None:

@@ -8,7 +8,7 @@ import polars as pl
 
 from scripts.formats.files import SET_ASIDE
 from scripts.formats.parquet import parts_to
-from scripts.plant.ingest.census import count_values
+from scripts.plant.ingest.value_counts import count_values
 from scripts.plant.model.headers import Header, write_headers
 from scripts.plant.model.readings import MESSAGES, READINGS
 

@@ -14,7 +14,7 @@ REACH = 32  # a message that comes more than this many of its node's too late co
 
 
 @dataclass(frozen=True)
-class Heard:
+class NodeMessage:
     line: int
     arrived: datetime
     topic: re.Match[str]
@@ -29,9 +29,9 @@ class Heard:
         return self.payload.seq if self.payload.HasField("seq") and self.topic["kind"] != "NDEATH" else None
 
 
-def as_sent(messages: Sequence[Heard], last_seq: Mapping[str, int | None]) -> list[Heard]:
+def as_sent(messages: Sequence[NodeMessage], last_seq: Mapping[str, int | None]) -> list[NodeMessage]:
     """`last_seq` is each node's before these. Nodes do not depend on one another, so they come one after another."""
-    by_node: dict[str, list[Heard]] = defaultdict(list)
+    by_node: dict[str, list[NodeMessage]] = defaultdict(list)
     for message in messages:
         by_node[message.node].append(message)
     for node, own in by_node.items():
@@ -43,7 +43,7 @@ def as_sent(messages: Sequence[Heard], last_seq: Mapping[str, int | None]) -> li
     return [message for own in by_node.values() for message in own]
 
 
-def _overtaken(coming: Sequence[Heard], last: int | None) -> int | None:
+def _overtaken(coming: Sequence[NodeMessage], last: int | None) -> int | None:
     """The place among these of one that was sent before the first of them."""
     first, due = coming[0], None if last is None else (last + 1) % SEQ_WRAPS_AT
     if first.topic["kind"] in ("NBIRTH", "NDEATH"):  # which may have overtaken the last of the life before

@@ -1,7 +1,7 @@
 """Lines of telemetry that Polars reads without failing or coercing, known at a glance by their shape.
 
 A publisher writes every message alike: the same keys in the same order. So the shape of a line that has been parsed and
-found sound becomes a regular expression, which passes all its like.
+found valid becomes a regular expression, which passes all its like.
 """
 
 import json

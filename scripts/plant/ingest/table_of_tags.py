@@ -38,7 +38,7 @@ SEPARATORS = ",;\t|"
 
 
 @dataclass(frozen=True)
-class Cells:
+class TagTableRow:
     """One row, by field. A field that the table has no column for is absent."""
 
     texts: Mapping[str, str]
@@ -108,7 +108,7 @@ def _header(data: bytes) -> tuple[Sheet, int, dict[str, int]]:
 
 def _cells(
     sheet: Sheet, header: int, places: Mapping[str, int], decimal_mark: str | None
-) -> Iterator[tuple[int, Cells]]:
+) -> Iterator[tuple[int, TagTableRow]]:
     # A table that was typed often ends without a line end, and leaves out a row's last, empty cells.
     body = replace(sheet, torn=False).body(header)
     texts = pl.DataFrame({field: body[str(place)] for field, place in places.items()})
@@ -120,10 +120,10 @@ def _cells(
             raise Refusal(f"line {line}: {fault}. Put a cell in quotes if it holds the separator, as a formula may.")
         own = {field: text or "" for field, text in texts.row(index, named=True).items()}
         if own["tag"]:
-            yield line, Cells(own, {field: column[index] for field, column in numbers.items()})
+            yield line, TagTableRow(own, {field: column[index] for field, column in numbers.items()})
 
 
-def _row(cells: Cells, place: str) -> TagRow:
+def _row(cells: TagTableRow, place: str) -> TagRow:
     limits, (low, high) = cells.bounds("min", "max"), cells.bounds("low", "high")
     return TagRow(
         name=cells.text("tag"),

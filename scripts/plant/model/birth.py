@@ -25,13 +25,13 @@ Text = Annotated[str, BeforeValidator(lambda text: "" if text is None else text)
 Instant = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC))]
 
 
-class Declared(BaseModel):
+class BirthModel(BaseModel):
     model_config = ConfigDict(
         alias_generator=to_camel, populate_by_name=True, frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
     )
 
 
-class Tag(Declared):
+class Tag(BirthModel):
     name: Annotated[str, Field(min_length=1)]
     description: Text = ""
     unit: Text = ""
@@ -50,7 +50,7 @@ class Tag(Declared):
 
     @property
     def own_interval_us(self) -> float:
-        """Between an analyser's results, or an exported tag's samples. Zero for a tag that has no pace of its own."""
+        """Between an analyser's results, or an exported tag's samples. Zero for a tag that has none of its own."""
         if self.analyser_interval_hours:
             return self.analyser_interval_hours * HOUR
         if self.usual_interval_seconds and not self.reported_by:
@@ -58,7 +58,7 @@ class Tag(Declared):
         return 0
 
 
-class Birth(Declared):
+class Birth(BirthModel):
     sample_interval_seconds: Annotated[float, Field(ge=1e-6, le=1e9)]
     acceleration_factor: Annotated[float, Field(gt=0, le=MAX_ACCELERATION)] = 1
     plant_epoch: Instant | None = None

@@ -17,7 +17,9 @@ from scripts.plant.model.timeline import Span
 READINGS_PER_TAG, MOST_READINGS = 5000, 2**23
 MARGIN = 10  # readings
 FOREVER = 2**61  # microseconds, beyond any calendar
-Margins = list[list["Sorted"]]  # for each tag: the ends of other stretches that have readings of it, the nearest first
+Margins = list[
+    list["SeriesByTag"]
+]  # for each tag: the ends of other stretches that have readings of it, the nearest first
 
 
 class Series(NamedTuple):
@@ -26,7 +28,7 @@ class Series(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sorted:
+class SeriesByTag:
     """One tag's readings after another's, each in time order."""
 
     readings: Series
@@ -40,18 +42,18 @@ class Sorted:
     def has_readings(self) -> Mask:
         return np.asarray(np.diff(self.bounds) > 0)
 
-    def ends(self, first: bool) -> "Sorted":
+    def ends(self, first: bool) -> "SeriesByTag":
         """Each tag's first or last MARGIN readings."""
         counts = np.minimum(np.diff(self.bounds), MARGIN)
         bounds, starts = np.r_[0, counts.cumsum()], self.bounds[:-1] if first else self.bounds[1:] - counts
         chosen = np.repeat(starts - bounds[:-1], counts) + np.arange(bounds[-1])
-        return Sorted(Series(self.readings.time_us[chosen], self.readings.value[chosen]), bounds)
+        return SeriesByTag(Series(self.readings.time_us[chosen], self.readings.value[chosen]), bounds)
 
 
 @dataclass(frozen=True)
-class Stretch:
+class SeriesStretch:
     span: Span
-    own: Sorted
+    own: SeriesByTag
     before: Margins
     after: Margins
 
@@ -88,7 +90,7 @@ class ByTag:
                 found += [int(inside.min()), int(inside.max())] if len(inside) else []
         return (min(found), max(found)) if found else None
 
-    def read(self, number: int, wanted: Mask) -> Sorted:
+    def read(self, number: int, wanted: Mask) -> SeriesByTag:
         """That stretch's readings of some tags."""
         groups, kept = self._groups[number], self._reviewed & wanted
         readings = self._tidy.read(groups, ["tag", "value"])
@@ -99,14 +101,16 @@ class ByTag:
             chosen = kept[np.repeat(arrivals["regime"].to_numpy(), runs), tag]
             tag, time_us, value = tag[chosen], time_us[chosen], value[chosen]
         order = np.argsort(tag.astype(np.min_scalar_type(len(wanted))), kind="stable")
-        return Sorted(Series(time_us[order], value[order]), np.r_[0, np.bincount(tag, minlength=len(wanted)).cumsum()])
+        return SeriesByTag(
+            Series(time_us[order], value[order]), np.r_[0, np.bincount(tag, minlength=len(wanted)).cumsum()]
+        )
 
-    def stretches(self, span: Span, wanted: Mask) -> Iterator[Stretch]:
+    def stretches(self, span: Span, wanted: Mask) -> Iterator[SeriesStretch]:
         """They cover the span without a break."""
         read = lru_cache(2)(lambda number: self.read(number, wanted))
 
         @cache
-        def edges(number: int) -> tuple[Sorted, Sorted]:
+        def edges(number: int) -> tuple[SeriesByTag, SeriesByTag]:
             own = read(number)
             return own.ends(first=True), own.ends(first=False)
 
@@ -116,11 +120,11 @@ class ByTag:
                 own, _ = read(number), edges(number)
                 before = _margins((edges(earlier)[1] for earlier in reversed(range(number))), wanted)
                 after = _margins((edges(later)[0] for later in range(number + 1, len(self))), wanted)
-                yield Stretch(inside, own, before, after)
+                yield SeriesStretch(inside, own, before, after)
 
 
-def _margins(nearest_first: Iterator[Sorted], wanted: Mask) -> Margins:
-    found, lacking = [list[Sorted]() for _ in wanted], np.where(wanted, MARGIN, 0)
+def _margins(nearest_first: Iterator[SeriesByTag], wanted: Mask) -> Margins:
+    found, lacking = [list[SeriesByTag]() for _ in wanted], np.where(wanted, MARGIN, 0)
     while (lacking > 0).any() and (ends := next(nearest_first, None)):
         for tag in np.flatnonzero((lacking > 0) & ends.has_readings).tolist():
             found[tag].append(ends)

@@ -15,7 +15,7 @@ from scripts.errors import Refusal
 from scripts.plant.model.birth import Birth, Tag
 from scripts.plant.model.topics import TopicTimes
 from scripts.units import SECOND
-from scripts.workflow.auto import Suited
+from scripts.workflow.auto import AutoValues
 
 FILL_GROUPS = CONTINUOUS, ANALYSER = ("continuous", "analyser")
 # How a session ends.
@@ -108,8 +108,8 @@ class Regime(BaseModel):
         return self.epoch, self.acceleration
 
     def can_share_a_grid_with(self, other: Self) -> bool:
-        same_pace = (self.clock, self.interval_seconds) == (other.clock, other.interval_seconds)
-        return same_pace and not self.changed_units(other)
+        same_clock = (self.clock, self.interval_seconds) == (other.clock, other.interval_seconds)
+        return same_clock and not self.changed_units(other)
 
     def changed_units(self, other: Self) -> list[str]:
         return [name for name, unit in other.units.items() if self.units.get(name, unit) != unit]
@@ -151,7 +151,7 @@ class Contract(BaseModel):
     sources: list[str]  # stream, export, sparkplug, mqtt
     sessions: list[Session]
     origins: list[Origin]
-    suited: Suited  # what the settings that are `auto` stand for
+    suited: AutoValues  # what the settings that are `auto` stand for
     table_notes: TableNotes
     topic_times: TopicTimes = TopicTimes()
     facts: list[str] = []  # the columns of exports that never change, and are no tags

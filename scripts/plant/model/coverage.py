@@ -24,7 +24,7 @@ class Level:
 
 
 @dataclass(frozen=True)
-class Coverage:
+class TableCoverage:
     sheet: str
     device: str  # as its preamble names it
     period: Period

@@ -38,7 +38,7 @@ OPERAND = re.compile(r"[ts]\d+")  # the name of an input, or of a step's result
 
 
 @dataclass
-class Level:
+class BracketLevel:
     """The inside of one pair of brackets, as far as it has been read."""
 
     function: str
@@ -51,7 +51,7 @@ class Formula:
 
     def __init__(self, text: str, tags: Sequence[Column]) -> None:
         self._tags, self.inputs, self.words = tags, list[int](), list[str]()
-        self._levels = [Level("")]
+        self._levels = [BracketLevel("")]
         tokens = list(re.finditer(rf"(?P<bare>{_bare_names(text, tags)})(?!\w)|{TOKEN}", text))
         if len(tokens) > MAX_TOKENS:
             raise Refusal(f"it has over {MAX_TOKENS} terms. Share it between calculated tags.")
@@ -100,7 +100,7 @@ class Formula:
         if KEYWORDS.fullmatch(word) or (token["call"] and word in FUNCTIONS.split()):
             self._levels[-1].has_comparison &= not KEYWORDS.fullmatch(word)
             if token["call"]:
-                self._levels.append(Level(word))
+                self._levels.append(BracketLevel(word))
             return word + (" (" if token["call"] else "")
         if token["call"]:
             raise Refusal(f"`{token['word']}` is none of the functions, which are {FUNCTIONS.replace(' ', ', ')}.")
@@ -123,7 +123,7 @@ class Formula:
     def _sign(self, sign: str) -> str:
         level = self._levels[-1]
         if sign == "(":
-            self._levels.append(Level(""))
+            self._levels.append(BracketLevel(""))
         elif sign == ")":
             if len(self._levels) == 1:
                 raise Refusal("it closes a bracket that is not open. Check its brackets.")

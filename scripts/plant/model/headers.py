@@ -11,7 +11,7 @@ from scripts.errors import Refusal
 from scripts.formats.captures import SESSION_LOST
 from scripts.plant.model.birth import Birth
 from scripts.plant.model.contract import Session
-from scripts.plant.model.coverage import Coverage, Period
+from scripts.plant.model.coverage import Period, TableCoverage
 from scripts.plant.model.read_as import ReadAs
 from scripts.plant.model.topics import Topic
 
@@ -42,7 +42,7 @@ class Header(BaseModel):
     ignored_columns: list[str] = []
     read_as: list[ReadAs] = []  # for each of its tables
     period: Period | None = None  # of its rows, less any stray ones
-    coverage: list[Coverage] = []  # of each of its tables that has times
+    coverage: list[TableCoverage] = []  # of each of its tables that has times
     constants: dict[str, str] = {}  # by tag: what may be a fact about the file
     sentinels: list[float] = []  # that it was read with
     is_only_a_header: bool = False

@@ -15,7 +15,7 @@ from scripts.plant.model.tag_table import TagTable
 from scripts.plant.model.topics import Topic, TopicTimes
 from scripts.reporting.prose import listed
 from scripts.units import SECONDS_PER_DAY, SECONDS_PER_HOUR, SECONDS_PER_MINUTE
-from scripts.workflow.auto import JSON_STREAM, Suited
+from scripts.workflow.auto import JSON_STREAM, AutoValues
 
 WINDOWS, LEAST_WINDOW_SAMPLES, GAP_SAMPLES = 50, 4, 16
 ENOUGH_READINGS = 100
@@ -155,8 +155,8 @@ def origins(headers: Sequence[Header], table: TagTable) -> list[Origin]:
     return found
 
 
-def suited(interval: float, inferred: Sequence[Birth]) -> Suited:
+def suited(interval: float, inferred: Sequence[Birth]) -> AutoValues:
     """About fifty windows, of four samples to one day, and a gap limit of sixteen samples."""
     span = sum((birth.inferred_rows or 0) * birth.sample_interval_seconds for birth in inferred)
     window = at_least(max(LEAST_WINDOW_SAMPLES * interval, min(span / WINDOWS, SECONDS_PER_DAY)))
-    return Suited(window / SECONDS_PER_MINUTE, GAP_SAMPLES * interval / SECONDS_PER_MINUTE)
+    return AutoValues(window / SECONDS_PER_MINUTE, GAP_SAMPLES * interval / SECONDS_PER_MINUTE)

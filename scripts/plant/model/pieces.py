@@ -1,7 +1,7 @@
 """The index that validation writes beside its tables, so that later rules read only what they need.
 
-A piece is a run of one file's messages under one birth. Its sound readings are stored by period of event time, each
-period as a parcel: one row group in the file of readings, and the one of the same number in the file of their runs.
+A piece is a run of one file's messages under one birth. Its valid readings are stored by period of event time, each
+period as a batch: one row group in the file of readings, and the one of the same number in the file of their runs.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from scripts.plant.model.summaries import ClockGap
 
 
 @dataclass(frozen=True)
-class Parcel:
+class PeriodBatch:
     oldest_us: int
     newest_us: int
     readings: int
@@ -26,10 +26,10 @@ class Piece:
     first_arrival: datetime | None  # an export has none
     last_arrival: datetime | None
     replayed_messages: int
-    live_gap: ClockGap | None  # the sound reading that was oldest when it was sent
+    live_gap: ClockGap | None  # the valid reading that was oldest when it was sent
     replayed_gap: ClockGap | None
-    parcels: list[Parcel]
+    batches: list[PeriodBatch]
 
     @property
     def newest_us(self) -> int | None:
-        return max((parcel.newest_us for parcel in self.parcels), default=None)
+        return max((batch.newest_us for batch in self.batches), default=None)

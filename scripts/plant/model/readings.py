@@ -18,21 +18,21 @@ READINGS = pl.Schema(
 # What validation writes. A `piece` is a place in its index (pieces.py).
 OF_MESSAGE = pl.Schema({name: MESSAGES[name] for name in ("server_time", "received_at", "seq", "is_historical")})
 # A word that may be a `state` has no value until deduplication gives it its code.
-SOUND = pl.Schema({name: READINGS[name] for name in ("tag", "value", "status")} | {"state": TEXT})
+VALID = pl.Schema({name: READINGS[name] for name in ("tag", "value", "status")} | {"state": TEXT})
 OF_READING = pl.Schema({name: READINGS[name] for name in ("tag", "value", "status")})
-# A run is so many consecutive sound readings of one message and event time. `frontier` is that within its piece.
+# A run is so many consecutive valid readings of one message and event time. `frontier` is that within its piece.
 RUNS = pl.Schema(
     {"piece": pl.Int32(), "line": pl.Int64(), "event_time": UTC_TIME, "readings": pl.Int64()}
     | OF_MESSAGE
     | {"received_plant": UTC_TIME, "frontier": UTC_TIME}
 )
-REFUSED = pl.Schema(
+QUARANTINED = pl.Schema(
     {"piece": pl.Int32(), "line": pl.Int64(), "event_time": UTC_TIME, "sample_time": UTC_TIME}
     | OF_READING
     | OF_MESSAGE
     | dict.fromkeys(["value_text", "time_text", "reason"], TEXT)
 )
-# A job's first sound readings, with all that is needed to validate them again.
+# A job's first valid readings, with all that is needed to validate them again.
 SAMPLE_READINGS = 300
 SAMPLE = pl.Schema(
     {"tag": pl.String(), "value": pl.Float64(), "status": pl.String(), "event_time": UTC_TIME}

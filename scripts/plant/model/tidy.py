@@ -12,7 +12,7 @@ from scripts.plant.model.contract import Contract
 
 
 @dataclass(frozen=True)
-class Part:
+class TidyPart:
     """Some tidy readings, in the order of event time."""
 
     tag: Ints  # an index into the contract's tags
@@ -20,10 +20,10 @@ class Part:
     arrival: Ints  # a row of `arrivals`
     arrivals: pl.DataFrame
 
-    def between(self, earliest_us: int, latest_us: int) -> "Part":
+    def between(self, earliest_us: int, latest_us: int) -> "TidyPart":
         first, stop = np.searchsorted(microseconds(self.arrivals["event_time"]), [earliest_us, latest_us + 1]).tolist()
         own = slice(*np.searchsorted(self.arrival, [first, stop]))
-        return Part(self.tag[own], self.value[own], self.arrival[own] - first, self.arrivals[first:stop])
+        return TidyPart(self.tag[own], self.value[own], self.arrival[own] - first, self.arrivals[first:stop])
 
 
 class Tidy:
@@ -33,27 +33,27 @@ class Tidy:
         self._tidy, self._arrivals, self._declared = Parts(tidy), Parts(arrivals), plant.tag_type
         self._columns = [*columns, "readings"]
         self._spans = [self._arrivals.span(group, "event_time") for group in range(len(self._arrivals))]
-        self._last: tuple[int, Part] | None = None
+        self._last: tuple[int, TidyPart] | None = None
 
     def __len__(self) -> int:
         return int(self._tidy.starts[-1])
 
-    def __iter__(self) -> Iterator[Part]:
+    def __iter__(self) -> Iterator[TidyPart]:
         return map(self._part, range(len(self._spans)))
 
-    def between(self, earliest_us: int, latest_us: int) -> Iterator[Part]:
+    def between(self, earliest_us: int, latest_us: int) -> Iterator[TidyPart]:
         for group, (oldest, newest) in enumerate(self._spans):
             if oldest <= latest_us and newest >= earliest_us:
                 yield self._part(group).between(earliest_us, latest_us)
 
-    def _part(self, group: int) -> Part:
+    def _part(self, group: int) -> TidyPart:
         """The last is kept, since the next period mostly begins in it."""
         if self._last is None or self._last[0] != group:
             readings, arrivals = self._tidy.read([group], ["tag", "value"]), self._arrivals.read([group], self._columns)
             arrival = np.repeat(np.arange(len(arrivals)), arrivals["readings"])
             self._last = (
                 group,
-                Part(indices(readings["tag"], self._declared), readings["value"].to_numpy(), arrival, arrivals),
+                TidyPart(indices(readings["tag"], self._declared), readings["value"].to_numpy(), arrival, arrivals),
             )
         return self._last[1]
 

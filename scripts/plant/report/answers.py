@@ -19,7 +19,7 @@ NEAR_THE_END = 10  # scores
 NAMED_BY = {"month": "YYYY-MM", "day": "YYYY-MM-DD", "shift": "YYYY-MM-DD"}  # this much of its start
 
 
-class State(StrEnum):
+class PlantState(StrEnum):
     NOTHING_UNUSUAL = "nothing unusual"
     CALM = "calm"
     DISTURBED = "disturbed"  # an episode had not ended when the review did
@@ -29,7 +29,7 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Standing:
-    state: State
+    state: PlantState
     since: datetime | None
     unjudged_since: datetime | None  # if the review ends in a stop or a silence
     unexplained: int  # episodes that no note explains
@@ -74,15 +74,15 @@ def standing(episodes: pl.DataFrame, scores: pl.DataFrame, review: Review) -> St
     near = NEAR_THE_END * (judged.select(pl.col("event_time").diff().median()).item() or timedelta())
     unjudged_since = judged_until if judged_until + near < review.end else None
 
-    state, since = State.NOTHING_UNUSUAL, None
+    state, since = PlantState.NOTHING_UNUSUAL, None
     if len(episodes):
         since, end, ended_by = episodes.sort("end").select("start", "end", "ended_by").row(-1)
         if end >= review.end or (ended_by == "end of data" and end + near >= judged_until):
-            state = State.CUT_SHORT if unjudged_since else State.DISTURBED
+            state = PlantState.CUT_SHORT if unjudged_since else PlantState.DISTURBED
         elif ended_by == "becoming usual":
-            state = State.NOT_BACK
+            state = PlantState.NOT_BACK
         else:
-            state, since = State.CALM, end
+            state, since = PlantState.CALM, end
     unexplained = episodes.filter(~pl.col("explained"))
     return Standing(state, since, unjudged_since, len(unexplained), len(unexplained.filter(confidence="high")))
 

@@ -66,7 +66,7 @@ def trend() -> Chart:
     return Chart("Trends", [], over_time(""), empty="Nothing to show. Find a tag above, or choose another time.")
 
 
-class Coverage:
+class CoverageMap:
     """Tags by time, in columns of equal length: the share of each tag's cells that is in each state."""
 
     def __init__(self, time_us: Ints, segments: pl.DataFrame) -> None:
@@ -87,7 +87,7 @@ class Coverage:
         self.shares[tag.name] = [100 * count / self._cells for count in (self._cells - counts[0] - counts[1], *counts)]
 
 
-def coverage(found: Coverage, shown: list[Column], tag_count: int, zone: str) -> Chart:
+def coverage(found: CoverageMap, shown: list[Column], tag_count: int, zone: str) -> Chart:
     """Each layer's colour is as strong as its share of the cells under it."""
     edges = list(accumulate(stamps(times("edge", found.edges_us), zone), max))  # also where the clocks go back
 

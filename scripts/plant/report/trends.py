@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from scripts.plant.detect.episodes import Shown
+from scripts.plant.detect.episodes import ListedEpisode
 from scripts.plant.model.arrays import Floats, Ints
 from scripts.plant.model.contract import Column, Kind
 from scripts.plant.model.segments import SegmentRow
@@ -40,7 +40,7 @@ def cells_for_each(tags: int) -> int:
     return max(TREND_CELLS // tags, LEAST_CELLS)
 
 
-def detailed_rows(episodes: Sequence[Shown], segments: Sequence[SegmentRow]) -> dict[str, list[Ints]]:
+def detailed_rows(episodes: Sequence[ListedEpisode], segments: Sequence[SegmentRow]) -> dict[str, list[Ints]]:
     """For each tag, the rows of the episodes that it leads, and as many again on each side."""
     rows: dict[str, list[Ints]] = {}
     for episode in episodes:

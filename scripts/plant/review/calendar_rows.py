@@ -16,7 +16,7 @@ DAY = timedelta(days=1)
 Length = Literal["shift", "day", "month"]
 
 
-class Row(NamedTuple):
+class CalendarPeriod(NamedTuple):
     period: Length
     shift: str | None
     start_us: int  # by which it is named
@@ -28,7 +28,7 @@ class Calendar:
     zone: str
     shifts: Mapping[str, str]  # in the order of the day, each with its start as HH:MM
 
-    def rows(self, first_us: int, last_us: int) -> list[Row]:
+    def rows(self, first_us: int, last_us: int) -> list[CalendarPeriod]:
         """All that hold any moment from the first to the last: the shifts, then the days, then the months."""
         first, last = (local(each, self.zone).date() for each in (first_us, last_us))
         days = [first + number * DAY for number in range(-1, (last - first).days + 3)]
@@ -41,7 +41,7 @@ class Calendar:
         ]
         return [row for row in rows if max(row.span.start_us, first_us) < min(row.span.end_us, last_us + 1)]
 
-    def rows_within(self, reviewed: Span) -> list[Row]:
+    def rows_within(self, reviewed: Span) -> list[CalendarPeriod]:
         """Those at its edges are cut to it, so that the shifts, the days and the months all add up to the same."""
         first, end = reviewed
         return [
@@ -52,12 +52,12 @@ class Calendar:
     def end_of_day(self, time_us: int) -> int:
         return next(row.span.end_us for row in self.rows(time_us, time_us) if row.period == "day")
 
-    def _between(self, length: Length, starts: Sequence[tuple[str | None, date, time]]) -> Iterator[Row]:
+    def _between(self, length: Length, starts: Sequence[tuple[str | None, date, time]]) -> Iterator[CalendarPeriod]:
         edges = [when_clocks_show(datetime.combine(day, clock), self.zone) for _, day, clock in starts]
         # A start that the clocks skip may fall after the next one.
         in_order = np.minimum.accumulate(np.array(edges[::-1], np.int64))[::-1].tolist()
         for (name, _, _), (start, end) in zip(starts, pairwise(in_order), strict=False):
-            yield Row(length, name, start, Span(start, end))
+            yield CalendarPeriod(length, name, start, Span(start, end))
 
 
 class Bins:

@@ -1,4 +1,4 @@
-"""From the tallies to the review's tables."""
+"""From the aggregates to the review's tables."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,8 +12,8 @@ from scripts.plant.model.contract import Column, Kind
 from scripts.plant.model.local_time import local
 from scripts.plant.model.measures import integral_of
 from scripts.plant.model.timeline import Span
-from scripts.plant.review.calendar_rows import Bins, Row
-from scripts.plant.review.tallies import Tallies
+from scripts.plant.review.aggregates import Aggregates
+from scripts.plant.review.calendar_rows import Bins, CalendarPeriod
 from scripts.units import HOUR
 
 DIGITS = 10  # significant ones, which hides the noise of summing
@@ -21,13 +21,13 @@ WHEN = pl.Schema({"period": pl.String(), "shift": pl.String(), "start": pl.Strin
 
 
 @dataclass(frozen=True)
-class Measured:
+class ReviewTables:
     tags: Sequence[Column]
-    tallies: Tallies
+    aggregates: Aggregates
     bins: Bins
     looked_us: Floats  # for each bin: the time in which the plant was not known to be stopped
 
-    def summary(self, rows: Sequence[Row], zone: str) -> pl.DataFrame:
+    def summary(self, rows: Sequence[CalendarPeriod], zone: str) -> pl.DataFrame:
         """By row, then by tag."""
         figures = self._figures([[row.span] for row in rows])
         return when(rows, zone)[np.repeat(np.arange(len(rows)), len(self.tags))].hstack(figures)
@@ -35,15 +35,15 @@ class Measured:
     def overall(self, reviewed: Sequence[Span]) -> pl.DataFrame:
         """A row for each tag, with its counts of readings too."""
         names = ["readings", "readings_low", "readings_high", "bad_readings"]
-        counts = {name: self.bins.gathered(getattr(self.tallies, name), reviewed).sum(axis=1) for name in names}
+        counts = {name: self.bins.gathered(getattr(self.aggregates, name), reviewed).sum(axis=1) for name in names}
         return self._figures([reviewed]).hstack(pl.DataFrame(counts).cast(pl.Int64))
 
-    def states(self, rows: Sequence[Row], zone: str) -> pl.DataFrame:
+    def states(self, rows: Sequence[CalendarPeriod], zone: str) -> pl.DataFrame:
         """Only the states that a period saw."""
-        keys, spans = sorted(self.tallies.state_us), [row.span for row in rows]
+        keys, spans = sorted(self.aggregates.state_us), [row.span for row in rows]
         state_us, entries = (
             self.bins.gathered(np.reshape([by_state[key] for key in keys], (-1, len(self.bins))), spans).T
-            for by_state in (self.tallies.state_us, self.tallies.entries)
+            for by_state in (self.aggregates.state_us, self.aggregates.entries)
         )
         row, key = np.nonzero(state_us)
         names = [(self.tags[index].name, _state_name(self.tags[index], code)) for index, code in keys]
@@ -62,10 +62,10 @@ class Measured:
             """For the tags that it applies to, in the periods in which they were heard."""
             return np.where(np.array(applies)[:, None] & (heard_us > 0), figure, np.nan)
 
-        tags, tallies = self.tags, self.tallies
-        known_us, heard_us, looked_us = over(tallies.known_us), over(tallies.heard_us), over(self.looked_us)
+        tags, aggregates = self.tags, self.aggregates
+        known_us, heard_us, looked_us = over(aggregates.known_us), over(aggregates.heard_us), over(self.looked_us)
         known_us = np.where(known_us > 0, known_us, np.nan)
-        area, increase, north = over(tallies.area), over(tallies.increase), over(tallies.area_north)
+        area, increase, north = over(aggregates.area), over(aggregates.increase), over(aggregates.area_north)
         mean, total = area / known_us, np.full_like(area, np.nan)
         for index, tag in enumerate(tags):
             if tag.kind is Kind.ANGLE:
@@ -76,9 +76,9 @@ class Measured:
                 total[index] = area[index] / integral.per_us
         has_extremes = [tag.kind is Kind.MEASUREMENT or tag.is_switch for tag in tags]
         # With few readings, the slope to one outside the period can draw the mean beyond all those inside it.
-        lowest, highest = over(tallies.lowest, np.fmin), over(tallies.highest, np.fmax)
-        lowest = np.where(mean < lowest, over(tallies.line_lowest, np.fmin), lowest)
-        highest = np.where(mean > highest, over(tallies.line_highest, np.fmax), highest)
+        lowest, highest = over(aggregates.lowest, np.fmin), over(aggregates.highest, np.fmax)
+        lowest = np.where(mean < lowest, over(aggregates.line_lowest, np.fmin), lowest)
+        highest = np.where(mean > highest, over(aggregates.line_highest, np.fmax), highest)
         # A period in a bridged hole has its share too, or the days would not add up to the month.
         has_total = (known_us > 0) | (increase != 0)
         figures = {
@@ -87,8 +87,8 @@ class Measured:
             "max": where(has_extremes, highest),
             "total": np.where(has_total, total, np.nan),
             "availability_pct": 100 * heard_us / np.where(looked_us > 0, looked_us, np.nan),
-            "hours_low": where([tag.low is not None for tag in tags], over(tallies.low_us) / HOUR),
-            "hours_high": where([tag.high is not None for tag in tags], over(tallies.high_us) / HOUR),
+            "hours_low": where([tag.low is not None for tag in tags], over(aggregates.low_us) / HOUR),
+            "hours_high": where([tag.high is not None for tag in tags], over(aggregates.high_us) / HOUR),
         }
         texts = [(tag.name, tag.unit or None, total_unit(tag)) for tag in tags]
         named = pl.DataFrame(texts, dict.fromkeys(["tag", "unit", "total_unit"], pl.String), orient="row")
@@ -100,7 +100,7 @@ class Measured:
         return rounded.with_columns(pl.col("mean").clip("min", "max"))  # which rounding may have carried past one
 
 
-def when(rows: Sequence[Row], zone: str) -> pl.DataFrame:
+def when(rows: Sequence[CalendarPeriod], zone: str) -> pl.DataFrame:
     return pl.DataFrame(
         [(row.period, row.shift, local(row.start_us, zone).isoformat()) for row in rows], WHEN, orient="row"
     )

@@ -15,7 +15,7 @@ PROBLEMS = ("dead", "silent", "stuck", "mostly bad", "often bad", "often missing
 
 
 @dataclass(frozen=True)
-class Sensor:
+class SensorFigures:
     stats: HealthStats
     availability_pct: float | None
     good_readings: int
@@ -28,7 +28,7 @@ class Sensor:
 
 
 @dataclass(frozen=True)
-class Site:
+class SiteFigures:
     zone: str
     availability_pct: float  # its best tag's
     lateness_us: int  # by which a reading may be behind the others, and still come
@@ -42,7 +42,7 @@ class Finding:
     is_ongoing: bool | None = None  # at the review's end. None for a problem that is a share of all of it.
 
 
-def ranked(sensors: Sequence[Sensor], site: Site) -> list[Attention]:
+def ranked(sensors: Sequence[SensorFigures], site: SiteFigures) -> list[Attention]:
     """A calculated tag is no sensor."""
     sensors = [sensor for sensor in sensors if not sensor.stats.tag.formula and sensor.stats.sent_us]
     found = [(sensor.stats.tag, finding) for sensor in sensors if (finding := worst_of(sensor, site))]
@@ -53,7 +53,7 @@ def ranked(sensors: Sequence[Sensor], site: Site) -> list[Attention]:
     ]
 
 
-def worst_of(sensor: Sensor, site: Site) -> Finding | None:
+def worst_of(sensor: SensorFigures, site: SiteFigures) -> Finding | None:
     """Its reason names any other problem that the sensor has."""
     if silent := _silent(sensor, site):
         return silent
@@ -63,7 +63,7 @@ def worst_of(sensor: Sensor, site: Site) -> Finding | None:
     return stuck or poor
 
 
-def _silent(sensor: Sensor, site: Site) -> Finding | None:
+def _silent(sensor: SensorFigures, site: SiteFigures) -> Finding | None:
     stats, last_us = sensor.stats, sensor.stats.last_heard.time_us
     bad = f"; {share(sensor.bad_share)} of its readings were bad" if sensor.bad_share >= BAD.often else ""
     if last_us is None:
@@ -95,14 +95,14 @@ def _stuck(stats: HealthStats, zone: str) -> Finding | None:
     return Finding("stuck", reason, stuck_us / stats.sent_us, is_ongoing)
 
 
-def _bad(sensor: Sensor) -> Finding | None:
+def _bad(sensor: SensorFigures) -> Finding | None:
     if sensor.bad_share < BAD.often or sensor.bad_readings < BAD.least:
         return None
     reason = f"{share(sensor.bad_share)} of its readings were quarantined"
     return Finding("mostly bad" if sensor.bad_share > BAD.mostly else "often bad", reason, sensor.bad_share)
 
 
-def _missing(sensor: Sensor, best_pct: float) -> Finding | None:
+def _missing(sensor: SensorFigures, best_pct: float) -> Finding | None:
     own_pct, stats = sensor.availability_pct or 0, sensor.stats
     missing_us = (1 - own_pct / best_pct) * stats.sent_us if best_pct else 0
     # A lab's first result may be a whole interval into the record.
@@ -118,7 +118,7 @@ def _missing(sensor: Sensor, best_pct: float) -> Finding | None:
     return Finding("often missing", reason, 1 - own_pct / best_pct)
 
 
-def _jumps(sensor: Sensor, zone: str) -> Finding | None:
+def _jumps(sensor: SensorFigures, zone: str) -> Finding | None:
     if not (times := sensor.jumps_us):
         return None
     reason = (

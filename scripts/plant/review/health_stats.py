@@ -63,7 +63,7 @@ def looked_at(
             yield stretch, Instants(chosen, time_us, segment, interval_us, sent, timeline.outage_before(time_us))
 
 
-class Heard(NamedTuple):
+class LastSeen(NamedTuple):
     """The end of a cell in which a tag was heard."""
 
     time_us: int | None  # of the cell itself
@@ -78,7 +78,7 @@ class HealthStats:
         self.tag, self._outage_us = tag, outage_us
         self.sent_us = self._interval_us = 0
         self.runs, self._silences = Runs(tag), Silences()
-        self.last_heard = Heard(None, 0, 0)
+        self.last_heard = LastSeen(None, 0, 0)
         self._measured_us = self._filled_us = self._longest_hole_us = self._spikes = 0
 
     def add(self, grid: pl.DataFrame, instants: Instants) -> None:
@@ -134,4 +134,4 @@ class HealthStats:
         self._silences.add((silences + ends - starts)[ended], starts[ended])
         holes = silences + np.diff(outages, prepend=self.last_heard.outage_us)
         self._longest_hole_us = max(self._longest_hole_us, int(holes.max()))
-        self.last_heard = Heard(int(instants.time_us[heard[-1]]), int(ends[-1]), int(outages[-1]))
+        self.last_heard = LastSeen(int(instants.time_us[heard[-1]]), int(ends[-1]), int(outages[-1]))

@@ -21,7 +21,7 @@ from scripts.plant.model.formula import Formula
 from scripts.plant.model.sampling import JITTER
 from scripts.units import MILLISECOND
 
-NEW_PACE_STEPS = 7  # fewer than the readings in a stretch's margin
+NEW_INTERVAL_STEPS = 7  # fewer than the readings in a stretch's margin
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Alive:
 
 
 @dataclass(frozen=True)
-class Drawing:
+class Interpolation:
     """What decides a line besides its readings."""
 
     holds_all: bool  # the setting `fill_continuous` is `hold`
@@ -146,14 +146,14 @@ class Drawing:
 
 
 def _covered(tag: Column, steps: Ints) -> Ints:
-    """How much of each step its reading vouches for. A run of long steps that are all alike is a slower pace."""
+    """How much of each step its reading vouches for. A run of long steps that are all alike is a longer interval."""
     is_long = steps > tag.longest_step_us
-    if is_long.sum() >= NEW_PACE_STEPS:
+    if is_long.sum() >= NEW_INTERVAL_STEPS:
         alike = is_long[:-1] & is_long[1:] & (abs(np.diff(steps)) <= JITTER * steps[:-1])
         run = np.cumsum(np.r_[0, ~alike])
-        is_slower = np.bincount(run)[run] >= NEW_PACE_STEPS
-        pace = np.where(np.r_[False, is_slower[:-1]], np.r_[0, steps[:-1]], tag.interval_us)
-        return np.where(is_long & ~is_slower, np.minimum(pace, steps), steps)
+        is_slower = np.bincount(run)[run] >= NEW_INTERVAL_STEPS
+        interval = np.where(np.r_[False, is_slower[:-1]], np.r_[0, steps[:-1]], tag.interval_us)
+        return np.where(is_long & ~is_slower, np.minimum(interval, steps), steps)
     return np.where(is_long, tag.interval_us, steps)
 
 

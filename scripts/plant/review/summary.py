@@ -8,20 +8,20 @@ import numpy as np
 import polars as pl
 
 from scripts.errors import Refusal
-from scripts.formats.ahead import ahead
 from scripts.formats.parquet import Parts
+from scripts.formats.prefetch import ahead
 from scripts.plant.model.arrays import Floats, Ints, microseconds
-from scripts.plant.model.by_tag import ByTag, Stretch
+from scripts.plant.model.by_tag import ByTag, SeriesStretch
 from scripts.plant.model.contract import LOST_MESSAGE, Contract, Session
 from scripts.plant.model.formula import Formula, calculations, running_condition
 from scripts.plant.model.local_time import as_us, local
 from scripts.plant.model.summaries import Outage, Review
 from scripts.plant.model.timeline import Period, Span, Timeline
-from scripts.plant.review.calendar_rows import Bins, Calendar, Row
-from scripts.plant.review.figures import Measured
+from scripts.plant.review.aggregates import Aggregates, Slices
+from scripts.plant.review.calendar_rows import Bins, Calendar, CalendarPeriod
+from scripts.plant.review.figures import ReviewTables
 from scripts.plant.review.running import RUNS, STOPPED, Running
-from scripts.plant.review.signals import Alive, Drawing, Signal, calculated
-from scripts.plant.review.tallies import Slices, Tallies
+from scripts.plant.review.signals import Alive, Interpolation, Signal, calculated
 from scripts.plant.tables.quarantine import CONFLICT
 from scripts.units import HOUR, MILLISECOND, MINUTE, SECOND
 from scripts.workflow import journal
@@ -44,7 +44,9 @@ class ReviewSettings:
 class Lines:
     """The tags' lines in one stretch. Those that a formula needs are drawn once."""
 
-    def __init__(self, stretch: Stretch, plant: Contract, drawing: Drawing, formulas: Mapping[int, Formula]) -> None:
+    def __init__(
+        self, stretch: SeriesStretch, plant: Contract, drawing: Interpolation, formulas: Mapping[int, Formula]
+    ) -> None:
         self._stretch, self._tags, self._drawing, self._formulas = stretch, plant.tags, drawing, formulas
         self._needed: dict[int, Signal] = {}
 
@@ -62,10 +64,10 @@ class Lines:
 
 
 @dataclass(frozen=True)
-class Record:
+class ReviewInput:
     readings: ByTag
     plant: Contract
-    drawing: Drawing
+    drawing: Interpolation
 
     def lines(self, span: Span, wanted: Sequence[int]) -> Iterator[tuple[Span, Lines]]:
         """In each stretch of the span, those of these tags."""
@@ -86,14 +88,14 @@ def bad_times(quarantine: Parts) -> dict[str, Ints]:
     return {tag: np.unique(np.concatenate(times)) for tag, times in found.items()}
 
 
-def drawing_of(plant: Contract, timeline: Timeline, quarantine: Parts, settings: ReviewSettings) -> Drawing:
+def drawing_of(plant: Contract, timeline: Timeline, quarantine: Parts, settings: ReviewSettings) -> Interpolation:
     sessions: dict[str, list[Session]] = {tag.reported_by: [] for tag in plant.tags if tag.reported_by}
     for session in plant.sessions:
         sessions.setdefault(session.scope, []).append(session)
     # A Sparkplug node may be known to live on after the record's last reading.
     seen_to_end = [session.end_ms * MILLISECOND for session in plant.sessions if session.ended_by != LOST_MESSAGE]
     max_gap = plant.suited.max_gap(settings.max_gap_minutes)
-    return Drawing(
+    return Interpolation(
         holds_all=settings.fill_continuous == "hold",
         longest_bridge_us=math.inf if max_gap is None else max_gap * MINUTE,
         end_us=max([*(segment.stop_us for segment in timeline.segments), *seen_to_end]),
@@ -113,7 +115,9 @@ def recorded(campaign: Span, timeline: Timeline, readings: ByTag, calendar: Cale
     return Span(start_us, min(campaign.end_us, calendar.end_of_day(last_us)))
 
 
-def rows_and_spans(timeline: Timeline, record: Record, settings: ReviewSettings) -> tuple[list[Row], list[Span]]:
+def rows_and_spans(
+    timeline: Timeline, record: ReviewInput, settings: ReviewSettings
+) -> tuple[list[CalendarPeriod], list[Span]]:
     """The periods that have rows, and the time that is reviewed as a whole."""
     calendar = Calendar(settings.timezone, settings.shifts)
     if settings.period:
@@ -136,16 +140,16 @@ def time_by_bin(bins: Bins, running: Running) -> tuple[Floats, Floats]:
     return runs.astype(np.float64), looked.astype(np.float64)
 
 
-def tally(record: Record, bins: Bins, running: Running) -> Tallies:
-    tags, tallies = record.plant.tags, Tallies(len(record.plant.tags), bins, running)
+def aggregate(record: ReviewInput, bins: Bins, running: Running) -> Aggregates:
+    tags, aggregates = record.plant.tags, Aggregates(len(record.plant.tags), bins, running)
     for span, lines in journal.tracked(record.lines(bins.whole, range(len(tags))), len(record.readings)):
         slices = Slices.of(span, bins, running)
         for index, tag in enumerate(tags):
-            tallies.add(index, tag, lines[index], slices)
+            aggregates.add(index, tag, lines[index], slices)
     for index, tag in enumerate(tags):
         if tag.name in record.drawing.bad_times:
-            tallies.add_bad(index, record.drawing.bad_times[tag.name])
-    return tallies
+            aggregates.add_bad(index, record.drawing.bad_times[tag.name])
+    return aggregates
 
 
 def plant_availability(overall: pl.DataFrame, plant: Contract) -> float | None:
@@ -183,15 +187,17 @@ def review_of(
 
 
 @dataclass(frozen=True)
-class Summed:
+class ReviewResults:
     summary: pl.DataFrame
     states: pl.DataFrame
     overall: pl.DataFrame  # a row for each tag
     review: Review
 
 
-def summed(readings: ByTag, quarantine: Parts, timeline: Timeline, plant: Contract, settings: ReviewSettings) -> Summed:
-    record = Record(readings, plant, drawing_of(plant, timeline, quarantine, settings))
+def summed(
+    readings: ByTag, quarantine: Parts, timeline: Timeline, plant: Contract, settings: ReviewSettings
+) -> ReviewResults:
+    record = ReviewInput(readings, plant, drawing_of(plant, timeline, quarantine, settings))
     rows, reviewed = rows_and_spans(timeline, record, settings)
     if len(rows) * len(plant.tags) > MAX_ROWS:
         raise Refusal(
@@ -204,10 +210,10 @@ def summed(readings: ByTag, quarantine: Parts, timeline: Timeline, plant: Contra
             (span, lines.worked_out(condition)) for span, lines in record.lines(bins.whole, condition.inputs)
         )
     runs_us, looked_us = time_by_bin(bins, running)
-    measured = Measured(plant.tags, tally(record, bins, running), bins, looked_us)
+    measured = ReviewTables(plant.tags, aggregate(record, bins, running), bins, looked_us)
     overall = measured.overall(reviewed)
     running_us = float(bins.gathered(runs_us, reviewed).sum()) if condition else None
-    return Summed(
+    return ReviewResults(
         measured.summary(rows, settings.timezone),
         measured.states(rows, settings.timezone),
         overall,

@@ -14,7 +14,7 @@ from scripts.plant.model.grid_file import GridFile, stopped_rows
 from scripts.plant.model.sampling import usual_interval
 from scripts.plant.model.summaries import Attention, Review
 from scripts.plant.model.timeline import Timeline
-from scripts.plant.review.health_rules import Sensor, Site, ranked
+from scripts.plant.review.health_rules import SensorFigures, SiteFigures, ranked
 from scripts.plant.review.health_stats import HealthStats, looked_at
 from scripts.units import MINUTE, MINUTES_PER_HOUR
 
@@ -56,13 +56,13 @@ def checked(
 def tags(
     all_stats: Sequence[HealthStats], segments: pl.DataFrame, tidy: pl.LazyFrame, quarantine: pl.LazyFrame
 ) -> pl.DataFrame:
-    kept, refused = (dict(table.group_by("tag").len().collect().iter_rows()) for table in (tidy, quarantine))
+    kept, quarantined = (dict(table.group_by("tag").len().collect().iter_rows()) for table in (tidy, quarantine))
     analysers = [stats.tag.name for stats in all_stats if stats.tag.analyser]
     analyses = tidy.filter(pl.col("tag").is_in(analysers)).select("tag", "event_time").collect()
     stamps, rows = analyses.partition_by("tag", as_dict=True), []
     for stats in all_stats:
         tag = stats.tag
-        timing, suspect = Schedule(), refused.get(tag.name, 0)
+        timing, suspect = Schedule(), quarantined.get(tag.name, 0)
         if tag.analyser_interval_hours:
             own = stamps.get((tag.name,), analyses.clear())["event_time"]
             timing = schedule(tag.analyser_interval_hours, microseconds(own), segments)
@@ -74,12 +74,12 @@ def tags(
 
 def sensors_of(
     all_stats: Sequence[HealthStats], overall: pl.DataFrame, plant: Contract, timeline: Timeline
-) -> list[Sensor]:
+) -> list[SensorFigures]:
     """A tag whose unit changed has no availability to be judged by, since its older readings are left out."""
     sensors, changed = [], set(plant.tags_with_older_unit)
     for stats, figures in zip(all_stats, overall.to_dicts(), strict=True):
         jumps_us = np.array(stats.tag.jumps, np.int64)
-        sensor = Sensor(
+        sensor = SensorFigures(
             stats,
             availability_pct=None if stats.tag.name in changed else figures["availability_pct"],
             good_readings=figures["readings"],
@@ -90,9 +90,9 @@ def sensors_of(
     return sensors
 
 
-def health(sensors: Sequence[Sensor], review: Review, arrivals: pl.LazyFrame) -> pl.DataFrame:
+def health(sensors: Sequence[SensorFigures], review: Review, arrivals: pl.LazyFrame) -> pl.DataFrame:
     """A tag is not silent while its readings may be on their way. A dead one's never come."""
     latest_us = round(MINUTE * (arrivals.select(pl.max("lateness_min")).collect().item() or 0))
-    site = Site(review.timezone, review.availability_pct or 0, lateness_us=min(latest_us, SILENT.dead_us))
+    site = SiteFigures(review.timezone, review.availability_pct or 0, lateness_us=min(latest_us, SILENT.dead_us))
     attention = map(astuple, ranked(sensors, site))
     return pl.DataFrame(attention, [field.name for field in fields(Attention)], orient="row")

@@ -13,7 +13,7 @@ from scripts.plant.model.contract import Contract, Kind
 from scripts.plant.model.lateness import Spread
 from scripts.plant.model.pieces import Piece
 from scripts.plant.model.summaries import ClockGap, Clocks, ClockWindow
-from scripts.plant.model.tidy import Part, Tidy, timed_arrivals
+from scripts.plant.model.tidy import Tidy, TidyPart, timed_arrivals
 from scripts.units import MINUTE
 from scripts.workflow.job import Job, run
 
@@ -33,7 +33,7 @@ def window(clock: str, minutes: float) -> pl.Expr:
     return pl.col(clock).dt.truncate(f"{round(minutes * MINUTE)}us").alias("window_start")
 
 
-def totals(parts: Iterable[Part], arrivals: pl.DataFrame, tags: int, minutes: float) -> Totals:
+def totals(parts: Iterable[TidyPart], arrivals: pl.DataFrame, tags: int, minutes: float) -> Totals:
     keys = (arrivals.select("regime", window(clock, minutes)) for clock in CLOCKS.values())
     windows = pl.concat(keys).unique().sort("window_start", "regime").with_row_index()
     count, total = np.zeros((2, 2, (len(windows) + 1) * tags))
@@ -61,7 +61,7 @@ def totals(parts: Iterable[Part], arrivals: pl.DataFrame, tags: int, minutes: fl
 
 
 def compare(
-    parts: Iterable[Part], arrivals: pl.DataFrame, plant: Contract, minutes: float, tag: str | None
+    parts: Iterable[TidyPart], arrivals: pl.DataFrame, plant: Contract, minutes: float, tag: str | None
 ) -> pl.DataFrame:
     """All tags' readings counted, and one tag's averaged: by default the continuous one whose mean moves furthest."""
     found = totals(parts, arrivals, len(plant.tags), minutes)

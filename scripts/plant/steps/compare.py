@@ -11,7 +11,7 @@ from scripts.plant.model.merging import merge
 from scripts.plant.tables.arrival import arrivals, origins
 from scripts.plant.tables.repeats import Sources, without_repeats
 from scripts.plant.tables.stretches import Validated
-from scripts.plant.tables.words import Words
+from scripts.plant.tables.words import StateWords
 from scripts.reporting.prose import count
 from scripts.workflow.job import Job, run
 from scripts.workflow.journal import remark
@@ -81,7 +81,7 @@ def main(job: Job) -> None:
         if not validated.readings:
             raise Refusal(f"{headers[side][0].file} has no good reading to compare. Build it alone to see why.")
         sources = Sources.streams(len(validated.pieces))
-        coded = map(Words(plant).coded, validated.stretches())
+        coded = map(StateWords(plant).coded, validated.stretches())
         found_by_stretch = [without_repeats(each.stretch, plant.tag_type, sources) for each in coded]
         tidy[side] = pl.concat(
             each.tidy.select("event_time", "value", pl.col("tag").cast(plant.tag_type)) for each in found_by_stretch

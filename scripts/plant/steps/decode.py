@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from scripts.formats.captures import Kind, blank, decoder_of, kind_of, kinds_named
+from scripts.formats.captures import LineKind, blank, decoder_of, kind_of, kinds_named
 from scripts.formats.files import SET_ASIDE, as_bytes
 from scripts.formats.lines import numbered
 from scripts.plant.ingest.blocks import Block, save
@@ -35,12 +35,12 @@ def of_known_shape(texts: pl.Series, shapes: Shapes) -> pl.Series:
     known = shapes.match(texts)
     others = texts.filter(~known)
     for text in others.gather_every(len(others) // TRIED_LINES + 1):
-        if kind_of(text) is Kind.PLANT and shapes.learn(text):
+        if kind_of(text) is LineKind.PLANT and shapes.learn(text):
             return of_known_shape(texts, shapes)
     return known
 
 
-def screen(lines: pl.DataFrame, header: Header, shapes: Shapes, in_file: Collection[Kind]) -> Screened:
+def screen(lines: pl.DataFrame, header: Header, shapes: Shapes, in_file: Collection[LineKind]) -> Screened:
     """Sort out a block of lines. Births and messages that carry no readings go in `header`.
 
     `scan_ndjson` fails whole on one bad line and has no line numbers, so it sees only what has passed here.
@@ -49,11 +49,11 @@ def screen(lines: pl.DataFrame, header: Header, shapes: Shapes, in_file: Collect
     rewritten, unreadable, rejected = [], [], []
     for text, line in lines.filter(~regular).iter_rows():
         kind = kind_of(text)
-        if blank(text) or decoder_of(kind, in_file) is not Kind.PLANT:
+        if blank(text) or decoder_of(kind, in_file) is not LineKind.PLANT:
             continue
         try:
             envelope = parse(text)
-            if envelope.subject == "telemetry" and kind is not Kind.BATTERY:
+            if envelope.subject == "telemetry" and kind is not LineKind.BATTERY:
                 regular_text, losses = envelope.regular()
                 rewritten.append((regular_text, line))
                 unreadable += [(line, *loss) for loss in losses]
@@ -100,7 +100,7 @@ def block_of(decoded: pl.DataFrame, screened: Screened, file: str) -> Block:
     return Block(messages.select(MESSAGES.names()).cast(MESSAGES), readings.select(READINGS.names()), screened.rejected)
 
 
-def read(path: Path, header: Header, in_file: Collection[Kind]) -> Iterator[Block]:
+def read(path: Path, header: Header, in_file: Collection[LineKind]) -> Iterator[Block]:
     shapes = Shapes()
     for chunk, lines in numbered(path, journal.progress):
         screened = screen(lines, header, shapes, in_file)

@@ -7,13 +7,13 @@ from pathlib import Path
 import polars as pl
 
 from scripts.errors import Refusal, about
-from scripts.formats.ahead import ahead
 from scripts.formats.long_sheets import long_sheets
+from scripts.formats.prefetch import ahead
 from scripts.plant.ingest.blocks import Block, save_tables
-from scripts.plant.ingest.historian.intervals import Intervals
+from scripts.plant.ingest.historian.intervals import ExportIntervals
 from scripts.plant.ingest.historian.misreadings import Misread
 from scripts.plant.ingest.historian.naming import JOINT, Declared, require_few_tags
-from scripts.plant.ingest.historian.options import ExportSettings, Options
+from scripts.plant.ingest.historian.options import ExportOptions, ExportSettings
 from scripts.plant.ingest.historian.remedies import with_remedy
 from scripts.plant.ingest.historian.survey import Constants
 from scripts.plant.ingest.historian.tables import readers
@@ -34,12 +34,12 @@ class Export:
     path: Path
     header: Header
     declared: Declared = field(default_factory=Declared)
-    intervals: Intervals = field(default_factory=Intervals)
+    intervals: ExportIntervals = field(default_factory=ExportIntervals)
     constants: Constants = field(default_factory=Constants)
 
 
 def read(export: Export, settings: ExportSettings, tag_table: TagTable) -> Iterator[Block]:
-    options = Options(
+    options = ExportOptions(
         export.header.file,
         settings,
         states=_as_columns(row for row in tag_table.rows if row.kind is Kind.STATE),
@@ -69,7 +69,7 @@ def birth(export: Export, readings: pl.LazyFrame) -> Birth:
     intervals = export.intervals.by_tag(readings)
     if not (known := sorted(sustained(intervals).values())):
         raise Refusal("no tag has values at two different times. Export a longer period.")
-    # A tag that was heard only in a burst, or only once, is given the quickest pace that another kept up.
+    # A tag that was heard only in a burst, or only once, is given the shortest interval that another kept up.
     by_tag = {tag: max(each.seconds, known[0]) for tag, each in intervals.items()}
     tags = [
         Tag(name=name, description=own.description, unit=own.unit, usual_interval_seconds=by_tag.get(name, known[0]))

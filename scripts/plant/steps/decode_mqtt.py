@@ -7,12 +7,12 @@ import gc
 from collections.abc import Iterator
 from pathlib import Path
 
-from scripts.formats.ahead import ahead
 from scripts.formats.captures import kinds_named
 from scripts.formats.lines import numbered
+from scripts.formats.prefetch import ahead
 from scripts.plant.ingest.blocks import Block, save
 from scripts.plant.ingest.payloads.capture import Capture, MqttSettings
-from scripts.plant.ingest.payloads.learnt import Learnt
+from scripts.plant.ingest.payloads.topic_memory import TopicMemory
 from scripts.plant.model.birth import Birth, Tag
 from scripts.plant.model.headers import BirthAt, Header
 from scripts.plant.model.sampling import sustained
@@ -20,7 +20,7 @@ from scripts.workflow import journal
 from scripts.workflow.job import Job, run, typed
 
 
-def birth(capture: Capture, learnt: Learnt) -> Birth:
+def birth(capture: Capture, learnt: TopicMemory) -> Birth:
     """A tag that came only once, as a setting does, stands until it comes again."""
     intervals = capture.intervals.by_tag()
     known = sorted(sustained(intervals).values()) or [1.0]
@@ -42,7 +42,7 @@ def birth(capture: Capture, learnt: Learnt) -> Birth:
 
 def main(job: Job) -> None:
     settings, headers = typed(MqttSettings, job.params.settings), [Header(file=name) for name in job.params.files]
-    learnt = Learnt.read(job.input.earlier[0]) if job.input.earlier else Learnt()
+    learnt = TopicMemory.read(job.input.earlier[0]) if job.input.earlier else TopicMemory()
 
     def decoded() -> Iterator[Block]:
         for path, header, kinds in zip(job.input.captures, headers, kinds_named(job.params.kinds), strict=True):

@@ -16,13 +16,13 @@ from pydantic import TypeAdapter
 
 from scripts.errors import Refusal
 from scripts.formats import sparkplug
-from scripts.formats.captures import Kind, blank, decoder_of, kind_of, kinds_named, recorded
+from scripts.formats.captures import LineKind, blank, decoder_of, kind_of, kinds_named, recorded
 from scripts.formats.files import SET_ASIDE
 from scripts.formats.lines import blocks
 from scripts.formats.sparkplug_payload_pb2 import Payload
 from scripts.plant.ingest.blocks import Block, save
 from scripts.plant.ingest.nodes import Nodes, Reading, sent_ms
-from scripts.plant.ingest.reordering import Heard, as_sent
+from scripts.plant.ingest.reordering import NodeMessage, as_sent
 from scripts.plant.model.arrays import microseconds
 from scripts.plant.model.birth import MAX_TAGS, Birth
 from scripts.plant.model.headers import BirthAt, Header
@@ -39,7 +39,7 @@ RECEIVED = pl.Schema(
 )
 
 
-class Message(NamedTuple):
+class MessageRow(NamedTuple):
     file: str
     line: int
     plant: None
@@ -53,7 +53,7 @@ class Message(NamedTuple):
 class Gathered:
     """The rows of one block."""
 
-    messages: list[Message] = field(default_factory=list)
+    messages: list[MessageRow] = field(default_factory=list)
     readings: list[tuple[object, ...]] = field(default_factory=list)
     rejected: list[tuple[str, int, str, str]] = field(default_factory=list)
 
@@ -65,7 +65,7 @@ class Gathered:
             if own := [reading for reading in found if reading.is_historical == historical]:
                 self.readings += [(len(self.messages), *reading) for reading in own]
                 self.messages.append(
-                    Message(file, line, None, sent_us, arrived, payload.seq % sparkplug.SEQ_WRAPS_AT, historical)
+                    MessageRow(file, line, None, sent_us, arrived, payload.seq % sparkplug.SEQ_WRAPS_AT, historical)
                 )
 
     def block(self) -> Block:
@@ -93,15 +93,15 @@ class Decoder:
     instants: int = 0
     last_arrival: datetime | None = None
 
-    def read(self, path: Path, header: Header, in_file: Collection[Kind]) -> Iterator[Block]:
+    def read(self, path: Path, header: Header, in_file: Collection[LineKind]) -> Iterator[Block]:
         """In a file that another decoder reads too, all other lines are for that one to account for."""
-        first_line, shared = 1, decoder_of(Kind.UNKNOWN, in_file) is not Kind.SPARKPLUG
+        first_line, shared = 1, decoder_of(LineKind.UNKNOWN, in_file) is not LineKind.SPARKPLUG
         for lines in blocks(path, progress=journal.progress):
             gathered = Gathered()
             own = (
                 self._parsed(line, number, path.parent, header, gathered)
                 for number, line in enumerate(lines, first_line)
-                if not blank(line) and (not shared or kind_of(line) is Kind.SPARKPLUG)
+                if not blank(line) and (not shared or kind_of(line) is LineKind.SPARKPLUG)
             )
             self._receive(list(filter(None, own)), header, gathered)
             first_line += len(lines)
@@ -111,7 +111,7 @@ class Decoder:
             self.instants += block.readings["event_time"].n_unique()
             yield block
 
-    def _parsed(self, line: str, number: int, folder: Path, header: Header, gathered: Gathered) -> Heard | None:
+    def _parsed(self, line: str, number: int, folder: Path, header: Header, gathered: Gathered) -> NodeMessage | None:
         if (message := recorded(line, folder)) is None:
             gathered.rejected.append((header.file, number, "not JSON in UTF-8", line))
         elif (topic := sparkplug.TOPIC.fullmatch(message.topic)) is None:
@@ -119,10 +119,10 @@ class Decoder:
         elif (payload := sparkplug.parse(message.payload)) is None:
             gathered.rejected.append((header.file, number, "not a Sparkplug B payload", line))
         else:
-            return Heard(number, message.received_at, topic, payload)
+            return NodeMessage(number, message.received_at, topic, payload)
         return None
 
-    def _receive(self, messages: list[Heard], header: Header, gathered: Gathered) -> None:
+    def _receive(self, messages: list[NodeMessage], header: Header, gathered: Gathered) -> None:
         """They are decoded in the order in which they were sent, and recorded in that in which they came."""
         if not messages:
             return

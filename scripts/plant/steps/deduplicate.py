@@ -6,9 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
-from scripts.formats.ahead import ahead
 from scripts.formats.files import SET_ASIDE, UTC_TIME, write_csv
 from scripts.formats.parquet import Parts, parts_to
+from scripts.formats.prefetch import ahead
 from scripts.formats.records import write_json
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.headers import Header, read_headers
@@ -18,13 +18,13 @@ from scripts.plant.tables.arrival import ARRIVALS, arrivals, origins
 from scripts.plant.tables.facts import Facts
 from scripts.plant.tables.overlaps import Overlaps
 from scripts.plant.tables.quarantine import CONFLICT, Quarantine
-from scripts.plant.tables.repeats import Sorted, without_repeats
+from scripts.plant.tables.repeats import Deduplicated, without_repeats
 from scripts.plant.tables.retained import Retained
 from scripts.plant.tables.sanity_checks import require_no_signs
 from scripts.plant.tables.sentinels import Sentinels
 from scripts.plant.tables.stretches import Stretch, Validated
 from scripts.plant.tables.withdrawals import WITHDRAWN, Withdrawals
-from scripts.plant.tables.words import Words
+from scripts.plant.tables.words import StateWords
 from scripts.workflow.folders import COMPARED
 from scripts.workflow.job import Job, run
 from scripts.workflow.working_files import sweep
@@ -43,7 +43,7 @@ CONFLICTS = pl.Schema(
 )
 
 
-def conflicts_table(pairs: pl.DataFrame, origins: pl.DataFrame, words: Words) -> pl.DataFrame:
+def conflicts_table(pairs: pl.DataFrame, origins: pl.DataFrame, words: StateWords) -> pl.DataFrame:
     pairs, files = pairs.filter(pl.col("value") != pl.col("other_value")), origins["file"]
     pairs = pairs.with_columns(file=files.gather(pairs["piece"]), other_file=files.gather(pairs["other_piece"]))
     states = {f"{side}state": words.spelt(pairs["tag"], pairs[f"{side}value"]) for side in ("", "other_")}
@@ -55,7 +55,7 @@ class Filters:
     """What takes valid readings out before their repeats are found."""
 
     facts: Facts
-    words: Words
+    words: StateWords
     withdrawals: Withdrawals
     retained: Retained
 
@@ -82,7 +82,7 @@ def write_tidy(
     duplicates, declared, words = 0, plant.tag_type, filters.words
     schema = pl.Schema(TIDY | {"state": TEXT}) if any(tag.words for tag in plant.tags) else TIDY
 
-    def sorted_out(passed: tuple[Stretch, list[pl.DataFrame]]) -> tuple[Sorted, list[pl.DataFrame]]:
+    def sorted_out(passed: tuple[Stretch, list[pl.DataFrame]]) -> tuple[Deduplicated, list[pl.DataFrame]]:
         return without_repeats(passed[0], declared, overlaps.sources), passed[1]
 
     with (
@@ -97,7 +97,7 @@ def write_tidy(
             add_tidy(found.tidy)
             add_arrivals(arrivals(found.runs, quarantine.origins))
             quarantine.add_validated(found.conflicts.with_columns(reason=pl.lit(CONFLICT, TEXT)))
-            quarantine.note_sound(found.tidy["tag"])
+            quarantine.note_valid(found.tidy["tag"])
             overlaps.add(found)
             sentinels.add(found.tidy)
             duplicates += found.duplicates
@@ -150,27 +150,27 @@ def counts(
 def main(job: Job) -> None:
     plant, headers = Contract.read(job.input.contract), read_headers(job.input.headers)
     plant.require_tags("tag_ranges", job.params.settings["tag_ranges"])
-    validated = Validated(job.input.pieces, job.input.sound, job.input.runs)
+    validated = Validated(job.input.pieces, job.input.valid, job.input.runs)
     overlaps, facts = Overlaps(validated.pieces, headers, plant.tag_type), Facts(plant.facts)
     sentinels = Sentinels()
     periods = {header.file: header.period for header in headers if header.period}
     withdrawals = Withdrawals(overlaps.sources, [piece.file for piece in validated.pieces], periods)
     with parts_to(job.output.quarantine, QUARANTINE) as append:
         quarantine = Quarantine(append, origins(validated.pieces, plant))
-        for path, first_piece in zip(job.input.refused, validated.first_pieces, strict=True):
-            for refused in Parts(path).each():
+        for path, first_piece in zip(job.input.quarantined, validated.first_pieces, strict=True):
+            for quarantined in Parts(path).each():
                 quarantine.add(
-                    refused := facts.drop_from_quarantined(refused).with_columns(pl.col("piece") + first_piece)
+                    quarantined := facts.drop_from_quarantined(quarantined).with_columns(pl.col("piece") + first_piece)
                 )
-                withdrawals.note(refused)
+                withdrawals.note(quarantined)
         if not validated.readings:
-            raise quarantine.why_nothing_is_sound(headers[0])
+            raise quarantine.why_nothing_is_valid(headers[0])
         retained = Retained(plant.tag_type, any(header.retained_readings for header in headers))
-        filters = Filters(facts, Words(plant), withdrawals, retained)
+        filters = Filters(facts, StateWords(plant), withdrawals, retained)
         duplicates = write_tidy(validated, plant, quarantine, overlaps, filters, sentinels, job)
     require_no_signs(overlaps, headers, plant)
     if validated.readings == duplicates + quarantine.validated + facts.valid_cells:
-        raise quarantine.why_nothing_is_sound(headers[0])
+        raise quarantine.why_nothing_is_valid(headers[0])
     sentinels.require_none(plant, headers, job.params.settings["tag_ranges"])
     quarantine.require_no_lost_tag(plant, headers, job.params.settings["tag_ranges"])
     rejected = gather_rejected(job.input.rejected, job.output.rejected)

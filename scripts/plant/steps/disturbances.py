@@ -14,13 +14,13 @@ from scripts.formats.files import UTC_TIME, write_csv, write_parquet
 from scripts.formats.parquet import PART_ROWS, parts_to
 from scripts.formats.records import write_json
 from scripts.plant.detect.choice import Choice
+from scripts.plant.detect.describe import looks_like, seen_against_expected
 from scripts.plant.detect.episodes import EPISODES, EXPECTED, MOVERS, SHOWN_TAGS, EpisodeRow, MoverRow
 from scripts.plant.detect.fitting import Fitter, Memory
 from scripts.plant.detect.modes import are_modes
 from scripts.plant.detect.options import Search
 from scripts.plant.detect.repeats import kinships
 from scripts.plant.detect.search import Found, search
-from scripts.plant.detect.telling import looks_like, seen_against_expected
 from scripts.plant.detect.upsets import Upset
 from scripts.plant.detect.watched import Watched
 from scripts.plant.model.arrays import times

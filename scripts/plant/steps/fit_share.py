@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from scripts.plant.detect import habit, residual
+from scripts.plant.detect import residual, seasonal
 from scripts.plant.detect.fitting import Fitter, Memory
 from scripts.plant.detect.options import Search
 from scripts.plant.detect.search import Models, models_by_regime, steady_part
@@ -16,10 +16,10 @@ from scripts.plant.model.shares import Share
 from scripts.workflow.job import Job, run, typed
 
 
-def weeks_in(share: Share, by_regime: Mapping[int, Models]) -> Iterator[habit.WeeksTask]:
+def weeks_in(share: Share, by_regime: Mapping[int, Models]) -> Iterator[seasonal.WeeksTask]:
     for models in by_regime.values():
         if weeks := models.weeks:
-            yield from habit.tasks_of(weeks.windows(share.of(weeks.numbers)), models.choice.by_habit)
+            yield from seasonal.tasks_of(weeks.windows(share.of(weeks.numbers)), models.choice.by_habit)
 
 
 def blocks_in(

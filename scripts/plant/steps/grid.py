@@ -24,9 +24,9 @@ from scripts.plant.model.segments import SegmentRow, each_segment
 from scripts.plant.model.summaries import OUTAGE, GridSummary
 from scripts.plant.model.timeline import LONGEST_OUTAGE_US, silences
 from scripts.plant.tables.causes import CAUSES
-from scripts.plant.tables.cells import Measured
+from scripts.plant.tables.cells import MeasuredCells
 from scripts.plant.tables.filling import Account, Filled, Filler, Filling, calculate
-from scripts.plant.tables.holes import NONE, Cell, Method
+from scripts.plant.tables.holes import NONE, GridCell, Method
 from scripts.plant.tables.slabs import Segmenting, Slabs, saved_in
 from scripts.plant.tables.spine import Slab, Spine
 from scripts.workflow import journal
@@ -50,7 +50,7 @@ class FirstPass:
     merged: int
 
 
-def first_pass(slabs: Slabs, measured_slabs: Iterable[Measured], scratch: IO[bytes]) -> FirstPass:
+def first_pass(slabs: Slabs, measured_slabs: Iterable[MeasuredCells], scratch: IO[bytes]) -> FirstPass:
     merged, tags, ranges = 0, np.arange(len(slabs.plant.tags)), slabs.ranges
     next_rows, next_values = np.full((len(ranges), len(tags)), NONE), np.zeros((len(ranges), len(tags)))
     for number, measured in enumerate(measured_slabs):
@@ -182,7 +182,7 @@ def main(job: Job) -> None:
         for number, (start, stop) in enumerate(ranges):
             slab, values = spine.slab(start, stop), np.empty((len(plant.tags), stop - start))
             scratch.readinto(values.data)
-            following = map(Cell, measured.next_rows[number].tolist(), measured.next_values[number].tolist())
+            following = map(GridCell, measured.next_rows[number].tolist(), measured.next_values[number].tolist())
             filled = [
                 filler.fill(own, slab, after) for filler, own, after in zip(fillers, values, following, strict=False)
             ]

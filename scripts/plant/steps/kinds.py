@@ -16,7 +16,7 @@ from scripts.plant.model.by_tag import ByTag
 from scripts.plant.model.contract import Column, Contract, Kind, Origin, Session
 from scripts.plant.model.formula import calculations
 from scripts.plant.tables.inference import Survey, with_inherited_kind
-from scripts.plant.tables.liveness import Witness, heard, sessions
+from scripts.plant.tables.liveness import Witness, activity_of, sessions
 from scripts.plant.tables.reporting import reporting_of
 from scripts.units import MINUTE, SECOND
 from scripts.workflow import journal
@@ -53,7 +53,7 @@ def sessions_of(
     witnesses = [witness_of(origin, sampled, plant) for origin in plant.origins]
     needs_others = not all(witnesses[number] for number in scopes)
     by_origin = {
-        number: heard(arrivals.each(["event_time", "file"]), origin, witness)
+        number: activity_of(arrivals.each(["event_time", "file"]), origin, witness)
         for number, (origin, witness) in enumerate(zip(plant.origins, witnesses, strict=True))
         if number in scopes or (witness and needs_others)
     }

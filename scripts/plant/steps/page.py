@@ -8,11 +8,11 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 
-from scripts.formats.ahead import ahead
 from scripts.formats.files import read_csv
 from scripts.formats.parquet import Parts
+from scripts.formats.prefetch import ahead
 from scripts.formats.records import read_json
-from scripts.plant.detect.episodes import Shown, read_episodes, read_movers, strongest
+from scripts.plant.detect.episodes import ListedEpisode, read_episodes, read_movers, strongest
 from scripts.plant.model.arrays import microseconds
 from scripts.plant.model.contract import Column, Contract
 from scripts.plant.model.grid_file import GridFile
@@ -114,14 +114,19 @@ def least_available(plant: Contract, overall: pl.DataFrame) -> list[Column]:
 
 
 def from_the_grid(
-    job: Job, tags: Sequence[Column], mapped: list[Column], listed: Sequence[Shown], segments: pl.DataFrame, zone: str
+    job: Job,
+    tags: Sequence[Column],
+    mapped: list[Column],
+    listed: Sequence[ListedEpisode],
+    segments: pl.DataFrame,
+    zone: str,
 ) -> dict[str, object]:
     """The trends and the map of cells, in one pass."""
     grid, most = GridFile(job.input.grid, tags), trends.cells_for_each(len(tags))
     detailed, on_map = trends.detailed_rows(listed, each_segment(segments)), {tag.name for tag in mapped}
     of_listed = pl.read_parquet(job.input.expected).filter(pl.col("episode").is_in([each.episode for each in listed]))
     expected = of_listed.partition_by("tag", as_dict=True)
-    coverage = figures.Coverage(microseconds(grid.instants()["event_time"]), segments)
+    coverage = figures.CoverageMap(microseconds(grid.instants()["event_time"]), segments)
     quarantined, packed = Spine(segments).quarantined_rows(Parts(job.input.quarantine)), []
     for some, columns in ahead(grid.by_tags(tags)):
         for tag in some:

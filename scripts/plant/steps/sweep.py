@@ -11,7 +11,7 @@ from scripts.formats.records import read_json
 from scripts.plant.detect.episodes import read_episodes
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.summaries import Findings, GridSummary, Watermark
-from scripts.plant.what_if.changes import Built, Outcome, changes, largest_shift
+from scripts.plant.what_if.changes import VariantFigures, VariantResults, changes, largest_shift
 from scripts.reporting.charts import BLUE, ORANGE, Chart, Spec, plain, stamps, write_page
 from scripts.units import SECONDS_PER_MINUTE
 from scripts.workflow.job import Job, run
@@ -26,13 +26,13 @@ BARS = {
 
 
 @dataclass(frozen=True)
-class Row:
+class SweepRow:
     name: str
-    outcome: Outcome
+    outcome: VariantFigures
     changes: list[str]
 
 
-def each_built(job: Job) -> list[Built]:
+def each_built(job: Job) -> list[VariantResults]:
     built, first_with_these_windows = [], dict[object, tuple[int, pl.DataFrame]]()
     for index, combination in enumerate(job.params.combinations):
         grid, windows = read_json(job.input.grid[index], GridSummary), read_csv(job.input.windows[index])
@@ -40,7 +40,7 @@ def each_built(job: Job) -> list[Built]:
         recommended = read_json(job.input.lateness[index], Watermark).recommended
         episodes, shift = read_episodes(job.input.episodes[index]), largest_shift(windows, base)
         spans, folder = episodes.select("start", "end").iter_rows(), Path(job.input.reports[index]).parent
-        outcome = Outcome(
+        outcome = VariantFigures(
             segments=grid.segments,
             filled_cells=grid.filled,
             empty_cells=grid.left_empty,
@@ -53,7 +53,7 @@ def each_built(job: Job) -> list[Built]:
             recommended_allowance_min=recommended.allowance_plant_min if recommended else None,
             folder=folder.as_posix(),
         )
-        built.append(Built(folder.name.replace(",", ", "), outcome, episodes, shift, shift_from))
+        built.append(VariantResults(folder.name.replace(",", ", "), outcome, episodes, shift, shift_from))
     return built
 
 
@@ -72,7 +72,7 @@ def spans_of(name: str, episodes: pl.DataFrame, zone: str) -> Spec:
     }
 
 
-def charts(built: Sequence[Built], zone: str) -> list[Chart]:
+def charts(built: Sequence[VariantResults], zone: str) -> list[Chart]:
     names = [plain(f"{number}. {each.name}") for number, each in enumerate(built, 1)]
     layout: Spec = {
         "height": 60 + 26 * len(names),
@@ -90,7 +90,7 @@ def charts(built: Sequence[Built], zone: str) -> list[Chart]:
     return found
 
 
-def weight(row: Row, base: Outcome) -> tuple[float, ...]:
+def weight(row: SweepRow, base: VariantFigures) -> tuple[float, ...]:
     """Of its changes: disturbances count most, and then what happens to the means."""
     own = row.outcome
     disturbed = abs(own.episodes - base.episodes), abs(own.disturbed_min - base.disturbed_min)
@@ -104,7 +104,7 @@ def main(job: Job) -> None:
     ]
     write_csv(pl.DataFrame(table, infer_schema_length=None), job.output.table)
     labels = {tag.column: tag.label for tag in Contract.read(job.input.contract).tags}
-    rows = [Row(each.name, each.outcome, changes(each, built[0], labels, zone)) for each in built]
+    rows = [SweepRow(each.name, each.outcome, changes(each, built[0], labels, zone)) for each in built]
     most = max(rows, key=lambda row: weight(row, built[0].outcome))
     facts = {"rows": rows, "most": most, "zone": zone, "charts": charts(built, zone)}
     write_page(job.input.template, facts, job.output.page)

@@ -1,4 +1,4 @@
-"""Check one decode job's readings against their births, and store the sound ones by period (model/pieces.py)."""
+"""Check one decode job's readings against their births, and store the valid ones by period (model/pieces.py)."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,9 +8,9 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from scripts.formats.ahead import ahead
 from scripts.formats.files import write_parquet
 from scripts.formats.parquet import PART_ROWS, Parts, parts_to
+from scripts.formats.prefetch import ahead
 from scripts.formats.records import write_json
 from scripts.plant.ingest.table_of_tags import read_tag_tables
 from scripts.plant.model.arrays import microseconds, spread
@@ -18,11 +18,11 @@ from scripts.plant.model.birth import Birth
 from scripts.plant.model.contract import Kind
 from scripts.plant.model.coverage import STRAY_TIME
 from scripts.plant.model.headers import Header, read_headers
-from scripts.plant.model.pieces import Parcel, Piece
-from scripts.plant.model.readings import OF_MESSAGE, REFUSED, RUNS, SAMPLE, SAMPLE_READINGS, SOUND, TEXT
+from scripts.plant.model.pieces import PeriodBatch, Piece
+from scripts.plant.model.readings import OF_MESSAGE, QUARANTINED, RUNS, SAMPLE, SAMPLE_READINGS, TEXT, VALID
 from scripts.plant.model.summaries import ClockGap
 from scripts.plant.model.tag_table import TagTable
-from scripts.plant.tables.governing import Government
+from scripts.plant.tables.birth_resolver import BirthResolver
 from scripts.plant.tables.validate_readings import Validation, validate
 from scripts.units import MINUTE, SECOND
 from scripts.workflow import journal
@@ -33,23 +33,23 @@ WINDOW = ["ours", "opens", "closes"]
 
 
 @dataclass(frozen=True)
-class Checked:
+class ValidatedPiece:
     """One piece. A reading's `message` is a row of these messages."""
 
     birth: Birth
-    messages: pl.DataFrame  # each with the `oldest` and the `newest` event time of its sound readings
-    sound: pl.DataFrame
-    refused: pl.DataFrame
+    messages: pl.DataFrame  # each with the `oldest` and the `newest` event time of its valid readings
+    valid: pl.DataFrame
+    quarantined: pl.DataFrame
 
 
-def check(job: Job, settings: Validation) -> Iterator[Checked]:
+def check(job: Job, settings: Validation) -> Iterator[ValidatedPiece]:
     if not len(all_readings := Parts(job.input.readings)):  # a day of other messages only needs no birth
         return
     headers, table = read_headers(job.input.headers), read_tag_tables(job.input.tags, settings.decimal_mark)
-    government, all_messages = Government(headers, settings), Parts(job.input.messages)
+    resolver, all_messages = BirthResolver(headers, settings), Parts(job.input.messages)
     for part in ahead(all_readings.each(progress=journal.progress)):
         first, last = part["message"][0], part["message"][-1]
-        for birth, messages in government.split(all_messages.rows(first, last + 1)):
+        for birth, messages in resolver.split(all_messages.rows(first, last + 1)):
             start, end = np.searchsorted(part["message"].to_numpy(), [first, first + len(messages)]).tolist()
             readings = part[start:end].with_columns(pl.col("message") - first)
             first += len(messages)
@@ -57,8 +57,8 @@ def check(job: Job, settings: Validation) -> Iterator[Checked]:
             own = [header for header in headers if header.file == messages["file"][0]]
             readings = renamed(with_states(without_strays(readings, own), own, table), birth, table)
             judged = validate(readings.hstack(windows).rechunk(), table.applied_to(birth), settings)
-            sound = judged.select("message", "event_time", *SOUND, "reason").filter(pl.col("reason").is_null())
-            yield Checked(birth, with_spans(messages, sound), sound, judged.drop_nulls("reason"))
+            valid = judged.select("message", "event_time", *VALID, "reason").filter(pl.col("reason").is_null())
+            yield ValidatedPiece(birth, with_spans(messages, valid), valid, judged.drop_nulls("reason"))
 
 
 def without_strays(readings: pl.DataFrame, headers: Sequence[Header]) -> pl.DataFrame:
@@ -91,13 +91,13 @@ def renamed(readings: pl.DataFrame, birth: Birth, table: TagTable) -> pl.DataFra
     return readings.with_columns(pl.col("tag").cast(pl.String).replace(heirs).cast(TEXT)) if heirs else readings
 
 
-def with_spans(messages: pl.DataFrame, sound: pl.DataFrame) -> pl.DataFrame:
-    message, time = sound["message"].to_numpy(), microseconds(sound["event_time"])
+def with_spans(messages: pl.DataFrame, valid: pl.DataFrame) -> pl.DataFrame:
+    message, time = valid["message"].to_numpy(), microseconds(valid["event_time"])
     firsts = np.flatnonzero(np.diff(message, prepend=-1))
     spans = {}
     for name, extreme in [("oldest", np.minimum), ("newest", np.maximum)]:
         unknown = pl.repeat(None, len(messages), dtype=pl.Int64, eager=True)
-        spans[name] = unknown.scatter(message[firsts], extreme.reduceat(time, firsts)).cast(sound["event_time"].dtype)
+        spans[name] = unknown.scatter(message[firsts], extreme.reduceat(time, firsts)).cast(valid["event_time"].dtype)
     return messages.with_columns(**spans)
 
 
@@ -110,47 +110,47 @@ def period_us(birth: Birth) -> int:
     return int(2 ** min(max(round(math.log2(PART_ROWS / per_us)), 0), 60)) if per_us else 2**60
 
 
-def parcels(piece: Checked, number: int) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+def batches(piece: ValidatedPiece, number: int) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
     """For each period: its readings, and their runs. Readings of one time stay in the order of their arrival."""
-    sound = (
-        piece.sound if piece.sound["event_time"].is_sorted() else piece.sound.sort("event_time", maintain_order=True)
+    valid = (
+        piece.valid if piece.valid["event_time"].is_sorted() else piece.valid.sort("event_time", maintain_order=True)
     )
-    time, message = microseconds(sound["event_time"]), sound["message"].to_numpy()
+    time, message = microseconds(valid["event_time"]), valid["message"].to_numpy()
     starts = np.flatnonzero((np.diff(time, prepend=0) != 0) | (np.diff(message, prepend=-1) != 0))
     frontier = pl.col("newest").cum_max().forward_fill().shift()
     runs = piece.messages.select("line", *OF_MESSAGE, "received_plant", frontier=frontier)[
         message[starts]
     ].with_columns(
-        event_time=sound["event_time"].gather(starts),
-        readings=pl.Series(np.diff(starts, append=len(sound)), dtype=pl.Int64),
+        event_time=valid["event_time"].gather(starts),
+        readings=pl.Series(np.diff(starts, append=len(valid)), dtype=pl.Int64),
         piece=pl.lit(number, pl.Int32),
     )
-    periods, bounds = time[starts] // period_us(piece.birth), np.r_[starts, len(sound)]
+    periods, bounds = time[starts] // period_us(piece.birth), np.r_[starts, len(valid)]
     cuts = [0, *(np.flatnonzero(np.diff(periods)) + 1).tolist(), len(runs)] if len(runs) else []
     for first, last in pairwise(cuts):
-        yield sound[int(bounds[first]) : int(bounds[last])], runs[first:last]
+        yield valid[int(bounds[first]) : int(bounds[last])], runs[first:last]
 
 
-def refused_rows(piece: Checked, number: int) -> pl.DataFrame:
-    of_message = piece.messages.select("line", *OF_MESSAGE, "newest")[piece.refused["message"]]
+def quarantined_rows(piece: ValidatedPiece, number: int) -> pl.DataFrame:
+    of_message = piece.messages.select("line", *OF_MESSAGE, "newest")[piece.quarantined["message"]]
     # A reading whose own time is unusable most likely belongs to the sample that the rest of its message carries.
     sample_time = pl.when(pl.col("reason").is_in(UNTIMELY)).then("newest").otherwise("event_time")
-    return piece.refused.hstack(of_message).with_columns(sample_time=sample_time, piece=pl.lit(number, pl.Int32))
+    return piece.quarantined.hstack(of_message).with_columns(sample_time=sample_time, piece=pl.lit(number, pl.Int32))
 
 
-def largest_gap(piece: Checked, replayed: bool) -> ClockGap | None:
-    """The sound reading that was oldest when it was sent. Repeats count: they are what an analyser's gap is made of."""
+def largest_gap(piece: ValidatedPiece, replayed: bool) -> ClockGap | None:
+    """The valid reading that was oldest when it was sent. Repeats count: they are what an analyser's gap is made of."""
     gap = (pl.col("server_time") - pl.col("oldest")).dt.total_microseconds() / MINUTE
     gaps = piece.messages.select(pl.when(pl.col("is_historical").fill_null(False) == replayed).then(gap)).to_series()
     if not gaps.count():
         return None
     largest = (gaps == gaps.max()).arg_true()
-    own = piece.sound.filter(pl.col("message").is_in(largest.cast(pl.Int64).implode()))
+    own = piece.valid.filter(pl.col("message").is_in(largest.cast(pl.Int64).implode()))
     oldest = own.group_by("message").agg(pl.col("tag").get(pl.col("event_time").arg_min()).cast(pl.String))
     return ClockGap(min(oldest["tag"]), gaps[largest[0]])
 
 
-def entry(piece: Checked, stored: list[Parcel]) -> Piece:
+def entry(piece: ValidatedPiece, stored: list[PeriodBatch]) -> Piece:
     return Piece(
         file=piece.messages["file"][0],
         birth=piece.birth.id,
@@ -161,31 +161,31 @@ def entry(piece: Checked, stored: list[Parcel]) -> Piece:
         replayed_messages=int(piece.messages["is_historical"].sum()),
         live_gap=largest_gap(piece, replayed=False),
         replayed_gap=largest_gap(piece, replayed=True),
-        parcels=stored,
+        batches=stored,
     )
 
 
-def first_readings(piece: Checked, count: int) -> pl.DataFrame:
-    sound = piece.sound.drop_nulls("value").head(count)
-    with_window = sound.hstack(piece.messages.select(WINDOW)[sound["message"]])
+def first_readings(piece: ValidatedPiece, count: int) -> pl.DataFrame:
+    valid = piece.valid.drop_nulls("value").head(count)
+    with_window = valid.hstack(piece.messages.select(WINDOW)[valid["message"]])
     return with_window.with_columns(birth=pl.lit(piece.birth.id)).select(SAMPLE.names()).cast(SAMPLE)
 
 
 def main(job: Job) -> None:
     pieces, sample = [], SAMPLE.to_frame()
     with (
-        parts_to(job.output.sound, SOUND) as add_sound,
+        parts_to(job.output.valid, VALID) as add_valid,
         parts_to(job.output.runs, RUNS) as add_runs,
-        parts_to(job.output.refused, REFUSED) as add_refused,
+        parts_to(job.output.quarantined, QUARANTINED) as add_quarantined,
     ):
         for number, piece in enumerate(ahead(check(job, typed(Validation, job.params.settings)))):
             stored = []
-            for sound, runs in parcels(piece, number):
-                add_sound(sound)
+            for valid, runs in batches(piece, number):
+                add_valid(valid)
                 add_runs(runs)
                 oldest, newest = runs["event_time"].to_physical().gather([0, -1])
-                stored.append(Parcel(oldest, newest, len(sound)))
-            add_refused(refused_rows(piece, number))
+                stored.append(PeriodBatch(oldest, newest, len(valid)))
+            add_quarantined(quarantined_rows(piece, number))
             pieces.append(entry(piece, stored))
             if len(sample) < SAMPLE_READINGS:
                 sample = sample.vstack(first_readings(piece, SAMPLE_READINGS - len(sample)))

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from scripts.formats.ahead import ahead
 from scripts.formats.files import write_csv
+from scripts.formats.prefetch import ahead
 from scripts.plant.model import arithmetic
 from scripts.plant.model.arrays import Floats, Ints, in_words, microseconds, times
 from scripts.plant.model.contract import Column, Contract, Kind

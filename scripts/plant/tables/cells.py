@@ -14,20 +14,20 @@ import polars as pl
 from scripts.plant.model import arithmetic
 from scripts.plant.model.arrays import Floats, Ints, Mask, microseconds
 from scripts.plant.model.contract import Column, Contract, Kind
-from scripts.plant.model.tidy import Part, Tidy
+from scripts.plant.model.tidy import Tidy, TidyPart
 from scripts.plant.tables.spine import NOWHERE, Slab, Spine
 
 ARRIVAL_COLUMNS = ["event_time", "regime", "received_at"]
 
 
 @dataclass(frozen=True)
-class Measured:
+class MeasuredCells:
     values: Floats  # tags by rows, NaN where nothing was measured
     merged: int  # readings that went into another's cell
 
 
 @dataclass(frozen=True)
-class Readings:
+class CellReadings:
     """In time order. Cells are numbered through one tag's rows after another's."""
 
     cell: Ints
@@ -43,11 +43,11 @@ class Readings:
         return cls(np.concatenate(cells), np.concatenate(values), np.concatenate(leads))
 
 
-def measure(tidy: Tidy, spine: Spine, slab: Slab, plant: Contract) -> Measured:
+def measure(tidy: Tidy, spine: Spine, slab: Slab, plant: Contract) -> MeasuredCells:
     values, reach = np.full((len(plant.tags), len(slab)), np.nan), int(slab.interval_us.max())
     parts = list(tidy.between(int(slab.time_us.min()) - reach, int(slab.time_us.max()) + reach))
     if sum(put_in_place(values, part, spine, slab) for part in parts) == np.count_nonzero(~np.isnan(values)):
-        return Measured(values, merged=0)  # each reading has a cell to itself
+        return MeasuredCells(values, merged=0)  # each reading has a cell to itself
 
     always_merged = np.array(
         [bool(tag.reported_by) or not tag.is_streamed or tag.kind is Kind.COUNTER for tag in plant.tags]
@@ -56,24 +56,24 @@ def measure(tidy: Tidy, spine: Spine, slab: Slab, plant: Contract) -> Measured:
     for part in parts:
         row, lead = rows_of(part, spine, slab)
         inside = row[part.arrival] != NOWHERE
-        readings = Readings(part.tag * len(slab) + row[part.arrival], part.value, lead[part.arrival])
+        readings = CellReadings(part.tag * len(slab) + row[part.arrival], part.value, lead[part.arrival])
         is_merged = part.arrivals["received_at"].is_null().to_numpy()[part.arrival] | always_merged[part.tag]
         streamed.append(readings[inside & ~is_merged])
         others.append(readings[inside & is_merged])
     cells = np.full(values.size, np.nan)
-    keep_nearest(cells, Readings.joined(streamed))
-    merged = merge_into_empty_cells(cells, Readings.joined(others), plant.tags)
-    return Measured(cells.reshape(values.shape), merged)
+    keep_nearest(cells, CellReadings.joined(streamed))
+    merged = merge_into_empty_cells(cells, CellReadings.joined(others), plant.tags)
+    return MeasuredCells(cells.reshape(values.shape), merged)
 
 
-def rows_of(part: Part, spine: Spine, slab: Slab) -> tuple[Ints, Floats]:
+def rows_of(part: TidyPart, spine: Spine, slab: Slab) -> tuple[Ints, Floats]:
     """For each arrival: its row in the slab, or NOWHERE, and its lead from that row's instant."""
     placed = spine.place(microseconds(part.arrivals["event_time"]), part.arrivals["regime"].to_numpy())
     row = placed.row - slab.first_row
     return np.where((row >= 0) & (row < len(slab)), row, NOWHERE), placed.lead
 
 
-def put_in_place(values: Floats, part: Part, spine: Spine, slab: Slab) -> int:
+def put_in_place(values: Floats, part: TidyPart, spine: Spine, slab: Slab) -> int:
     """Each reading over whatever its cell held. Returns how many fell in the slab."""
     row = rows_of(part, spine, slab)[0][part.arrival]
     inside = row != NOWHERE
@@ -82,11 +82,11 @@ def put_in_place(values: Floats, part: Part, spine: Spine, slab: Slab) -> int:
     return len(cells)
 
 
-def shares_its_cell(readings: Readings) -> Mask:
+def shares_its_cell(readings: CellReadings) -> Mask:
     return np.asarray(np.bincount(readings.cell)[readings.cell] > 1)
 
 
-def keep_nearest(values: Floats, readings: Readings) -> None:
+def keep_nearest(values: Floats, readings: CellReadings) -> None:
     """Of two that are as near, the earlier."""
     values[readings.cell] = readings.value
     rivals = readings[shares_its_cell(readings)]
@@ -95,7 +95,7 @@ def keep_nearest(values: Floats, readings: Readings) -> None:
     values[cells] = rivals.value[nearest_first[winners]]
 
 
-def merge_into_empty_cells(values: Floats, readings: Readings, tags: Sequence[Column]) -> int:
+def merge_into_empty_cells(values: Floats, readings: CellReadings, tags: Sequence[Column]) -> int:
     """Returns how many of the readings went into another's cell."""
     readings = readings[np.isnan(values[readings.cell])]
     values[readings.cell] = readings.value

@@ -11,7 +11,7 @@ from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.contract import Column, Kind, Session
 from scripts.plant.model.formula import Formula
 from scripts.plant.tables.causes import Cause, causes_of
-from scripts.plant.tables.holes import NO_CELL, NONE, Cell, Holes, Method, fillable, find_holes, guesses
+from scripts.plant.tables.holes import NO_CELL, NONE, GridCell, Holes, Method, fillable, find_holes, guesses
 from scripts.plant.tables.spine import Slab
 
 
@@ -79,10 +79,10 @@ class Filler:
         self._sessions = sorted(own, key=lambda session: session.start_ms)
         self._last_measured = self._last_known = NO_CELL  # in the earlier slabs; a cell held unchanged is known too
 
-    def fill(self, values: Floats, slab: Slab, following: Cell) -> Filled:
+    def fill(self, values: Floats, slab: Slab, following: GridCell) -> Filled:
         """`values` is NaN where nothing was measured, and is filled in place. `following` is the next measurement."""
         if not np.isnan(values).any():
-            self._last_measured = self._last_known = Cell(slab.first_row + len(values) - 1, values[-1])
+            self._last_measured = self._last_known = GridCell(slab.first_row + len(values) - 1, values[-1])
             return Filled(np.zeros(0, np.int64), np.zeros(0, np.int64))
         empty = find_holes(values, slab, self._last_measured, following)
         causes = causes_of(empty, self._tag, self._quarantined, self._sessions)
@@ -145,6 +145,6 @@ def calculate(
     return values, account.add(len(empty) + len(filled), Filled(filled, np.full(len(filled), Cause.FROM_FILLED_CELLS)))
 
 
-def _last_cell(values: Floats, slab: Slab) -> Cell | None:
+def _last_cell(values: Floats, slab: Slab) -> GridCell | None:
     last = len(values) - 1 - int((~np.isnan(values[::-1])).argmax())
-    return None if np.isnan(values[last]) else Cell(slab.first_row + last, values[last])
+    return None if np.isnan(values[last]) else GridCell(slab.first_row + last, values[last])

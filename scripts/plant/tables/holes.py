@@ -34,12 +34,12 @@ METHODS: dict[Method, Callable[[Floats, Floats, Floats], Floats]] = {
 }
 
 
-class Cell(NamedTuple):
+class GridCell(NamedTuple):
     row: int
     value: float
 
 
-NO_CELL = Cell(NONE, math.nan)
+NO_CELL = GridCell(NONE, math.nan)
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Holes:
         return np.asarray((self.before == NONE) & (self.after == NONE))
 
 
-def find_holes(values: Floats, slab: Slab, preceding: Cell, following: Cell) -> Holes:
+def find_holes(values: Floats, slab: Slab, preceding: GridCell, following: GridCell) -> Holes:
     """`preceding` and `following` are the nearest measurements outside the slab. Rows count through the whole grid."""
     empty = np.flatnonzero(np.isnan(values))
     opens, closes = np.diff(empty, prepend=-2) > 1, np.diff(empty, append=len(values) + 1) > 1

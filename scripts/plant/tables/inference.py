@@ -13,7 +13,7 @@ from scripts.plant.model.describing import too_many_states
 from scripts.plant.model.formula import Formula
 from scripts.plant.model.measures import DEGREES, integral_of, is_amount
 from scripts.plant.model.states import MAX_STATES
-from scripts.plant.tables.odometer import Mended, Odometer
+from scripts.plant.tables.counters import CounterTracker, Mended
 from scripts.plant.tables.reporting import FIRST_READINGS
 
 # Names are in lower case, with a space between their words.
@@ -48,7 +48,7 @@ class Survey:
             r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=\D)(?=\d)", " ", f"{tag.name.rpartition('/')[2]} {tag.description}"
         ).lower()
         self.first = Series(np.zeros(0, np.int64), np.zeros(0))
-        self._odometer, self._steps_back = Odometer(), 0
+        self._odometer, self._steps_back = CounterTracker(), 0
         self._values = set[float]()
         self._lowest, self._highest, self._last = np.inf, -np.inf, np.nan
         self._crossings = set[float]()  # their signs

@@ -28,7 +28,7 @@ class Witness:
 
 
 @dataclass(frozen=True)
-class Heard:
+class OriginActivity:
     """When an origin's readings came."""
 
     span: Span  # up to when its next was due, or without a witness, for as long as it has been silent before
@@ -37,28 +37,30 @@ class Heard:
     files: list[Span]
 
 
-def heard(arrivals: Iterable[pl.DataFrame], origin: Origin, witness: Witness | None) -> Heard:
+def activity_of(arrivals: Iterable[pl.DataFrame], origin: Origin, witness: Witness | None) -> OriginActivity:
     """An outage runs from when the witness's next reading was due. Without a witness, only a year's silence is one."""
-    limit, pace = (witness.longest_silence_us, witness.interval_us) if witness else (LONGEST_OUTAGE_US, 0)
+    limit, interval = (witness.longest_silence_us, witness.interval_us) if witness else (LONGEST_OUTAGE_US, 0)
     first_us, last_us, longest, outages = FOREVER, FOREVER, 0, []
     files: dict[str, Span] = {}
     for part in arrivals:
         part = part.filter(pl.col("file").is_in(sorted(origin.files)))
         own, stamp = microseconds(part["event_time"]), pl.col("event_time").to_physical()
         for file, start, end in part.group_by("file").agg(start=stamp.min(), end=stamp.max()).iter_rows():
-            files[file] = Span(files[file].start_us if file in files else start, end + pace)
+            files[file] = Span(files[file].start_us if file in files else start, end + interval)
         if len(own):
             time = np.r_[min(last_us, own[0]), own]
             steps = np.diff(time)
-            outages += [Span(int(time[at]) + pace, int(time[at + 1])) for at in np.flatnonzero(steps > limit)]
+            outages += [Span(int(time[at]) + interval, int(time[at + 1])) for at in np.flatnonzero(steps > limit)]
             longest = max(longest, int(steps[steps <= limit].max(initial=0)))
             first_us, last_us = min(first_us, int(own[0])), int(own[-1])
     # A query often opens with each tag's last value from before its period, which has stood ever since.
     since_sampled = [span for span in outages if not witness or span.end_us > witness.first_us]
-    return Heard(Span(first_us, last_us + (pace or longest)), last_us, since_sampled, sorted(files.values()))
+    return OriginActivity(
+        Span(first_us, last_us + (interval or longest)), last_us, since_sampled, sorted(files.values())
+    )
 
 
-def sessions(scope: str, own: Heard, witnessed: Sequence[Heard]) -> list[Session]:
+def sessions(scope: str, own: OriginActivity, witnessed: Sequence[OriginActivity]) -> list[Session]:
     """`witnessed` are the origins that have a witness.
 
     A log of events has none. It is taken to be alive unless the rest of the plant is silent, and to have been exported

@@ -11,7 +11,7 @@ import polars as pl
 from scripts.plant.model.arrays import indices
 from scripts.plant.model.headers import Header
 from scripts.plant.model.pieces import Piece
-from scripts.plant.tables.repeats import Sorted, Sources
+from scripts.plant.tables.repeats import Deduplicated, Sources
 from scripts.reporting.prose import moment
 
 KEPT_TIMES = 10_000
@@ -54,7 +54,7 @@ class Overlaps:
         self._files = list(dict.fromkeys(piece.file for piece in pieces))
         self.readings = Counter[str]()  # by file
         for piece in pieces:
-            self.readings[piece.file] += sum(parcel.readings for parcel in piece.parcels)
+            self.readings[piece.file] += sum(batch.readings for batch in piece.batches)
         claims = {file: (own.period.last_us, own.same_tags) for file, own in self.exports.items() if own.period}
         ranks = {claim: rank for rank, claim in enumerate(sorted(set(claims.values()), reverse=True), 1)}
         numbers = {file: number for number, file in enumerate(self._files)}
@@ -67,7 +67,7 @@ class Overlaps:
         self.of_ordinary_tags = defaultdict[str, Overlap](Overlap)
         self.turns = Counter[tuple[str, str, str]]()  # by two files and a tag
 
-    def add(self, found: Sorted) -> None:
+    def add(self, found: Deduplicated) -> None:
         if found.pairs is not None and len(found.pairs):
             self._add_pairs(found.pairs)
         if len(self.exports) > 1:
@@ -83,7 +83,7 @@ class Overlaps:
         for (first, second), own in exported.group_by("first", "second", maintain_order=True):
             self.of_files[self._files[first], self._files[second]].add(own)
 
-    def _add_turns(self, found: Sorted) -> None:
+    def _add_turns(self, found: Deduplicated) -> None:
         """A turn is where a tag's next reading comes from another export."""
         piece = found.runs["piece"].to_numpy()
         file = np.where(self.sources.precedence[piece] > 0, self.sources.file[piece], -1)

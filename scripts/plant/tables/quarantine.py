@@ -37,7 +37,7 @@ class Quarantine:
     by_severity: Counter[str | None] = field(default_factory=Counter)
     validated: int = 0
     first_places: dict[str, tuple[str, int]] = field(default_factory=dict)  # for each reason: a file and a line
-    # For each exported tag that has had no sound reading yet: a file, and some of its values that were out of range.
+    # For each exported tag that has had no valid reading yet: a file, and some of its values that were out of range.
     beyond_range: dict[str, tuple[str, set[float]]] = field(default_factory=dict)
 
     def add(self, readings: pl.DataFrame) -> None:
@@ -60,7 +60,7 @@ class Quarantine:
         self.validated += len(readings)
         self.add(readings.with_columns(sample_time="event_time", value_text="state", time_text=pl.lit(None, TEXT)))
 
-    def note_sound(self, tags: pl.Series) -> None:
+    def note_valid(self, tags: pl.Series) -> None:
         for tag in tags.unique() if self.beyond_range else ():
             self.beyond_range.pop(tag, None)
 
@@ -79,7 +79,7 @@ class Quarantine:
                     pasted("If they are right", {"tag_ranges": {tag.name: [None, None]}}),
                 )
 
-    def why_nothing_is_sound(self, first_file: Header) -> Refusal:
+    def why_nothing_is_valid(self, first_file: Header) -> Refusal:
         if not self.by_reason:
             damage = f" ({first_file.first_rejection})" if first_file.first_rejection else ""
             return Refusal(

@@ -30,8 +30,8 @@ class Sources:
 
 
 @dataclass(frozen=True)
-class Sorted:
-    """A stretch of event time. Each of its sound readings is tidy, a conflict or a duplicate."""
+class Deduplicated:
+    """A stretch of event time. Each of its valid readings is tidy, a conflict or a duplicate."""
 
     tidy: pl.DataFrame  # by event time, then by tag
     runs: pl.DataFrame  # of consecutive tidy rows that share a message and an event time
@@ -40,13 +40,15 @@ class Sorted:
     pairs: pl.DataFrame | None  # each conflict and each export's repeat, beside the reading that came before it
 
 
-def without_repeats(stretch: Stretch, declared: pl.Enum, sources: Sources) -> Sorted:
+def without_repeats(stretch: Stretch, declared: pl.Enum, sources: Sources) -> Deduplicated:
     """Repeats share an event time, and so a stretch."""
     readings, runs = stretch.readings, stretch.runs
     run, of_reading = stretch.run_of_each, runs.select("event_time", *OF_MESSAGE)
     key = _ranks(microseconds(runs["event_time"]))[run] * len(declared.categories) + indices(readings["tag"], declared)
     if (np.diff(key) > 0).all():  # in order and without a repeat, as an export mostly is
-        return Sorted(readings.hstack(spread(of_reading, run)), runs, readings.clear().hstack(runs.clear()), 0, None)
+        return Deduplicated(
+            readings.hstack(spread(of_reading, run)), runs, readings.clear().hstack(runs.clear()), 0, None
+        )
 
     precedence, file = (by_piece[runs["piece"].to_numpy()] for by_piece in (sources.precedence, sources.file))
     order = np.lexsort([precedence[run], key]) if precedence.any() else np.argsort(key, kind="stable")
@@ -85,7 +87,7 @@ def without_repeats(stretch: Stretch, declared: pl.Enum, sources: Sources) -> So
     )
     run_starts = np.flatnonzero(np.diff(run[kept], prepend=-1))
     lengths = pl.Series(np.diff(run_starts, append=len(kept)), dtype=pl.Int64)
-    return Sorted(
+    return Deduplicated(
         tidy=readings[kept].hstack(spread(of_reading, run[kept])),
         runs=runs[run[kept[run_starts]]].with_columns(readings=lengths),
         conflicts=readings[conflicts].hstack(runs[run[conflicts]]),

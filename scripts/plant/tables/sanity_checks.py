@@ -22,7 +22,7 @@ from scripts.formats import dates
 from scripts.formats.date_words import meaning_of
 from scripts.plant.model.conflicts import are_too_many
 from scripts.plant.model.contract import Contract
-from scripts.plant.model.coverage import UNSET_YEARS, Coverage, Level
+from scripts.plant.model.coverage import UNSET_YEARS, Level, TableCoverage
 from scripts.plant.model.headers import Header
 from scripts.plant.model.merging import topics_of
 from scripts.plant.model.read_as import SHEET, account, misread, pasted, settled_by
@@ -40,7 +40,7 @@ AT_REST = 0.01  # of its other level
 UNSET_YEARS_APART = 5
 
 
-class Likeness(Enum):
+class FileLikeness(Enum):
     """Of two files' names: by how many deviations their levels must differ, and for what share of their tags."""
 
     BUT_FOR_DATES = 20, 0.5
@@ -48,7 +48,7 @@ class Likeness(Enum):
     NONE = 1.5, 0.25
 
     @classmethod
-    def of(cls, name: str, other: str) -> "Likeness":
+    def of(cls, name: str, other: str) -> "FileLikeness":
         if _undated(name) == _undated(other):
             return cls.BUT_FOR_DATES
         return (
@@ -161,7 +161,7 @@ def _require_agreement(between_files: Mapping[tuple[str, str], Overlap], exports
 @dataclass(frozen=True)
 class ExportTable:
     export: Header
-    coverage: Coverage
+    coverage: TableCoverage
 
     @property
     def name(self) -> str:
@@ -190,7 +190,7 @@ def _require_one_device(exports: Mapping[str, Header]) -> None:
         if earlier.export is later.export:
             advice = "If the tags are the same, give it `same_tags: true`. If its sheets are of different equipment"
             remedy = settled_by(advice, {file: {"prefix": later.export.read_as[0].prefix + f"{SHEET}/"}})
-        elif Likeness.of(earlier.name, later.name) is Likeness.BUT_FOR_DATES:
+        elif FileLikeness.of(earlier.name, later.name) is FileLikeness.BUT_FOR_DATES:
             advice = "If they are of different equipment, give each a `prefix`. If the tags are the same"
             remedy = settled_by(advice, {_pattern(file): {"same_tags": True}})
         else:
@@ -215,15 +215,15 @@ def _other_device(earlier: ExportTable, later: ExportTable) -> str | None:
         return f"one is of `{one.device}` and the other of `{other.device}`"
     between = max(other.period.first_us - one.period.last_us, 0)
     length = max(each.period.last_us - each.period.first_us for each in (one, other))
-    likeness = Likeness.of(earlier.name, later.name)
-    if likeness is Likeness.BUT_FOR_DATES and between < length / 10:  # one logger's next day
+    likeness = FileLikeness.of(earlier.name, later.name)
+    if likeness is FileLikeness.BUT_FOR_DATES and between < length / 10:  # one logger's next day
         return None
     deviations, share = likeness.value
     deviations *= min(math.sqrt(1 + between / max(length, 1)), LONGEST_DRIFT)
 
     def are_far_apart(level: Level, its: Level) -> bool:
         lower, higher = sorted([abs(level.mean), abs(its.mean)])
-        has_stopped = likeness is not Likeness.NONE and lower <= AT_REST * higher
+        has_stopped = likeness is not FileLikeness.NONE and lower <= AT_REST * higher
         distance, spread = abs(level.mean - its.mean), level.deviation + its.deviation
         goes_on = abs(level.last - its.first) < distance / 10
         return not (has_stopped or goes_on) and distance > deviations * spread

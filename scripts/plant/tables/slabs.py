@@ -8,11 +8,11 @@ from typing import Self
 
 import numpy as np
 
-from scripts.formats.ahead import ahead
 from scripts.formats.parquet import Parts
+from scripts.formats.prefetch import ahead
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.tidy import Tidy
-from scripts.plant.tables.cells import ARRIVAL_COLUMNS, Measured, measure
+from scripts.plant.tables.cells import ARRIVAL_COLUMNS, MeasuredCells, measure
 from scripts.plant.tables.segmenting import find_segments, require_sane_size
 from scripts.plant.tables.spine import Spine
 from scripts.workflow.auto import Auto
@@ -49,19 +49,19 @@ class Slabs:
         size = max(SLAB_CELLS // per_row, min(WIDE_SLAB_CELLS // per_row, WIDE_SLAB_ROWS), 1)
         return [(start, min(start + size, rows)) for start in range(0, rows, size)]
 
-    def measured(self, ranges: Sequence[tuple[int, int]]) -> Iterator[Measured]:
+    def measured(self, ranges: Sequence[tuple[int, int]]) -> Iterator[MeasuredCells]:
         return ahead(measure(self.tidy, self.spine, self.spine.slab(*rows), self.plant) for rows in ranges)
 
 
-def save(slabs: Iterable[Measured], path: str) -> None:
+def save(slabs: Iterable[MeasuredCells], path: str) -> None:
     with Path(path).open("wb") as file:
         for slab in slabs:
             np.save(file, slab.values)
             np.save(file, slab.merged)
 
 
-def saved_in(paths: Iterable[str]) -> Iterator[Measured]:
+def saved_in(paths: Iterable[str]) -> Iterator[MeasuredCells]:
     for path in map(Path, paths):
         with path.open("rb") as file:
             while file.tell() < path.stat().st_size:
-                yield Measured(np.load(file), int(np.load(file)))
+                yield MeasuredCells(np.load(file), int(np.load(file)))

@@ -15,12 +15,12 @@ from scripts.plant.model.pieces import Piece
 from scripts.workflow import journal
 
 OPEN_FILES = 64
-PARCELS = dict.fromkeys(["job", "group", "oldest", "newest", "readings"], pl.Int64)
+BATCHES = dict.fromkeys(["job", "group", "oldest", "newest", "readings"], pl.Int64)
 
 
 @dataclass(frozen=True)
 class Stretch:
-    """The sound readings of a period, by source in reading order. Each run stands for as many of them as it says."""
+    """The valid readings of a period, by source in reading order. Each run stands for as many of them as it says."""
 
     readings: pl.DataFrame
     runs: pl.DataFrame  # `piece` counts through all the jobs
@@ -40,24 +40,24 @@ class Stretch:
 
 
 class Validated:
-    def __init__(self, pieces: Sequence[str], sound: Sequence[str], runs: Sequence[str]) -> None:
+    def __init__(self, pieces: Sequence[str], valid: Sequence[str], runs: Sequence[str]) -> None:
         by_job = [read_json(path, list[Piece]) for path in pieces]
         self.pieces = [piece for own in by_job for piece in own]
         self.first_pieces = [0, *accumulate(map(len, by_job))][:-1]
         rows = [
-            (job, group, parcel.oldest_us, parcel.newest_us, parcel.readings)
+            (job, group, batch.oldest_us, batch.newest_us, batch.readings)
             for job, own in enumerate(by_job)
-            for group, parcel in enumerate(parcel for piece in own for parcel in piece.parcels)
+            for group, batch in enumerate(batch for piece in own for batch in piece.batches)
         ]
-        self._parcels = pl.DataFrame(rows, PARCELS, orient="row")
-        self._sound, self._runs, self._open = sound, runs, lru_cache(OPEN_FILES)(Parts)
-        self.readings = int(self._parcels["readings"].sum())
+        self._batches = pl.DataFrame(rows, BATCHES, orient="row")
+        self._valid, self._runs, self._open = valid, runs, lru_cache(OPEN_FILES)(Parts)
+        self.readings = int(self._batches["readings"].sum())
 
     def ends(self) -> list[int]:
         """Event times with about PART_ROWS readings between each and the next."""
         stretch = (pl.col("readings").cum_sum() - 1) // PART_ROWS
         return (
-            self._parcels.sort("newest")
+            self._batches.sort("newest")
             .group_by(stretch)
             .agg(pl.col("newest").max())["newest"]
             .unique()
@@ -66,10 +66,10 @@ class Validated:
         )
 
     def between(self, after: int | None, until: int) -> Stretch:
-        reaching = self._parcels.filter(pl.col("oldest") <= until, True if after is None else pl.col("newest") > after)
+        reaching = self._batches.filter(pl.col("oldest") <= until, True if after is None else pl.col("newest") > after)
         readings, runs = [], []
         for job, groups in reaching.group_by("job", maintain_order=True).agg("group").iter_rows():
-            readings.append(self._open(self._sound[job]).read(groups))
+            readings.append(self._open(self._valid[job]).read(groups))
             runs.append(self._open(self._runs[job]).read(groups).with_columns(pl.col("piece") + self.first_pieces[job]))
         stretch = Stretch(pl.concat(readings, rechunk=True), pl.concat(runs, rechunk=True))
         time = stretch.runs["event_time"].to_physical().to_numpy()

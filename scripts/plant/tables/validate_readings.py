@@ -18,7 +18,7 @@ NOT_A_NUMBER = "not a finite number"
 
 @dataclass(frozen=True)
 class Validation:
-    """The settings that decide whether a reading is sound."""
+    """The settings that decide whether a reading is valid."""
 
     plant: str | None
     clock_slack_minutes: float
@@ -74,7 +74,7 @@ def schema(passes: dict[str, pl.Expr]) -> pa.DataFrameSchema:
 
 
 def validate(readings: pl.DataFrame, birth: Birth, settings: Validation) -> pl.DataFrame:
-    """Add `reason`, null for a sound reading. They carry `state`, and their message's `ours`, `opens` and `closes`."""
+    """Add `reason`, null for a valid reading. They carry `state`, and their message's `ours`, `opens` and `closes`."""
     passes = rules(readings["status"].unique())
     reasons = pl.repeat(None, len(readings), dtype=TEXT, eager=True)
     try:

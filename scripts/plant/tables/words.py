@@ -22,7 +22,7 @@ class Coded:
     misfits: pl.DataFrame | None  # readings beside their runs' columns, each with a `reason`
 
 
-class Words:
+class StateWords:
     def __init__(self, plant: Contract) -> None:
         self._tags, self._declared = plant.tags, plant.tag_type
         self._all = pl.Series([word for tag in plant.tags for word in tag.words], dtype=TEXT)

@@ -23,7 +23,7 @@ class Shift:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class VariantFigures:
     """The columns of sweep.csv that follow the swept settings."""
 
     segments: int
@@ -40,11 +40,11 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Built:
+class VariantResults:
     """One combination."""
 
     name: str
-    outcome: Outcome
+    outcome: VariantFigures
     episodes: pl.DataFrame
     shift: Shift
     shift_from: int  # the place of the first combination with the same windows
@@ -77,7 +77,7 @@ def _more_or_fewer(change: int, noun: str) -> str:
     return count(abs(change), f"{'more' if change > 0 else 'fewer'} {noun}")
 
 
-def changes(own: Built, base: Built, labels: dict[str, str], zone: str) -> list[str]:
+def changes(own: VariantResults, base: VariantResults, labels: dict[str, str], zone: str) -> list[str]:
     """Clauses that follow `It`, the weightiest first. `labels` are the tags', by column."""
 
     def at(*times: datetime) -> str:

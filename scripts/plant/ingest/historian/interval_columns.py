@@ -8,10 +8,10 @@ import polars as pl
 
 from scripts.formats import dates
 from scripts.formats.date_fields import WORKBOOK_DATE, is_time_of_day, spelling_of_text
-from scripts.formats.long_sheets import LongSheet, Place, Rows
+from scripts.formats.long_sheets import LongSheet, Rows, TablePosition
 from scripts.formats.long_text import Progress
 from scripts.formats.sheets import ROWS
-from scripts.plant.ingest.historian.layout import SAMPLE_COLUMNS, Cell, Head, Layout, kind_of
+from scripts.plant.ingest.historian.layout import SAMPLE_COLUMNS, CellKind, Head, Layout, kind_of
 
 LEAST_INTERVALS, LEAST_HOURS = 4, 23
 AN_HOUR = re.compile(r"(?i)(?:h|hr|he|hour|hora|ora|heure|stunde|uur)[ _]?(\d\d?)|(\d\d?) ?(?:h|时|時|시)")
@@ -21,7 +21,7 @@ ADDED_TIME, ADDED_VALUE = "the time over each column", "value"
 
 def intervals_in(layout: Layout, rows: Head) -> dict[int, str]:
     """The time of each column that is named after one, if enough are and the `rows` lack that part of their times."""
-    cells = (cell for row in rows for cell in row[:SAMPLE_COLUMNS] if kind_of([cell], 0) is Cell.TIME)
+    cells = (cell for row in rows for cell in row[:SAMPLE_COLUMNS] if kind_of([cell], 0) is CellKind.TIME)
     if not (stamps := list(cells)):
         return _dates(layout.names)
     clock = dates.parse(pl.Series(stamps)).clock
@@ -64,7 +64,7 @@ class Unpivoted(LongSheet):
         self._sheet, self._place, self._intervals, self.encoding = sheet, layout.place, intervals, sheet.encoding
         first_row = sheet.opening.head[layout.place.first]
         others = [column for column, name in enumerate(layout.names) if column not in intervals]
-        self._kept = [each for each in others if each < max(intervals) or kind_of(first_row, each) is Cell.WORD]
+        self._kept = [each for each in others if each < max(intervals) or kind_of(first_row, each) is CellKind.WORD]
         self.left_out = [layout.names[column] for column in others if column not in self._kept]
         rows, names = sheet.opening.rows, [layout.names[column] for column in self._kept] + [ADDED_TIME, ADDED_VALUE]
         body = self._unpivoted(Rows.of(sheet.opening, layout.place))
@@ -74,7 +74,7 @@ class Unpivoted(LongSheet):
         opening = replace(sheet.opening, rows=pl.concat([rows[: layout.place.header], header, cells]), torn=False)
         super().__init__(opening, {len(names) - 1} if set(intervals) <= set(sheet.numeric) else ())
 
-    def rest(self, place: Place, progress: Progress) -> Iterator[Rows]:
+    def rest(self, place: TablePosition, progress: Progress) -> Iterator[Rows]:
         if len(self._faulty):
             yield Rows(Rows.of(self.opening, place).cells.clear(), self._faulty)
         yield from map(self._unpivoted, self._sheet.rest(self._place, progress))

@@ -51,7 +51,7 @@ class Steps:
         return Interval(usual.seconds, self.count) if latest.max() - earliest[0] <= 2 * usual.us * self.count else None
 
 
-class Intervals:
+class ExportIntervals:
     def __init__(self) -> None:
         self._steps = defaultdict[str, Steps](Steps)
         self._instants, self._instants_before = [pl.Series("time", [], pl.Int64)], 0

@@ -1,14 +1,14 @@
-"""Which columns tell an export's series apart. Some say so by their names, and side_by_side.py finds the rest."""
+"""Which columns tell an export's series apart. Some say so by their names, and series_keys.py finds the rest."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from scripts.plant.ingest.historian import names as known
-from scripts.plant.ingest.historian import side_by_side
+from scripts.plant.ingest.historian import series_keys
 from scripts.plant.ingest.historian.columns import LEAST_ROWS, Columns
-from scripts.plant.ingest.historian.side_by_side import Candidates, recurs
-from scripts.plant.ingest.historian.times import Clock
+from scripts.plant.ingest.historian.series_keys import KeyCandidates, recurs
+from scripts.plant.ingest.historian.times import ExportClock
 
 AT_EACH_END = 32  # of a wide table's columns. One in its middle is a key only if its name says so.
 
@@ -43,7 +43,7 @@ def identifies(columns: Columns, column: int) -> bool:
     return is_explicit or (cells.str.contains(r"\d").all() and not columns.holds_states(column))
 
 
-def find_keys(columns: Columns, tag: int | None, generic: Sequence[int], clock: Clock) -> Keys:
+def find_keys(columns: Columns, tag: int | None, generic: Sequence[int], clock: ExportClock) -> Keys:
     """`generic` are the columns of values that have no name of their own. Any that identifies a thing is taken."""
     table, free, title = columns.table, columns.free, columns.table.title_column
     identifiers = [column for column in free if identifies(columns, column)]
@@ -57,7 +57,7 @@ def find_keys(columns: Columns, tag: int | None, generic: Sequence[int], clock: 
     watched = [*candidates.texts, *(column for column in candidates.numbers if column in candidates.likely)]
     if title not in named and (table.first_title is not None or len(table.opening.remarks)):
         watched.append(title)
-    sample = side_by_side.sample_of(table.cells(), watched)
+    sample = series_keys.sample_of(table.cells(), watched)
     texts = [column for column in watched if column not in candidates.numbers]
 
     def is_key_by_its_name(column: int) -> bool:
@@ -73,8 +73,8 @@ def find_keys(columns: Columns, tag: int | None, generic: Sequence[int], clock: 
 
     named += filter(is_key_by_its_name, texts)
     texts = [column for column in texts if column not in named]
-    sample = sample.with_columns(clock.local(sample).alias(side_by_side.TIME))
-    found = side_by_side.find(sample, named, replace(candidates, texts=texts))
+    sample = sample.with_columns(clock.local(sample).alias(series_keys.TIME))
+    found = series_keys.find(sample, named, replace(candidates, texts=texts))
     return Keys(
         columns=sorted(found.keys, key=lambda column: (column == tag, column != title, column)),
         doubtful=found.doubtful,
@@ -99,7 +99,7 @@ def _by_name(columns: Columns, identifiers: Iterable[int]) -> list[int]:
 
 def _candidates(
     columns: Columns, free: Sequence[int], identifiers: Sequence[int], generic: Sequence[int]
-) -> Candidates:
+) -> KeyCandidates:
     likely = {
         column
         for column in free
@@ -115,4 +115,4 @@ def _candidates(
         and len(columns.cells(column))
         and (columns.keys[column] in known.DESCRIPTION or not known.NOTES.fullmatch(columns.keys[column]))
     ]
-    return Candidates(texts, numbers, generic, likely)
+    return KeyCandidates(texts, numbers, generic, likely)

@@ -11,11 +11,11 @@ import polars as pl
 
 from scripts.errors import Refusal
 from scripts.formats.date_fields import is_time_of_day, spelling_of_text
-from scripts.formats.long_sheets import LongSheet, Place
+from scripts.formats.long_sheets import LongSheet, TablePosition
 from scripts.formats.sheets import Sheet, name_key
 from scripts.plant.ingest.historian import names as known
 from scripts.plant.ingest.historian.cell_shapes import A_NUMBER
-from scripts.plant.ingest.historian.options import Stated
+from scripts.plant.ingest.historian.options import StatedLayout
 
 FIELD_WIDTH = re.compile(r"\d+[sdn]")  # in an RDB file a row of these stands under the names
 SAMPLE_ROWS, SAMPLE_COLUMNS = 30, 24
@@ -25,13 +25,13 @@ GENERIC = {*known.VALUE, "time", "timestamp", "datetime", "date"}
 Head = Sequence[Sequence[str]]
 
 
-class Cell(Enum):
+class CellKind(Enum):
     TIME, NUMBER, WORD, EMPTY = range(4)
 
 
 @dataclass(frozen=True)
 class Layout:
-    place: Place
+    place: TablePosition
     names: list[str]
     units: list[str]
     descriptions: list[str]
@@ -58,7 +58,7 @@ class Layout:
         raise Refusal(f"`historian_files` names the column `{name}`, but its header has {shown}. Spell it as there.")
 
 
-def layout(sheet: LongSheet, stated: Stated) -> Layout | None:
+def layout(sheet: LongSheet, stated: StatedLayout) -> Layout | None:
     """None if it has no data. A sheet that has no header is given one."""
     head: Head = sheet.opening.head
     if (found := _stated_rows(sheet, stated) or _found_rows(head, sheet.opening.separator)) is None:
@@ -93,7 +93,7 @@ def layout(sheet: LongSheet, stated: Stated) -> Layout | None:
     units += [[*cells, *[""] * len(names)] for cells in head[:header] if re.match(r"(?i)(y_)?units?(_|$)", cells[0])]
     blank = [""] * len(names)
     return Layout(
-        place=Place(header, first, len(names), _is_padded(head[first:], len(names))),
+        place=TablePosition(header, first, len(names), _is_padded(head[first:], len(names))),
         names=names,
         units=[re.sub(r"^[(\[](.*)[)\]]$|^-$", r"\1", unit) for unit in (units or [blank])[0]],
         descriptions=(described or [blank])[0],
@@ -103,12 +103,12 @@ def layout(sheet: LongSheet, stated: Stated) -> Layout | None:
     )
 
 
-def kind_of(cells: Sequence[str], column: int) -> Cell:
+def kind_of(cells: Sequence[str], column: int) -> CellKind:
     if column >= len(cells) or not (cell := cells[column]):
-        return Cell.EMPTY
+        return CellKind.EMPTY
     if spelling_of_text(cell) or is_time_of_day(cell):
-        return Cell.TIME
-    return Cell.NUMBER if re.match(A_NUMBER, cell) else Cell.WORD
+        return CellKind.TIME
+    return CellKind.NUMBER if re.match(A_NUMBER, cell) else CellKind.WORD
 
 
 def _filled_width(cells: Sequence[str]) -> int:
@@ -121,7 +121,7 @@ def _is_padded(rows: Head, width: int) -> bool:
     return 2 * last_cells.count("") > len(rows) and any(re.match(A_NUMBER, cell) for cell in last_cells)
 
 
-def _stated_rows(sheet: LongSheet, stated: Stated) -> tuple[int | None, int] | None:
+def _stated_rows(sheet: LongSheet, stated: StatedLayout) -> tuple[int | None, int] | None:
     """The header that the user gave, or that has the time columns which they named, and the first row of data."""
     head, wanted = sheet.opening.head, set(map(name_key, stated.time or []))
     if stated.header_line == 0:
@@ -148,7 +148,7 @@ def _over_columns(cells: Sequence[str], data: Head, is_spaced: bool) -> Sequence
         cells = re.findall(r"[^\s(\[]*(?: ?[(\[][^)\]]*[)\]])+\S*|\S+", " ".join(cells).lstrip("#% "))
     if widths != {len(cells) + 1}:
         return cells
-    times = [column for column in range(len(cells) + 1) if kind_of(data[0], column) is Cell.TIME]
+    times = [column for column in range(len(cells) + 1) if kind_of(data[0], column) is CellKind.TIME]
     named = [column for column, name in enumerate(cells) if known.TIME.search(name)]
     if is_spaced and len(times) > 1 and times[1] == times[0] + 1 and times[1] not in named:
         return [*cells[: times[1]], "", *cells[times[1] :]]
@@ -174,7 +174,7 @@ def _found_rows(head: Head, separator: str) -> tuple[int | None, int] | None:
         words = {
             cell
             for column, cell in enumerate(head[row])
-            if cell and (column > anchor[0] + 2 or kind_of(head[row], column) is not Cell.TIME)
+            if cell and (column > anchor[0] + 2 or kind_of(head[row], column) is not CellKind.TIME)
         }
         names = min(len(words) + (head[row][0] == "") + (len(head[row]) == width - 1 and row == first - 1), width)
         return names, first - row < NEAR_ROWS, names_the_time(row), -row
@@ -184,9 +184,9 @@ def _found_rows(head: Head, separator: str) -> tuple[int | None, int] | None:
         cells = head[row]
         return width <= SETTING_CELLS and (
             cells[0].endswith((":", "="))
-            or kind_of(cells, width - 1) in (Cell.NUMBER, Cell.TIME)
+            or kind_of(cells, width - 1) in (CellKind.NUMBER, CellKind.TIME)
             or bool(known.LABEL.match("\t".join(cells)))
-            or any(kind_of(each, 1) is Cell.NUMBER for each in head[row:first])
+            or any(kind_of(each, 1) is CellKind.NUMBER for each in head[row:first])
         )
 
     def may_be_header(row: int) -> bool:
@@ -194,7 +194,9 @@ def _found_rows(head: Head, separator: str) -> tuple[int | None, int] | None:
         is_label = re.search("[:=]", line := " ".join(cells)) and known.LABEL.match(line.strip())
         if is_label or any(re.fullmatch(r"[:=]|=.*" if separator == " " else "[:=]", cell) for cell in cells):
             return False
-        if cells[0] and not any(kind_of(cells, column) is Cell.WORD for column in range(len(cells))):  # damaged data
+        if cells[0] and not any(
+            kind_of(cells, column) is CellKind.WORD for column in range(len(cells))
+        ):  # damaged data
             return False
         is_near = first - row < NEAR_ROWS or all(_filled_width(each) >= width - 1 for each in head[row:first])
         if separator == " " and (len(cells) > 2 * width or (row and not is_timed) or not is_near):  # a sentence
@@ -215,23 +217,23 @@ def _first_data_row(head: Head) -> int | None:
     ]
     longest = max(runs, key=len)
 
-    def kinds(row: int) -> list[Cell]:
+    def kinds(row: int) -> list[CellKind]:
         return [kind_of(head[row], index) for index in others]
 
     def holds_data(run: list[int]) -> bool:
         if len(run) == 1:
-            return run[0] > 0 and Cell.NUMBER in kinds(run[0]) and kinds(run[0]) == kinds(longest[0])
-        return run is longest or len(run) > SAMPLE_ROWS or any(Cell.NUMBER in kinds(row) for row in run)
+            return run[0] > 0 and CellKind.NUMBER in kinds(run[0]) and kinds(run[0]) == kinds(longest[0])
+        return run is longest or len(run) > SAMPLE_ROWS or any(CellKind.NUMBER in kinds(row) for row in run)
 
     top, *below = next(filter(holds_data, runs), longest)
     # A header may have the date of the times of day under it.
     is_dated = below and is_time_of_day(head[below[0]][column]) and not is_time_of_day(head[top][column])
-    return below[0] if is_dated and Cell.NUMBER not in kinds(top) else top
+    return below[0] if is_dated and CellKind.NUMBER not in kinds(top) else top
 
 
-def _anchor(head: Head) -> tuple[int, Cell] | None:
+def _anchor(head: Head) -> tuple[int, CellKind] | None:
     sample = head[len(head) // 2 :][-SAMPLE_ROWS:]
-    for kind in (Cell.TIME, Cell.NUMBER):
+    for kind in (CellKind.TIME, CellKind.NUMBER):
         columns = range(max(map(len, sample), default=0))
         looked_at = dict.fromkeys([*columns[:SAMPLE_COLUMNS], *columns[-2:]])
         rows = Counter(column for cells in sample for column in looked_at if kind_of(cells, column) is kind)
@@ -240,12 +242,12 @@ def _anchor(head: Head) -> tuple[int, Cell] | None:
     return None
 
 
-def _made_up_names(head: Head, first: int, stated: Stated) -> list[str]:
+def _made_up_names(head: Head, first: int, stated: StatedLayout) -> list[str]:
     """Times and one column of values need no header, if a line above them names the series."""
     width = max(map(len, head[first : first + SAMPLE_ROWS]))
     kinds = [kind_of(head[first], column) for column in range(_filled_width(head[first]))]
     is_labelled = any(known.LABEL.match(" ".join(cells)) for cells in head[:first])
-    if stated.header_line is None and is_labelled and kinds[:-1] in ([Cell.TIME], [Cell.TIME] * 2):
+    if stated.header_line is None and is_labelled and kinds[:-1] in ([CellKind.TIME], [CellKind.TIME] * 2):
         return ["time", "value"] if len(kinds) == 2 else ["date", "time", "value"]
     if stated.header_line is None:
         raise NoHeader
@@ -260,11 +262,11 @@ def _names(head: Head, header: int, first_row: Sequence[str], data_width: int) -
     """Where times and values stand in pairs, a tag's name may be over its times, or in the row above."""
     names = list(head[header])
     width = _filled_width(names)
-    if width < min(len(names), data_width) and kind_of(first_row, width - 1) is Cell.TIME and width % 2:
+    if width < min(len(names), data_width) and kind_of(first_row, width - 1) is CellKind.TIME and width % 2:
         width += 1
     names = names[:width]
     above = [*(head[header - 1] if header else []), *[""] * width]
-    pairs = [column for column in range(1, width) if kind_of(first_row, column - 1) is Cell.TIME]
+    pairs = [column for column in range(1, width) if kind_of(first_row, column - 1) is CellKind.TIME]
     if len(pairs) > 1 and all(name_key(names[column]) in (*known.VALUE, "") for column in pairs):
         for column in pairs:
             offered = (names[column - 1], above[column], above[column - 1])

@@ -44,8 +44,8 @@ class Tally:
     unread: dict[str, set[str]] = field(default_factory=dict)  # by tag: some texts that open like numbers
     read: set[str] = field(default_factory=set)  # of those tags, the ones that have had a number
 
-    def add_rows(self, sound: int, faulty: pl.DataFrame) -> None:
-        self.rows, self.faulty_rows = self.rows + sound + len(faulty), self.faulty_rows + len(faulty)
+    def add_rows(self, valid: int, faulty: pl.DataFrame) -> None:
+        self.rows, self.faulty_rows = self.rows + valid + len(faulty), self.faulty_rows + len(faulty)
         if len(faulty) and not self.first_fault:
             self.first_fault = f"line {faulty['line'][0]}: {faulty['reason'][0]}"
 

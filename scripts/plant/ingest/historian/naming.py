@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from scripts.errors import Refusal
-from scripts.plant.ingest.historian.signals import Roles
+from scripts.plant.ingest.historian.signals import ColumnRoles
 from scripts.plant.ingest.historian.table import Table
 from scripts.plant.model.arrays import Ints
 from scripts.plant.model.birth import MAX_TAGS
@@ -17,14 +17,14 @@ JOINT = "/"  # between the parts of a tag's name
 
 
 @dataclass(frozen=True)
-class Described:
+class TagDescription:
     """What an export says of a tag."""
 
     description: str = ""
     unit: str = ""
 
 
-Declared = dict[str, Described]
+Declared = dict[str, TagDescription]
 
 
 def require_few_tags(count: int) -> None:
@@ -38,7 +38,7 @@ def require_few_tags(count: int) -> None:
 class Naming:
     """A row's series is its keys as one name. `prefix` goes before each tag's, and `ignored` is the setting."""
 
-    def __init__(self, table: Table, roles: Roles, prefix: str, ignored: list[str]) -> None:
+    def __init__(self, table: Table, roles: ColumnRoles, prefix: str, ignored: list[str]) -> None:
         self._layout, self._roles, self.prefix, self._ignored = table.layout, roles, prefix, ignored
         self.left_out: dict[str, str] = {}  # by tag: the name under which it was left out
         # A key that most rows leave empty is a merged cell, and holds for those below. Each has its last entry.
@@ -71,7 +71,7 @@ class Naming:
                 if is_unwanted or tag in self._ignored:
                     self.left_out[tag] = name if name and is_unwanted else tag
                 elif (known := declared.get(tag)) is None or (description and not known.description):
-                    declared[tag] = Described(
+                    declared[tag] = TagDescription(
                         description or layout.descriptions[signal.value], layout.units[signal.value]
                     )
             require_few_tags(len(declared))

@@ -6,7 +6,7 @@ from scripts.formats.date_fields import Order
 
 
 @dataclass(frozen=True)
-class Stated:
+class StatedLayout:
     """Its entries in `historian_files`. None leaves a thing to be found from the file."""
 
     encoding: str | None = None
@@ -35,21 +35,21 @@ class ExportSettings:
     historian_sentinels: list[float]
     historian_good_quality: list[str]
     historian_ignore: list[str]
-    historian_files: dict[str, Stated] = field(default_factory=dict)  # by file, and no longer by pattern
+    historian_files: dict[str, StatedLayout] = field(default_factory=dict)  # by file, and no longer by pattern
 
 
 @dataclass(frozen=True)
-class Options:
+class ExportOptions:
     file: str  # its path from raw/
     general: ExportSettings
     states: frozenset[str] = frozenset()  # the names of columns that the tag table calls states, in lower case
     described: frozenset[str] = frozenset()  # likewise, all that it lists
 
     @property
-    def stated(self) -> Stated:
-        return self.general.historian_files.get(self.file, Stated())
+    def stated(self) -> StatedLayout:
+        return self.general.historian_files.get(self.file, StatedLayout())
 
-    def with_stated(self, stated: Stated) -> "Options":
+    def with_stated(self, stated: StatedLayout) -> "ExportOptions":
         return replace(self, general=replace(self.general, historian_files={self.file: stated}))
 
     @property

@@ -13,7 +13,7 @@ import polars as pl
 from scripts.errors import Ambiguous, Refusal
 from scripts.formats.long_sheets import LongSheet, long_sheets
 from scripts.plant.ingest.historian.misreadings import Misread, Remedy
-from scripts.plant.ingest.historian.options import Options, Stated
+from scripts.plant.ingest.historian.options import ExportOptions, StatedLayout
 from scripts.plant.ingest.historian.tables import readers
 from scripts.plant.model.conflicts import are_too_many
 from scripts.plant.model.headers import Header
@@ -29,7 +29,7 @@ START_IN_NAME = re.compile(r"(20\d\d)[-_.]?(0[1-9]|1[0-2])[-_.]?([0-2]\d|3[01])"
 ANY_START = "2000-01-01"
 
 
-def with_remedy(found: Misread, path: Path, options: Options, tag_table: TagTable) -> Refusal:
+def with_remedy(found: Misread, path: Path, options: ExportOptions, tag_table: TagTable) -> Refusal:
     trial = Trial(path, options, tag_table)
     # Where the opening can be read as it is, it shows nothing of another layout.
     layouts = [] if found.remedies or trial.passes({}) else _other_layouts(options)
@@ -37,12 +37,14 @@ def with_remedy(found: Misread, path: Path, options: Options, tag_table: TagTabl
     # Another layout would hold for every sheet, and spoil those that can be read as they are.
     remedies = chain(found.remedies, _fewer_sheets(trial), layouts)
     if remedy := next((each for each in remedies if trial.passes(each.entry)), None):
-        stated = {name: value for name, value in asdict(options.stated).items() if value != getattr(Stated(), name)}
+        stated = {
+            name: value for name, value in asdict(options.stated).items() if value != getattr(StatedLayout(), name)
+        }
         lines.append(settled_by(remedy.condition, {options.file: stated | dict(remedy.entry)}))
     return misread(found.cause, {options.file: found.read_as.sentence} if found.read_as else {}, *lines)
 
 
-def _other_layouts(options: Options) -> Iterator[Remedy]:
+def _other_layouts(options: ExportOptions) -> Iterator[Remedy]:
     """The likeliest come first."""
     for name in LAYOUT_OPTIONS:
         if getattr(options.stated, name) is not None:
@@ -67,7 +69,7 @@ def _fewer_sheets(trial: "Trial") -> Iterator[Remedy]:
 
 
 class Trial:
-    def __init__(self, path: Path, options: Options, tag_table: TagTable) -> None:
+    def __init__(self, path: Path, options: ExportOptions, tag_table: TagTable) -> None:
         self._options, self._tag_table = options, tag_table
         self._sheets = cache(lambda separator: long_sheets(path, separator, options.stated.encoding))
 
@@ -77,7 +79,7 @@ class Trial:
 
     def passes(self, entry: Mapping[str, object]) -> bool:
         """It also does if all that is left is a question, such as the order of day and month."""
-        stated = typed(Stated, asdict(self._options.stated) | dict(entry))
+        stated = typed(StatedLayout, asdict(self._options.stated) | dict(entry))
         options = self._options.with_stated(stated)
         try:
             readings = self._opening(list(map(copy, self._opened(stated.separator or ""))), options)
@@ -95,7 +97,7 @@ class Trial:
         sheets = self._sheets("")
         return self._sheets(separator) if any(sheet.opening.separator for sheet in sheets) else sheets
 
-    def _opening(self, sheets: Sequence[LongSheet], options: Options) -> pl.DataFrame:
+    def _opening(self, sheets: Sequence[LongSheet], options: ExportOptions) -> pl.DataFrame:
         """The first rows of each sheet."""
         header, first_tables = Header(file=options.file), dict[str, pl.DataFrame]()
         for reader in readers(sheets, options, self._tag_table, header):

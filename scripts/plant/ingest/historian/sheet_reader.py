@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from scripts.formats import zones
-from scripts.formats.ahead import ahead
 from scripts.formats.files import SET_ASIDE
 from scripts.formats.long_numerals import LongNumerals
 from scripts.formats.numerals import unit_of, without_unit
+from scripts.formats.prefetch import ahead
 from scripts.formats.sheets import WESTERN
 from scripts.plant.ingest.blocks import Block
 from scripts.plant.ingest.historian import names as known
@@ -23,15 +23,15 @@ from scripts.plant.ingest.historian.misreadings import (
     require_read_whole,
     unsettled_quality,
 )
-from scripts.plant.ingest.historian.naming import Declared, Described, Naming
-from scripts.plant.ingest.historian.options import Options
+from scripts.plant.ingest.historian.naming import Declared, Naming, TagDescription
+from scripts.plant.ingest.historian.options import ExportOptions
 from scripts.plant.ingest.historian.quality import Qualities, Unsettled
-from scripts.plant.ingest.historian.signals import Roles
-from scripts.plant.ingest.historian.survey import Days, Levels
-from scripts.plant.ingest.historian.table import TITLE, Part, Table
+from scripts.plant.ingest.historian.signals import ColumnRoles
+from scripts.plant.ingest.historian.survey import Days, TagLevels
+from scripts.plant.ingest.historian.table import TITLE, Table, TableRows
 from scripts.plant.ingest.historian.units import Units
 from scripts.plant.model.arrays import Ints
-from scripts.plant.model.coverage import Coverage
+from scripts.plant.model.coverage import TableCoverage
 from scripts.plant.model.headers import Header
 from scripts.plant.model.quality import GOOD, SWITCH
 from scripts.plant.model.read_as import ReadAs
@@ -45,14 +45,16 @@ T = TypeVar("T")
 class SheetReader:
     """`prefix` goes before the name of each of its tags."""
 
-    def __init__(self, table: Table, roles: Roles, options: Options, prefix: str, tag_table: TagTable) -> None:
+    def __init__(
+        self, table: Table, roles: ColumnRoles, options: ExportOptions, prefix: str, tag_table: TagTable
+    ) -> None:
         self._table, self._roles, self._options, self._tag_table = table, roles, options, tag_table
         self._layout, self._names = table.layout, [*table.layout.names, TITLE]
         self._naming = Naming(table, roles, prefix, options.general.historian_ignore)
         good = options.good_quality or table.layout.product.good_quality
         names = {each: self._names[each] for each in roles.qualities}
         self._qualities = Qualities(names, good, options.general.historian_sentinels, table.cells)
-        self._days, self._levels = Days(), Levels()
+        self._days, self._levels = Days(), TagLevels()
         self._units, self._tally, self._cells_have_units = Units(), Tally(), False
 
     @property
@@ -75,15 +77,15 @@ class SheetReader:
             require_legible(declared)
         require_read_whole(self._tally, self._options.file, self._read_as())
         for tag, unit in self._units.by_tag.items():
-            declared[tag] = Described(declared[tag].description, unit or declared[tag].unit)
+            declared[tag] = TagDescription(declared[tag].description, unit or declared[tag].unit)
         header.read_as.append(self._read_as())
         header.ignored_columns += [*self._ignored_columns(), *self._naming.left_out.values()]
         if period := self._days.period():
             device = known.DEVICE.search("\n".join([*self._layout.preamble, *self._layout.names[:3]]))
             sheet, levels = self.sheet_name, self._levels.by_tag()
-            header.coverage.append(Coverage(sheet, device["name"].strip() if device else "", period, levels))
+            header.coverage.append(TableCoverage(sheet, device["name"].strip() if device else "", period, levels))
 
-    def _block(self, part: Part, header: Header, declared: Declared) -> Block:
+    def _block(self, part: TableRows, header: Header, declared: Declared) -> Block:
         cells = part.cells
         unknown = (pl.lit(None, kind).alias(name) for name, kind in MESSAGES.items() if name not in ("file", "line"))
         messages = cells.select("line", file=pl.lit(header.file, TEXT)).with_columns(unknown)
@@ -206,7 +208,7 @@ class SheetReader:
         return own.fill_null("") if self._cells_have_units else None
 
     def _declared_unit(self, tag: str, declared: Declared) -> str:
-        return self._tag_table.unit_of(tag) or declared.get(tag, Described()).unit
+        return self._tag_table.unit_of(tag) or declared.get(tag, TagDescription()).unit
 
     def _values(self, cells: pl.DataFrame) -> list[pl.Series]:
         return [cells[str(signal.value)] for signal in self._roles.signals]

@@ -11,33 +11,33 @@ from dataclasses import dataclass
 from scripts.plant.ingest.historian import names as known
 from scripts.plant.ingest.historian.columns import Columns, nearest_to_left
 from scripts.plant.ingest.historian.keys import Keys, find_keys, identifies, tag_column
-from scripts.plant.ingest.historian.options import Options
+from scripts.plant.ingest.historian.options import ExportOptions
 from scripts.plant.ingest.historian.quality_columns import found_for_each, quality_columns, stated_for_each
-from scripts.plant.ingest.historian.side_by_side import FIRST_ROWS
+from scripts.plant.ingest.historian.series_keys import FIRST_ROWS
 from scripts.plant.ingest.historian.table import Table
-from scripts.plant.ingest.historian.times import Clock
+from scripts.plant.ingest.historian.times import ExportClock
 
 
 @dataclass(frozen=True)
-class Signal:
+class SignalColumns:
     name: str  # empty where the keys alone name its tags
     value: int
-    clock: Clock
+    clock: ExportClock
     qualities: tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class Roles:
+class ColumnRoles:
     """The numbers are columns."""
 
-    signals: list[Signal]
+    signals: list[SignalColumns]
     keys: Keys
     unit: int | None
     description: int | None
     has_numbers: bool  # in some signal's column
 
     @property
-    def clocks(self) -> list[Clock]:
+    def clocks(self) -> list[ExportClock]:
         return list(dict.fromkeys(signal.clock for signal in self.signals))
 
     @property
@@ -45,7 +45,7 @@ class Roles:
         return sorted({column for signal in self.signals for column in signal.qualities})
 
 
-def roles(table: Table, clocks: Sequence[Clock], options: Options) -> Roles:
+def roles(table: Table, clocks: Sequence[ExportClock], options: ExportOptions) -> ColumnRoles:
     columns, stated = Columns(table, options.general.historian_ignore, options.described), options.stated
     columns.take(column for clock in clocks for column in clock.columns.columns)
     clocks = [each for each in clocks if not known.OTHER_TIME.search(columns.names[each.columns.columns[0]])] or clocks
@@ -78,8 +78,10 @@ def roles(table: Table, clocks: Sequence[Clock], options: Options) -> Roles:
     last_key_is_a_tag = bool(keys.columns) and columns.keys[keys.columns[-1]] in known.TAG
     names = [""] * len(values) if is_long or (len(values) == 1 and last_key_is_a_tag) else _names(columns, values)
     of_each = found_for_each(columns, values, qualities) if qualities else stated_for_each(values, stated_qualities)
-    signals = map(Signal, names, values, _clock_of_each(columns, values, clocks) or [finest] * len(values), of_each)
-    return Roles(list(signals), keys, unit, description, not columns.numeric.isdisjoint(values))
+    signals = map(
+        SignalColumns, names, values, _clock_of_each(columns, values, clocks) or [finest] * len(values), of_each
+    )
+    return ColumnRoles(list(signals), keys, unit, description, not columns.numeric.isdisjoint(values))
 
 
 def _generic_values(columns: Columns, stated: Sequence[int]) -> list[int]:
@@ -106,7 +108,7 @@ def _names(columns: Columns, values: Sequence[int]) -> list[str]:
     return names
 
 
-def _finest(table: Table, clocks: Sequence[Clock]) -> Clock:
+def _finest(table: Table, clocks: Sequence[ExportClock]) -> ExportClock:
     """Among equals, the first whose zone the file gives."""
     if len(clocks) == 1:
         return clocks[0]
@@ -114,7 +116,7 @@ def _finest(table: Table, clocks: Sequence[Clock]) -> Clock:
     return max(clocks, key=lambda clock: (clock.local(opening).n_unique(), clock.names_its_zone(opening)))
 
 
-def _clock_of_each(columns: Columns, values: Sequence[int], clocks: Sequence[Clock]) -> list[Clock] | None:
+def _clock_of_each(columns: Columns, values: Sequence[int], clocks: Sequence[ExportClock]) -> list[ExportClock] | None:
     """Where several share the values: each is named after one, or they stand alike before their own.
 
     They do if each stands before as many as the others, or if they have one name, but for a number.

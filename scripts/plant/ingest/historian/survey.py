@@ -52,7 +52,7 @@ class Days:
         return Period(kept["first"][0], kept["last"][-1])
 
 
-class Levels:
+class TagLevels:
     def __init__(self) -> None:
         self._tags: list[str] = []
         self._parts: list[pl.DataFrame] = []

@@ -23,7 +23,7 @@ SOME_VALUE = r"\d[-:./]\d"
 
 
 @dataclass(frozen=True)
-class Part:
+class TableRows:
     cells: pl.DataFrame  # as in Rows, and then the title
     faulty: pl.DataFrame
     remarks: pl.DataFrame  # the `line` and `text` of what stands between its rows
@@ -44,10 +44,10 @@ class Table:
         self.ends_at: int | None = None  # its last line, once another table has been met below it
 
     @cached_property
-    def opening(self) -> Part:
+    def opening(self) -> TableRows:
         return next(self.parts())
 
-    def parts(self, progress: Callable[[float], None] = lambda _: None) -> Iterator[Part]:
+    def parts(self, progress: Callable[[float], None] = lambda _: None) -> Iterator[TableRows]:
         title, last_line = self.first_title, 0
         for rows in chain([self._opening], self.sheet.rest(self.layout.place, progress)):
             cells, faulty, remarks = self._sorted_out(rows)
@@ -59,7 +59,7 @@ class Table:
                 )
             labels = remarks.filter(pl.col("text").str.contains(known.LABEL.pattern))
             titles, title = _titles(cells["line"], labels if self.is_labelled else remarks, title)
-            yield Part(cells.hstack([titles.alias(str(self.title_column))]), faulty, remarks)
+            yield TableRows(cells.hstack([titles.alias(str(self.title_column))]), faulty, remarks)
             if header is not None:
                 return
             last_line = cells["line"][-1] if len(cells) else last_line

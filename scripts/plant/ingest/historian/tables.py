@@ -20,12 +20,12 @@ from scripts.plant.ingest.historian.misreadings import (
     require_fitting_rows,
 )
 from scripts.plant.ingest.historian.naming import JOINT, require_few_tags
-from scripts.plant.ingest.historian.options import Options
+from scripts.plant.ingest.historian.options import ExportOptions
 from scripts.plant.ingest.historian.sheet_reader import SheetReader
-from scripts.plant.ingest.historian.signals import Roles, roles
+from scripts.plant.ingest.historian.signals import ColumnRoles, roles
 from scripts.plant.ingest.historian.table import Table
 from scripts.plant.ingest.historian.time_columns import time_columns
-from scripts.plant.ingest.historian.times import Clock
+from scripts.plant.ingest.historian.times import ExportClock
 from scripts.plant.model.headers import Header
 from scripts.plant.model.read_as import SHEET
 from scripts.plant.model.tag_table import TagTable
@@ -39,11 +39,11 @@ MAX_TABLES = 2000  # one under another
 @dataclass(frozen=True)
 class Understood:
     table: Table
-    roles: Roles
+    roles: ColumnRoles
 
 
 def readers(
-    sheets: Sequence[LongSheet], options: Options, tag_table: TagTable, header: Header
+    sheets: Sequence[LongSheet], options: ExportOptions, tag_table: TagTable, header: Header
 ) -> Iterator[SheetReader]:
     """Read each to its end before taking the next, since only that shows whether another table follows it.
 
@@ -68,7 +68,7 @@ def readers(
         raise no_header() from None
 
 
-def _why_nothing_is_read(sheets: Sequence[LongSheet], options: Options) -> Misread:
+def _why_nothing_is_read(sheets: Sequence[LongSheet], options: ExportOptions) -> Misread:
     sheet = max(sheets, key=lambda each: len(each.opening.rows), default=None)
     if sheet is None or not (placed := layout(sheet, options.stated)):
         return no_times([])
@@ -79,7 +79,7 @@ def _why_nothing_is_read(sheets: Sequence[LongSheet], options: Options) -> Misre
     return no_values(placed.names) if has_times else no_times(placed.names)
 
 
-def _as_stated(sheets: Sequence[LongSheet], options: Options) -> Sequence[LongSheet]:
+def _as_stated(sheets: Sequence[LongSheet], options: ExportOptions) -> Sequence[LongSheet]:
     names = [sheet.opening.name for sheet in sheets]
     if not options.stated.sheets or not any(names):
         return sheets
@@ -88,13 +88,13 @@ def _as_stated(sheets: Sequence[LongSheet], options: Options) -> Sequence[LongSh
     return [sheet for sheet in sheets if sheet.opening.name in options.stated.sheets]
 
 
-def _with_readings(sheets: Sequence[LongSheet], options: Options) -> list[Understood]:
+def _with_readings(sheets: Sequence[LongSheet], options: ExportOptions) -> list[Understood]:
     """Beside sheets of numbers, one that has only text is a log of events or a page of notes."""
     found = [each for sheet in sheets if (each := _unless_a_cover(sheet, options, len(sheets)))]
     return found if options.stated.sheets else [each for each in found if each.roles.has_numbers] or found
 
 
-def understood(sheet: LongSheet, options: Options) -> Understood | None:
+def understood(sheet: LongSheet, options: ExportOptions) -> Understood | None:
     """None for a sheet without times."""
     if (found := layout(sheet, options.stated)) is None:
         return None
@@ -107,7 +107,7 @@ def understood(sheet: LongSheet, options: Options) -> Understood | None:
     if opening.cells.is_empty() or not (times := time_columns(opening.cells, found, options.stated)):
         return None
     table = Table(sheet, found, opening, anchor=times[0].columns[0], has_start=times[0].start is not None)
-    clocks = [Clock(columns, found, options, table.cells) for columns in times]
+    clocks = [ExportClock(columns, found, options, table.cells) for columns in times]
     given = roles(table, clocks, options)
     return Understood(table, given) if given.signals else None
 
@@ -121,7 +121,7 @@ def _has_numbers(sheet: LongSheet) -> bool:
     return any(re.match(OPENS_WITH_DIGIT, cell) for cells in sheet.opening.head for cell in cells)
 
 
-def _unless_a_cover(sheet: LongSheet, options: Options, sheets: int) -> Understood | None:
+def _unless_a_cover(sheet: LongSheet, options: ExportOptions, sheets: int) -> Understood | None:
     """A few lines on a workbook's first page may hold dates, and are no table."""
     try:
         return understood(sheet, options)
@@ -131,7 +131,7 @@ def _unless_a_cover(sheet: LongSheet, options: Options, sheets: int) -> Understo
         raise
 
 
-def _with_those_below(first: Understood, options: Options) -> Iterator[Understood]:
+def _with_those_below(first: Understood, options: ExportOptions) -> Iterator[Understood]:
     each = first
     for _ in range(MAX_TABLES):
         yield each
@@ -145,7 +145,7 @@ def _with_those_below(first: Understood, options: Options) -> Iterator[Understoo
     raise Refusal(f"it has over {MAX_TABLES:,} tables, one under another. Export it as one, or in several files.")
 
 
-def _prefix(table: Table, options: Options, by_sheet: bool) -> str:
+def _prefix(table: Table, options: ExportOptions, by_sheet: bool) -> str:
     prefix, pattern = options.stated.prefix, table.layout.product.prefix
     if prefix is None:
         found = pattern and re.search(pattern, "\n".join(table.layout.preamble))

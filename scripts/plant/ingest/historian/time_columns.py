@@ -13,7 +13,7 @@ from scripts.formats.sheets import name_key
 from scripts.plant.ingest.historian import names as known
 from scripts.plant.ingest.historian.cell_shapes import matching
 from scripts.plant.ingest.historian.layout import Layout
-from scripts.plant.ingest.historian.options import Stated
+from scripts.plant.ingest.historian.options import StatedLayout
 from scripts.units import (
     DAY,
     HOUR,
@@ -93,7 +93,7 @@ def number(column: int) -> pl.Expr:
     return text(column).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
 
 
-def time_columns(body: pl.DataFrame, layout: Layout, stated: Stated) -> list[TimeColumns]:
+def time_columns(body: pl.DataFrame, layout: Layout, stated: StatedLayout) -> list[TimeColumns]:
     """Every clock that its rows have, from left to right."""
     if stated.time and stated.time_format:
         columns = tuple(map(layout.column, stated.time))

@@ -10,13 +10,13 @@ import polars as pl
 
 from scripts.formats import dates, zones
 from scripts.formats.date_fields import Order
-from scripts.formats.date_order import Candidates, candidates
+from scripts.formats.date_order import PossibleOrders, candidates
 from scripts.formats.dates import Stamps
 from scripts.formats.zones import Zone
 from scripts.plant.ingest.historian.layout import Layout
 from scripts.plant.ingest.historian.midnight import OneDate, WorkingDays
 from scripts.plant.ingest.historian.misreadings import require_24_hours, unclear_zone
-from scripts.plant.ingest.historian.options import Options
+from scripts.plant.ingest.historian.options import ExportOptions
 from scripts.plant.ingest.historian.time_columns import TimeColumns
 from scripts.plant.model.read_as import ZoneSource
 
@@ -28,7 +28,7 @@ ZONE_LINE = re.compile(
 CARRIED = pl.Schema({"clock": pl.Datetime("us"), "offset": pl.Int64(), "zone": pl.String(), "series": pl.String()})
 
 
-def zone_of(columns: TimeColumns, layout: Layout, options: Options) -> tuple[Zone, ZoneSource]:
+def zone_of(columns: TimeColumns, layout: Layout, options: ExportOptions) -> tuple[Zone, ZoneSource]:
     """Of the times that don't carry their own: as stated for this file, as it says, as set for all files, or UTC."""
     if options.stated.timezone:
         return options.stated.timezone, "setting"
@@ -54,11 +54,11 @@ def _zone_lines(layout: Layout) -> list[str]:
     return [line[found.start() :] for line in layout.preamble if (found := ZONE_LINE.search(line))]
 
 
-class Clock:
+class ExportClock:
     """`parts` gives the table's cells from its first row, in case that is needed to settle the order of its dates."""
 
     def __init__(
-        self, columns: TimeColumns, layout: Layout, options: Options, parts: Callable[[], Iterable[pl.DataFrame]]
+        self, columns: TimeColumns, layout: Layout, options: ExportOptions, parts: Callable[[], Iterable[pl.DataFrame]]
     ) -> None:
         self.columns, self._options, self._parts = columns, options, parts
         self._preamble = "\n".join(layout.preamble)
@@ -79,9 +79,9 @@ class Clock:
         )
 
     @cached_property
-    def _orders(self) -> Candidates:
+    def _orders(self) -> PossibleOrders:
         if self._options.date_order or self._options.stated.time_format:
-            return Candidates((self._options.date_order or "DMY",))
+            return PossibleOrders((self._options.date_order or "DMY",))
         return candidates(map(self.columns.cells, self._parts())).as_in(self._preamble)
 
     def local(self, body: pl.DataFrame) -> pl.Series:

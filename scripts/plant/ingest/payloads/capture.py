@@ -9,19 +9,19 @@ import numpy as np
 import polars as pl
 
 from scripts.errors import Refusal
-from scripts.formats.captures import Kind
+from scripts.formats.captures import LineKind
 from scripts.formats.files import SET_ASIDE
 from scripts.plant.ingest.blocks import Block
 from scripts.plant.ingest.payloads.by_arrival import timed_by_arrival
+from scripts.plant.ingest.payloads.classify_messages import ClassifiedMessages, classify_messages
 from scripts.plant.ingest.payloads.clocks import with_clock_faults
 from scripts.plant.ingest.payloads.columns import times_of, values_of
-from scripts.plant.ingest.payloads.heard import Heard, heard_in
-from scripts.plant.ingest.payloads.intervals import Intervals
+from scripts.plant.ingest.payloads.intervals import TopicIntervals
 from scripts.plant.ingest.payloads.items import Items
-from scripts.plant.ingest.payloads.learnt import Learnt
-from scripts.plant.ingest.payloads.options import Stated, stated_for
-from scripts.plant.ingest.payloads.roles import Known
-from scripts.plant.ingest.payloads.turns import MOST_OBJECTS
+from scripts.plant.ingest.payloads.options import StatedTopic, stated_for
+from scripts.plant.ingest.payloads.roles import KnownKeys
+from scripts.plant.ingest.payloads.series_keys import MOST_OBJECTS
+from scripts.plant.ingest.payloads.topic_memory import TopicMemory
 from scripts.plant.ingest.payloads.walk import Walker
 from scripts.plant.model.birth import MAX_TAGS
 from scripts.plant.model.headers import Header
@@ -43,15 +43,17 @@ class MqttSettings:
 class Capture:
     """`tags` has each that has come, and whether any of its values was text."""
 
-    def __init__(self, header: Header, in_file: Collection[Kind], settings: MqttSettings, learnt: Learnt) -> None:
-        self.header, self.tags, self.intervals = header, dict[str, bool](), Intervals()
+    def __init__(
+        self, header: Header, in_file: Collection[LineKind], settings: MqttSettings, learnt: TopicMemory
+    ) -> None:
+        self.header, self.tags, self.intervals = header, dict[str, bool](), TopicIntervals()
         self._in_file, self._settings, self._learnt = in_file, settings, learnt
         self._walkers: dict[str, Walker] = {}  # by topic
-        self._alike: dict[Known, Walker] = {}
+        self._alike: dict[KnownKeys, Walker] = {}
 
     def block(self, lines: pl.DataFrame) -> Block:
         """`lines` has their `text`, and the number of each `line`."""
-        heard, file = heard_in(lines, self._in_file), pl.lit(self.header.file)
+        heard, file = classify_messages(lines, self._in_file), pl.lit(self.header.file)
         self._meet_new_topics(heard)
         readings, backlog_us = self._readings(heard), self._settings.backlog_hours * HOUR
         readings, self._learnt.recent = with_clock_faults(readings, self._learnt.recent, backlog_us)
@@ -67,22 +69,22 @@ class Capture:
             heard.rejected.with_columns(file=file).select(SET_ASIDE.names()),
         )
 
-    def _meet_new_topics(self, heard: Heard) -> None:
+    def _meet_new_topics(self, heard: ClassifiedMessages) -> None:
         new = heard.messages.with_row_index().filter(~pl.col("topic").is_in(list(self._walkers)))
         for topic, own in (
             new.group_by("topic", maintain_order=True).agg(pl.col("index").head(MOST_OBJECTS)).iter_rows()
         ):
             stated = stated_for(topic, self._settings.mqtt_tags)
-            known = Known(stated, self._learnt.naming_keys(topic, heard.payloads[own].tolist(), stated))
+            known = KnownKeys(stated, self._learnt.naming_keys(topic, heard.payloads[own].tolist(), stated))
             self._walkers[topic] = self._alike.setdefault(known, Walker(known, self._learnt.label_keys))
 
-    def _readings(self, heard: Heard) -> pl.DataFrame:
+    def _readings(self, heard: ClassifiedMessages) -> pl.DataFrame:
         """In the order of their messages."""
         topics, by_walker = heard.messages["topic"], defaultdict[Walker, list[str]](list)
         for topic in topics.unique(maintain_order=True):
             by_walker[self._walkers[topic]].append(topic)
         payloads = Items.of(heard.payloads, np.arange(len(topics)), topics.to_numpy())
-        parts = [self._typed(payloads[np.zeros(0, np.int64)], heard, Stated())]
+        parts = [self._typed(payloads[np.zeros(0, np.int64)], heard, StatedTopic())]
         for walker, own in by_walker.items():
             if not walker.stated.ignore:
                 chosen = topics.is_in(own).to_numpy() & (heard.payloads != "")
@@ -90,7 +92,7 @@ class Capture:
         table = pl.concat(parts, rechunk=True)
         return table if table["message"].is_sorted() else table.sort("message", maintain_order=True)
 
-    def _typed(self, found: Items, heard: Heard, stated: Stated) -> pl.DataFrame:
+    def _typed(self, found: Items, heard: ClassifiedMessages, stated: StatedTopic) -> pl.DataFrame:
         table, zone = heard.messages[found.message], stated.timezone or self._settings.timezone
         values = values_of(found.value, self._settings.decimal_mark, self._settings.historian_sentinels)
         times = times_of(found.time, table["received_at"], zone, stated.time_format)
@@ -117,7 +119,7 @@ class Capture:
                 "field is that topic's `name`, or `ignore` some topics."
             )
 
-    def _note_topics(self, heard: Heard, readings: pl.DataFrame) -> None:
+    def _note_topics(self, heard: ClassifiedMessages, readings: pl.DataFrame) -> None:
         by_topic = readings.group_by("topic").agg(
             readings=pl.len(),
             by_arrival=pl.sum("by_arrival"),
@@ -132,7 +134,7 @@ class Capture:
             topic = Topic(**row, is_ignored=stated.ignore, patterns=stated.patterns, fields=found[walker], names=names)
             self.header.topics[name] = self.header.topics.get(name, Topic()) + topic
 
-    def _note_counts(self, heard: Heard, readings: pl.DataFrame) -> None:
+    def _note_counts(self, heard: ClassifiedMessages, readings: pl.DataFrame) -> None:
         header, carriers = self.header, readings["message"].n_unique()
         self._note_topics(heard, readings)
         header.telemetry_messages += carriers

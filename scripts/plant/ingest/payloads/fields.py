@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from scripts.plant.ingest.payloads.items import Items, Objects, mapped, objects
-from scripts.plant.ingest.payloads.roles import MARKS, Guess, Known, Mark, Role, guess, marks_of, precedence
+from scripts.plant.ingest.payloads.roles import MARKS, Guess, KeyRole, KnownKeys, Mark, guess, marks_of, precedence
 from scripts.plant.model.arrays import Ints
 
 
@@ -20,14 +20,14 @@ class Fields:
     role: Ints
     spelt: Sequence[str]
 
-    def having(self, *roles: Role) -> Ints:
-        return np.flatnonzero(np.isin(np.arange(len(Role) + 1), roles)[self.role])
+    def having(self, *roles: KeyRole) -> Ints:
+        return np.flatnonzero(np.isin(np.arange(len(KeyRole) + 1), roles)[self.role])
 
-    def keys_with(self, role: Role) -> list[int]:
+    def keys_with(self, role: KeyRole) -> list[int]:
         found: list[int] = np.flatnonzero(np.bincount(self.key[self.having(role)])).tolist()
         return found
 
-    def by_key(self, role: Role) -> Iterator[tuple[str, Ints, Objects]]:
+    def by_key(self, role: KeyRole) -> Iterator[tuple[str, Ints, Objects]]:
         """Each key that has this role, by its precedence, with those objects and their values."""
         own = self.having(role)
         keys = self.key[own]
@@ -41,10 +41,10 @@ class Codes(dict[str, int]):
         return self.setdefault(key, len(self))
 
 
-class Roles:
+class FieldRoles:
     """For the topics of which the same is known. A publisher has few keys, so each is worked out once."""
 
-    def __init__(self, known: Known) -> None:
+    def __init__(self, known: KnownKeys) -> None:
         self._known, self._codes, self._marks = known, Codes(), list[int]()
         self._guesses: dict[tuple[str, int], Guess] = {}
 
@@ -83,7 +83,7 @@ class Roles:
 def _roles(guesses: Sequence[Guess], chosen: Ints, values: Objects) -> Ints:
     roles = np.array([each.role for each in guesses], np.int64)[chosen]
     for number, first in enumerate(guesses):
-        own, tried = np.flatnonzero(chosen == number) if first.test else chosen[:0], cast(Guess | Role, first)
+        own, tried = np.flatnonzero(chosen == number) if first.test else chosen[:0], cast(Guess | KeyRole, first)
         while isinstance(tried, Guess) and tried.test and len(own):
             own, tried = own[~np.frombuffer(bytes(mapped(tried.test, values[own].tolist())), bool)], tried.otherwise
             roles[own] = tried.role if isinstance(tried, Guess) else tried

@@ -12,7 +12,7 @@ KEPT_TIMES = 1000
 FINEST_ARRIVAL = "100ms"  # quicker than this is a backlog, or the network's doing
 
 
-class Intervals:
+class TopicIntervals:
     def __init__(self) -> None:
         self._last = pl.DataFrame(schema={"tag": TEXT, "time": UTC_TIME})
         self._counts = pl.DataFrame(schema={"tag": TEXT, "len": pl.get_index_type()})

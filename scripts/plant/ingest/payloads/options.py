@@ -18,7 +18,7 @@ Paths = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Stated:
+class StatedTopic:
     """A field is a key, or a path of keys with points between them. None leaves a role to be recognised."""
 
     time: Paths | None = None
@@ -32,14 +32,14 @@ class Stated:
     patterns: tuple[str, ...] = ()
 
 
-def stated_for(topic: str, entries: Sequence[Mapping[str, Any]]) -> Stated:
+def stated_for(topic: str, entries: Sequence[Mapping[str, Any]]) -> StatedTopic:
     """A later entry overlays an earlier one."""
     own = [
         entry for entry in entries if topic_matches_sub(entry["pattern"], topic) or fnmatchcase(topic, entry["pattern"])
     ]
     if not own:
-        return Stated(ignore=bool(NO_TELEMETRY.match(topic)))
+        return StatedTopic(ignore=bool(NO_TELEMETRY.match(topic)))
     merged = {key: value for entry in own for key, value in entry.items()}
     return typed(
-        Stated, merged | {"ignore": own[-1].get("ignore", False), "patterns": [each["pattern"] for each in own]}
+        StatedTopic, merged | {"ignore": own[-1].get("ignore", False), "patterns": [each["pattern"] for each in own]}
     )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from scripts.formats.date_fields import is_time_of_day, spelling_of_text
 from scripts.formats.sheets import name_key
 from scripts.plant.ingest.payloads import keys
-from scripts.plant.ingest.payloads.options import Paths, Stated
+from scripts.plant.ingest.payloads.options import Paths, StatedTopic
 from scripts.plant.ingest.payloads.statuses import tells_quality
 from scripts.plant.model.quality import GOOD, OPC_UA
 from scripts.plant.model.states import FAMILIAR
@@ -20,7 +20,7 @@ STATUS_CODE_TYPE = 19  # among OPC UA's built-in types
 FIRST_COUNT = 10**9  # seconds since 1970. A smaller number is a device's uptime.
 
 
-class Role(IntEnum):
+class KeyRole(IntEnum):
     CONTENT = auto()  # a reading, or more of them, named by its key
     WRAPPER = auto()  # the same, but the key adds nothing to the name
     VALUE = auto()  # the object's own
@@ -67,16 +67,16 @@ KEY_MARKS |= {
 class Guess(NamedTuple):
     """With a `test`, the role holds for a value that passes it."""
 
-    role: Role
+    role: KeyRole
     test: Callable[[object], bool] | None = None
-    otherwise: "Role | Guess" = Role.CONTENT
+    otherwise: "KeyRole | Guess" = KeyRole.CONTENT
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownKeys:
     """Of a topic: what is stated, and the keys that its messages show to tell series apart (turns.py)."""
 
-    stated: Stated
+    stated: StatedTopic
     names: frozenset[str] = frozenset()
 
 
@@ -139,10 +139,10 @@ def _is_switch(value: object) -> bool:
 
 
 # An uptime or an id is a whole number. Total solids, `TS`, and a motor's `Id` are not.
-UNLESS_A_FRACTION = Guess(Role.NOTHING, lambda value: not isinstance(value, float))
+UNLESS_A_FRACTION = Guess(KeyRole.NOTHING, lambda value: not isinstance(value, float))
 
 
-def marks_of(key: str, stated: Stated) -> Mark:
+def marks_of(key: str, stated: StatedTopic) -> Mark:
     name = name_key(key)
     marks = KEY_MARKS.get(name, Mark(0))
     if stated.value:
@@ -153,7 +153,7 @@ def marks_of(key: str, stated: Stated) -> Mark:
     return marks if is_usual else marks | Mark.A_STRANGER
 
 
-def guess(key: str, beside: Mark, known: Known) -> Guess:
+def guess(key: str, beside: Mark, known: KnownKeys) -> Guess:
     """`beside` has the marks of all the object's keys. Among strangers, `v` is a voltage."""
     name, is_lone_v = name_key(key), Mark.V in beside and Mark.A_STRANGER not in beside
     if Mark.AMONG_FIELDS in beside:
@@ -161,10 +161,10 @@ def guess(key: str, beside: Mark, known: Known) -> Guess:
     return _as_stated(key, _recognised(key, name, beside, Mark.A_VALUE in beside or is_lone_v, known), known.stated)
 
 
-def precedence(key: str, role: Role) -> tuple[int, str]:
+def precedence(key: str, role: KeyRole) -> tuple[int, str]:
     """Among an object's keys with one role. It does not depend on their order, which may vary."""
     name = name_key(key)
-    if role is Role.NAME:
+    if role is KeyRole.NAME:
         is_of_a_value = name in ("name", "displayname", *keys.IDS) or keys.VALUE_NAMES.fullmatch(name)
         return (2 if is_of_a_value else int(name not in keys.WIDEST)), key
     return (keys.ALL_TIMES.index(name) if name in keys.ALL_TIMES else -1), key
@@ -172,23 +172,25 @@ def precedence(key: str, role: Role) -> tuple[int, str]:
 
 def _of_field(key: str, name: str) -> Guess:
     if name == "quality":  # Telegraf's, of an OPC UA node
-        return Guess(Role.QUALITY, lambda value: isinstance(value, str) and tells_quality(value))
-    return _as_bookkeeping(key, name) or Guess(Role.CONTENT)
+        return Guess(KeyRole.QUALITY, lambda value: isinstance(value, str) and tells_quality(value))
+    return _as_bookkeeping(key, name) or Guess(KeyRole.CONTENT)
 
 
-def _recognised(key: str, name: str, beside: Mark, has_value: bool, known: Known) -> Guess:
+def _recognised(key: str, name: str, beside: Mark, has_value: bool, known: KnownKeys) -> Guess:
     if key in known.names:
-        return Guess(Role.NAME, _is_text_or_whole)
+        return Guess(KeyRole.NAME, _is_text_or_whole)
     if keys.A_TIME.fullmatch(key):
-        return Guess(Role.AT_ITS_KEY)
+        return Guess(KeyRole.AT_ITS_KEY)
     if key == "MessageType":
-        return Guess(Role.NO_DATA, _has_no_data, Role.NOTHING)
+        return Guess(KeyRole.NO_DATA, _has_no_data, KeyRole.NOTHING)
     if has_value and key in ("Type", "UaType"):
-        return Guess(Role.IS_A_STATUS, lambda kind: kind == STATUS_CODE_TYPE, Guess(Role.NAME, _is_named, Role.NOTHING))
+        return Guess(
+            KeyRole.IS_A_STATUS, lambda kind: kind == STATUS_CODE_TYPE, Guess(KeyRole.NAME, _is_named, KeyRole.NOTHING)
+        )
     if key in ("Code", "Symbol") and not has_value:
-        return Guess(Role.QUALITY, _is_not_good_in_opc_ua)
+        return Guess(KeyRole.QUALITY, _is_not_good_in_opc_ua)
     if has_value and (name in keys.VALUES or keys.TYPED_VALUE.fullmatch(name)):
-        return Guess(Role.VALUE)
+        return Guess(KeyRole.VALUE)
     return (
         _as_header(name)
         or _as_time(key, name, beside)
@@ -211,26 +213,28 @@ def _has_no_data(message_type: object) -> bool:
 
 def _as_header(name: str) -> Guess | None:
     if name == "device":
-        return Guess(Role.NAME, _is_text_or_whole, Role.ABOUT)
-    return Guess(Role.ABOUT) if name in keys.ABOUT else None
+        return Guess(KeyRole.NAME, _is_text_or_whole, KeyRole.ABOUT)
+    return Guess(KeyRole.ABOUT) if name in keys.ABOUT else None
 
 
 def _as_time(key: str, name: str, beside: Mark) -> Guess | None:
     if name in keys.TIMES:
-        return Guess(Role.TIME, _is_meant_as_a_time, UNLESS_A_FRACTION)
+        return Guess(KeyRole.TIME, _is_meant_as_a_time, UNLESS_A_FRACTION)
     if name == "date":
-        return Guess(Role.TIME, is_time, Role.DAY)
+        return Guess(KeyRole.TIME, is_time, KeyRole.DAY)
     if name == "time" and Mark.DATE in beside:
-        return Guess(Role.TIME, lambda value: is_time(value) or _is_time_of_day(value))
+        return Guess(KeyRole.TIME, lambda value: is_time(value) or _is_time_of_day(value))
     if name in keys.MAYBE_TIMES:
         return Guess(
-            Role.TIME, _is_time_or_times, Role.NOTHING if Mark.V in beside and Mark.ID in beside else Role.CONTENT
+            KeyRole.TIME,
+            _is_time_or_times,
+            KeyRole.NOTHING if Mark.V in beside and Mark.ID in beside else KeyRole.CONTENT,
         )
     if name in keys.LATER_TIMES:
-        return Guess(Role.TIME, is_time, Role.NOTHING)
+        return Guess(KeyRole.TIME, is_time, KeyRole.NOTHING)
     if keys.OTHER_STAMP.fullmatch(key):
-        return Guess(Role.NOTHING, is_time)
-    return Guess(Role.NOTHING, _is_a_date) if keys.OTHER_TIME.fullmatch(name) else None
+        return Guess(KeyRole.NOTHING, is_time)
+    return Guess(KeyRole.NOTHING, _is_a_date) if keys.OTHER_TIME.fullmatch(name) else None
 
 
 def _is_a_date(value: object) -> bool:
@@ -240,18 +244,18 @@ def _is_a_date(value: object) -> bool:
 def _as_quality(key: str, name: str, beside: Mark, has_value: bool) -> Guess | None:
     is_opc_ua = Mark.PAYLOAD in beside or Mark.SOURCETIMESTAMP in beside
     if name == "status" and is_opc_ua:
-        return Guess(Role.QUALITY, _is_ua_status)
+        return Guess(KeyRole.QUALITY, _is_ua_status)
     if name in ("status", "properties"):  # which may be a machine's
-        return Guess(Role.QUALITY, tells_quality) if has_value else None
+        return Guess(KeyRole.QUALITY, tells_quality) if has_value else None
     if name in keys.QUALITIES:  # by itself, `quality` may be a yield
-        return Guess(Role.QUALITY, None if has_value or is_opc_ua or name != "quality" else _may_be_quality)
+        return Guess(KeyRole.QUALITY, None if has_value or is_opc_ua or name != "quality" else _may_be_quality)
     if name in keys.FAULTS and has_value:
-        return Guess(Role.FAULT, _is_switch)
+        return Guess(KeyRole.FAULT, _is_switch)
     if has_value and name in (*keys.VALUE_QUALITIES, *keys.FLAGS):
         may_be_power = name == "q" and Mark.V in beside and Mark.ID not in beside
-        return Guess(Role.QUALITY, _may_be_quality if may_be_power else None)
+        return Guess(KeyRole.QUALITY, _may_be_quality if may_be_power else None)
     if name in keys.FLAGS and key != "Q":  # which is a flow, or a controller's output
-        return Guess(Role.QUALITY, lambda value: isinstance(value, bool | str) and tells_quality(value))
+        return Guess(KeyRole.QUALITY, lambda value: isinstance(value, bool | str) and tells_quality(value))
     return None
 
 
@@ -265,55 +269,57 @@ def _may_be_quality(value: object) -> bool:
 
 def _as_name(name: str, beside: Mark, has_value: bool) -> Guess | None:
     if name == "datasetwriterid" and Mark.DATASETWRITERNAME in beside:
-        return Guess(Role.NOTHING)
+        return Guess(KeyRole.NOTHING)
     if name == "type" and has_value:  # OPC UA's is a number
-        return Guess(Role.NAME, _is_named, Role.NOTHING)
+        return Guess(KeyRole.NAME, _is_named, KeyRole.NOTHING)
     if keys.NAMES.fullmatch(name) or (has_value and keys.VALUE_NAMES.fullmatch(name)):
         if keys.NUMBERED.fullmatch(name):
-            return Guess(Role.NAME, _is_text_or_whole)
-        return Guess(Role.NAME, _is_text if has_value or name.endswith("name") else _is_named)
+            return Guess(KeyRole.NAME, _is_text_or_whole)
+        return Guess(KeyRole.NAME, _is_text if has_value or name.endswith("name") else _is_named)
     return None
 
 
 def _as_bookkeeping(key: str, name: str) -> Guess | None:
     if keys.BOOKKEEPING.fullmatch(name) or keys.A_VERSION.fullmatch(key):
-        return Guess(Role.NOTHING)
+        return Guess(KeyRole.NOTHING)
     if name in keys.IDS or keys.AN_ID.fullmatch(key):
-        return UNLESS_A_FRACTION if name == "id" else Guess(Role.NOTHING)
-    return Guess(Role.NOTHING, _is_text) if keys.DESCRIPTIONS.fullmatch(name) else None
+        return UNLESS_A_FRACTION if name == "id" else Guess(KeyRole.NOTHING)
+    return Guess(KeyRole.NOTHING, _is_text) if keys.DESCRIPTIONS.fullmatch(name) else None
 
 
 def _as_content(key: str, name: str, beside: Mark, has_value: bool) -> Guess:
     if name in keys.UNITS:  # `u` may be a voltage
-        return Guess(Role.UNIT, _is_text, Role.CONTENT if name == "u" else Role.NOTHING)
+        return Guess(KeyRole.UNIT, _is_text, KeyRole.CONTENT if name == "u" else KeyRole.NOTHING)
     if bookkeeping := _as_bookkeeping(key, name):
         return bookkeeping
     if name == "tags" and Mark.FIELDS in beside:
-        return Guess(Role.LABELS, _is_an_object, Role.NOTHING)
+        return Guess(KeyRole.LABELS, _is_an_object, KeyRole.NOTHING)
     if (name == "fields" and Mark.NAME in beside) or key == "Payload":
-        return Guess(Role.FIELDS, _is_an_object)
-    return Guess(Role.WRAPPER, holds_more) if name in keys.WRAPPERS else Guess(Role.CONTENT)
+        return Guess(KeyRole.FIELDS, _is_an_object)
+    return Guess(KeyRole.WRAPPER, holds_more) if name in keys.WRAPPERS else Guess(KeyRole.CONTENT)
 
 
-def _as_stated(key: str, guess: Guess, stated: Stated) -> Guess:
+def _as_stated(key: str, guess: Guess, stated: StatedTopic) -> Guess:
     """A role that is stated is given to no other key."""
-    by_role = {Role.TIME: stated.time, Role.NAME: stated.name, Role.QUALITY: stated.quality}
+    by_role = {KeyRole.TIME: stated.time, KeyRole.NAME: stated.name, KeyRole.QUALITY: stated.quality}
     for role, paths in by_role.items():
         if is_among(key, paths):
-            is_the_date = role is Role.TIME and len(paths or ()) > 1 and is_among(key, (paths or ())[:1])
-            return Guess(Role.DAY if is_the_date else role, _is_single if role is Role.NAME or is_the_date else None)
+            is_the_date = role is KeyRole.TIME and len(paths or ()) > 1 and is_among(key, (paths or ())[:1])
+            return Guess(
+                KeyRole.DAY if is_the_date else role, _is_single if role is KeyRole.NAME or is_the_date else None
+            )
     if stated.value:
         if is_among(key, stated.value):
-            is_the_value = guess.role is Role.VALUE or (len(stated.value) == 1 and bool(stated.name))
-            return Guess(Role.VALUE if is_the_value else Role.CONTENT)
+            is_the_value = guess.role is KeyRole.VALUE or (len(stated.value) == 1 and bool(stated.name))
+            return Guess(KeyRole.VALUE if is_the_value else KeyRole.CONTENT)
         may_lead_there = any("." not in path or key in path.split(".") for path in stated.value)
-        if guess.role in (Role.CONTENT, Role.WRAPPER, Role.VALUE):
-            return Guess(guess.role, holds_more, Role.NOTHING) if may_lead_there else Guess(Role.NOTHING)
-        if guess.otherwise is Role.CONTENT or isinstance(guess.otherwise, Guess):
-            guess = guess._replace(otherwise=Role.NOTHING)
+        if guess.role in (KeyRole.CONTENT, KeyRole.WRAPPER, KeyRole.VALUE):
+            return Guess(guess.role, holds_more, KeyRole.NOTHING) if may_lead_there else Guess(KeyRole.NOTHING)
+        if guess.otherwise is KeyRole.CONTENT or isinstance(guess.otherwise, Guess):
+            guess = guess._replace(otherwise=KeyRole.NOTHING)
     if by_role.get(guess.role) is not None:
-        may_be_a_reading = guess.role is Role.QUALITY and not stated.value
-        return Guess(Role.CONTENT) if may_be_a_reading else guess._replace(role=Role.NOTHING)
+        may_be_a_reading = guess.role is KeyRole.QUALITY and not stated.value
+        return Guess(KeyRole.CONTENT) if may_be_a_reading else guess._replace(role=KeyRole.NOTHING)
     return guess
 
 

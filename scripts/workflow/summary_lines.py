@@ -19,7 +19,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Ending:
+class PipelineSummary:
     """`parts` gives, for each of some outputs, a function from that file to its lines."""
 
     title: str

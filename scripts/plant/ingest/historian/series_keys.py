@@ -32,7 +32,7 @@ class Verdict(Enum):
 
 
 @dataclass(frozen=True)
-class Candidates:
+class KeyCandidates:
     """The numbers are columns."""
 
     texts: Sequence[int]
@@ -42,7 +42,7 @@ class Candidates:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class KeyEvidence:
     keys: list[int]
     doubtful: int | None = None  # may be another, or a state
     is_likelier_a_state: bool = False
@@ -70,7 +70,7 @@ def sample_of(parts: Iterable[pl.DataFrame], columns: Sequence[int]) -> pl.DataF
     return pl.concat(kept)
 
 
-def find(sample: pl.DataFrame, named: Sequence[int], candidates: Candidates) -> Evidence:
+def find(sample: pl.DataFrame, named: Sequence[int], candidates: KeyCandidates) -> KeyEvidence:
     """`sample` has a column of times, and `named` are keys already."""
     columns = _names([*named, *candidates.texts, *candidates.numbers, *candidates.values])
     rows = sample.drop_nulls(TIME).unique([TIME, *columns], keep="first", maintain_order=True)
@@ -79,16 +79,16 @@ def find(sample: pl.DataFrame, named: Sequence[int], candidates: Candidates) -> 
     for column in (key for key in reversed(keys) if key not in (*named, *candidates.likely)):
         is_a_state = not _runs_side_by_side(rows, keys) and _fixes_every_number(rows, keys, candidates)
         if is_a_state or (column in numbers and rows[str(column)].n_unique() > MOST_UNNAMED_NUMBERS):
-            return Evidence([key for key in keys if key != column], column, is_a_state)
+            return KeyEvidence([key for key in keys if key != column], column, is_a_state)
     labels = [column for column in numbers if rows[str(column)].str.contains(r"^\d+$").all()]
     for column in (*texts, *labels):
         if column not in keys and rows[str(column)].drop_nulls().n_unique() > 1:
             verdict = _judge(rows, keys, column, candidates)
             if verdict is Verdict.DOUBTFUL:
-                return Evidence(keys, doubtful=column)
+                return KeyEvidence(keys, doubtful=column)
             if verdict is Verdict.KEY:
                 keys.append(column)
-    return Evidence(keys)
+    return KeyEvidence(keys)
 
 
 def recurs(cells: pl.Series) -> bool:
@@ -148,13 +148,13 @@ def _runs_side_by_side(rows: pl.DataFrame, keys: Sequence[int], share: float = I
     return len(rows) >= share * rows[TIME].n_unique() * rows.n_unique(_names(keys))
 
 
-def _fixes_every_number(rows: pl.DataFrame, keys: Sequence[int], candidates: Candidates) -> bool:
+def _fixes_every_number(rows: pl.DataFrame, keys: Sequence[int], candidates: KeyCandidates) -> bool:
     """No value moves under these keys, as where they are the names of the codes in a log of states."""
     numbers = [str(each) for each in (*candidates.values, *candidates.numbers) if each not in keys][:JUDGED_VALUES]
     return not numbers or rows.n_unique([*_names(keys), *numbers]) == rows.n_unique(_names(keys))
 
 
-def _judge(rows: pl.DataFrame, keys: Sequence[int], column: int, candidates: Candidates) -> Verdict:
+def _judge(rows: pl.DataFrame, keys: Sequence[int], column: int, candidates: KeyCandidates) -> Verdict:
     """Of a column whose values don't share their times. `keys` part the rows first."""
     series = pl.struct(_names(keys)).rank("dense") if keys else pl.lit(0)
     value = pl.col(str(column)).str.to_lowercase()  # as states are compared

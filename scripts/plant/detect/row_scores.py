@@ -15,7 +15,7 @@ NEARBY_ROWS = 15
 
 
 @dataclass(frozen=True)
-class Signs:
+class RowScores:
     score: Floats  # the largest miss over five rows, in quiet standard deviations; NaN where it cannot be judged
     jolt: Floats  # the largest miss in this row alone
     growth: Floats  # the evidence that the misses grow here, against just before

@@ -18,7 +18,7 @@ CALENDAR = (-62_135_596_800.0 * SECOND, 253_402_300_799.0 * SECOND)
 LINES_PER_FILE = 2**40  # more than any has, so that a file and a line make one number
 
 
-class Government:
+class BirthResolver:
     """A birth governs the messages after it. The first also governs those before it."""
 
     def __init__(self, headers: Sequence[Header], settings: Validation) -> None:

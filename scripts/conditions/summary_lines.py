@@ -3,7 +3,7 @@
 from scripts.conditions.notes import Loaded
 from scripts.formats.records import read_json, read_rows
 from scripts.reporting.prose import count, listed
-from scripts.workflow.ending import Line
+from scripts.workflow.summary_lines import Line
 
 SHOWN = 3
 

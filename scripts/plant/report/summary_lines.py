@@ -5,7 +5,7 @@ from scripts.plant.model.contract import Contract
 from scripts.plant.model.read_as import read_exports
 from scripts.plant.model.summaries import Counts, Findings, GridSummary, Review, read_attention
 from scripts.reporting.prose import count, listed, moment, number, share
-from scripts.workflow.ending import Line
+from scripts.workflow.summary_lines import Line
 
 SHOWN, SHOWN_NOTES = 3, 10
 

@@ -54,7 +54,7 @@ class Pieces:
         return self.by_slice(np.where(self.is_known, (opening + closing) * self.length_us, 0)) / 2
 
 
-class Tallies:
+class Aggregates:
     """Each array is tags by bins. Times are microseconds."""
 
     def __init__(self, tags: int, bins: Bins, running: Running) -> None:

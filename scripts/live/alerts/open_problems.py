@@ -13,7 +13,7 @@ QUICK_US, MANY = MINUTE, 5
 
 
 @dataclass
-class Trouble:
+class OpenProblem:
     """What one alert told of, until it is over."""
 
     alert: int
@@ -36,13 +36,13 @@ class Trouble:
 
 
 class Alerts(Protocol):
-    def tell(self, changes: Sequence[Change], ending: Trouble | None = None) -> int:
+    def tell(self, changes: Sequence[Change], ending: OpenProblem | None = None) -> int:
         """Make an alert, and give its number."""
 
     def add_tags(self, alert: int, tags: Sequence[str]) -> None: ...
 
 
-def enter(changes: Sequence[Change], troubles: list[Trouble], alerts: Alerts, now_us: int) -> None:
+def enter(changes: Sequence[Change], troubles: list[OpenProblem], alerts: Alerts, now_us: int) -> None:
     """Each subject's changes must be in their order. Those that begin together are one alert."""
     for at_once in _rounds(changes):
         for problem in Problem:
@@ -58,7 +58,9 @@ def _rounds(changes: Sequence[Change]) -> Iterator[list[Change]]:
     return iter(rounds.values())
 
 
-def _enter(changes: Sequence[Change], problem: Problem, troubles: list[Trouble], alerts: Alerts, now_us: int) -> None:
+def _enter(
+    changes: Sequence[Change], problem: Problem, troubles: list[OpenProblem], alerts: Alerts, now_us: int
+) -> None:
     own, new = [trouble for trouble in troubles if trouble.problem is problem], []
     for change in changes:
         has_it = next((trouble for trouble in own if change.subject in trouble.reach_us), None)
@@ -75,10 +77,10 @@ def _enter(changes: Sequence[Change], problem: Problem, troubles: list[Trouble],
             troubles.remove(trouble)
     if new:
         onsets, reach_us = [change.time_us for change in new], {change.subject: change.reach_us for change in new}
-        troubles.append(Trouble(alerts.tell(new), problem, (min(onsets), max(onsets)), reach_us))
+        troubles.append(OpenProblem(alerts.tell(new), problem, (min(onsets), max(onsets)), reach_us))
 
 
-def _joins(change: Change, troubles: Sequence[Trouble], alerts: Alerts) -> bool:
+def _joins(change: Change, troubles: Sequence[OpenProblem], alerts: Alerts) -> bool:
     """One whose recovery has not been told yet is simply not back after all."""
     for trouble in troubles:
         if any(each.subject == change.subject for each in trouble.back):

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from scripts.formats.sheets import name_key
 from scripts.plant.ingest.payloads import keys
-from scripts.plant.ingest.payloads.options import Stated
-from scripts.plant.ingest.payloads.roles import Known, Mark, Role, guess, is_a_name, is_time, marks_of
+from scripts.plant.ingest.payloads.options import StatedTopic
+from scripts.plant.ingest.payloads.roles import KeyRole, KnownKeys, Mark, guess, is_a_name, is_time, marks_of
 
 MOST_OBJECTS = 5000
 COME_BACK = 0.1  # the share of the ids that must have come before
@@ -29,12 +29,12 @@ Path = tuple[str, ...]
 Node = Mapping[str, object]
 
 
-class Evidence(NamedTuple):
+class TopicKeyEvidence(NamedTuple):
     sure: set[str]
     likely: set[str]  # by their look, while there are too few messages to tell
 
 
-def evidence_in(payloads: Sequence[object], stated: Stated) -> Evidence | None:
+def evidence_in(payloads: Sequence[object], stated: StatedTopic) -> TopicKeyEvidence | None:
     """None where no key could name anything."""
     shapes = {
         tuple(each) if isinstance(each, dict) else len(each): each for each in payloads if isinstance(each, dict | list)
@@ -44,7 +44,7 @@ def evidence_in(payloads: Sequence[object], stated: Stated) -> Evidence | None:
     by_path: dict[tuple[Path, bool], list[Node]] = defaultdict(list)
     for path, is_item, node in islice((each for payload in payloads for each in _objects(payload)), MOST_OBJECTS):
         by_path[path, is_item].append(node)
-    found = Evidence(set(), set())
+    found = TopicKeyEvidence(set(), set())
     for (_, are_items), nodes in by_path.items():
         for key in dict.fromkeys(key for node in nodes for key in node):
             _weigh(key, [node for node in nodes if node.get(key) is not None], are_items, stated, found)
@@ -71,7 +71,7 @@ def _objects(node: object, path: Path = (), is_item: bool = False) -> Iterator[t
             yield from _objects(item, path, is_item=True)
 
 
-def _weigh(key: str, nodes: Sequence[Node], are_items: bool, stated: Stated, found: Evidence) -> None:
+def _weigh(key: str, nodes: Sequence[Node], are_items: bool, stated: StatedTopic, found: TopicKeyEvidence) -> None:
     """`nodes` are the objects in one place that have this key."""
     name, value = name_key(key), nodes[0][key] if nodes else None
     if (name in keys.IDS and type(value) in (str, int)) or (are_items and name in keys.COUNTED and type(value) is int):
@@ -85,8 +85,10 @@ def _weigh(key: str, nodes: Sequence[Node], are_items: bool, stated: Stated, fou
     is_a_number = type(value) is int and (keys.AN_ID.fullmatch(key) or name in keys.COUNTED)
     if (is_text or is_a_number) and not keys.STATES.fullmatch(name):
         beside = reduce(or_, (marks_of(each, stated) for each in nodes[0]), Mark(0))
-        role = guess(key, beside, Known(stated)).role
-        is_free = role in (Role.CONTENT, Role.ABOUT, Role.NOTHING) or (role is Role.UNIT and Mark.NAME not in beside)
+        role = guess(key, beside, KnownKeys(stated)).role
+        is_free = role in (KeyRole.CONTENT, KeyRole.ABOUT, KeyRole.NOTHING) or (
+            role is KeyRole.UNIT and Mark.NAME not in beside
+        )
         if is_free and _takes_turns(nodes, key):
             found.sure.add(key)
 

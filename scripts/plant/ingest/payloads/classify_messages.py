@@ -8,7 +8,7 @@ from operator import attrgetter
 
 import polars as pl
 
-from scripts.formats.captures import MAY_BE_NO_ORDINARY_ONE, Kind, decoder_of, instant, kind_of
+from scripts.formats.captures import MAY_BE_NO_ORDINARY_ONE, LineKind, decoder_of, instant, kind_of
 from scripts.formats.files import UTC_TIME
 from scripts.plant.ingest.envelope import Rejected
 from scripts.plant.ingest.payloads.items import Objects, objects
@@ -19,14 +19,14 @@ Note = tuple[str, datetime]  # a topic and an arrival
 
 
 @dataclass(frozen=True)
-class Heard:
+class ClassifiedMessages:
     messages: pl.DataFrame  # each one's `line`, `topic`, `received_at`, and whether it was `retained`
     payloads: Objects
     notes: list[Note]
     rejected: pl.DataFrame  # `line`, `text` and `reason`
 
 
-def heard_in(lines: pl.DataFrame, in_file: Collection[Kind]) -> Heard:
+def classify_messages(lines: pl.DataFrame, in_file: Collection[LineKind]) -> ClassifiedMessages:
     """It leaves out the lines that another decoder accounts for."""
     ordinary, notes = _sorted_out(lines, in_file)
     numbers, messages, rejections = messages_in(ordinary)
@@ -43,18 +43,18 @@ def heard_in(lines: pl.DataFrame, in_file: Collection[Kind]) -> Heard:
     rejections += [(line, "receivedAt is not a time") for line in numbers.filter(~is_timed)]
     reasons = pl.DataFrame(rejections, {"line": pl.Int64, "reason": pl.String}, orient="row")
     rejected = lines.join(reasons, on="line", maintain_order="left")
-    return Heard(table.filter(is_timed), payloads[is_timed.to_numpy()], notes, rejected)
+    return ClassifiedMessages(table.filter(is_timed), payloads[is_timed.to_numpy()], notes, rejected)
 
 
-def _sorted_out(lines: pl.DataFrame, in_file: Collection[Kind]) -> tuple[pl.DataFrame, list[Note]]:
+def _sorted_out(lines: pl.DataFrame, in_file: Collection[LineKind]) -> tuple[pl.DataFrame, list[Note]]:
     doubtful, others, notes = lines, [], []
-    if decoder_of(Kind.UNKNOWN, in_file) is Kind.MQTT:
+    if decoder_of(LineKind.UNKNOWN, in_file) is LineKind.MQTT:
         doubtful = lines.filter(pl.col("text").str.contains(MAY_BE_NO_ORDINARY_ONE))
     for text, line in doubtful.iter_rows():
         kind = kind_of(text)
-        if decoder_of(kind, in_file) is not Kind.MQTT:
+        if decoder_of(kind, in_file) is not LineKind.MQTT:
             others.append(line)
-        elif kind in (Kind.PLANT_EVENT, Kind.BATTERY) and (note := _as_note(text)):
+        elif kind in (LineKind.PLANT_EVENT, LineKind.BATTERY) and (note := _as_note(text)):
             others.append(line)
             notes.append(note)
     return lines.filter(~pl.col("line").is_in(others)), notes

@@ -4,7 +4,7 @@
     what it is                  wrap        dropout        reset
     corrected    9,980  9,995 10,010 10,025 10,025 10,040 10,040 10,055 10,070
 
-A change is judged by how much the counter could have counted in the time, at the pace of its own quicker rises.
+A change is judged by how much the counter could have counted in the time, at the rate of its own quicker rises.
 """
 
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ CHANGES = np.dtype(
 )
 
 
-class Change(NamedTuple):
+class CounterChange(NamedTuple):
     time_us: int
     since_us: int  # the reading before
     still_us: int  # since the change before. A meter that was frozen catches up on that time.
@@ -41,7 +41,7 @@ class Change(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Pace:
+class CountingRate:
     """Of a counter's first rises. Rates are per microsecond."""
 
     quick_rise: float
@@ -49,7 +49,7 @@ class Pace:
     usual_rate: float
 
     @classmethod
-    def of(cls, rises: np.ndarray) -> "Pace":
+    def of(cls, rises: np.ndarray) -> "CountingRate":
         if not len(rises):
             return cls(0, 0, 0)
         sizes = rises["new"] - rises["old"]
@@ -68,7 +68,7 @@ class Mended:
     jumps: tuple[int, ...]  # the times of changes over which the count is lost
 
 
-class Odometer:
+class CounterTracker:
     """Give it one stretch of a tag's readings after another. It keeps only the changes that may need mending."""
 
     def __init__(self) -> None:
@@ -97,16 +97,16 @@ class Odometer:
             self._kept = self._odd(self._kept)
 
     def mended(self, rollover: float | None) -> Mended:
-        pace = Pace.of(self._first_rises)
-        corrections, rest = _without_glitches(list(map(Change._make, self._odd(self._kept).tolist())), pace)
-        falls = [change for change in rest if change.size < 0 and not _is_a_step_back(change, pace)]
-        jumps = [each for each in rest if _is_a_jump(each, pace)]
+        rate = CountingRate.of(self._first_rises)
+        corrections, rest = _without_glitches(list(map(CounterChange._make, self._odd(self._kept).tolist())), rate)
+        falls = [change for change in rest if change.size < 0 and not _is_a_step_back(change, rate)]
+        jumps = [each for each in rest if _is_a_jump(each, rate)]
         lost = jumps if len(jumps) <= FEW_JUMPS else []
-        rollover = rollover or _evident_rollover(falls, pace)
+        rollover = rollover or _evident_rollover(falls, rate)
         for fall in falls:
-            if rollover and _wraps_at(rollover, fall, pace):
+            if rollover and _wraps_at(rollover, fall, rate):
                 corrections.append((fall.time_us, rollover))
-            elif 0 <= fall.new <= _most(fall, pace):
+            elif 0 <= fall.new <= _most(fall, rate):
                 corrections.append((fall.time_us, fall.old))  # a reset, since which it has counted from zero
             else:
                 lost.append(fall)  # as with another meter
@@ -116,39 +116,41 @@ class Odometer:
     def _odd(self, changes: np.ndarray) -> np.ndarray:
         """The falls, the change after each, and the rises that are too large."""
         sizes = changes["new"] - changes["old"]
-        is_too_large = sizes > Pace.of(self._first_rises).could_count(changes["time_us"] - changes["since_us"])
+        is_too_large = sizes > CountingRate.of(self._first_rises).could_count(changes["time_us"] - changes["since_us"])
         return np.asarray(changes[(sizes < 0) | np.r_[False, sizes < 0][:-1] | is_too_large])
 
 
-def _most(change: Change, pace: Pace) -> float:
-    return float(pace.could_count(change.time_us - change.since_us))
+def _most(change: CounterChange, rate: CountingRate) -> float:
+    return float(rate.could_count(change.time_us - change.since_us))
 
 
-def _is_a_step_back(change: Change, pace: Pace) -> bool:
-    return -change.size <= min(_most(change, pace), JITTER * abs(change.old))
+def _is_a_step_back(change: CounterChange, rate: CountingRate) -> bool:
+    return -change.size <= min(_most(change, rate), JITTER * abs(change.old))
 
 
-def _is_a_jump(change: Change, pace: Pace) -> bool:
-    return change.size > max(JUMP * _most(change, pace), float(pace.could_count(change.still_us)))
+def _is_a_jump(change: CounterChange, rate: CountingRate) -> bool:
+    return change.size > max(JUMP * _most(change, rate), float(rate.could_count(change.still_us)))
 
 
-def _wraps_at(rollover: float, fall: Change, pace: Pace) -> bool:
-    return fall.old <= rollover and 0 <= rollover + fall.size <= _most(fall, pace)
+def _wraps_at(rollover: float, fall: CounterChange, rate: CountingRate) -> bool:
+    return fall.old <= rollover and 0 <= rollover + fall.size <= _most(fall, rate)
 
 
-def _evident_rollover(falls: Sequence[Change], pace: Pace) -> float | None:
+def _evident_rollover(falls: Sequence[CounterChange], rate: CountingRate) -> float | None:
     """A round number just below which every one of several falls began."""
-    fits = (number for number in ROUND_ROLLOVERS if all(_wraps_at(number, fall, pace) for fall in falls))
+    fits = (number for number in ROUND_ROLLOVERS if all(_wraps_at(number, fall, rate) for fall in falls))
     return next(fits, None) if len(falls) > 1 and any(fall.new for fall in falls) else None
 
 
-def _without_glitches(odd: Sequence[Change], pace: Pace) -> tuple[list[tuple[int, float]], list[Change]]:
+def _without_glitches(
+    odd: Sequence[CounterChange], rate: CountingRate
+) -> tuple[list[tuple[int, float]], list[CounterChange]]:
     """A glitch leaves the count and comes back to it. Gives the corrections that level them, and the rest."""
     corrections, rest, place = list[tuple[int, float]](), [], 0
     while place < len(odd):
         first, later = odd[place], odd[place + 1 : place + LONGEST_GLITCH]
-        leaves = first.size > _most(first, pace) or (first.size < 0 and not _is_a_step_back(first, pace))
-        back = next((number for number, last in enumerate(later, 1) if leaves and _comes_back(first, last, pace)), 0)
+        leaves = first.size > _most(first, rate) or (first.size < 0 and not _is_a_step_back(first, rate))
+        back = next((number for number, last in enumerate(later, 1) if leaves and _comes_back(first, last, rate)), 0)
         away = odd[place : place + back]
         if back:
             corrections += [(change.time_us, -change.size) for change in away]
@@ -159,14 +161,14 @@ def _without_glitches(odd: Sequence[Change], pace: Pace) -> tuple[list[tuple[int
     return corrections, rest
 
 
-def _comes_back(first: Change, last: Change, pace: Pace) -> bool:
+def _comes_back(first: CounterChange, last: CounterChange, rate: CountingRate) -> bool:
     """And that tells the last change better than its own size does."""
     net, length_us = last.new - first.old, last.time_us - first.since_us
-    usual = pace.usual_rate * (last.time_us - last.since_us)
+    usual = rate.usual_rate * (last.time_us - last.since_us)
     is_on_track = (
         -JITTER * abs(first.old) <= net
-        and abs(net) <= pace.could_count(length_us)
-        and abs(last.size) > max(net, MARGIN * pace.quick_rise)
+        and abs(net) <= rate.could_count(length_us)
+        and abs(last.size) > max(net, MARGIN * rate.quick_rise)
     )
-    is_a_reset = last.size < 0 and last.new <= _most(last, pace)
+    is_a_reset = last.size < 0 and last.new <= _most(last, rate)
     return bool(is_on_track and not is_a_reset and abs(net - usual) < abs(last.size - usual))

@@ -10,7 +10,7 @@ import numpy as np
 
 from scripts.plant.detect.base import GROUP_TAGS, MAX_MOVERS, Detection, Episode, Mover, confidence_of, runs
 from scripts.plant.detect.fitting import Fitter
-from scripts.plant.detect.habit_model import Oddities, Sign, examine
+from scripts.plant.detect.seasonal_model import Oddities, Sign, examine
 from scripts.plant.detect.weeks import Weeks, Window
 from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.segments import SegmentRow

@@ -4,7 +4,7 @@ from collections import Counter
 
 from scripts.formats.records import read_rows
 from scripts.reporting.prose import count, listed
-from scripts.workflow.ending import Line
+from scripts.workflow.summary_lines import Line
 
 SHOWN = 3
 QUARANTINE = "processed/battery/quarantine.parquet"

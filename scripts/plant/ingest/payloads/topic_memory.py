@@ -9,8 +9,8 @@ import polars as pl
 
 from scripts.formats.records import write_text
 from scripts.plant.ingest.payloads.clocks import MESSAGES
-from scripts.plant.ingest.payloads.options import Stated
-from scripts.plant.ingest.payloads.turns import evidence_in
+from scripts.plant.ingest.payloads.options import StatedTopic
+from scripts.plant.ingest.payloads.series_keys import evidence_in
 from scripts.plant.model.limits import spelling
 from scripts.plant.model.readings import TEXT
 
@@ -18,7 +18,7 @@ KEPT_PAYLOADS, KEPT_CHARACTERS = 60, 20_000
 
 
 @dataclass
-class Learnt:
+class TopicMemory:
     names: dict[str, list[str]] = field(default_factory=dict)  # by topic: the keys that surely tell its series apart
     payloads: dict[str, list[object]] = field(default_factory=dict)  # the last few of a topic where a key might
     units: dict[str, str] = field(default_factory=dict)  # by tag: the first that it came in
@@ -27,14 +27,14 @@ class Learnt:
     is_final: bool = False  # no further evidence changes the names
 
     @classmethod
-    def read(cls, path: str) -> "Learnt":
+    def read(cls, path: str) -> "TopicMemory":
         saved = json.loads(Path(path).read_bytes())
         return cls(**saved | {"recent": pl.DataFrame(saved["recent"], MESSAGES, orient="row")})
 
     def write(self, path: str) -> None:
         write_text(json.dumps(vars(self) | {"recent": self.recent.rows()}), path)
 
-    def naming_keys(self, topic: str, payloads: Sequence[object], stated: Stated) -> frozenset[str]:
+    def naming_keys(self, topic: str, payloads: Sequence[object], stated: StatedTopic) -> frozenset[str]:
         """From a topic's first payloads in a file, and all that came before."""
         sample = [*self.payloads.pop(topic, []), *payloads]
         if stated.ignore or stated.name is not None:

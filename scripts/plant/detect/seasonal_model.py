@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from scripts.plant.detect.cycles import Cycle, cycle_of
+from scripts.plant.detect.cycles import Seasonality, cycle_of
 from scripts.plant.detect.expectation import expected, relatives
 from scripts.plant.detect.weeks import Window
 from scripts.plant.model.arrays import Floats, Ints, Mask
@@ -90,7 +90,7 @@ class Comparison(NamedTuple):
     miss: Floats
 
 
-class Habits:
+class SeasonalModel:
     """What one tag usually does, and the signs that it does something else."""
 
     def __init__(self, values: Floats, window: Window) -> None:
@@ -119,7 +119,7 @@ class Habits:
             limit = np.maximum(limit, np.where(comparison.miss > 0, high, -low) / MODE_ODDNESS)
         return np.asarray(np.nan_to_num(miss / limit))
 
-    def own(self, cycle: Cycle | None) -> Iterator[Comparison]:
+    def own(self, cycle: Seasonality | None) -> Iterator[Comparison]:
         """The signs that need no other tag."""
         values = self._values
         row, known = np.arange(len(values)), np.flatnonzero(~np.isnan(values))
@@ -146,7 +146,7 @@ class Habits:
         unrest = median(steps, 2 * SHORT_ROWS + 1)
         yield Comparison(Sign.RESTLESS, values, median(values, LONG_ROWS), unrest)
 
-    def against(self, model: Floats, is_vague: Mask, cycle: Cycle | None) -> Iterator[Comparison]:
+    def against(self, model: Floats, is_vague: Mask, cycle: Seasonality | None) -> Iterator[Comparison]:
         """Those that set it against what a model expects, as far as that is any good."""
         values, is_past = self._values, self._window.is_past
         is_idle, should_idle = (each <= self._lowest + IDLE_BAND * self._range for each in (values, model))
@@ -180,7 +180,7 @@ class Habits:
     def is_seldom_there(self) -> Mask:
         return np.asarray((self._values < self._lowest) | (self._values > self._highest))
 
-    def _sudden(self, seen: Floats, rows: int, cycle: Cycle | None, first_row: int) -> Comparison:
+    def _sudden(self, seen: Floats, rows: int, cycle: Seasonality | None, first_row: int) -> Comparison:
         """`seen` are its medians over so many rows."""
         without_cycle = self._values - cycle.swing if cycle else self._values
         surroundings = median(without_cycle, SURROUNDING * rows, LEAST_SURROUNDING * rows)
@@ -198,7 +198,7 @@ class Habits:
         low, high = (np.searchsorted(self._sorted, values + side * NEAR * self._range) for side in (-1, 1))
         return np.asarray(self._is_usual(values) & (low == high) & (self._resolution < NEAR * self._range))
 
-    def _lengths(self, cycle: Cycle | None) -> list[int]:
+    def _lengths(self, cycle: Seasonality | None) -> list[int]:
         is_too_long = cycle and LONG_ROWS * self._window.step_us > LONGEST_US
         return [SHORT_ROWS] if is_too_long else [SHORT_ROWS, LONG_ROWS]
 
@@ -215,7 +215,7 @@ def explained(values: Floats, model: Floats, rows: Mask) -> float:
     return float(1 - np.mean(abs(values - model)[rows]) / spread) if spread else 0
 
 
-def oddest(habits: Habits, comparisons: Sequence[Comparison], week: slice) -> Floats:
+def oddest(habits: SeasonalModel, comparisons: Sequence[Comparison], week: slice) -> Floats:
     """For each row of the week: its oddness, and the sign that tells it best, with what that saw and expected."""
     oddness = np.array([habits.oddness(comparison)[week] for comparison in comparisons])
     signs = np.array([comparison.sign for comparison in comparisons])
@@ -232,7 +232,7 @@ def examine(window: Window, watched: int) -> Oddities:
     values, week = window.values, window.week
     related = relatives(np.where(window.is_past[:, None], values, np.nan))
     has_a_past = np.isfinite(values[window.is_past, :watched]).sum(axis=0) >= LEAST_CELLS
-    by_tag = {tag: Habits(values[:, tag], window) for tag in np.flatnonzero(has_a_past).tolist()}
+    by_tag = {tag: SeasonalModel(values[:, tag], window) for tag in np.flatnonzero(has_a_past).tolist()}
     oddness, sign, seen, usual = found = np.full((4, week.stop - week.start, watched), np.nan)
     for tag, habits in by_tag.items():
         cycle, others = cycle_of(values[:, tag], window), [other for other in related[tag].tolist() if other in by_tag]
