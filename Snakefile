@@ -20,22 +20,6 @@ include: "rules/tools.smk"
 include: "rules/storage.smk"
 
 
-# On a cluster, these stay on the machine that runs Snakemake. They are quick, or need its network and its credentials.
-localrules:
-    contract,
-    gate,
-    explain,
-    report,
-    battery_index,
-    conditions_report,
-    sweep_report,
-    collect,
-    watch,
-    publish,
-    demo,
-    lakehouse,
-
-
 rule all:
     default_target: True
     input:

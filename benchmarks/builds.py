@@ -28,6 +28,6 @@ def build(folder: Path, what: str, *targets: str) -> None:
 
 def search(folder: Path, settings: Sequence[str]) -> Path:
     """Build the table of episodes, without timing it."""
-    target, config = "results/disturbances.csv", ["--config", *settings] if settings else []
+    target, config = "processed/disturbances.parquet", ["--config", *settings] if settings else []
     subprocess.run([*snakemake_in(folder, 2), target, *config], check=True, capture_output=True)
     return folder / target

@@ -14,7 +14,7 @@ from scripts.plant.detect.detectors import detect
 from scripts.plant.detect.options import Search
 from scripts.plant.model.birth import Birth
 from scripts.units import SECOND
-from scripts.workflow.auto import JSON_STREAM
+from scripts.workflow.auto import OF_BIRTH_FORMAT
 from scripts.workflow.job import typed
 from scripts.workflow.settings import load
 
@@ -37,7 +37,7 @@ def main(runs: str, birth: str, detector: str = "") -> None:
     settings = typed(Search, dict(load({"detector": detector} if detector else {})))
     print("run,start_row,end_row")
     for run in pl.read_parquet(runs).sort("run", "row").partition_by("run"):
-        found = detect(segment(run, plant), settings, JSON_STREAM)
+        found = detect(segment(run, plant), settings, OF_BIRTH_FORMAT)
         for episode in found.episodes if found else []:
             print(f"{run['run'][0]},{episode.start},{episode.end}")
 

@@ -12,7 +12,6 @@ from pathlib import Path
 import polars as pl
 
 from scripts.formats.files import read_csv
-from scripts.plant.detect.episodes import read_episodes, read_movers
 from scripts.workflow.nested import snakemake_in
 
 SENTINELS = "historian_sentinels=[-9999,7999]"  # as the build asks for
@@ -29,8 +28,10 @@ def built(record: Path, folder: Path) -> Path:
 
 def score(folder: Path, events: pl.DataFrame) -> Counter[str]:
     tidy, listed = pl.read_parquet(folder / "processed/tidy.parquet"), read_csv(folder / "results/health.csv")["tag"]
-    movers = read_movers(f"{folder}/results/disturbance_tags.csv").filter(change="stuck")
-    stuck = movers.join(read_episodes(f"{folder}/results/disturbances.csv"), on="episode").select("tag", "start", "end")
+    movers = pl.read_parquet(folder / "processed/disturbance_tags.parquet").filter(change="stuck")
+    stuck = movers.join(pl.read_parquet(folder / "processed/disturbances.parquet"), on="episode").select(
+        "tag", "start", "end"
+    )
     counts, at_fault = Counter[str](), set[str]()
     for start, end, tags in events.filter("needed").select("start", "end", "tags").iter_rows():
         at_fault.update(tags.split("|"))

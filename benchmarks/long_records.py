@@ -20,7 +20,6 @@ import polars as pl
 from benchmarks.builds import search
 from benchmarks.detect import segment
 from benchmarks.labelled_days import ROWS
-from scripts.plant.detect.episodes import read_episodes
 from scripts.plant.model.birth import Birth
 from scripts.simulator.process import SAMPLE_SECONDS, operate, schedule, tags
 
@@ -39,7 +38,7 @@ class Fault(NamedTuple):
 
 
 def build(folder: Path, settings: Sequence[str] = ()) -> pl.DataFrame:
-    return read_episodes(str(search(folder, settings)))
+    return pl.read_parquet(search(folder, settings))
 
 
 def export(folder: Path, rows: Sequence[int], values: np.ndarray, birth_tags: Sequence[str]) -> None:

@@ -40,6 +40,7 @@ checkpoint battery_index:
         tests="processed/battery/tests.json",
     log:
         "processed/logs/battery/index.log",
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1

@@ -147,6 +147,7 @@ rule conditions_report:
         page=report("results/conditions/report.html", category="Labelled runs"),
     log:
         "processed/logs/conditions/report.log",
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 1

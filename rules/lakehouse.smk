@@ -7,8 +7,8 @@ from scripts.workflow.pipelines import Pipeline
 LAKEHOUSE_TABLES = {
     Pipeline.PLANT: {
         "readings": rules.deduplicate.output.tidy,
-        "summaries": rules.review.output.summary,
-        "episodes": rules.disturbances.output.episodes,
+        "summaries": rules.review.output.summary_parquet,
+        "episodes": rules.disturbances.output.episodes_parquet,
     },
     Pipeline.BATTERY: {
         "telemetry": rules.battery_merge.output.telemetry,
@@ -27,6 +27,7 @@ rule lakehouse:
         receipt="results/lakehouse.csv",
     log:
         "processed/logs/lakehouse.log",
+    localrule: True
     conda:
         str(ROOT / "envs/lakehouse.yaml")
     threads: plan.whole_plant_threads

@@ -11,6 +11,7 @@ rule collect:
     """Append the broker's messages to raw/stream-<UTC date>.ndjson."""
     log:
         "processed/logs/collect.log",
+    localrule: True
     conda:
         ENVIRONMENT
     params:
@@ -23,6 +24,7 @@ rule watch:
     """Collect until stopped, keep the results up to date, and send alerts."""
     log:
         "processed/logs/watch.log",
+    localrule: True
     conda:
         ENVIRONMENT
     threads: workflow.cores or 1
@@ -37,6 +39,7 @@ rule publish:
     """Play a capture, or the simulator, to a broker of your own."""
     log:
         "processed/logs/publish.log",
+    localrule: True
     conda:
         SIMULATOR_ENVIRONMENT if settings.publish_from == "simulator" else ENVIRONMENT
     params:
@@ -52,6 +55,7 @@ rule demo:
     """Watch a simulated pump station on an embedded broker, with its alerts, in a folder under results/."""
     log:
         "processed/logs/demo.log",
+    localrule: True
     conda:
         ENVIRONMENT
     threads: 4

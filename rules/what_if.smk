@@ -85,7 +85,7 @@ rule sweep:
         contract=rules.kinds.output.contract,
         grid=variants.each(rules.grid.output.summary),
         windows=variants.each(rules.windows.output.windows),
-        episodes=variants.each(rules.disturbances.output.episodes),
+        episodes=variants.each(rules.disturbances.output.episodes_parquet),
         detection=variants.each(rules.disturbances.output.summary),
         lateness=variants.each(rules.watermark.output.summary),
         reports=variants.each(rules.report.output.report),

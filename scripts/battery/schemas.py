@@ -70,10 +70,13 @@ def _schema(kind: str) -> pa.DataFrameSchema:
     return pa.DataFrameSchema({name: _column(name) for name in names}, unique=key)
 
 
+def schema_of(kind: str) -> pl.Schema:
+    return pl.Schema({name: TYPES.get(name, pl.Float64()) for name in COLUMNS[kind]})
+
+
 def checked(table: pl.DataFrame, kind: str) -> pl.DataFrame:
     """The table in its schema's order and types. A failure is a bug: bad input was set aside before."""
-    names = COLUMNS[kind]
-    table = table.select(pl.col(name).cast(TYPES.get(name, pl.Float64())) for name in names)
+    table = table.select(pl.col(name).cast(dtype) for name, dtype in schema_of(kind).items())
     with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
         _schema(kind).validate(table, lazy=True)
     return table

@@ -7,23 +7,21 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from scripts.battery.schemas import COLUMNS, TYPES
+from scripts.battery.schemas import schema_of
 from scripts.formats.files import UTC_TIME
 from scripts.formats.parquet import Parts
-from scripts.plant.detect.episodes import EPISODES, read_episodes
+from scripts.plant.detect.episodes import EPISODES
+from scripts.plant.model.readings import TEXT, TIDY_WITH_STATES
+from scripts.plant.review.tables import SUMMARY
 
 FILE_CELLS = 2**25  # the most in a data file, which is held in memory whole
 TEST = ("device_id", "test_id")
-READINGS = pl.Schema(
-    {"tag": pl.String(), "value": pl.Float64(), "status": pl.String()}
-    | dict.fromkeys(["event_time", "server_time", "received_at"], UTC_TIME)
-    | {"seq": pl.Int64(), "is_historical": pl.Boolean(), "state": pl.String()}
-)
+READINGS = pl.Schema({name: pl.String() if kind == TEXT else kind for name, kind in TIDY_WITH_STATES.items()})
+# A table's times are instants, so the offset of a period's local start gets a column of its own.
 SUMMARIES = pl.Schema(
-    dict.fromkeys(["period", "shift"], pl.String())
-    | {"start": UTC_TIME, "utc_offset": pl.String(), "tag": pl.String(), "unit": pl.String()}
-    | dict.fromkeys(["mean", "min", "max", "total", "availability_pct", "hours_low", "hours_high"], pl.Float64())
-    | {"total_unit": pl.String(), "hours": pl.Float64()}
+    column
+    for name, kind in SUMMARY.schema.items()
+    for column in ([(name, UTC_TIME), ("utc_offset", pl.String())] if name == "start" else [(name, kind)])
 )
 
 
@@ -65,9 +63,7 @@ def _readings(path: str) -> Iterator[pl.DataFrame]:
 
 
 def _summaries(path: str) -> list[pl.DataFrame]:
-    figures = {name: kind for name, kind in SUMMARIES.items() if kind.is_float()}
-    table = pl.read_csv(path, infer_schema=False, schema_overrides=figures).with_columns(
-        pl.col("shift", "tag", "unit", "total_unit").str.strip_prefix("'"),
+    table = pl.read_parquet(path).with_columns(
         start=pl.col("start").str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%:z", time_zone="UTC"),
         utc_offset=pl.col("start").str.tail(len("+00:00")),
     )
@@ -81,17 +77,13 @@ def _telemetry(folder: str) -> Iterator[pl.DataFrame]:
             yield part.with_columns(pl.lit(unquote(ids[name])).alias(name) for name in TEST)
 
 
-def _of_battery(table: str) -> pl.Schema:
-    return pl.Schema({name: TYPES.get(name, pl.Float64()) for name in COLUMNS[table]})
-
-
 LAYOUTS = [
     TableLayout("readings", READINGS, _readings, ("tag", "event_time"), by_month="event_time"),
     TableLayout("summaries", SUMMARIES, _summaries, ("period", "tag", "start"), by_month="start"),
-    TableLayout("episodes", EPISODES, lambda path: [read_episodes(path)], ("start", "episode")),
-    TableLayout("telemetry", _of_battery("telemetry"), _telemetry, ("timestamp", "record_number"), TEST, "timestamp"),
+    TableLayout("episodes", EPISODES.schema, lambda path: [pl.read_parquet(path)], ("start", "episode")),
+    TableLayout("telemetry", schema_of("telemetry"), _telemetry, ("timestamp", "record_number"), TEST, "timestamp"),
     TableLayout(
-        "steps", _of_battery("steps"), lambda path: [pl.read_parquet(path)], (*TEST, "cycle_number", "step_number")
+        "steps", schema_of("steps"), lambda path: [pl.read_parquet(path)], (*TEST, "cycle_number", "step_number")
     ),
-    TableLayout("cycles", _of_battery("cycles"), lambda path: [pl.read_parquet(path)], (*TEST, "cycle_number")),
+    TableLayout("cycles", schema_of("cycles"), lambda path: [pl.read_parquet(path)], (*TEST, "cycle_number")),
 ]

@@ -18,4 +18,4 @@ class AutoValues:
         return self.max_gap_minutes if setting == "auto" else setting
 
 
-JSON_STREAM = AutoValues(window_minutes=30.0, max_gap_minutes=240.0)
+OF_BIRTH_FORMAT = AutoValues(window_minutes=30.0, max_gap_minutes=240.0)

@@ -12,7 +12,7 @@ from functools import cached_property
 from scripts.errors import Refusal
 from scripts.formats.captures import LineKind
 from scripts.reporting.prose import listed
-from scripts.workflow.auto import JSON_STREAM
+from scripts.workflow.auto import OF_BIRTH_FORMAT
 from scripts.workflow.folders import COMPARED
 from scripts.workflow.inventory import FileRole, Inventory, RawFile
 from scripts.workflow.pipelines import Pipeline
@@ -54,7 +54,7 @@ class Plan:
             Pipeline.CONDITIONS: self._having(FileRole.CONDITIONS),
         }
         has_births = any(LineKind.PLANT in file.kinds for file in captures)
-        self.settings = _for_json_stream(settings) if has_births else settings
+        self.settings = _for_birth_format(settings) if has_births else settings
 
     @property
     def pipelines(self) -> list[Pipeline]:
@@ -258,9 +258,9 @@ def batch_name(files: Sequence[RawFile]) -> str:
     return files[0].name if len(files) == 1 else f"{files[0].name}+{len(files) - 1}"
 
 
-def _for_json_stream(settings: Settings) -> Settings:
+def _for_birth_format(settings: Settings) -> Settings:
     """With `auto` spelt out, so that an override with the same value rebuilds nothing."""
-    window, max_gap = JSON_STREAM.window(settings.window_minutes), JSON_STREAM.max_gap(settings.max_gap_minutes)
+    window, max_gap = OF_BIRTH_FORMAT.window(settings.window_minutes), OF_BIRTH_FORMAT.max_gap(settings.max_gap_minutes)
     return settings.model_copy(update={"window_minutes": window, "max_gap_minutes": max_gap})
 
 

@@ -11,13 +11,15 @@ from pathlib import Path
 from scripts.workflow.folders import ROOT, STATE
 
 PACKAGE = "scripts"
+# How a job is run, and how it speaks. Neither these nor what only they import can change a job's outputs.
+PLUMBING = {ROOT / "scripts/workflow" / name for name in ("job.py", "journal.py", "terminal.py")}
 DEFINITION = re.compile(rb"(?m)^(?:def |class |@)")
 
 
 def code(*modules: str) -> dict[str, str]:
-    """A digest of these modules and all that they import from this project, to declare as a rule's parameter.
+    """A digest of these modules and what they import from this project, less its plumbing, for a rule's `params`.
 
-    Snakemake itself watches only the script. A module is named from scripts/, as in `plant.tables.grid`.
+    Snakemake itself watches only the script. A module is named from scripts/, as in `plant.steps.grid`.
     """
     digest = hashlib.sha256()
     for path in sorted(sources(*modules), key=Path.as_posix):
@@ -32,7 +34,7 @@ def sources(*modules: str) -> set[Path]:
         raise ValueError(f"code() was given {', '.join(modules)}, but scripts/ has no such module")
     while waiting:
         path = waiting.pop()
-        if path and path not in found:
+        if path and path not in found and path not in PLUMBING:
             found.add(path)
             waiting += _imported_by(path)
     return found

@@ -4,7 +4,6 @@ import polars as pl
 from polars.testing import assert_frame_equal
 from pyiceberg.table import StaticTable
 
-from scripts.plant.detect.episodes import read_episodes
 from tests.folder import ROOT
 from tests.plant.made import birth, sample
 
@@ -23,7 +22,7 @@ def test_each_table_has_the_rows_of_its_result(folder):
     telemetry = pl.read_parquet(folder / "processed/battery/telemetry", hive_partitioning=False)
     results = {
         "readings": folder.read("processed/tidy.parquet").with_columns(state=pl.lit(None, pl.String)),
-        "episodes": read_episodes(folder / "results/disturbances.csv"),
+        "episodes": folder.read("processed/disturbances.parquet"),
         "telemetry": folder.read("results/battery/tests.csv")
         .select("device_id", test_id=pl.lit("007"))
         .join(telemetry, how="cross"),

@@ -21,7 +21,7 @@ from scripts.plant.model.contract import Column, Contract, Regime, TableNotes
 from scripts.plant.model.local_time import local
 from scripts.plant.model.segments import SegmentRow
 from scripts.units import SECOND
-from scripts.workflow.auto import JSON_STREAM
+from scripts.workflow.auto import OF_BIRTH_FORMAT
 
 NOON = 1_773_748_800  # 2026-03-17 12:00 UTC, when the watch first starts. Other times are seconds from then.
 READINGS = pl.Schema(
@@ -152,7 +152,7 @@ class Watched:
 
     def _built(self):
         plant = Contract(
-            **{"plant": "", "simulated": False, "sources": ["mqtt"], "origins": [], "suited": JSON_STREAM},
+            **{"plant": "", "simulated": False, "sources": ["mqtt"], "origins": [], "suited": OF_BIRTH_FORMAT},
             tags=self.tags,
             sessions=self.sessions,
             regimes=[Regime(epoch=None, acceleration=1, interval_seconds=1, units={}, births=[])],

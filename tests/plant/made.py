@@ -14,7 +14,6 @@ import polars as pl
 from scripts.formats.captures import kinds_in
 from scripts.formats.files import read_csv
 from scripts.formats.lines import chunks
-from scripts.plant.detect.episodes import read_episodes, read_movers
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.grid_file import GridFile
 from scripts.plant.model.read_as import read_exports
@@ -32,7 +31,7 @@ from scripts.plant.steps import (
     windows,
 )
 from scripts.plant.steps import decode as stream
-from scripts.workflow.auto import JSON_STREAM
+from scripts.workflow.auto import OF_BIRTH_FORMAT
 from scripts.workflow.settings import load
 from tests.folder import ROOT
 
@@ -96,7 +95,7 @@ def steady(first=0, last=360):
 
 @cache
 def _defaults():
-    return load({}, ROOT).model_dump() | asdict(JSON_STREAM)
+    return load({}, ROOT).model_dump() | asdict(OF_BIRTH_FORMAT)
 
 
 def settings(**changes):
@@ -248,5 +247,7 @@ def disturbances_of(result, **changes):
     result.settings.update({name: settings(**changes)[name] for name in changes})
     found = result.run(disturbances)
     return SimpleNamespace(
-        episodes=read_episodes(found.episodes), movers=read_movers(found.tags), summary=read_json(found.summary)
+        episodes=pl.read_parquet(found.episodes_parquet),
+        movers=pl.read_parquet(found.tags_parquet),
+        summary=read_json(found.summary),
     )

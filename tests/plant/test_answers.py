@@ -34,7 +34,9 @@ REVIEW = Review("UTC", at(0), at(100), False, 100, None, None, 100, 0, None, Fal
     ],
 )
 def test_a_plant_that_trips_and_stays_stopped_is_not_calm(end, ended_by, scored, expected):
-    episodes = pl.DataFrame([{"start": at(40), "end": at(end), "ended_by": ended_by, "explained": False}], EPISODES)
+    episodes = pl.DataFrame(
+        [{"start": at(40), "end": at(end), "ended_by": ended_by, "explained": False}], EPISODES.schema
+    )
     scores = pl.DataFrame([{"event_time": at(hour), "score": 1.0 if hour in scored else None} for hour in range(100)])
     found = standing(episodes, scores, REVIEW)
     assert (found.state, found.since, found.unjudged_since) == expected

@@ -17,7 +17,7 @@ from scripts.plant.detect.detectors import detect
 from scripts.plant.detect.options import Search
 from scripts.plant.model.birth import Birth
 from scripts.simulator.process import SAMPLE_SECONDS, tags
-from scripts.workflow.auto import JSON_STREAM
+from scripts.workflow.auto import OF_BIRTH_FORMAT
 from scripts.workflow.job import typed
 from tests.plant.made import settings
 
@@ -46,7 +46,7 @@ def score(found, episodes):
 def test_the_default_detector_holds_its_documented_figures():
     plant, search = Birth(sample_interval_seconds=SAMPLE_SECONDS, tags=tags()), typed(Search, settings())
     episodes = pl.read_csv(DAYS / "episodes.csv")["run", "onset_row", "clear_row"].rows()
-    found = [detect(segment(day, plant), search, JSON_STREAM).episodes for day in unpack(DAYS).partition_by("run")]
+    found = [detect(segment(day, plant), search, OF_BIRTH_FORMAT).episodes for day in unpack(DAYS).partition_by("run")]
     assert (len(found), len(episodes)) == (60, 72)
     figures = score(found, episodes)
     # The comments give what the rounded days score.

@@ -13,7 +13,7 @@ from scripts.live.alerts.feed import in_results
 from scripts.live.alerts.judge import BuildResults
 from scripts.live.alerts.sensors import Site
 from scripts.live.alerts.tail import Landed, Tail
-from scripts.plant.detect.episodes import EpisodeRow, read_episodes, read_movers
+from scripts.plant.detect.episodes import EpisodeRow
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.segments import each_segment
 from scripts.plant.model.summaries import Review
@@ -22,7 +22,7 @@ from scripts.workflow.settings import load
 CONTRACT, SEGMENTS = "processed/kinds.json", "processed/segments.parquet"
 TIDY, QUARANTINE = "processed/tidy.parquet", "processed/quarantine.parquet"
 REVIEW, TOPICS = "results/review.json", "results/topics.csv"
-EPISODES, MOVERS = "results/disturbances.csv", "results/disturbance_tags.csv"
+EPISODES, MOVERS = "processed/disturbances.parquet", "processed/disturbance_tags.parquet"
 
 
 def last_build(landed: Landed, overrides: Mapping[str, object]) -> BuildResults | None:
@@ -47,6 +47,6 @@ def last_build(landed: Landed, overrides: Mapping[str, object]) -> BuildResults 
 
 
 def _episodes() -> list[Episode]:
-    tags = dict(read_movers(MOVERS).group_by("episode").agg("tag").iter_rows())
-    rows = (EpisodeRow(*row) for row in read_episodes(EPISODES).iter_rows())
+    tags = dict(pl.read_parquet(MOVERS).group_by("episode").agg("tag").iter_rows())
+    rows = (EpisodeRow(*row) for row in pl.read_parquet(EPISODES).iter_rows())
     return [(row, tuple(tags[row.episode])) for row in rows]

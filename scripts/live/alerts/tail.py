@@ -62,7 +62,7 @@ class Tail:
         table = topics.drop_nulls("told_apart_by")
         names = {topic: json.loads(keys) for topic, keys in table.select("topic", "told_apart_by").iter_rows()}
         reading = typed(MqttSettings, settings.model_dump() | {"mqtt_tags": settings.topic_options()})
-        kinds = {LineKind.MQTT, LineKind.SPARKPLUG, *([LineKind.PLANT] if "stream" in plant.sources else [])}
+        kinds = {LineKind.MQTT, LineKind.SPARKPLUG, *([LineKind.PLANT] if plant.has_birth_format else [])}
         self._capture = Capture(Header(file="the broker"), kinds, reading, TopicMemory(names, is_final=True))
 
     def readings(self, lines: list[str]) -> pl.DataFrame:

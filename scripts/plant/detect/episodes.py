@@ -5,7 +5,8 @@ from datetime import datetime
 
 import polars as pl
 
-from scripts.formats.files import UTC_TIME, read_csv
+from scripts.formats.files import UTC_TIME
+from scripts.formats.tables import COUNT, FLAG, NUMBER, TEXT, TIME, ResultTable
 
 SHOWN_TAGS = 3
 CONFIDENCES = pl.Enum(["high", "medium", "low"])
@@ -52,28 +53,47 @@ class ListedEpisode(EpisodeRow):
     rank: int  # 0 is the strongest
 
 
-EPISODES = pl.Schema(
-    {"episode": pl.String(), "segment": pl.Int64(), "start": UTC_TIME, "end": UTC_TIME, "recovered": pl.Boolean()}
-    | {"ended_by": pl.String(), "confidence": pl.String(), "peak_score": pl.Float64()}
-    | dict.fromkeys(["tags", "what", "looks_like", "repeat_of"], pl.String())
-    | {"explained": pl.Boolean(), "label": pl.String(), "suggested_label": pl.String()}
+EPISODE = (TEXT, "The episode's name, from its start in UTC.")
+WHAT = (TEXT, "What was seen, against what was expected.")
+EPISODES = ResultTable.of(
+    "disturbances",
+    "an episode",
+    episode=EPISODE,
+    segment=(COUNT, "The [segment](glossary.md) that it lies in."),
+    start=(TIME, "When it began and ended, in UTC."),
+    end=(TIME, "When it began and ended, in UTC."),
+    recovered=(FLAG, "Whether its tags came back."),
+    ended_by=(
+        TEXT,
+        "`recovery`, `next episode`, `becoming usual`, or `end of data`, which may be a stop or an outage.",
+    ),
+    confidence=(TEXT, "`high`, `medium` or `low`, by how far it went beyond the usual."),
+    peak_score=(NUMBER, "The highest [score](detector.md) in it."),
+    tags=(TEXT, "Up to five of the tags that moved most."),
+    what=WHAT,
+    looks_like=(TEXT, "Whether [the plant or an instrument](disturbances.md#the-process-or-a-sensor) seems at fault."),
+    repeat_of=(TEXT, "The first episode that looked the same."),
+    explained=(FLAG, "Whether one of your [notes](disturbances.md#repeats-and-notes) covers it."),
+    label=(TEXT, "That note's label."),
+    suggested_label=(TEXT, "The label of a noted episode that it looks like."),
 )
-MOVERS = pl.Schema(
-    {"episode": pl.String(), "rank": pl.Int64()}
-    | dict.fromkeys(["tag", "description", "change", "direction"], pl.String())
-    | {"size": pl.Float64(), "unit": pl.String()}
-    | dict.fromkeys(["size_in_quiet_sd", "expected", "seen"], pl.Float64())
-    | {"what": pl.String()}
+MOVERS = ResultTable.of(
+    "disturbance_tags",
+    "a tag that moved in an episode",
+    episode=EPISODE,
+    rank=(COUNT, "1 moved most."),
+    tag=(TEXT, "The tag's name."),
+    description=(TEXT, "The tag's description, or else its name."),
+    change=(TEXT, "`shifted`, `swung` or `stuck`."),
+    direction=(TEXT, "`up`, `down`, `both` or `none`."),
+    size=(NUMBER, "For a shift, what was seen less what was expected. For a swing, the standard deviation during it."),
+    unit=(TEXT, "The tag's unit."),
+    size_in_quiet_sd=(NUMBER, "The size, in the tag's standard deviations in quiet times. The habit model has none."),
+    expected=(NUMBER, "The value that was expected."),
+    seen=(NUMBER, "The value that was seen."),
+    what=WHAT,
 )
 EXPECTED = pl.Schema({"episode": pl.String(), "tag": pl.String(), "event_time": UTC_TIME, "expected": pl.Float64()})
-
-
-def read_episodes(path: str) -> pl.DataFrame:
-    return _read(path, EPISODES)
-
-
-def read_movers(path: str) -> pl.DataFrame:
-    return _read(path, MOVERS)
 
 
 def strongest(episodes: pl.DataFrame, movers: pl.DataFrame, most: int) -> list[ListedEpisode]:
@@ -84,8 +104,3 @@ def strongest(episodes: pl.DataFrame, movers: pl.DataFrame, most: int) -> list[L
         leading = movers.filter(episode=episode["episode"]).head(SHOWN_TAGS)
         shown.append(ListedEpisode(**episode, movers=[MoverRow(*row) for row in leading.iter_rows()]))
     return shown
-
-
-def _read(path: str, schema: pl.Schema) -> pl.DataFrame:
-    table = read_csv(path, text=tuple(name for name, kind in schema.items() if kind == pl.String))
-    return table.cast(schema) if len(table) else schema.to_frame()

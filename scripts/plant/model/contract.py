@@ -13,6 +13,7 @@ from pydantic import BaseModel, field_serializer
 
 from scripts.errors import Refusal
 from scripts.plant.model.birth import Birth, Tag
+from scripts.plant.model.source_traits import ANY_OTHER, BIRTH_FORMAT, SourceTraits
 from scripts.plant.model.topics import TopicTimes
 from scripts.units import SECOND
 from scripts.workflow.auto import AutoValues
@@ -70,9 +71,8 @@ class Column(Tag):
         return self.analyser or self.is_stepped or self.kind is Kind.STATE
 
     @property
-    def is_streamed(self) -> bool:
-        """A JSON birth declares it."""
-        return self.usual_interval_seconds is None and not self.formula
+    def traits(self) -> SourceTraits:
+        return BIRTH_FORMAT if self.usual_interval_seconds is None and not self.formula else ANY_OTHER
 
     @property
     def has_mean(self) -> bool:
@@ -80,7 +80,9 @@ class Column(Tag):
 
     def is_quicker_than(self, grid_interval_us: int) -> bool:
         """So that a cell is the mean of several of its readings."""
-        return 2 * self.interval_us <= grid_interval_us and not (self.is_held or self.is_streamed or self.formula)
+        return 2 * self.interval_us <= grid_interval_us and not (
+            self.is_held or self.traits.declares_interval or self.formula
+        )
 
 
 class Regime(BaseModel):
@@ -160,6 +162,15 @@ class Contract(BaseModel):
     @classmethod
     def read(cls, path: str | Path) -> Self:
         return cls.model_validate_json(Path(path).read_bytes())
+
+    @property
+    def has_birth_format(self) -> bool:
+        return "stream" in self.sources
+
+    @property
+    def traits(self) -> SourceTraits:
+        """The other sources join a birth's grid."""
+        return BIRTH_FORMAT if self.has_birth_format else ANY_OTHER
 
     @property
     def tag_type(self) -> pl.Enum:

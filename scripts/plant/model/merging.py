@@ -15,7 +15,7 @@ from scripts.plant.model.tag_table import TagTable
 from scripts.plant.model.topics import Topic, TopicTimes
 from scripts.reporting.prose import listed
 from scripts.units import SECONDS_PER_DAY, SECONDS_PER_HOUR, SECONDS_PER_MINUTE
-from scripts.workflow.auto import JSON_STREAM, AutoValues
+from scripts.workflow.auto import OF_BIRTH_FORMAT, AutoValues
 
 WINDOWS, LEAST_WINDOW_SAMPLES, GAP_SAMPLES = 50, 4, 16
 ENOUGH_READINGS = 100
@@ -58,7 +58,7 @@ def merge(headers: Sequence[Header], table: TagTable, plant: str | None, interva
         sources=sorted({birth.inferred_from or "stream" for birth in births}),
         sessions=sessions,
         origins=origins(headers, table),
-        suited=JSON_STREAM if declared else suited(regimes[0].interval_seconds, inferred),
+        suited=OF_BIRTH_FORMAT if declared else suited(regimes[0].interval_seconds, inferred),
         table_notes=table_notes(as_given, table),
         topic_times=TopicTimes.of(topics_of(headers)),
         facts=sorted(facts),

@@ -20,6 +20,8 @@ OF_MESSAGE = pl.Schema({name: MESSAGES[name] for name in ("server_time", "receiv
 # A word that may be a `state` has no value until deduplication gives it its code.
 VALID = pl.Schema({name: READINGS[name] for name in ("tag", "value", "status")} | {"state": TEXT})
 OF_READING = pl.Schema({name: READINGS[name] for name in ("tag", "value", "status")})
+TIDY = pl.Schema(OF_READING | {"event_time": UTC_TIME} | OF_MESSAGE)
+TIDY_WITH_STATES = pl.Schema(TIDY | {"state": TEXT})  # if any tag's are words
 # A run is so many consecutive valid readings of one message and event time. `frontier` is that within its piece.
 RUNS = pl.Schema(
     {"piece": pl.Int32(), "line": pl.Int64(), "event_time": UTC_TIME, "readings": pl.Int64()}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from scripts.formats.files import read_csv
+import polars as pl
 
 OUTAGE = "outage"  # the `why` in gaps.csv of the time between two segments
 
@@ -179,4 +179,4 @@ class Attention:
 
 
 def read_attention(path: str) -> list[Attention]:
-    return [Attention(*row) for row in read_csv(path, text=("tag", "description", "reason")).iter_rows()]
+    return [Attention(*row) for row in pl.read_parquet(path).iter_rows()]

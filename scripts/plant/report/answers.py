@@ -6,7 +6,6 @@ from enum import StrEnum
 
 import polars as pl
 
-from scripts.formats.files import read_csv
 from scripts.plant.model.contract import Column, Contract
 from scripts.plant.model.summaries import Review
 from scripts.reporting.prose import listed, share
@@ -98,7 +97,7 @@ def minutes_between_campaigns(review: Review) -> int:
 
 
 def _state_shares(path: str) -> dict[str, str]:
-    months = read_csv(path, text=("period", "tag", "state")).filter(period="month").cast({"hours": pl.Float64})
+    months = pl.read_parquet(path).filter(period="month")
     hours = months.group_by("tag", "state").agg(pl.col("hours").sum().round(6)).sort("hours", "state", descending=True)
     return {
         str(tag): listed([f"{state} {share(time, sum(own['hours']))}" for _, state, time in own.rows()], SHOWN_STATES)
@@ -114,16 +113,14 @@ def tag_figures(plant: Contract, overall: pl.DataFrame, states: str) -> list[Tag
 
 def by_period(path: str) -> dict[str, Periods]:
     """For months, days and shifts, as far as there is room."""
-    summary = pl.scan_csv(path, infer_schema=False, glob=False)
+    summary = pl.scan_parquet(path, glob=False)
     sizes, room = dict(summary.group_by("period").len().collect().rows()), PERIOD_ROWS
     found = {}
     for period, date in NAMED_BY.items():
         if not 0 < sizes.get(period, 0) <= room:
             continue
         room -= sizes[period]
-        own = summary.filter(period=period).with_columns(
-            pl.col("tag", "shift").str.strip_prefix("'"), pl.col(FIGURES).cast(pl.Float64).round_sig_figs(6)
-        )
+        own = summary.filter(period=period).with_columns(pl.col(FIGURES).round_sig_figs(6))
         name = pl.concat_str(pl.col("start").str.head(len(date)), "shift", separator=" ", ignore_nulls=True)
         by_tag = own.group_by("tag", maintain_order=True).agg(*FIGURES, pl.col("total_unit").max(), name=name).collect()
         tags = {row.pop("tag"): row for row in by_tag.drop("name").iter_rows(named=True)}

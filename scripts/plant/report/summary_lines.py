@@ -1,9 +1,10 @@
 """What the terminal says of the plant at the end of a build."""
 
+from scripts.formats.files import read_csv
 from scripts.formats.records import read_json
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.read_as import read_exports
-from scripts.plant.model.summaries import Counts, Findings, GridSummary, Review, read_attention
+from scripts.plant.model.summaries import Counts, Findings, GridSummary, Review
 from scripts.reporting.prose import count, listed, moment, number, share
 from scripts.workflow.summary_lines import Line
 
@@ -38,7 +39,8 @@ def reviewed(path: str) -> list[Line]:
 
 
 def attention(path: str) -> list[Line]:
-    if not (sensors := [f"{sensor.tag} ({sensor.problem})" for sensor in read_attention(path)]):
+    listing = read_csv(path, text=("tag",)).select("tag", "problem")
+    if not (sensors := [f"{tag} ({problem})" for tag, problem in listing.iter_rows()]):
         return []
     return [Line(f"{count(len(sensors), 'sensor needs', 'sensors need')} attention: {listed(sensors, SHOWN)}", path)]
 

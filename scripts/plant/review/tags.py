@@ -1,7 +1,7 @@
 """Each sensor's health: its holes, stuck stretches and spikes, an analyser's schedule, and which need attention."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, astuple, dataclass, fields
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import polars as pl
@@ -12,10 +12,11 @@ from scripts.plant.model.contract import Contract
 from scripts.plant.model.formula import running_condition
 from scripts.plant.model.grid_file import GridFile, stopped_rows
 from scripts.plant.model.sampling import usual_interval
-from scripts.plant.model.summaries import Attention, Review
+from scripts.plant.model.summaries import Review
 from scripts.plant.model.timeline import Timeline
 from scripts.plant.review.health_rules import SensorFigures, SiteFigures, ranked
 from scripts.plant.review.health_stats import HealthStats, looked_at
+from scripts.plant.review.tables import HEALTH
 from scripts.units import MINUTE, MINUTES_PER_HOUR
 
 
@@ -94,5 +95,4 @@ def health(sensors: Sequence[SensorFigures], review: Review, arrivals: pl.LazyFr
     """A tag is not silent while its readings may be on their way. A dead one's never come."""
     latest_us = round(MINUTE * (arrivals.select(pl.max("lateness_min")).collect().item() or 0))
     site = SiteFigures(review.timezone, review.availability_pct or 0, lateness_us=min(latest_us, SILENT.dead_us))
-    attention = map(astuple, ranked(sensors, site))
-    return pl.DataFrame(attention, [field.name for field in fields(Attention)], orient="row")
+    return HEALTH.from_records(ranked(sensors, site))

@@ -12,7 +12,7 @@ from scripts.formats.prefetch import ahead
 from scripts.formats.records import write_json
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.headers import Header, read_headers
-from scripts.plant.model.readings import OF_MESSAGE, OF_READING, TEXT
+from scripts.plant.model.readings import TEXT, TIDY, TIDY_WITH_STATES
 from scripts.plant.model.summaries import Counts
 from scripts.plant.tables.arrival import ARRIVALS, arrivals, origins
 from scripts.plant.tables.facts import Facts
@@ -29,7 +29,6 @@ from scripts.workflow.folders import COMPARED
 from scripts.workflow.job import Job, run
 from scripts.workflow.working_files import sweep
 
-TIDY = pl.Schema(OF_READING | {"event_time": UTC_TIME} | OF_MESSAGE)
 QUARANTINE = pl.Schema(
     TIDY
     | {"reason": TEXT, "file": TEXT, "line": pl.Int64(), "value_text": TEXT, "time_text": TEXT}
@@ -80,7 +79,7 @@ def write_tidy(
 ) -> int:
     """Each stretch is a row group of the tidy table, and one of its arrivals. Returns the number of duplicates."""
     duplicates, declared, words = 0, plant.tag_type, filters.words
-    schema = pl.Schema(TIDY | {"state": TEXT}) if any(tag.words for tag in plant.tags) else TIDY
+    schema = TIDY_WITH_STATES if any(tag.words for tag in plant.tags) else TIDY
 
     def sorted_out(passed: tuple[Stretch, list[pl.DataFrame]]) -> tuple[Deduplicated, list[pl.DataFrame]]:
         return without_repeats(passed[0], declared, overlaps.sources), passed[1]

@@ -3,14 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from scripts.formats.files import UTC_TIME, write_csv, write_parquet
+from scripts.formats.files import UTC_TIME, write_parquet
 from scripts.formats.parquet import PART_ROWS, parts_to
 from scripts.formats.records import write_json
 from scripts.plant.detect.choice import Choice
@@ -216,8 +215,8 @@ def main(job: Job) -> None:
     varying = choice.varying if choice and choice.varying else len(watched.tags)
     episodes, movers = tables(kept, watched.tags, varying, plant, settings)
     searched = segments if watched.tags else []
-    write_csv(pl.DataFrame(map(astuple, episodes), EPISODES, orient="row"), job.output.episodes)
-    write_csv(pl.DataFrame(map(astuple, movers), MOVERS, orient="row"), job.output.tags)
+    EPISODES.write(EPISODES.from_records(episodes), job.output.episodes_parquet, job.output.episodes)
+    MOVERS.write(MOVERS.from_records(movers), job.output.tags_parquet, job.output.tags)
     write_parquet(expectations(kept, watched.tags, settings), job.output.expected)
     write_json(
         findings(pl.scan_parquet(job.output.scores), searched, episodes, spells, choice, settings),

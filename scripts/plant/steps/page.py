@@ -12,7 +12,7 @@ from scripts.formats.files import read_csv
 from scripts.formats.parquet import Parts
 from scripts.formats.prefetch import ahead
 from scripts.formats.records import read_json
-from scripts.plant.detect.episodes import ListedEpisode, read_episodes, read_movers, strongest
+from scripts.plant.detect.episodes import ListedEpisode, strongest
 from scripts.plant.model.arrays import microseconds
 from scripts.plant.model.contract import Column, Contract
 from scripts.plant.model.grid_file import GridFile
@@ -144,7 +144,7 @@ def from_the_grid(
 def main(job: Job) -> None:
     plant, segments = Contract.read(job.input.contract), pl.read_parquet(job.input.segments)
     review, lateness = read_json(job.input.review, Review), read_json(job.input.lateness, Watermark)
-    episodes, movers = read_episodes(job.input.episodes), read_movers(job.input.movers)
+    episodes, movers = pl.read_parquet(job.input.episodes), pl.read_parquet(job.input.movers)
     listed, tags = strongest(episodes, movers, LISTED_EPISODES), moved_first(plant, movers)
     zone, overall, interval_us = review.timezone, pl.read_parquet(job.input.overall), segments["interval_us"][0]
     reviewed = sorted(tag_figures(plant, overall, job.input.states), key=lambda each: -each.hours_outside)

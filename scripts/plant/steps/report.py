@@ -11,7 +11,7 @@ import polars as pl
 
 from scripts.formats.files import read_csv
 from scripts.formats.records import read_json, write_text
-from scripts.plant.detect.episodes import read_episodes, read_movers, strongest
+from scripts.plant.detect.episodes import strongest
 from scripts.plant.model.contract import Contract, Kind
 from scripts.plant.model.limits import Ranges, plausible_ranges
 from scripts.plant.model.read_as import ExportRow, read_exports
@@ -92,7 +92,7 @@ def main(job: Job) -> None:
     windows, watermark = pl.read_csv(files.windows, columns=["n_samples", "complete"]), read_csv(files.watermark)
     changed = {name for one in plant.regimes for other in plant.regimes for name in one.changed_units(other)}
     exports = read_exports(files.exports)
-    episodes = read_episodes(files.episodes).with_columns(
+    episodes = pl.read_parquet(files.episodes).with_columns(
         pl.col("start", "end").dt.convert_time_zone(settings.timezone)
     )
     facts = {
@@ -130,7 +130,7 @@ def main(job: Job) -> None:
         "incomplete_windows": len(windows) - windows["complete"].sum(),
         "last_window": windows.select("n_samples", "complete").row(-1, named=True),
         "watermark": watermark.gather_every(math.ceil(len(watermark) / SHOWN_ALLOWANCES) or 1).to_dicts(),
-        "episodes": strongest(episodes, read_movers(files.movers), SHOWN_EPISODES),
+        "episodes": strongest(episodes, pl.read_parquet(files.movers), SHOWN_EPISODES),
         "planner": planner(Path(files.plan).read_text(encoding="utf-8")),
     }
     write_text(reflow(render(files.template, facts)), job.output.report)

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
-from scripts.formats.files import write_csv, write_parquet
+from scripts.formats.files import write_parquet
 from scripts.formats.parquet import Parts
 from scripts.formats.records import write_json
 from scripts.plant.model.by_tag import ByTag
@@ -13,6 +13,7 @@ from scripts.plant.model.grid_file import GridFile
 from scripts.plant.model.segments import each_segment
 from scripts.plant.model.timeline import Timeline
 from scripts.plant.review.summary import ReviewSettings, summed
+from scripts.plant.review.tables import HEALTH, STATES, SUMMARY, TAGS
 from scripts.plant.review.tags import checked, health, sensors_of, tags
 from scripts.workflow.job import Job, run, typed
 
@@ -29,14 +30,14 @@ def main(job: Job) -> None:
         figures = summed(ByTag(files.tidy, files.arrivals, plant), Parts(files.quarantine), timeline, plant, settings)
         all_stats = checking.result()
 
-    write_csv(figures.summary, job.output.summary)
-    write_csv(figures.states, job.output.states)
-    write_parquet(figures.overall, job.output.overall)
-    write_json(figures.review, job.output.review)
+    made, sensors = job.output, sensors_of(all_stats, figures.overall, plant, timeline)
+    SUMMARY.write(figures.summary, made.summary_parquet, made.summary)
+    STATES.write(figures.states, made.states_parquet, made.states)
+    write_parquet(figures.overall, made.overall)
+    write_json(figures.review, made.review)
     table = tags(all_stats, segments, pl.scan_parquet(files.tidy), pl.scan_parquet(files.quarantine))
-    write_csv(table.hstack(figures.overall.select(OF_THE_READINGS)), job.output.tags)
-    sensors = sensors_of(all_stats, figures.overall, plant, timeline)
-    write_csv(health(sensors, figures.review, pl.scan_parquet(files.arrivals)), job.output.health)
+    TAGS.write(table.hstack(figures.overall.select(OF_THE_READINGS)), made.tags_parquet, made.tags)
+    HEALTH.write(health(sensors, figures.review, pl.scan_parquet(files.arrivals)), made.health_parquet, made.health)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ import polars as pl
 
 from scripts.formats.files import read_csv, write_csv
 from scripts.formats.records import read_json
-from scripts.plant.detect.episodes import read_episodes
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.summaries import Findings, GridSummary, Watermark
 from scripts.plant.what_if.changes import VariantFigures, VariantResults, changes, largest_shift
@@ -38,7 +37,7 @@ def each_built(job: Job) -> list[VariantResults]:
         grid, windows = read_json(job.input.grid[index], GridSummary), read_csv(job.input.windows[index])
         shift_from, base = first_with_these_windows.setdefault(combination.get("window_minutes"), (index, windows))
         recommended = read_json(job.input.lateness[index], Watermark).recommended
-        episodes, shift = read_episodes(job.input.episodes[index]), largest_shift(windows, base)
+        episodes, shift = pl.read_parquet(job.input.episodes[index]), largest_shift(windows, base)
         spans, folder = episodes.select("start", "end").iter_rows(), Path(job.input.reports[index]).parent
         outcome = VariantFigures(
             segments=grid.segments,

@@ -3,22 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import groupby
 
 import polars as pl
 
-from scripts.formats.files import read_csv
 from scripts.formats.records import read_json
 from scripts.formats.workbooks import MOST_ROWS, write_workbook
-from scripts.plant.detect.episodes import read_episodes
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.local_time import wall_times
 from scripts.plant.model.summaries import Review
+from scripts.plant.review.tables import STATES, SUMMARY
 from scripts.reporting.prose import moment
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run
 
-FIGURES = ["mean", "min", "max", "total", "availability_pct", "hours_low", "hours_high", "hours"]
-NUMBERS = dict.fromkeys(FIGURES, pl.Float64()) | {"entries": pl.Int64()}
 HEALTH = [
     "availability_pct",
     "longest_hole_min",
@@ -28,15 +26,6 @@ HEALTH = [
     "readings_low",
     "readings_high",
 ]
-MEANINGS = {
-    "mean": "Weighted by time, in the tag's unit. For an on/off signal it is the share of the time that it was on.",
-    "min, max": "The lowest and the highest reading. If the mean lies beyond them, the value at the period's edge.",
-    "total": "A counter's increase, or a rate's integral over the time that has data, in total_unit.",
-    "availability_pct": "The share of the period's hours in which no reading was missing.",
-    "hours_low, hours_high": "The time outside the tag table's low and high.",
-    "hours": "In Summary, the period's time within the record, less that in which the plant was known to be stopped.",
-    "entries": "How often a state began.",
-}
 
 
 @dataclass(frozen=True)
@@ -47,9 +36,7 @@ class Fitted:
 
 def by_period(path: str) -> pl.DataFrame:
     """With `start` as the clocks showed it, and their offset beside it, since a workbook's dates have none."""
-    # The types are stated, since inferring them from a year's rows takes as long as writing the sheet.
-    table = pl.read_csv(path, infer_schema=False).select(pl.all().str.strip_prefix("'"))
-    table = table.cast({name: kind for name, kind in NUMBERS.items() if name in table.columns})
+    table = pl.read_parquet(path)
     start = pl.col("start").str.extract_groups(r"^(?<start>.*?)(?<utc_offset>[-+][\d:]+)$").struct.unnest()
     first = table.select("period", "shift", start).with_columns(pl.col("start").str.to_datetime("%Y-%m-%dT%H:%M:%S%.f"))
     rest = table.drop("period", "shift", "start")
@@ -73,10 +60,8 @@ def fitted(table: pl.DataFrame, file: str) -> Fitted:
 
 def health(job: Job) -> pl.DataFrame:
     """The sensors that need attention, and then the rest."""
-    tags = read_csv(job.input.tags, text=("tag", "description", "unit"))
-    verdicts = read_csv(job.input.health, text=("tag",)).select(
-        "tag", pl.col("rank").cast(pl.Int64), "problem", "reason"
-    )
+    tags = pl.read_parquet(job.input.tags)
+    verdicts = pl.read_parquet(job.input.health).select("tag", "rank", "problem", "reason")
     table = tags.join(verdicts, on="tag", how="left", maintain_order="left").sort(
         "rank", nulls_last=True, maintain_order=True
     )
@@ -84,7 +69,7 @@ def health(job: Job) -> pl.DataFrame:
 
 
 def episodes(job: Job, zone: str) -> pl.DataFrame:
-    table = read_episodes(job.input.episodes)
+    table = pl.read_parquet(job.input.episodes)
     hours = (pl.col("end") - pl.col("start")).dt.total_hours(fractional=True)
     when = table.select("episode", wall_times(table["start"], zone), wall_times(table["end"], zone), hours=hours)
     return when.hstack(
@@ -102,6 +87,13 @@ def episodes(job: Job, zone: str) -> pl.DataFrame:
     )
 
 
+def meanings() -> dict[str, str]:
+    """Of the figures in the first two sheets. Those that share one stand together."""
+    columns = {**SUMMARY.columns, **STATES.columns, **SUMMARY.columns}  # in Summary's order, and in its words
+    figures = {name: column.meaning for name, column in columns.items() if column.type.is_numeric()}
+    return {", ".join(names): meaning for meaning, names in groupby(figures, figures.__getitem__)}
+
+
 def about(plant: Contract, review: Review, sheets: Mapping[str, Fitted]) -> pl.DataFrame:
     def when(time: datetime) -> str:
         return moment(time, seconds=bool(time.second))
@@ -113,7 +105,7 @@ def about(plant: Contract, review: Review, sheets: Mapping[str, Fitted]) -> pl.D
         "Running when": review.running_when,
         **{f"Sheet {name}": sheet.note for name, sheet in sheets.items()},
     }
-    return pl.DataFrame(list((facts | MEANINGS).items()), ["item", "meaning"], orient="row").drop_nulls()
+    return pl.DataFrame(list((facts | meanings()).items()), ["item", "meaning"], orient="row").drop_nulls()
 
 
 def main(job: Job) -> None:

@@ -50,7 +50,7 @@ def measure(tidy: Tidy, spine: Spine, slab: Slab, plant: Contract) -> MeasuredCe
         return MeasuredCells(values, merged=0)  # each reading has a cell to itself
 
     always_merged = np.array(
-        [bool(tag.reported_by) or not tag.is_streamed or tag.kind is Kind.COUNTER for tag in plant.tags]
+        [bool(tag.reported_by) or not tag.traits.declares_interval or tag.kind is Kind.COUNTER for tag in plant.tags]
     )
     streamed, others = [], []
     for part in parts:

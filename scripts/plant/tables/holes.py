@@ -19,11 +19,9 @@ from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.contract import Column
 from scripts.plant.model.sampling import USUAL_DELAY
 from scripts.plant.tables.spine import Slab
-from scripts.units import HOUR, MINUTE
+from scripts.units import MINUTE
 
 NONE = -1
-# The longer of these is a short edge. After a longer silence a sensor is dead, or a lab's first result is new.
-EDGE_SAMPLES, EDGE_US = 16, HOUR
 Method = Literal["interpolate", "hold", "nearest", "none"]
 # From the values on each side of a hole, and how far across it a cell lies, from 0 to 1.
 METHODS: dict[Method, Callable[[Floats, Floats, Floats], Floats]] = {
@@ -99,7 +97,7 @@ def fillable(holes: Holes, tag: Column, max_gap_minutes: float | None) -> Mask:
     is_slow = tag.analyser | (max(tag.own_interval_us, 0 if tag.reported_by else tag.interval_us) > holes.interval_us)
     usual = np.where(is_slow, max(USUAL_DELAY * tag.own_interval_us, tag.longest_step_us) + holes.interval_us, 0)
     is_not_yet_due = (holes.before != NONE) & ((holes.rows - holes.before + 1) * holes.interval_us <= usual)
-    longest_edge = np.minimum(np.maximum(EDGE_SAMPLES * holes.interval_us, EDGE_US), limit) if tag.is_streamed else 0
+    longest_edge = np.minimum(np.maximum(tag.traits.edge_samples * holes.interval_us, tag.traits.edge_us), limit)
     at_edge = is_not_yet_due | (holes.length_us <= longest_edge)
     return np.where(holes.at_edge, at_edge, holes.length_us <= np.maximum(limit, usual))
 

@@ -25,7 +25,7 @@ def reporting_of(tag: Column, first: Series, grid_interval_us: int) -> Reporting
     stated_us = round(tag.own_interval_us or (tag.usual_interval_seconds or 0) * SECOND or grid_interval_us)
     steps = steps_between(first.time_us)
     may_report_changes = (tag.is_stepped or tag.kind is Kind.STATE) and not tag.analyser
-    if (sampling := sampling_of(steps, at_most_us=math.inf if tag.is_streamed else stated_us)) is None:
+    if (sampling := sampling_of(steps, at_most_us=math.inf if tag.traits.declares_interval else stated_us)) is None:
         return Reporting(Sampling.every(stated_us), may_report_changes)
     says_it_again = (np.diff(first.value) == 0).mean() >= POLLED_REPEATS or sampling.interval_us <= grid_interval_us
     return Reporting(sampling, may_report_changes and not (sampling.is_polled and says_it_again))

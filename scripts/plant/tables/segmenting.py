@@ -16,8 +16,6 @@ MAX_ROWS = 100_000_000
 MAX_CELLS_PER_READING = 10_000
 SMALL_GRID, SMALL_UNBROKEN_GRID = 1_000_000, 200_000_000
 LEAST_SILENCE = 1.5  # sample intervals: the step from one sample to the next ends no segment, however long
-# A JSON stream's grid runs from its first reading, unless this many times more readings keep another beat.
-STREAM_ADVANTAGE = 10
 START, END, INTERVAL = pl.col("start"), pl.col("end"), pl.col("interval_us")
 
 
@@ -52,8 +50,9 @@ def find_segments(
         segments = stretches.with_columns(START.min(), INTERVAL.min(), END.max(), segment=pl.lit(0, pl.Int64))
     else:
         segments = stretches.with_columns(segment=pl.int_range(pl.len()))
-    advantage = STREAM_ADVANTAGE if "stream" in plant.sources else 1
-    later = shifts(arrivals(), Spine(_with_rows(segments)), advantage)[segments["segment"].to_numpy()]
+    later = shifts(arrivals(), Spine(_with_rows(segments)), plant.traits.phase_advantage)[
+        segments["segment"].to_numpy()
+    ]
     return _with_rows(segments.with_columns(START + pl.Series(later).cast(pl.Duration("us"))))
 
 
@@ -67,10 +66,7 @@ def _with_rows(segments: pl.DataFrame) -> pl.DataFrame:
 
 def require_sane_size(rows: int, readings: int, plant: Contract, unbroken: bool) -> None:
     cells, interval = rows * len(plant.tags), min(regime.interval_seconds for regime in plant.regimes)
-    if "stream" in plant.sources:
-        remedy = f"Check the birth's sample interval of {interval:g} s"
-    else:
-        remedy = f"Set `sample_interval_seconds` to more than {interval:g}"
+    remedy = plant.traits.smaller_grid.format(interval=interval)
     if cells > max(SMALL_UNBROKEN_GRID if unbroken else SMALL_GRID, MAX_CELLS_PER_READING * readings):
         raise Refusal(
             f"the grid would have {cells:,} cells for {readings:,} readings, and the limit is "

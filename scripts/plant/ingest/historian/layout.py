@@ -16,6 +16,7 @@ from scripts.formats.sheets import Sheet, name_key
 from scripts.plant.ingest.historian import names as known
 from scripts.plant.ingest.historian.cell_shapes import A_NUMBER
 from scripts.plant.ingest.historian.options import StatedLayout
+from scripts.plant.ingest.historian.products import Product, product_of
 
 FIELD_WIDTH = re.compile(r"\d+[sdn]")  # in an RDB file a row of these stands under the names
 SAMPLE_ROWS, SAMPLE_COLUMNS = 30, 24
@@ -37,7 +38,7 @@ class Layout:
     descriptions: list[str]
     preamble: list[str]  # the lines above the header, with tabs between their cells
     under_header: list[str]  # likewise, those between it and the data
-    product: known.Product
+    product: Product
 
     @property
     def least_tags(self) -> int:
@@ -70,7 +71,7 @@ def layout(sheet: LongSheet, stated: StatedLayout) -> Layout | None:
         head, header, first = sheet.opening.head, first, first + 1
     joint = " " if sheet.opening.separator == " " else "\t"
     lines = [joint.join(filter(None, cells)) for cells in head[:first]]
-    product = known.product_of("\n".join(lines))
+    product = product_of("\n".join(lines))
     header = header if product.header_row is None else min(product.header_row, first - 1)
 
     data, is_spaced = head[first : first + SAMPLE_ROWS], sheet.opening.separator == " "

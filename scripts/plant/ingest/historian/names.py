@@ -1,8 +1,7 @@
-"""What exports call their columns, and what known products add. Names are as `name_key` gives them."""
+"""What exports call their columns. Names are as `name_key` gives them."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from scripts.formats.sheets import name_key
 
@@ -87,45 +86,6 @@ DEVICE = re.compile(
     r"(?im)(?:^\W*(?:(?:turbine|device|station|logger)(?: ?(?:id|name|no\.?))?|[\w/ -]*serial[ _]?(?:number|no\.?)?)"
     r"(?:\s*[:=]\s*|\t)|LGR S/N: )(?P<name>[^\t\n,)]+)(?:$|[,)])"
 )
-
-
-@dataclass(frozen=True)
-class Product:
-    """What cannot be told from one product's columns alone. Its texts are regular expressions."""
-
-    name: str
-    known_by: str  # somewhere in the lines down to its header
-    header_row: int | None = None
-    bookkeeping: str = "^$"  # the columns, or the series of a long export, that are no tags
-    keys: str = "^$"  # the columns that tell series apart
-    good_quality: tuple[str, ...] = ()
-    prefix: str | None = None  # finds in its preamble what the whole file is of
-
-
-PRODUCTS = (
-    Product("Campbell TOA5", r"^TOA5\t", header_row=1, bookkeeping="RECORD"),
-    Product("DWD", r"STATIONS_ID\tMESS_DATUM", bookkeeping=r"QN(?:_\d+)?|eor"),
-    Product("Greenbyte", "exported by Greenbyte", prefix=r"(?m)^# (?:Turbine|Device): ([^\t\n]+)"),
-    Product(
-        "HOBO",
-        r"LGR S/N|^Plot Title",
-        bookkeeping=r"(?:Coupler \w+|Host Connected|Stopped|Started|End Of File|Button \w+|\w+ Batt\w*)(?: \(.*)?",
-    ),
-    Product(
-        "InfluxDB",
-        r"\t_time\t.*_value|\t_value\t.*_time",
-        bookkeeping="result|table|_start|_stop",
-        keys="(?!_time$|_value$).+",
-    ),
-    Product("USGS", r"agency_cd\tsite_no", bookkeeping="agency_cd", good_quality=("A", "P")),
-    Product("WinCC", r"VarName\tTimeString", bookkeeping=r"Time_ms|\$RT_\w+\$"),
-)
-UNKNOWN_PRODUCT = Product("", "")
-
-
-def product_of(lines: str) -> Product:
-    """Cells are parted by tabs."""
-    return next((product for product in PRODUCTS if re.search(product.known_by, lines)), UNKNOWN_PRODUCT)
 
 
 def is_a_fact(tag: str) -> bool:

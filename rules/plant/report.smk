@@ -1,0 +1,120 @@
+# What people read.
+#
+# Needs all the tables. Makes REPORT.md, results/report.html and results/review.xlsx.
+
+REPORTED = settings.pick(
+    "unit_ranges",
+    "tag_ranges",
+    "fill_continuous",
+    "fill_analyser",
+    "window_minutes",
+    "quiet_period",
+    "timezone",
+    "ai_disclosure",
+)
+
+
+rule report:
+    """Two pages of prose, every number computed."""
+    input:
+        contract=rules.kinds.output.contract,
+        exports=rules.contract.output.exports,
+        counts=rules.deduplicate.output.counts,
+        watermark=rules.watermark.output.table,
+        lateness=rules.watermark.output.summary,
+        clocks=rules.clocks.output.summary,
+        grid=rules.grid.output.summary,
+        segments=rules.grid.output.segments,
+        gaps=rules.grid.output.gaps,
+        windows=rules.windows.output.windows,
+        episodes=rules.disturbances.output.episodes_parquet,
+        movers=rules.disturbances.output.tags_parquet,
+        detection=rules.disturbances.output.summary,
+        review=rules.review.output.review,
+        health=rules.review.output.health_parquet,
+        plan=rules.explain.output.plan,
+        template=ROOT / "scripts/plant/report/templates/report.md.j2",
+    output:
+        report=report("REPORT.md", category="Plant"),
+    log:
+        "processed/logs/report.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(400, 4),
+    params:
+        settings=REPORTED | {"example": plan.example, "page": True},
+        code=code("plant.steps.report"),
+    script:
+        "../../scripts/plant/steps/report.py"
+
+
+rule page:
+    """The findings, the trends and the review, in one file that opens offline."""
+    input:
+        contract=rules.kinds.output.contract,
+        exports=rules.contract.output.exports,
+        counts=rules.deduplicate.output.counts,
+        arrivals=rules.deduplicate.output.arrivals,
+        quarantine=rules.deduplicate.output.quarantine,
+        watermark=rules.watermark.output.table,
+        lateness=rules.watermark.output.summary,
+        clocks=rules.clocks.output.table,
+        grid=rules.grid.output.grid,
+        segments=rules.grid.output.segments,
+        episodes=rules.disturbances.output.episodes_parquet,
+        movers=rules.disturbances.output.tags_parquet,
+        detection=rules.disturbances.output.summary,
+        scores=rules.disturbances.output.scores,
+        review=rules.review.output.review,
+        overall=rules.review.output.overall,
+        health=rules.review.output.health_parquet,
+        expected=rules.disturbances.output.expected,
+        filled=rules.grid.output.summary,
+        summary=rules.review.output.summary_parquet,
+        states=rules.review.output.states_parquet,
+        template=ROOT / "scripts/plant/report/templates/report.html.j2",
+        parts=[*PAGE_FRAME, *sorted(ROOT.glob("scripts/plant/report/templates/page/*"))],
+    output:
+        # It stays until the next replaces it, since a browser may load it at any moment.
+        page=update(report("results/report.html", category="Plant")),
+    log:
+        "processed/logs/page.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=2500,
+    params:
+        settings=settings.pick("window_minutes", "watch_seconds", "quiet_period")
+        | {"example": plan.example, "watched": ALERTS.exists()},
+        code=code("plant.steps.page"),
+    script:
+        "../../scripts/plant/steps/page.py"
+
+
+rule workbook:
+    """The review, each sensor's health and the episodes, for a spreadsheet."""
+    input:
+        contract=rules.kinds.output.contract,
+        review=rules.review.output.review,
+        summary=rules.review.output.summary_parquet,
+        states=rules.review.output.states_parquet,
+        tags=rules.review.output.tags_parquet,
+        health=rules.review.output.health_parquet,
+        episodes=rules.disturbances.output.episodes_parquet,
+    output:
+        workbook=report("results/review.xlsx", category="Plant"),
+    log:
+        "processed/logs/workbook.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=memory(1000, 10),
+    params:
+        code=code("plant.steps.workbook"),
+    script:
+        "../../scripts/plant/steps/workbook.py"
