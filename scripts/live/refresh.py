@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from scripts.live.alerts.broker import BrokerWatch
 from scripts.live.alerts.changes import Change, Problem, when
-from scripts.live.alerts.judge import BuildResults, Judge
+from scripts.live.alerts.judge import Judge
 from scripts.live.alerts.ledger import Ledger
+from scripts.live.alerts.results import Results
 from scripts.live.alerts.sensors import Look
 from scripts.live.builds import BuildOutcome, BuildStatus
 from scripts.reporting.prose import duration
@@ -57,6 +58,8 @@ class FailureStreak:
     def alert(self, cause: str) -> None:
         """The cause comes first, since a text message has room for little else."""
         now_us = self._ledger.clock.now_us()
+        first_line, has_more, _ = cause.partition("\n")
+        cause = f"{first_line.rstrip(':.')} (the terminal has the rest)" if has_more else cause
         seen = f"{cause.rstrip('.')}. {self._words.failing} This is as of {when(now_us, self._ledger.zone)}."
         self._ledger.enter([Change.beginning(self._problem, now_us, seen)])
 
@@ -73,7 +76,7 @@ class Refresher:
     def __init__(
         self,
         build: Callable[[], BuildOutcome],
-        results: Callable[[], BuildResults | None],
+        results: Results,
         ledger: Ledger,
         broker: BrokerWatch,
     ) -> None:
@@ -89,8 +92,10 @@ class Refresher:
         self._began_us = began_us = self._clock.now_us()
         outcome, self._began_us = self._built_and_judged(began_us), None
         if outcome.ending is BuildStatus.FAILED:
-            blind = "" if self._judge.has_seen_a_build else " No sensor is watched until a build succeeds."
-            self._builds.note(f"{outcome.cause.rstrip('.')}.{blind}")
+            if not self._judge.knows_the_tags and (earlier := self._results.earlier()):
+                self._judge.go_by(earlier)
+            blind = "" if self._judge.knows_the_tags else "No sensor is watched until a build succeeds. "
+            self._builds.note(blind + outcome.cause)
         elif outcome.ending is BuildStatus.BUILT:
             seconds = (took_us := self._clock.now_us() - began_us) / SECOND
             if self._builds.causes or not self._took_us:
@@ -108,7 +113,7 @@ class Refresher:
         except Exception as error:  # collection goes on, and so do the builds
             self._checks.note(logged(error, is_new=not self._checks.causes))
         else:
-            if self._judge.has_seen_a_build:
+            if self._judge.knows_the_tags:
                 self._checks.clear()
         self.checked_us = self._clock.now_us()
         if (
@@ -120,7 +125,7 @@ class Refresher:
     def _built_and_judged(self, began_us: int) -> BuildOutcome:
         listening_since_us = self._broker.listening_since_us
         try:
-            if (outcome := self._build()).ending is BuildStatus.BUILT and (built := self._results()):
+            if (outcome := self._build()).ending is BuildStatus.BUILT and (built := self._results.latest()):
                 was_unbroken = self._broker.listening_since_us == listening_since_us
                 self._judge.look_at_build(built, Look(began_us, listening_since_us if was_unbroken else None))
         except Exception as error:  # collection goes on, whatever becomes of a refresh

@@ -260,3 +260,11 @@ def test_the_tail_gives_the_readings_that_a_build_would():
     assert landed.sort("arrival_us", "tag").equals(from_the_build.sort("arrival_us", "tag"))
     assert {"new", "t/a/pump"} <= set(landed["tag"])
     assert landed.filter(fault="out of range").select("tag", "value").rows() == [("t/a/flow", 900)]
+
+
+def test_a_states_new_word_is_neither_silence_nor_a_bad_reading():
+    lines = capture(lambda row, flow: {"pump": "ON" if row < 8 else "FAULT"})
+    built = read(lines[:8])
+    tail = Tail(built.plant, read_csv(built.topics_file, text=("topic", "told_apart_by")), load({}, ROOT))
+    landed = for_alerts(tail.readings(lines[8:]), built.plant)
+    assert landed.select("fault", "is_believed").rows() == [(None, False)] * len(lines[8:])

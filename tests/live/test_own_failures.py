@@ -44,13 +44,23 @@ def test_builds_that_keep_failing_are_an_alert_with_their_cause_and_the_checks_g
     assert site.ledger.state.alerts[2].text.startswith("raw/tags.csv: it has no header. The results are stale")
 
 
-def test_after_a_restart_failing_builds_say_that_nothing_is_watched_and_no_check_has_recovered(site):
+def test_after_a_restart_the_checks_go_on_though_no_build_succeeds(site):
     passing_a_limit(site)
-    site.checks_fail, site.outcome = True, BuildOutcome(BuildStatus.FAILED, "it failed")
+    site.outcome = BuildOutcome(BuildStatus.FAILED, "it failed")
+    site.restart()
+    assert site.titles(190, every=60, check_every=10) == ["Silent: b", "Limit passed: a", "Build failing"]
+    site.outcome = BuildOutcome(BuildStatus.BUILT)
+    told = site.titles(300, every=60, check_every=10)
+    assert told[3:] == ["Recovered, within limits: a", "Recovered, building again"]
+
+
+def test_with_no_build_to_go_by_that_is_said_and_no_check_has_recovered(site):
+    passing_a_limit(site)
+    site.checks_fail, site.outcome, site.last_build = True, BuildOutcome(BuildStatus.FAILED, "it failed"), None
     site.watch(90, every=60, check_every=10)
     site.restart()
     assert site.titles(190, every=60, check_every=10) == ["Checks failing", "Build failing"]
-    assert "No sensor is watched until a build succeeds." in site.ledger.state.alerts[1].text
+    assert site.ledger.state.alerts[1].text.startswith("No sensor is watched until a build succeeds. it failed.")
 
 
 def test_a_build_that_hangs_is_an_alert(site, monkeypatch):

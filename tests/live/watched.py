@@ -77,6 +77,7 @@ class Watched:
             False,
             BuildOutcome(BuildStatus.BUILT),
         )
+        self.last_build = None
         self.restart()
 
     @property
@@ -88,7 +89,7 @@ class Watched:
         self.ledger.begin([phone.name for phone in self.phones])
         self.broker = BrokerWatch(self.ledger, "the broker", Landed())
         self.broker.back(session_was_lost=False)
-        self.refresher = Refresher(lambda: self.outcome, self._built, self.ledger, self.broker)
+        self.refresher = Refresher(lambda: self.outcome, self, self.ledger, self.broker)
         self.outboxes = [Outbox(phone, self.ledger, self._starter(phone)) for phone in self.phones]
 
     def tag(self, name, times, values=None, arrivals=None, reasons=None, **described):
@@ -150,7 +151,10 @@ class Watched:
             raise ValueError("no such column")
         return fresh.filter(pl.col("tag").is_in([tag.name for tag in self.tags if tag.is_ordinary])), us(self.now)
 
-    def _built(self):
+    def earlier(self):
+        return self.last_build
+
+    def latest(self):
         plant = Contract(
             **{"plant": "", "simulated": False, "sources": ["mqtt"], "origins": [], "suited": OF_BIRTH_FORMAT},
             tags=self.tags,
@@ -159,4 +163,7 @@ class Watched:
             table_notes=TableNotes(unknown_columns=[], unknown_tags=[], relabelled=[]),
         )
         segment = SegmentRow(0, 0, local(us(0), "UTC"), local(us(1), "UTC"), SECOND, 2, 0)
-        return BuildResults(Site(plant, "UTC", self.running_when), self._arrived, self._landed, [], [segment])
+        self.last_build = BuildResults(
+            Site(plant, "UTC", self.running_when), self._arrived, self._landed, [], [segment]
+        )
+        return self.last_build

@@ -146,13 +146,21 @@ def test_runs_do_not_depend_on_how_the_readings_are_cut(seed):
     assert (in_parts.stuck(), in_parts.bar, in_parts.current) == (whole.stuck(), whole.bar, whole.current)
 
 
-def test_a_smooth_signal_that_levels_off_is_not_stuck_but_one_that_jumps_on_is():
-    corners = [0, 100, 200, 260, 400, 450, 600, ROWS]
-    interpolated = np.interp(range(ROWS), corners, [7, 7.1, 7.1, 7.2, 7.2, 7.1, 7.1, 7.3]).round(6)
-    frozen = [30 if 300 < row < 400 else row / 10 for row in range(ROWS)]
-    assert problems(
-        reviewed(export(coarse=interpolated.tolist(), frozen=frozen), table="tag,kind\nfrozen,measurement")
-    ) == [("frozen", "stuck")]
+def test_a_process_that_stands_and_goes_on_from_there_is_not_stuck_but_a_sensor_that_jumps_or_is_pinned_is():
+    rng, row = np.random.default_rng(1), np.arange(21 * DAY)
+    corners = [0, 500, 800, 1300, 1700, 2200, 2600, len(row)]
+    columns = {
+        "interpolated": np.interp(row, corners, [7, 7.1, 7.1, 7.2, 7.2, 7.1, 7.1, 7.2]).round(6),
+        "tank": (3 + np.cumsum(rng.normal(0, 0.02, len(row)) * (row % DAY < 72))).round(2),
+        "battery": (13.1 - row / len(row) + rng.normal(0, 0.004, len(row))).round(1),
+        "temp_alarm_ok": np.ones(len(row)),
+        "frozen": np.where(row % 1000 > 900, row // 1000 * 100 + 90, row / 10),
+        "pinned": np.where(row % 1000 > 950, 10, rng.normal(5, 0.02, len(row)).round(3)),
+    }
+    review = reviewed(
+        export(**{name: each.tolist() for name, each in columns.items()}), table="tag,kind\nfrozen,measurement"
+    )
+    assert problems(review) == [("frozen", "stuck"), ("pinned", "stuck")]
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ def out_from_20(minutes):
 
 FAULTS = {
     "stuck": ("stands still", lambda row: "2026-03-16T07:23:04Z"),
+    "one is ten minutes ahead": ("jumped", lambda row: f"{minute(row + 10 * (row == 25)):%FT%TZ}"),
     "stuck from the middle": ("stands still", lambda row: f"{minute(min(row, 20)):%FT%TZ}"),
     "a count of messages": ("stands still", lambda row: 2_000_000_000 + row),
     "a count from the right time": ("stands still", lambda row: ms(0) // 1000 + row),

@@ -22,6 +22,7 @@ BETWEEN_URLS = re.compile(r"[\s,]+(?=[\w+.-]+://)")
 ANSWER_SECONDS = 60  # Apprise's own 4 would take a slow service's yes for a no
 TIMEOUTS = {"cto": "socket_connect_timeout", "rto": "socket_read_timeout"}  # which a URL may state
 MENTION = re.compile(r"(?<!\w)@(?=\w)|<(?=[!@#])")  # which a chat would take for a call to its members
+MOST_BYTES = 3500  # of a text. Apprise counts letters, and some services 4,096 bytes.
 MARKUP_LETTERS = 10  # that a service may put around a title in the body
 
 
@@ -87,6 +88,8 @@ def fitted(message: Notification, service: Any) -> tuple[str, str]:
     title, text, signature = (
         MENTION.sub("\\g<0>\u200b", each) for each in (message.title, message.text, message.signature)
     )
+    if len(text.encode()) > MOST_BYTES:
+        text = text.encode()[:MOST_BYTES].decode(errors="ignore") + "..."
     room, shares_room = service.body_maxlen, service.title_maxlen <= 0 or service.overflow_amalgamate_title
     title = _cut(title, min(service.title_maxlen or room, room // 3 if shares_room else len(title)))
     signature = _cut(signature, room // 4)

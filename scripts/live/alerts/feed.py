@@ -25,7 +25,9 @@ ARRIVAL, REASON = pl.col("received_at").dt.epoch("us"), pl.col("reason").cast(pl
 
 def for_alerts(readings: pl.DataFrame, plant: Contract) -> pl.DataFrame:
     """They have the COLUMNS and those OF_A_FAULT. The result has a `tag`, and the fields of Readings but `is_new`."""
-    reason = pl.when(~REASON.is_in(NO_FAULT_OF_ITS_OWN)).then(REASON)
+    # Only a build can judge an ordinary publisher's clock, and it may yet time the reading by its arrival.
+    is_ordinary = pl.col("tag").cast(pl.String).is_in([tag.name for tag in plant.tags if tag.is_ordinary])
+    reason = pl.when(~(REASON.is_in(NO_FAULT_OF_ITS_OWN) | (is_ordinary & REASON.is_in(OF_ITS_TIME)))).then(REASON)
     status = pl.col("status").cast(pl.String).str.replace("^(Bad|Uncertain|Quality)_", "")
     detail = pl.when(REASON.str.ends_with("status")).then(status).otherwise(pl.col("value_text").cast(pl.String))
     epoch, acceleration = plant.clock

@@ -35,20 +35,25 @@ class Judge:
     def __init__(self, ledger: Ledger, clock: Clock) -> None:
         self._ledger, self._clock, self._lock = ledger, clock, Lock()
         self._last: tuple[BuildResults, Sensors] | None = None
-        self._landed_until_us = 0
+        self._landed_until_us, self._has_history = 0, False
 
     @property
-    def has_seen_a_build(self) -> bool:
-        """Until then it knows no tag."""
+    def knows_the_tags(self) -> bool:
         return self._last is not None
+
+    def go_by(self, earlier: BuildResults) -> None:
+        """Until a build succeeds, the quick looks know the tags from an earlier run's, and nothing of their past."""
+        with self._lock:
+            self._last = earlier, (sensors := Sensors(earlier.site, self._ledger.state))
+            sensors.add_built(earlier.site, [], Look(0, None))
 
     def look_at_build(self, built: BuildResults, look: Look) -> None:
         with self._lock:
             state = self._ledger.state
-            sensors = self._last[1] if self._last else Sensors(built.site, state)
+            sensors = self._last[1] if self._last and self._has_history else Sensors(built.site, state)
             after_us = max(sensors.built_until_us, look.until_us - SILENT.habit_us)
             sensors.add_built(built.site, built.arrived(after_us, look.until_us), look)
-            self._last = built, sensors
+            self._last, self._has_history = (built, sensors), True
             changes = sensors.changes(look, known := self._known(), of_all=True)
             stuck = known[Problem.STUCK] | {each.subject for each in changes if each.problem is Problem.STUCK}
             earlier = KnownEpisodes(state.sightings, self._ledger.open_subjects(Problem.DISTURBANCE), stuck)
@@ -84,6 +89,6 @@ class Judge:
             # A record that is disturbed from its first row has only taken its later part for normal.
             since_us=max(plant.on_its_clock(state.watching_since_us), built.segments[0].start_us + newest.interval_us),
             judged_until_us=plant.on_its_clock(state.judged_until_us),
-            end_us=newest.stop_us,
+            end_us=min(newest.stop_us, plant.on_its_clock(self._clock.now_us())),  # a stamp may be ahead
             interval_us=newest.interval_us,
         )

@@ -44,7 +44,8 @@ class Readings:
         if (np.diff(self.stamp_us) <= 0).any():
             value = np.nan_to_num(self.value)
             order = np.lexsort((value, self.is_believed, self.stamp_us))
-            found[order[1:]] = (np.diff(self.stamp_us[order]) == 0) & (np.diff(value[order]) == 0)
+            keys = (each[order] for each in (self.stamp_us, value, self.is_believed))
+            found[order[1:]] = np.all([key[1:] == key[:-1] for key in keys], axis=0)
         return found
 
     def taken_us(self) -> Ints:

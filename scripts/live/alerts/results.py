@@ -1,13 +1,17 @@
 """Read what the alerts need of a build's results."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
+import msgspec
 import polars as pl
 
+from scripts.errors import Refusal
 from scripts.formats.files import read_csv
-from scripts.formats.records import read_json
+from scripts.formats.records import read_json, replace_bytes
 from scripts.live.alerts.disturbances import Episode
 from scripts.live.alerts.feed import in_results
 from scripts.live.alerts.judge import BuildResults
@@ -17,33 +21,50 @@ from scripts.plant.detect.episodes import EpisodeRow
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.segments import each_segment
 from scripts.plant.model.summaries import Review
+from scripts.workflow.folders import STATE
 from scripts.workflow.settings import load
 
-CONTRACT, SEGMENTS = "processed/kinds.json", "processed/segments.parquet"
-TIDY, QUARANTINE = "processed/tidy.parquet", "processed/quarantine.parquet"
-REVIEW, TOPICS = "results/review.json", "results/topics.csv"
+TIDY, QUARANTINE, SEGMENTS = "processed/tidy.parquet", "processed/quarantine.parquet", "processed/segments.parquet"
 EPISODES, MOVERS = "processed/disturbances.parquet", "processed/disturbance_tags.parquet"
+# These say how to read the landed messages. A failed build may delete them, so there is a copy.
+OF_THE_SITE = CONTRACT, REVIEW, TOPICS = "processed/kinds.json", "results/review.json", "results/topics.csv"
+COPIES = STATE / "watch"
 
 
-def last_build(landed: Landed, overrides: Mapping[str, object]) -> BuildResults | None:
-    """None for a folder with no plant, as of battery tests. `overrides` are the settings from the command line."""
-    if not Path(CONTRACT).exists():
+class Results:
+    """`overrides` are the settings from the command line."""
+
+    def __init__(self, landed: Landed, overrides: Mapping[str, object]) -> None:
+        self._landed, self._overrides = landed, overrides
+
+    def latest(self) -> BuildResults | None:
+        """Just after a build. None for a folder with no plant, as of battery tests."""
+        if not Path(CONTRACT).exists():
+            return None
+        with suppress(OSError):
+            for name in OF_THE_SITE:
+                (COPIES / name).parent.mkdir(parents=True, exist_ok=True)
+                replace_bytes(Path(name).read_bytes(), COPIES / name)
+        arrived, segments = partial(in_results, TIDY, QUARANTINE), each_segment(pl.read_parquet(SEGMENTS))
+        return replace(self._of_the_site(Path()), arrived=arrived, episodes=_episodes(), segments=segments)
+
+    def earlier(self) -> BuildResults | None:
+        """Of the last build that succeeded, without its readings. Another release's copy may be of no use."""
+        with suppress(OSError, ValueError, msgspec.DecodeError, Refusal):
+            return self._of_the_site(COPIES)
         return None
-    plant, review = Contract.read(CONTRACT), read_json(REVIEW, Review)
-    # It is made by the first quick look, so that its failure is that look's and not the build's.
-    tail = cache(partial(Tail, plant, read_csv(TOPICS, text=("topic", "told_apart_by")), load(overrides)))
 
-    def readings_since(time_us: int) -> tuple[pl.DataFrame, int]:
-        lines, until_us = landed.since(time_us)
-        return tail().readings(lines), until_us
+    def _of_the_site(self, folder: Path) -> BuildResults:
+        plant, review = Contract.read(folder / CONTRACT), read_json(folder / REVIEW, Review)
+        topics = read_csv(folder / TOPICS, text=("topic", "told_apart_by"))
+        # It is made by the first quick look, so that its failure is that look's and not the build's.
+        tail = cache(partial(Tail, plant, topics, load(self._overrides)))
 
-    return BuildResults(
-        site=Site(plant, review.timezone, review.running_when),
-        arrived=partial(in_results, TIDY, QUARANTINE),
-        landed=readings_since,
-        episodes=_episodes(),
-        segments=each_segment(pl.read_parquet(SEGMENTS)),
-    )
+        def readings_since(time_us: int) -> tuple[pl.DataFrame, int]:
+            lines, until_us = self._landed.since(time_us)
+            return tail().readings(lines), until_us
+
+        return BuildResults(Site(plant, review.timezone, review.running_when), lambda *_: [], readings_since, [], [])
 
 
 def _episodes() -> list[Episode]:

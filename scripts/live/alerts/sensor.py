@@ -50,7 +50,9 @@ class SensorMonitor:
         return self._arrivals.last_us
 
     def lacks(self, arrival_us: Ints) -> Mask:
-        return np.asarray((arrival_us > self._forgotten_us) & ~np.isin(arrival_us, self._readings.arrival_us))
+        """It has no value yet for a state's new word."""
+        own = self._readings.arrival_us[self._readings.is_believed | self._readings.fault.astype(bool)]
+        return np.asarray((arrival_us > self._forgotten_us) & ~np.isin(arrival_us, own))
 
     def add(self, fresh: Readings, nobody_listened: NobodyListened) -> None:
         """A late or a bad reading shows that the sensor is alive, but not how it stands now. A repeat shows neither."""

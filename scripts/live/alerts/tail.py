@@ -79,8 +79,10 @@ class Tail:
         )
         readings = readings.join(self._codes, on=["tag", "word"], how="left", maintain_order="left")
         readings = readings.with_columns(state=pl.when(pl.col("code").is_not_null()).then("value_text"))
-        # A state's word that no build has seen yet is no fault, and waits for the next.
+        judged = validate(readings, self._birth, self._validation)
+        # A state's word that no build has seen yet is no fault. The next build gives it a value.
         is_a_new_word = pl.col("tag").is_in(self._codes["tag"].implode()) & (pl.col("reason") == NOT_A_NUMBER)
-        judged = validate(readings, self._birth, self._validation).filter(~is_a_new_word.fill_null(False))
-        code = pl.when(pl.col("reason").is_null()).then("code")
-        return judged.with_columns(value=pl.coalesce(code, "value")).select(*COLUMNS, *OF_A_FAULT)
+        return judged.with_columns(
+            value=pl.coalesce(pl.when(pl.col("reason").is_null()).then("code"), "value"),
+            reason=pl.when(~is_a_new_word).then("reason"),
+        ).select(*COLUMNS, *OF_A_FAULT)

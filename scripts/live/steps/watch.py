@@ -12,7 +12,7 @@ from scripts.live.alerts.destinations import URLS_VARIABLE, destinations
 from scripts.live.alerts.heartbeat import BEAT_SECONDS, Heartbeat, heartbeat_url
 from scripts.live.alerts.ledger import LOG, Ledger
 from scripts.live.alerts.outbox import Outbox
-from scripts.live.alerts.results import last_build
+from scripts.live.alerts.results import Results
 from scripts.live.alerts.tail import Landed
 from scripts.live.builds import Builds
 from scripts.live.clock import Clock
@@ -79,7 +79,7 @@ def main(job: Job) -> None:
     ledger.begin([each.name for each in recipients])
     builds, outboxes = Builds(overrides, job.threads, stopping), [Outbox(each, ledger) for each in recipients]
     refresher, seconds = (
-        Refresher(builds.run, partial(last_build, landed, overrides), ledger, broker),
+        Refresher(builds.run, Results(landed, overrides), ledger, broker),
         settings.watch_seconds,
     )
     sent = f"and to {count(len(recipients), 'URL')}" if recipients else f"only, since {URLS_VARIABLE} is not set"

@@ -3,12 +3,11 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from scripts.plant.health.thresholds import ACTUATOR, QUANTITIES, SET_POINT, STUCK, Quantity
+from scripts.plant.health.thresholds import MAY_NEVER_MOVE, PLATEAU, QUANTITIES, SET_POINT, STUCK, Quantity
 from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.contract import Column, Kind
 
@@ -21,7 +20,7 @@ class Run(NamedTuple):
     last: int
     length_us: int  # less any time in which the plant stood or sent nothing
     readings: int
-    is_left_gently: bool = False
+    step_out: float = 0  # to the next, once it has ended
 
 
 def can_be_stuck(tag: Column) -> bool:
@@ -39,6 +38,24 @@ def quantity_of(tag: Column) -> Quantity:
     return next(filter(fits, QUANTITIES))
 
 
+class Movement:
+    """How far a tag's values range, and by what steps."""
+
+    def __init__(self) -> None:
+        self.gentle_step, self._origin, self._least_step = 0.0, np.nan, np.inf
+        self._sums = np.zeros(4)  # of 1, the steps, the values from the origin, and their squares
+
+    def add(self, values: Floats, steps: Floats) -> None:
+        if len(values):
+            self._origin = values[0] if np.isnan(self._origin) else self._origin
+            offsets, self._least_step = values - self._origin, min(self._least_step, steps.min())
+            self._sums += len(values), steps.sum(), offsets.sum(), (offsets**2).sum()
+            _, mean_step, mean, square = self._sums / self._sums[0]
+            deviation, coarse = np.sqrt(max(square - mean**2, 0)), PLATEAU.coarse_step * self._least_step
+            fine = min(PLATEAU.mean_steps * mean_step, PLATEAU.deviations * deviation)
+            self.gentle_step = float(max(fine, coarse if mean_step <= coarse else 0))
+
+
 class Runs:
     """One tag's, from its readings in time order, in parts of any size. A run at a resting value counts for nothing."""
 
@@ -47,12 +64,12 @@ class Runs:
         self.current, self.readings = Run(np.nan, 0, 0, 0, 0), 0
         self._value_before, self._clock_us = np.nan, 0  # before the current run, and at its last reading
         self._ended = Counter[int]()  # by their readings
-        self._turns = 0  # from rising to falling, or back
+        self._movement = Movement()
         self._long: list[Run] = []  # those of them that could be stuck
 
     def describe(self, tag: Column) -> None:
         self._can_be_stuck, self._quantity = can_be_stuck(tag), quantity_of(tag)
-        self._is_actuator = bool(ACTUATOR.search(f"{tag.name} {tag.description}"))
+        self._may_never_move = bool(MAY_NEVER_MOVE.search(f"{tag.name} {tag.description}"))
 
     def add(self, values: Floats, places: Ints, clock_us: Ints) -> None:
         """`clock_us` measures the runs' lengths."""
@@ -65,21 +82,19 @@ class Runs:
         readings, run_values = np.diff(firsts, append=len(values)), values[firsts]
         readings[0] += run.readings - 1
         before = np.r_[self._value_before, run_values[:-1]]
-        step_in, step_out = run_values - before, np.diff(run_values, append=np.nan)
+        step_out = abs(np.diff(run_values, append=run_values[-1]))
 
         def numbered(number: int) -> Run:
             first, last = firsts[number], (firsts[number + 1] if number + 1 < len(firsts) else len(values)) - 1
             start, earlier_us = (int(places[first]), 0) if number else (run.first, run.length_us)
             length_us = earlier_us + int(clock_us[last] - clock_us[first])
-            is_gentle = bool(
-                abs(step_out[number]) <= STUCK.gentle_step * abs(np.nan_to_num(step_in[number], nan=np.inf))
-            )
-            return Run(float(values[first]), start, int(places[last]), length_us, int(readings[number]), is_gentle)
+            size = float(step_out[number])
+            return Run(float(values[first]), start, int(places[last]), length_us, int(readings[number]), size)
 
         ended = np.where(self._is_at_rest(run_values, before), 0, readings)[:-1]
         self._ended.update(dict(zip(*np.unique(ended[ended > 1], return_counts=True), strict=True)))
         self._ended[1] += int(np.count_nonzero(ended == 1))
-        self._turns += int(np.count_nonzero((step_in * step_out < 0)[:-1] & (ended > 0)))
+        self._movement.add(run_values[:-1][ended > 0], step_out[:-1][ended > 0])
         self._long += map(numbered, np.flatnonzero(ended >= STUCK.least_readings).tolist())
         self.current, self.readings = numbered(len(firsts) - 1), self.readings + len(values) - 1
         self._value_before, self._clock_us = float(before[-1]), int(clock_us[-1])
@@ -97,7 +112,7 @@ class Runs:
         """Nothing shows that a constant was reached by degrees, as the freezing point must be."""
         run, quantity = self.current, self._quantity
         is_at_rest = run.value in quantity.rests and quantity.reached_from == np.inf
-        is_excused = is_at_rest or self._is_actuator or not self._can_be_stuck
+        is_excused = is_at_rest or self._may_never_move or not self._can_be_stuck
         return self.is_constant and run.readings >= STUCK.least_readings and not is_excused
 
     @property
@@ -130,9 +145,14 @@ class Runs:
     @property
     def bar(self) -> int:
         """The readings from which a run is stuck."""
-        is_smooth = self._turns < STUCK.smooth_turns * self._ended.total()
-        plateau = max((run.readings for run in self._long if is_smooth and run.is_left_gently), default=0)
-        return max(self._bar(self.usual_readings), STUCK.over_plateau * plateau)
+        return max(self._bar(self.usual_readings), PLATEAU.times_usual * self._usual_plateau)
+
+    @property
+    def _usual_plateau(self) -> int:
+        """0 unless its long runs are the process standing still, as an idle tank's are."""
+        gentle = [run.readings for run in self._long if run.step_out <= self._movement.gentle_step]
+        are_plateaus = len(gentle) >= max(PLATEAU.least, PLATEAU.gentle_share * len(self._long))
+        return sorted(gentle)[-PLATEAU.least] if are_plateaus else 0
 
     def _bar(self, usual: int) -> int:
         """A sensor that repeats itself may flicker between two steps for a while, and then stay on one."""
@@ -152,15 +172,18 @@ class Runs:
         bar = self.bar
 
         def is_stuck(run: Run) -> bool:
-            if run.length_us > STUCK.longest_usual_us and not self._is_actuator:
+            if run.length_us > STUCK.longest_usual_us and not self._may_never_move:
                 return True
             if run.readings < bar or run.length_us < STUCK.least_us:
                 return False
-            others, least = [*self._long, self.current], STUCK.rest_share * run.readings
-            alike = (other for other in others if other.value == run.value and other.readings >= least)
-            return len(list(islice(alike, STUCK.rests))) < STUCK.rests or not self._quantity.has_own_rests
+            return not (self._quantity.has_own_rests and self._rests_at_the_value_of(run))
 
         return list(filter(is_stuck, runs))
+
+    def _rests_at_the_value_of(self, run: Run) -> bool:
+        there = [other.readings for other in [*self._long, self.current] if other.value == run.value]
+        needed = STUCK.least_rests if sum(there) >= STUCK.resting_share * self.readings else STUCK.rests
+        return sum(readings >= STUCK.rest_share * run.readings for readings in there) >= needed
 
     def _is_at_rest(self, values: Floats, before: Floats) -> Mask:
         quantity, found = self._quantity, np.zeros(len(values), bool)

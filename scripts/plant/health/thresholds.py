@@ -18,14 +18,25 @@ class Stuck:
     least_runs: int = 8  # that show what is usual
     ample_runs: int = 200  # with fewer, a sensor that repeats itself gets as much longer
     longest_usual_us: int = 30 * DAY  # a longer run is stuck, whatever is usual
-    # A value is one to rest at if so many runs at it, the judged one among them, have this share of that one's length.
-    rests: int = 3
+    # A value is one to rest at if so many runs at it have this share of the judged one's length. Fewer will do if they
+    # hold that share of all the readings.
+    rests: int = 10
     rest_share: float = 0.2
-    # A signal with no noise, as when a historian interpolates it, turns at fewer than this share of its changes. It has
-    # only levelled off if it leaves a run by a step of at most so many times the one into it. A freeze ends in a jump.
-    smooth_turns: float = 0.01
-    gentle_step: float = 10
-    over_plateau: int = 3  # times the longest of those
+    least_rests: int = 3
+    resting_share: float = 0.1
+
+
+@dataclass(frozen=True)
+class Plateau:
+    """A process that stood goes on from where it was. After a freeze, the sensor jumps to where that has got."""
+
+    # A gentle step is no more than both of these, or is one of a coarse sensor's.
+    mean_steps: float = 10
+    deviations: float = 0.25
+    gentle_share: float = 0.8  # of its long runs that must end so
+    least: int = 3  # such runs. The third longest is then the usual one.
+    times_usual: int = 5  # from which a run is stuck all the same
+    coarse_step: float = 1.25  # a coarse sensor's mean step is at most so many times its least
 
 
 @dataclass(frozen=True)
@@ -75,7 +86,7 @@ class Quantity:
     has_own_rests: bool = True  # those that it shows by coming back to them
 
 
-STUCK, SILENT, BAD, MISSING = Stuck(), Silent(), Bad(), Missing()
+STUCK, PLATEAU, SILENT, BAD, MISSING = Stuck(), Plateau(), Silent(), Bad(), Missing()
 DEGREES = "(?i)|.*[°º].*|deg.*|[cfk]|celsius|fahrenheit"  # or no unit at all
 # The first that fits a tag is its own. A temperature rests only where water freezes.
 QUANTITIES = (
@@ -90,4 +101,7 @@ QUANTITIES = (
 SET_POINT = re.compile(
     r"(?i)set.?point|sollwert|(?<![a-z])(?:setp|sp(?!.?cond)|sv|target|limit|rated|nominal|soll)(?![a-z])[^/]*$"
 )
-ACTUATOR = re.compile(r"(?i)valve|damper|position|output|command|(?<![a-z])(?:op|x?mv|cv|cmd)(?![a-z])")
+# An actuator may be left where it is, and a status may be good for ever.
+MAY_NEVER_MOVE = re.compile(
+    r"(?i)valve|damper|position|output|command|status|alarm|(?<![a-z])(?:op|x?mv|cv|cmd|ok|state|flag)(?![a-z])"
+)

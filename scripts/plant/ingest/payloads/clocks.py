@@ -66,6 +66,8 @@ def _with_verdicts(messages: pl.DataFrame, backlog_us: float) -> pl.DataFrame:
     stands_still = lasts & (changes.sum() >= LEAST_MESSAGES - 1)
     runs = (STAMP.last() - STAMP.first()) / (ARRIVAL.last() - ARRIVAL.first())
     has_jumped = lasts & pl.col("leaps").first() & runs.is_between(0.5, 1.5) & (AHEAD.abs() > NEAR).all()
+    # Nothing is measured after it has arrived, so one such message is enough. Further ahead, it is quarantined.
+    has_jumped |= pl.col("leaps").first() & AHEAD.is_between(NEAR, ZONE_STEP, "none").all()
     offset = (AHEAD.median() / ZONE_STEP).round() * ZONE_STEP
     # A stamp in UTC may be the start of an hour's or a day's total, unless messages come more often than that.
     is_quick = (pl.len() >= LEAST_MESSAGES) & (ARRIVAL.diff().median() < offset.abs() / 4)

@@ -1,6 +1,7 @@
 // The alerts of `watch`. They come from alerts.js beside this page, so they are current even while builds fail.
-const ALERTS_MS = 3000, WATCH_STALE_MS = 60_000, SENSOR_FAULTS = ["silent", "stuck", "bad"];
+const ALERTS_MS = 3000, WATCH_STALE_MS = 60_000, SENSOR_FAULTS = {silent: "Silent", stuck: "Stuck", bad: "Bad readings"};
 const plural = (number, one, many = one + "s") => `${figure(number, 9)} ${number === 1 ? one : many}`;
+const some = (names, most) => names.slice(0, most).join(", ") + (names.length > most ? " and more" : "");
 const pageTitle = document.title;
 let shownAlerts = "";
 
@@ -8,11 +9,11 @@ function alertName(alert) {
   const [tag, ...others] = alert.tags, name = `${alert.number}. ${alert.title}`;
   const isDrawn = tag && !others.length && tags.some(each => each.name === tag);
   const link = () => make("button", {className: "link", onclick: () => (chooseTags([tag]), goTo(byId("trends")))}, name);
-  return [isDrawn ? link() : name, alert.is_waiting && make("span", {className: "warn"}, " Not yet delivered.")];
+  return [isDrawn ? link() : name, alert.is_waiting && make("span", {className: "warn"}, " Some recipient still lacks it.")];
 }
 
 function stillOpen({tags, sensors, text}) {
-  return sensors.length && sensors.length < tags.length ? `${text}\nStill so: ${sensors.slice(0, 10).join(", ")}${sensors.length > 10 ? " and more" : ""}.` : text;
+  return sensors.length && sensors.length < tags.length ? `${text}\nStill so: ${some(sensors, 10)}.` : text;
 }
 
 // What a build said at its time gives way to what is open now.
@@ -24,9 +25,9 @@ function overrule(id, words) {
 
 function listAlerts(open, over, isCurrent) {
   const [has, is] = isCurrent ? [["sensor has", "sensors have"], ["alert is", "alerts are"]] : [["sensor had", "sensors had"], ["alert was", "alerts were"]];
-  const faults = open.filter(alert => SENSOR_FAULTS.includes(alert.kind)), ofPlant = open.filter(alert => !faults.includes(alert));
+  const faults = open.filter(alert => alert.kind in SENSOR_FAULTS), ofPlant = open.filter(alert => !faults.includes(alert));
   const faulty = new Set(faults.flatMap(alert => alert.sensors)), titles = alerts => alerts.slice(0, 3).map(alert => alert.title + ".").join(" ");
-  const ofSensors = faulty.size && [`${plural(faulty.size, ...has)} an open alert.`, titles(faults)];
+  const ofSensors = faulty.size && [`${plural(faulty.size, ...has)} an open alert.`, titles(faults.map(({kind, sensors}) => ({title: `${SENSOR_FAULTS[kind]}: ${some(sensors, 3)}`})))];
   overrule("standing", ofPlant.length && [`${plural(ofPlant.length, ...is)} open.`, titles(ofPlant)]);
   overrule("technician", ofSensors);
   overrule("sensors-now", ofSensors);
