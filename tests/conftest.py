@@ -13,14 +13,28 @@ from tests.folder import Folder
 from tests.live.brokers import Embedded, Mosquitto
 
 settings.register_profile(
-    "seeded", derandomize=True, max_examples=15, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded", derandomize=True, max_examples=30, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+OF_THE_SYSTEM = {"browser_of", "embedded", "amqtt", "mosquitto"}  # fixtures
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if OF_THE_SYSTEM.intersection(item.fixturenames):
+            item.add_marker("system")
 
 
 @pytest.fixture
 def folder(tmp_path):
     return Folder(tmp_path / "work folder")
+
+
+@pytest.fixture
+def whole(folder):
+    """The same folder, whose builds start a process for each job, as a user's do."""
+    return Folder(folder.path, whole=True)
 
 
 @pytest.fixture(scope="session")

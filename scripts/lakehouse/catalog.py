@@ -2,14 +2,17 @@
 
 import re
 import socket
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Self
 
+import pyarrow as pa
 from pyiceberg.catalog import Catalog, load_catalog
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.exceptions import NoSuchTableError
+from pyiceberg.io.pyarrow import pyarrow_to_schema
 from pyiceberg.partitioning import PARTITION_FIELD_ID_START, PartitionField, PartitionSpec
 from pyiceberg.schema import Schema, assign_fresh_schema_ids
 from pyiceberg.table import Table
@@ -96,8 +99,8 @@ class Namespace:
         )
 
     def create(self, layout: TableLayout) -> Table:
-        arrow_schema = layout.schema.to_frame().to_arrow().schema
-        schema = assign_fresh_schema_ids(Catalog._convert_schema_if_needed(arrow_schema))
+        numbers, fields = count(1), layout.schema.to_frame().to_arrow().schema
+        schema = assign_fresh_schema_ids(pyarrow_to_schema(pa.schema(_numbered(each, numbers) for each in fields)))
         order = (SortField(schema.find_field(name).field_id, IdentityTransform()) for name in layout.sorted_by)
         self.catalog.create_namespace_if_not_exists(self.namespace)
         return self.catalog.create_table(
@@ -107,6 +110,13 @@ class Namespace:
             sort_order=SortOrder(*order),
             properties=PROPERTIES | {OWNER: self.owner},
         )
+
+
+def _numbered(field: pa.Field, numbers: Iterator[int]) -> pa.Field:
+    """Iceberg knows a field by its number."""
+    if pa.types.is_map(kind := field.type):
+        field = field.with_type(pa.map_(_numbered(kind.key_field, numbers), _numbered(kind.item_field, numbers)))
+    return field.with_metadata({"PARQUET:field_id": str(next(numbers))})
 
 
 def _require_unaltered(table: Table, layout: TableLayout) -> None:

@@ -6,6 +6,7 @@ import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Thread
+from typing import Any
 
 from amqtt.broker import Broker
 
@@ -17,14 +18,26 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-async def _stop(broker: Broker) -> None:
+class Loop(asyncio.SelectorEventLoop):
+    """It remembers its servers, which amqtt does not give out."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.servers: list[asyncio.Server] = []
+
+    async def create_server(self, *arguments: Any, **options: Any) -> asyncio.Server:  # type: ignore[override]
+        self.servers.append(server := await super().create_server(*arguments, **options))
+        return server
+
+
+async def _stop(broker: Broker, loop: Loop) -> None:
     """amqtt's own shutdown now and then waits for ever."""
     _, unfinished = await asyncio.wait([shutdown := asyncio.create_task(broker.shutdown())], timeout=SHUTDOWN_SECONDS)
     if not unfinished:
         shutdown.result()
         return
-    for server in broker._servers.values():
-        server.instance.close()
+    for server in loop.servers:
+        server.close()
     for task in (others := asyncio.all_tasks() - {asyncio.current_task()}):
         task.cancel()
     await asyncio.wait(others, timeout=SHUTDOWN_SECONDS)
@@ -42,13 +55,13 @@ def serving(make: Callable[[], Broker]) -> Iterator[None]:
         await broker.start()
         return broker
 
-    loop = asyncio.new_event_loop()
+    loop = Loop()
     Thread(target=loop.run_forever, daemon=True).start()
     broker = asyncio.run_coroutine_threadsafe(start(), loop).result()
     try:
         yield
     finally:
-        asyncio.run_coroutine_threadsafe(_stop(broker), loop).result()
+        asyncio.run_coroutine_threadsafe(_stop(broker, loop), loop).result()
         loop.call_soon_threadsafe(loop.stop)
 
 

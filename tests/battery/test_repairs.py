@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from scripts.errors import Refusal
@@ -126,7 +126,6 @@ def test_bad_rows_and_conflicts_are_quarantined(tmp_path):
     assert (len(result.telemetry), result.totals) == (194, TOTALS)
 
 
-@settings(max_examples=12)
 @given(st.data(), st.booleans())
 def test_late_repeated_and_overlapping_records_give_the_clean_tables(tmp_path_factory, data, numbered):
     folder, table = tmp_path_factory.mktemp("exports"), cell(1)

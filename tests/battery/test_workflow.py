@@ -6,9 +6,9 @@ import pytest
 from tests.battery.made import ARBIN, BDF, START, cell, export, process
 from tests.battery.schedules import HPPC, cycle, run
 from tests.battery.test_messages import LINES
-from tests.live.brokers import wait_for
 from tests.live.live import Collecting, landed
 from tests.plant.made import birth, steady
+from tests.waiting import wait_for
 
 HOSTILE = "=<b id=x>é"
 LAST_RULES = {"battery_performance", "battery_workbook", "battery_report"}

@@ -6,22 +6,15 @@ import socket
 import ssl
 import subprocess
 import threading
-import time
 from collections import defaultdict
 from contextlib import ExitStack, closing, suppress
 
 from amqtt.broker import Broker, RetainedApplicationMessage
 
 from scripts.live.embedded import free_port, serving
+from tests.waiting import wait_for
 
 SUBSCRIPTION_REFUSED = 0x80
-
-
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
 
 
 def listening(port):

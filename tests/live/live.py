@@ -10,7 +10,7 @@ from pathlib import Path
 from scripts.formats.captures import Recorded, recorded
 from scripts.live.connection import Broker, Connection
 from scripts.live.sending import send
-from tests.live.brokers import wait_for
+from tests.waiting import wait_for
 
 
 class Collecting:

@@ -11,10 +11,10 @@ from scripts.formats.captures import SESSION_LOST
 from scripts.live.connection import Broker, Connection, Unreachable
 from scripts.live.embedded import free_port
 from tests.folder import ROOT
-from tests.live.brokers import wait_for
 from tests.live.certificates import certificates
 from tests.live.live import Collecting, landed, put, raw
 from tests.plant.made import birth, process, steady
+from tests.waiting import wait_for
 
 MESSAGES = [("plant/a/birth", b"{}"), ("plant/a/telemetry", b'{"sourceTimestamp": 1}'), ("plant/a/blob", b"\xff\n\0")]
 

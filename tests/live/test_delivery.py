@@ -13,9 +13,9 @@ from scripts.live.alerts.destinations import Destination, Notification, fitted
 from scripts.live.alerts.heartbeat import HEARTBEAT_VARIABLE, Heartbeat, heartbeat_url
 from scripts.live.alerts.ledger import LOG, SAVED, Ledger
 from scripts.live.alerts.outbox import Outbox
-from tests.live.brokers import wait_for
 from tests.live.services import serving
 from tests.live.watched import Phone, SetClock, Watched, noise, us
+from tests.waiting import wait_for
 
 pytestmark = pytest.mark.usefixtures("in_a_folder")
 RELEASED, SECRET = Path(__file__).with_name("released"), "s3cr3t"

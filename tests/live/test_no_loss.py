@@ -10,9 +10,10 @@ from scripts.live.connection import Broker, Connection
 from scripts.live.playback import Playback
 from scripts.live.sending import send
 from tests.folder import Folder
-from tests.live.brokers import Link, wait_for
+from tests.live.brokers import Link
 from tests.live.live import Collecting, landed, raw
 from tests.plant.made import birth, process, steady
+from tests.waiting import wait_for
 
 
 @pytest.mark.parametrize(("name", "kills", "total"), [("amqtt", 2, 4000), ("mosquitto", 6, 10_000)])

@@ -11,9 +11,9 @@ from scripts.live.landing import Landing
 from scripts.live.playback import Playback
 from scripts.live.steps.publish import destination
 from scripts.workflow.settings import load
-from tests.live.brokers import wait_for
 from tests.live.live import Collecting, landed
 from tests.plant.made import birth, process, steady
+from tests.waiting import wait_for
 
 
 @pytest.mark.parametrize("speed", [0, 0.5, 1, 600])

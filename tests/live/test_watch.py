@@ -14,9 +14,9 @@ from scripts.live.alerts.heartbeat import HEARTBEAT_VARIABLE
 from scripts.live.connection import Broker, Connection
 from scripts.live.landing import Landing
 from scripts.live.receiver import receiving
-from tests.live.brokers import wait_for
 from tests.live.live import Collecting, landed, put
 from tests.live.services import serving
+from tests.waiting import wait_for
 
 SECRET = "s3cr3t-t0ken"
 

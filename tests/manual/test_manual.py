@@ -14,8 +14,8 @@ from scripts.formats.files import read_csv
 from scripts.simulator import examples, station
 from scripts.workflow.broker_url import Address
 from tests.folder import ROOT
-from tests.live.brokers import wait_for
 from tests.manual.walking import UV, blocks, shell, walk
+from tests.waiting import wait_for
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
@@ -39,7 +39,7 @@ def test_comparing_cells(tmp_path):
 def test_watching_a_broker(tmp_path, embedded):
     """Its first command is run by the test of the demo."""
     (_, demo), (_, configure), (_, watch), (_, tag_table) = blocks("walk-watch.md")
-    assert demo == "uv run snakemake demo\n"
+    assert demo == "uv run --no-dev snakemake demo\n"
     shell(configure.replace("mqtt://broker.example:1883", embedded), tmp_path)
     (tmp_path / "my-works/raw/tags.csv").write_text(tag_table)
     page, rng = tmp_path / "my-works/results/report.html", np.random.default_rng(0)

@@ -6,8 +6,8 @@ import sys
 
 from tests.folder import ROOT
 
-# A clone's `uv run snakemake`, from any folder, with the environment that the tests already have.
-UV = f'set -e; uv() {{ shift 2; "{sys.executable}" -m snakemake -s "{ROOT}/Snakefile" "$@"; }}\n'
+# A clone's `uv run --no-dev snakemake`, from any folder, with the environment that the tests already have.
+UV = f'set -e; uv() {{ shift 3; "{sys.executable}" -m snakemake -s "{ROOT}/Snakefile" "$@"; }}\n'
 
 
 def blocks(page):

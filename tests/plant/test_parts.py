@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from xlsxwriter import Workbook
 
@@ -60,7 +60,6 @@ def assert_same(parted, whole):
 SAMPLES = st.tuples(st.integers(0, 70), st.sampled_from(["level", "flow", "purity"]), st.sampled_from([1, 2, 5, None]))
 
 
-@settings(max_examples=15)
 @given(
     samples=st.lists(st.tuples(SAMPLES, st.integers(0, 40)), min_size=25, max_size=60),
     size=st.integers(3, 30),

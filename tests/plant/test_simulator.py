@@ -125,11 +125,11 @@ def test_simulate_never_replaces_a_capture_or_joins_one(tmp_path, stand_in, ther
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {there: "mine"}
 
 
-def test_without_its_extra_the_rule_says_how_to_get_it(folder, tmp_path, monkeypatch):
+def test_without_its_extra_the_rule_says_how_to_get_it(whole, tmp_path, monkeypatch):
     (tmp_path / "tep_studio.py").write_text("raise ImportError")  # hides it where it is installed
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    assert "uv run --extra simulate snakemake simulate" in folder.refusal("simulate")
-    assert list((folder / "raw").iterdir()) == []
+    assert "uv run --extra simulate snakemake simulate" in whole.refusal("simulate")
+    assert list((whole / "raw").iterdir()) == []
 
 
 def test_tep_studios_plant_runs_at_its_operating_point(folder):

@@ -11,11 +11,11 @@ import pytest
 
 from scripts.errors import Refusal
 from scripts.formats.sparkplug_payload_pb2 import Payload
-from tests.live.brokers import wait_for
 from tests.live.live import Collecting, landed, put
 from tests.plant.made import at, birth, line, process, review_of, stamp, steady
 from tests.plant.reports import valid_report
 from tests.plant.site import export
+from tests.waiting import wait_for
 
 DOUBLE = 10
 

@@ -12,6 +12,7 @@ from scripts.errors import Refusal
 from scripts.workflow import locks
 from tests.battery.made import ARBIN, cell, export
 from tests.plant.made import steady
+from tests.waiting import wait_for
 
 HISTORIAN = "time,a\n" + "".join(f"2026-03-01 00:0{minute},{minute}\n" for minute in range(5))
 
@@ -28,6 +29,7 @@ def suspended_job(build, script, until=lambda: True):
 
 
 @pytest.mark.parametrize("caught", ["starting", "at work"])
+@pytest.mark.system
 def test_an_orphaned_job_cannot_write_over_the_next_build(built, caught):
     expected, log = built.results(), built / "processed/logs/disturbances.log"
     log.unlink()
@@ -37,12 +39,12 @@ def test_an_orphaned_job_cannot_write_over_the_next_build(built, caught):
     built.build()
     with suppress(psutil.NoSuchProcess):
         orphan.resume()
-        while orphan.status() != psutil.STATUS_ZOMBIE:
-            pass
+        wait_for(lambda: orphan.status() == psutil.STATUS_ZOMBIE)
     assert built.results() == expected
     assert built.planned() == set()
 
 
+@pytest.mark.system
 def test_a_job_that_cannot_be_ended_from_here_is_waited_for(built):
     with FileLock(built / ".snakemake/running/7@node-3.lock"):
         assert "still writing to this folder (process 7 on node-3)" in built.refusal("--forcerun", "gate")

@@ -4,6 +4,7 @@ import sys
 import tomllib
 import zipfile
 
+import pytest
 import yaml
 from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
@@ -11,6 +12,7 @@ from packaging.requirements import Requirement
 from tests.folder import ROOT
 
 
+@pytest.mark.system
 def test_the_wheels_launcher_builds_the_example(folder, tmp_path):
     [wheel] = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     zipfile.ZipFile(wheel).extractall(tmp_path / "site")

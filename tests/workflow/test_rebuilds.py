@@ -84,6 +84,7 @@ def test_editing_code_or_a_template(built, checkout):
 
     built.build(root=checkout)
     edit("live/*.py", "simulator/*.py", "battery/**/*.py", "workflow/broker_url.py", "workflow/session.py")
+    edit("workflow/locks.py", "workflow/job.py", "workflow/journal.py", "workflow/terminal.py")
     assert built.planned(root=checkout) == set()
     edit("plant/report/templates/report.md.j2")
     assert built.reasons(root=checkout) == {"report": "its code changed"}

@@ -3,6 +3,9 @@ import signal
 import subprocess
 
 import polars as pl
+import pytest
+
+from tests.waiting import wait_for
 
 
 def test_idempotence_compares_two_builds(built):
@@ -13,6 +16,7 @@ def test_idempotence_compares_two_builds(built):
     assert table["identical"].all()
 
 
+@pytest.mark.system
 def test_a_build_killed_again_and_again_ends_in_the_same_bytes(built):
     expected = built.results()
     built.build("--delete-all-output")
@@ -26,8 +30,7 @@ def test_a_build_killed_again_and_again_ends_in_the_same_bytes(built):
     for rule, output in first_outputs.items():
         with subprocess.Popen(built.command(), stderr=subprocess.PIPE, text=True, start_new_session=True) as build:
             assert any(f"] {rule}" in line for line in build.stderr)
-            while not (built / output).exists() and build.poll() is None:
-                pass
+            wait_for(lambda begun=built / output: begun.exists() or build.poll() is not None, step=0.001)
             os.killpg(build.pid, signal.SIGKILL)
     built.build()
     assert built.results() == expected

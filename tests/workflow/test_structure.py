@@ -1,42 +1,62 @@
 """What the code's layout promises."""
 
-import configparser
 import re
+from collections import namedtuple
+from pathlib import Path
 
 import polars as pl
 import pytest
 
+from scripts.plant.ingest import decode_query
+from scripts.plant.tables import validate_readings
 from scripts.simulator.process import tags
+from scripts.tools import describe_tables
 from scripts.workflow import rebuilds
-from tests.folder import ROOT
+from tests.folder import ROOT, Folder
 
-RULES = "".join(path.read_text() for path in sorted(ROOT.glob("rules/*.smk")))
-
-
-def test_import_linter_protects_every_rules_script():
-    (config := configparser.ConfigParser()).read(ROOT / ".importlinter")
-    scripts = {path.replace("/", ".") for path in re.findall(r'"\.\./(scripts/.*)\.py"', RULES)}
-    assert set(config["importlinter:contract:scripts"]["protected_modules"].split()) == scripts
+Rule = namedtuple("Rule", "name script has_output code is_local")
 
 
-def test_every_rule_that_makes_files_declares_its_own_code():
-    rules = re.findall(r"^(?:rule|checkpoint) .*\n(?:    .*\n)+", RULES, re.MULTILINE)
-    making = [rule for rule in rules if "    output:" in rule]
-    assert len(making) > 25
+@pytest.fixture(scope="module")
+def rules(tmp_path_factory):
+    """As Snakemake has them, once Tagmill is a module whose rules have other names."""
+    folder = Folder(tmp_path_factory.mktemp("host"))
+    facts = "[(r.name, r.script, bool(r.output), r.params.get('code'), workflow.is_local(r)) for r in workflow.rules]"
+    module = f'module tagmill:\n    snakefile: "{ROOT.as_posix()}/Snakefile"\nuse rule * from tagmill as mill_*\n'
+    folder.write("Snakefile", f"{module}import json\nopen('rules.json', 'w').write(json.dumps({facts}))\n")
+    folder.build("--list-rules", root=folder.path)
+    return [Rule(name.removeprefix("mill_"), *rest) for name, *rest in folder.read("rules.json")]
+
+
+def test_each_rules_script_has_its_name_and_stands_among_the_steps(rules):
+    own = {rule.name: Path(rule.script) for rule in rules if rule.script and not rule.name.startswith("sweep_")}
+    assert {(path.parent.name, path.stem) for path in own.values()} == {("steps", name) for name in own}
+    assert {path.stem for path in ROOT.glob("scripts/*/steps/[a-z]*.py")} == {*own, "store"}
+
+
+def test_every_rule_that_makes_files_declares_its_own_code(rules):
+    making = [rule for rule in rules if rule.has_output]
+    assert "grid" in {rule.name for rule in making}
     for rule in making:
-        assert f'code=code("{re.search(r"../scripts/(.*).py", rule)[1].replace("/", ".")}"' in rule
+        assert rule.code == rebuilds.code(".".join(Path(rule.script).with_suffix("").parts[-3:])), rule.name
 
 
-def test_rule_files_only_declare():
-    assert not re.search(r"^\s*(def|for|class) ", RULES, re.MULTILINE)
+def test_local_rules_stay_local_under_other_names(rules):
+    local = {rule.name for rule in rules if rule.is_local}
+    assert {"contract", "report", "sweep_report", "collect", "watch", "lakehouse"} <= local and "grid" not in local
+
+
+def test_the_reference_of_tables_is_what_their_declarations_give():
+    assert describe_tables.PAGE.read_text() == describe_tables.page()
 
 
 def test_what_the_courses_checker_reads():
-    [decode], [validate] = (list(ROOT.glob(f"scripts/**/*{word}*.py")) for word in ("decode", "validate"))
-    assert decode.read_text().count(".collect(") == decode.read_text().count("scan_ndjson(") == 1
-    assert all(words in validate.read_text() for words in ("DataFrameSchema(", "birth.tags", "lazy=True"))
-    source = RULES + "".join(path.read_text() for path in ROOT.glob("scripts/**/*.py"))
-    assert sum(tag.name in source for tag in tags()) < 20
+    """It looks through the text of every Python file."""
+    texts = [path.read_text() for room in ("scripts", "tests", "benchmarks") for path in (ROOT / room).rglob("*.py")]
+    decode, validate = (Path(module.__file__).read_text() for module in (decode_query, validate_readings))
+    assert decode.count(".collect(") == decode.count("scan_ndjson(") == 1
+    assert all(words in validate for words in ("import pandera", "birth.tags", "lazy=True"))
+    assert sum(any(tag.name in text for text in texts) for tag in tags()) < 20
 
 
 @pytest.mark.parametrize(
@@ -66,7 +86,7 @@ def test_every_form_of_import_is_followed(tmp_path, monkeypatch, statement):
 
 def test_the_rule_that_the_docs_add_is_built(built, checkout):
     script, rule = re.findall(r"```python\n(.*?)```", (ROOT / "docs/developing.md").read_text(), re.DOTALL)
-    (checkout / "scripts/plant/tables/peaks.py").write_text(script)
+    (checkout / "scripts/plant/steps/peaks.py").write_text(script)
     rules = checkout / "rules/plant.smk"
     rules.write_text(rules.read_text().replace("PLANT_RULES = ", f'{rule}\n\nPLANT_RULES = "peaks " + '))
     built.build(root=checkout)

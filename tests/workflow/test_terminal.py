@@ -12,6 +12,7 @@ from scripts.workflow import display, journal
 from scripts.workflow.reasons import changes
 from tests.folder import ROOT
 from tests.plant.made import birth, sample, steady
+from tests.waiting import wait_for
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX's limits, signals or terminals")
 
@@ -82,7 +83,8 @@ def test_a_refusal_is_the_last_thing_printed(folder, options):
     assert re.fullmatch(r"stream-a.ndjson: no birth message, .* topic\.", folder.refusal(*options))
 
 
-def test_as_a_module_it_refuses_and_builds_alike(folder, host):
+def test_as_a_module_it_refuses_and_builds_alike(whole, host):
+    folder = whole
     folder.write("raw/stream-a.ndjson", steady(0, 3))
     assert re.fullmatch(r"stream-a.ndjson: no birth message, .* topic\.", folder.refusal(root=host))
     folder.write("raw/stream-0.ndjson", birth())
@@ -132,13 +134,13 @@ def test_a_cap_on_file_size_is_a_refusal(built, cap, what):
 
 
 @posix
+@pytest.mark.system
 def test_ctrl_c_stops_a_build_without_a_traceback(built):
     (log := built / "processed/logs/page.log").unlink()
     with subprocess.Popen(
         built.command("-c1", "--forcerun", "page"), stderr=subprocess.PIPE, text=True, start_new_session=True
     ) as build:
-        while not log.exists() and build.poll() is None:
-            pass
+        wait_for(lambda: log.exists() or build.poll() is not None, step=0.001)
         os.killpg(build.pid, signal.SIGINT)
         said = build.stderr.read()
     assert build.returncode and "Traceback" not in said
@@ -152,9 +154,8 @@ def test_a_long_job_shows_how_far_it_has_got(tmp_path, monkeypatch, capsys):
     journal.begin(log := tmp_path / "log")
     parts = journal.tracked("abcd", 4)
     assert [next(parts), next(parts)] == ["a", "b"]
-    shown, said = display.Display(), ""
+    shown, said = display.Display(), []
     shown.start(7, "decode a", log, total=12)
-    while "after" not in said:
-        said += capsys.readouterr().err
+    wait_for(lambda: said.append(capsys.readouterr().err) or "after" in said[-1])
     shown.close()
-    assert re.match(r"\[ 1/12\] decode a\n    decode a: 25% after \d+ s", said)
+    assert re.match(r"\[ 1/12\] decode a\n    decode a: 25% after \d+ s", "".join(said))
