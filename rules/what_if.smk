@@ -74,6 +74,7 @@ use rule report as sweep_report with:
         **variants.outputs(rules.report),
     log:
         "processed/logs/sweep/{variant}/report.log",
+    localrule: True
     params:
         settings=variants.settings(rules.report, page=False),
 

@@ -16,7 +16,7 @@ settings.register_profile(
     "seeded", derandomize=True, max_examples=30, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-OF_THE_SYSTEM = {"browser_of", "embedded", "amqtt", "mosquitto"}  # fixtures
+OF_THE_SYSTEM = {"browser_of", "embedded", "amqtt", "mosquitto", "whole"}  # fixtures
 
 
 @pytest.hookimpl(tryfirst=True)

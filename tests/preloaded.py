@@ -8,11 +8,17 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).with_name("plugins")))
 
-import scripts
+from snakemake.cli import get_argument_parser
 
-for name in ["snakemake.cli", "snakemake.api", "snakemake.workflow", "sklearn.ensemble", "pandas", "xlsxwriter"]:
+import scripts
+from scripts.workflow import rebuilds, settings
+
+get_argument_parser()  # which loads the plugins
+for name in ["snakemake.api", "snakemake.workflow", "smart_open", "sklearn.ensemble", "pandas", "xlsxwriter"]:
     importlib.import_module(name)
 for module in pkgutil.walk_packages(scripts.__path__, "scripts."):
     if module.name.split(".")[1] in ("plant", "battery", "conditions", "workflow"):
         importlib.import_module(module.name)
+    rebuilds.sources(module.name.removeprefix("scripts."))
+settings.load({}, settings.ROOT)
 gc.freeze()

@@ -25,7 +25,7 @@ class Loop(asyncio.SelectorEventLoop):
         super().__init__()
         self.servers: list[asyncio.Server] = []
 
-    async def create_server(self, *arguments: Any, **options: Any) -> asyncio.Server:  # type: ignore[override]
+    async def create_server(self, *arguments: Any, **options: Any) -> asyncio.Server:
         self.servers.append(server := await super().create_server(*arguments, **options))
         return server
 

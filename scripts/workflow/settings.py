@@ -3,7 +3,9 @@
 import difflib
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from copy import deepcopy
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from itertools import product
 from math import prod
 from pathlib import Path, PurePosixPath
@@ -116,9 +118,15 @@ class Settings(
         return {name: getattr(self, name) for name in names}
 
 
+@lru_cache(4)
+def _parsed(content: bytes) -> object:
+    """`watch` loads the settings after each build."""
+    return yaml.safe_load(content)
+
+
 def _read(path: Path) -> Values:
     try:
-        content = yaml.safe_load(path.read_bytes()) or {}
+        content = deepcopy(_parsed(path.read_bytes())) or {}
     except yaml.YAMLError as error:
         # The error's own text quotes the line, which may hold a secret.
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "it is not UTF-8 text")

@@ -67,7 +67,7 @@ BDF = {"Test Time / s": "time", "Voltage / V": "volts", "Current / A": "amps"}
 def process(folder, *contents, cycles="auto", **options):
     """Each content is one file of the same test."""
     reading, parts, path_of_records = (
-        read.Reading("", CyclerFileOptions(**options)),
+        read.FileReader("", CyclerFileOptions(**options)),
         [],
         str(folder / "records.parquet"),
     )

@@ -55,7 +55,7 @@ def small_parts(monkeypatch):
 def everything(path, folder):
     """All that the pipeline makes of one file."""
     folder.mkdir()
-    reading, records = read.Reading("battery/a", CyclerFileOptions(), scratch=folder), folder / "records"
+    reading, records = read.FileReader("battery/a", CyclerFileOptions(), scratch=folder), folder / "records"
     with read.records_writer(records) as writer:
         header = read.store(path, reading, writer)
     tables = battery_tables.build(accounts.Test("d", "t", header.parts), {header.file: str(records)}, folder)
@@ -86,4 +86,4 @@ def test_a_long_text_is_cut_even_if_zipped_and_a_damaged_one_is_refused(tmp_path
     assert [line for sheet in sheets for line in sheet.rows["line"]] == list(range(1, len(ROWS) + 1))
     path.write_bytes(path.read_bytes()[:-100])
     with read.records_writer(tmp_path / "records") as writer, pytest.raises(Refusal, match="cannot be read"):
-        read.write_records(path, read.Reading("battery/a", CyclerFileOptions()), writer)
+        read.write_records(path, read.FileReader("battery/a", CyclerFileOptions()), writer)

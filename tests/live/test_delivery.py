@@ -69,6 +69,7 @@ def send_all(url, ledger):
     wait_for(lambda: outbox.step() or not outbox.is_busy)
 
 
+@pytest.mark.system
 def test_a_real_service_that_answers_after_more_than_apprises_four_seconds_hears_it_once():
     with serving(seconds=4.5) as service:
         send_all(url := f"json://{service.address}/a", ledger := Ledger(SetClock(), "UTC"))

@@ -16,6 +16,7 @@ from scripts.live import sending
 from scripts.live.connection import Broker, Connection, exchange
 from scripts.live.sending import send
 
+pytestmark = pytest.mark.system
 SUCCESS, NOT_AUTHORIZED, SHUTTING_DOWN, TOO_MANY, OVER_QUOTA, UNAVAILABLE = 0, 0x87, 0x8B, 0x93, 0x97, 0x88
 CLEAN_START, PUBLISH = 0b10, 3
 

@@ -8,6 +8,7 @@ import time
 from datetime import UTC, datetime
 
 import numpy as np
+import pytest
 from paho.mqtt import publish
 
 from scripts.formats.files import read_csv
@@ -24,6 +25,7 @@ def test_the_examples_are_what_their_generator_gives():
     assert [name for name, text in examples.generated().items() if (ROOT / "examples" / name).read_text() != text] == []
 
 
+@pytest.mark.system
 def test_reviewing_a_month_finds_what_was_planted(site):
     episodes = read_csv(site / "results/disturbances.csv")
     assert episodes["start"].dt.day().to_list() == [
@@ -31,6 +33,7 @@ def test_reviewing_a_month_finds_what_was_planted(site):
     ]
 
 
+@pytest.mark.system
 def test_comparing_cells(tmp_path):
     cells = read_csv(walk("walk-cells.md", tmp_path, "my-cells") / "results/battery/cells.csv")
     assert cells.filter("reached_80_pct")["group"].to_list() == ["electrolyte B"] * 2

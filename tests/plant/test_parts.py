@@ -34,7 +34,7 @@ def small_parts(size=7):
         "formats.long_sheets.OPENING_LINES": 2,
         "formats.long_sheets.FIRST_CELLS": size,
         "formats.long_sheets.PART_CELLS": size,
-        "plant.tables.check_capture.PART_ROWS": size,
+        "plant.steps.validate.PART_ROWS": size,
         "plant.tables.stretches.PART_ROWS": size,
         "plant.model.by_tag.MOST_READINGS": size,
         "plant.tables.slabs.SLAB_CELLS": size,

@@ -8,7 +8,7 @@ import pytest
 
 import tagmill
 from tests.folder import Folder
-from tests.plant.reports import sound_report
+from tests.plant.reports import valid_report
 from tests.plant.site import DAY, export, noise
 
 ROWS = 6 * DAY
@@ -36,7 +36,7 @@ def test_a_monthly_review(tmp_path, open_page, subtests):
     folder.write("config.yaml", CONFIG)
     terminal = folder.build()
     assert "columns that mean nothing here: owner" in terminal and "frozen (stuck)" in terminal
-    opening, _, rest = sound_report(folder).partition("## ")
+    opening, _, rest = valid_report(folder).partition("## ")
     assert "**stuck**: at 50 for" in opening and "for 90 of its 96 hours" in opening and "mode as a state" in rest
 
     book = openpyxl.load_workbook(folder / "results/review.xlsx")

@@ -19,13 +19,15 @@ HISTORIAN = "time,a\n" + "".join(f"2026-03-01 00:0{minute},{minute}\n" for minut
 
 def suspended_job(build, script, until=lambda: True):
     """The build's process that runs this script, stopped in its tracks once `until` holds."""
-    while build.poll() is None:
+
+    def running():
+        assert build.poll() is None, f"the build ended without running {script}"
         with suppress(psutil.Error):
-            for process in psutil.Process(build.pid).children(recursive=True):
-                if process.cmdline()[-1:] and process.cmdline()[-1].endswith(script) and until():
-                    process.suspend()
-                    return process
-    pytest.fail(f"the build ended without running {script}")
+            children = psutil.Process(build.pid).children(recursive=True)
+            return next((each for each in children if "".join(each.cmdline()).endswith(script) and until()), None)
+
+    (process := wait_for(running, step=0.001)).suspend()
+    return process
 
 
 @pytest.mark.parametrize("caught", ["starting", "at work"])
@@ -66,10 +68,11 @@ def test_a_pipelines_results_go_with_its_input(folder):
 
     (folder / "raw/historian").rename(folder / "away")
     confirmation = folder.refusal().split()[-2:]
-    assert "would remove REPORT.md and 36 other results" in folder.build("-n", *confirmation)
+    others = sum("battery" not in name and "my notes" not in name for name in both) - 1
+    assert f"would remove REPORT.md and {others} other results" in folder.build("-n", *confirmation)
     assert folder.results() == both
     said = folder.build(*confirmation)
-    assert "removed REPORT.md and 36 other results, because raw/historian/log.csv is gone." in said
+    assert f"removed REPORT.md and {others} other results, because raw/historian/log.csv is gone." in said
     assert set(folder.results()) == {name for name in both if "battery" in name or "my notes" in name}
     assert not (folder / "processed/captures").exists()
 

@@ -8,6 +8,7 @@ import pytest
 from tests.waiting import wait_for
 
 
+@pytest.mark.system
 def test_idempotence_compares_two_builds(built):
     results = set(built.results())
     built.build("idempotence")

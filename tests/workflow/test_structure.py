@@ -21,7 +21,8 @@ Rule = namedtuple("Rule", "name script has_output code is_local")
 def rules(tmp_path_factory):
     """As Snakemake has them, once Tagmill is a module whose rules have other names."""
     folder = Folder(tmp_path_factory.mktemp("host"))
-    facts = "[(r.name, r.script, bool(r.output), r.params.get('code'), workflow.is_local(r)) for r in workflow.rules]"
+    of_each = "r.name, r.script, bool(r.output), r.params.get('code'), r.name in workflow._localrules"
+    facts = f"[({of_each}) for r in workflow.rules]"
     module = f'module tagmill:\n    snakefile: "{ROOT.as_posix()}/Snakefile"\nuse rule * from tagmill as mill_*\n'
     folder.write("Snakefile", f"{module}import json\nopen('rules.json', 'w').write(json.dumps({facts}))\n")
     folder.build("--list-rules", root=folder.path)
@@ -38,7 +39,8 @@ def test_every_rule_that_makes_files_declares_its_own_code(rules):
     making = [rule for rule in rules if rule.has_output]
     assert "grid" in {rule.name for rule in making}
     for rule in making:
-        assert rule.code == rebuilds.code(".".join(Path(rule.script).with_suffix("").parts[-3:])), rule.name
+        script = ".".join(Path(rule.script).with_suffix("").parts[-3:])
+        assert rule.code in (rebuilds.code(script), rebuilds.code(script, "conditions.with_polars")), rule.name
 
 
 def test_local_rules_stay_local_under_other_names(rules):

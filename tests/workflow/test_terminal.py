@@ -119,6 +119,7 @@ def test_a_files_name_cannot_steer_the_terminal(folder):
 
 @posix
 @pytest.mark.parametrize(("cap", "what"), [(10**6, "results/report.html cannot be written"), (3000, "its own files")])
+@pytest.mark.system
 def test_a_cap_on_file_size_is_a_refusal(built, cap, what):
     import resource
 

@@ -11,7 +11,6 @@ TAG, UNIT = (TEXT, "The tag's name."), (TEXT, "The tag's unit.")
 DESCRIPTION = (TEXT, "The tag's description, or else its name.")
 EXTREME = (NUMBER, "The lowest and the highest reading. If the mean lies beyond them, the value at the period's edge.")
 OUTSIDE = (NUMBER, "The time outside the tag table's low and high.")
-AVAILABILITY = (NUMBER, "The share of the period's hours in which no reading was missing.")
 
 SUMMARY = ResultTable.of(
     "summary",
@@ -26,7 +25,7 @@ SUMMARY = ResultTable.of(
     min=EXTREME,
     max=EXTREME,
     total=(NUMBER, "A counter's increase, or a rate's integral over the time that has data, in total_unit."),
-    availability_pct=AVAILABILITY,
+    availability_pct=(NUMBER, "The share of the period's hours in which no reading was missing."),
     hours_low=OUTSIDE,
     hours_high=OUTSIDE,
     total_unit=(TEXT, "The total's unit: kW gives kWh, and m3/h gives m3."),
@@ -81,7 +80,7 @@ TAGS = ResultTable.of(
     analyses=(COUNT, "Its results in the whole record."),
     missed_analyses=(COUNT, "Those that did not come when they were due."),
     kind=(TEXT, "Its [kind](tags.md#kinds)."),
-    availability_pct=AVAILABILITY,
+    availability_pct=(NUMBER, "The share of the whole review in which no reading was missing."),
     bad_readings=(COUNT, "Its quarantined readings in the review."),
     readings_low=PAST_A_LIMIT,
     readings_high=PAST_A_LIMIT,
