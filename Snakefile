@@ -2,17 +2,14 @@
 
 from snakemake.utils import min_version
 
-from scripts.workflow.session import BuildSession
-
 min_version("9.27")
-session = BuildSession.of(workflow)
 
 
 include: "rules/common.smk"
 include: "rules/plant.smk"
 include: "rules/battery.smk"
 include: "rules/conditions.smk"
-include: "rules/what_if.smk"
+include: "rules/plant/what_if.smk"
 include: "rules/live.smk"
 include: "rules/lakehouse.smk"
 include: "rules/results.smk"

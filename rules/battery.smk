@@ -8,7 +8,7 @@ rule battery_read:
     """A file of any vendor, or a batch of small ones, to records in SI units."""
     input:
         files=needs.battery_files,
-        provenance=provenance(),
+        provenance=build.begin,
         dialects=ROOT / "scripts/battery/dialects.yaml",
     output:
         records="processed/battery/files/{file}/records.parquet",
@@ -79,7 +79,10 @@ rule battery_tables:
         "../scripts/battery/steps/battery_tables.py"
 
 
-BATTERY_WORKING = [folder_of(rules.battery_read.output.headers), folder_of(rules.battery_tables.output.summaries)]
+BATTERY_WORKING = [
+    folder.holding(rules.battery_read.output.headers),
+    folder.holding(rules.battery_tables.output.summaries),
+]
 
 
 rule battery_merge:
@@ -141,7 +144,7 @@ rule battery_analyse:
         "../scripts/battery/steps/battery_analyse.py"
 
 
-BATTERY_ANALYSED = folder_of(rules.battery_analyse.output.pairs)
+BATTERY_ANALYSED = folder.holding(rules.battery_analyse.output.pairs)
 
 
 rule battery_performance:
@@ -231,8 +234,8 @@ BATTERY_FOLDERS = [
     rules.battery_performance.output.pybamm,
 ]
 BATTERY_RESULTS = [
-    *map(str, rules.battery_merge.output),
-    *map(str, rules.battery_performance.output),
+    *rules.battery_merge.output,
+    *rules.battery_performance.output,
     *rules.battery_workbook.output,
     *rules.battery_report.output,
 ]
@@ -241,4 +244,4 @@ BATTERY_RESULTS = [
 rule battery:
     """The battery pipeline alone."""
     input:
-        BATTERY_RESULTS,
+        folder.each_own(*BATTERY_RESULTS),

@@ -10,7 +10,7 @@ rule conditions_load:
     """All files as one table, each run's rows together and in order."""
     input:
         files=needs.condition_files,
-        provenance=provenance(),
+        provenance=build.begin,
     output:
         table="processed/conditions/loaded.parquet",
         notes="processed/conditions/loaded.json",

@@ -6,7 +6,7 @@ if settings.storage_url:
         input:
             ALL_RESULTS,
         output:
-            [stored(path, is_folder=path in BATTERY_FOLDERS) for path in ALL_RESULTS],
+            [stored(path, is_folder=path in folder.each_own(*BATTERY_FOLDERS)) for path in ALL_RESULTS],
         log:
             "processed/logs/store.log",
         localrule: True

@@ -16,7 +16,7 @@ rule decode:
     """A capture, or a batch of small ones, to its messages, its readings, its births and its rejected lines."""
     input:
         captures=needs.captures,
-        provenance=provenance(),
+        provenance=build.begin,
     output:
         **DECODED,
     log:
@@ -42,7 +42,7 @@ rule decode_export:
         exports=needs.captures,
         products=ROOT / "scripts/plant/ingest/historian/products.yaml",
         tags=TAG_TABLES,
-        provenance=provenance(),
+        provenance=build.begin,
     output:
         **DECODED,
     log:
@@ -68,7 +68,7 @@ rule decode_sparkplug:
     input:
         captures=needs.captures,
         earlier=needs.preceding(DECODER),
-        provenance=provenance(),
+        provenance=build.begin,
     output:
         **DECODED,
         decoder=DECODER,
@@ -94,7 +94,7 @@ rule decode_mqtt:
     input:
         captures=needs.captures,
         earlier=needs.preceding(DECODER),
-        provenance=provenance(),
+        provenance=build.begin,
     output:
         **DECODED,
         decoder=DECODER,
@@ -144,7 +144,7 @@ rule contract:
 rule explain:
     """The decode query's plan, as written and as Polars ran it."""
     input:
-        provenance=provenance(),
+        provenance=build.begin,
     output:
         plan="results/explain.txt",
     log:

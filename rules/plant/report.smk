@@ -89,7 +89,7 @@ rule page:
         mem_mb=2500,
     params:
         settings=settings.pick("window_minutes", "watch_seconds", "quiet_period")
-        | {"example": plan.example, "watched": ALERTS.exists()},
+        | {"example": plan.example, "watched": (folder.path / ALERTS).exists()},
         code=code("plant.steps.page"),
     script:
         "../../scripts/plant/steps/page.py"

@@ -59,7 +59,7 @@ rule deduplicate:
         mem_mb=1500,
     params:
         settings=settings.pick("tag_ranges"),
-        working=folder_of(DECODED["header"]),
+        working=folder.holding(DECODED["header"]),
         code=code("plant.steps.deduplicate"),
     script:
         "../../scripts/plant/steps/deduplicate.py"

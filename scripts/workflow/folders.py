@@ -1,13 +1,51 @@
 """Where the workflow is installed, and where it keeps its own state in a working folder."""
 
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
 STATE = Path(".snakemake")
 WORKING = Path("processed")
+LOGS = "processed/logs/"
 FETCHED = STATE / "store/raw"  # the copy of the input under `storage_url`
 # An environment variable through which a second build, in a scratch folder, reads the first one's raw/.
 RAW_VARIABLE = "TAGMILL_RAW"
 COMPARED = "compared/"  # before the name of another collector's capture, to keep its working files apart
 ALERTS = Path("results/.alerts.json")  # which only a folder that has been watched has
+
+
+@dataclass(frozen=True)
+class WorkingFolder:
+    """The folder that holds raw/ and results/. It is Snakemake's own, except in a module with a `prefix:`."""
+
+    path: Path = Path()
+
+    @classmethod
+    def of_log(cls, log: str) -> Self:
+        """Snakemake puts a module's prefix before each of a rule's files, and every rule has a log."""
+        prefix, is_ours, _ = str(log).partition(LOGS)
+        return cls(Path(prefix if is_ours else ""))
+
+    def own(self, path: str) -> str:
+        """One of Snakemake's paths, as seen from inside this folder."""
+        if self.path == Path():
+            return str(path)
+        whole = Path(path)
+        return (whole.relative_to(self.path) if whole.is_relative_to(self.path) else whole.absolute()).as_posix()
+
+    def each_own(self, *paths: str) -> list[str]:
+        return [self.own(path) for path in paths]
+
+    def holding(self, pattern: str) -> str:
+        """The folder in it that holds this output for every value of its wildcards."""
+        return self.own(pattern.partition("/{")[0])
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        with chdir(self.path):
+            yield

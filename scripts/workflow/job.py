@@ -1,17 +1,20 @@
 """Run a script's `main` as a Snakemake job."""
 
 import gc
+import os
 import sys
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NoReturn, Protocol, TypeVar
 
 import msgspec
 
 from scripts.errors import Refusal, lack_of_room
 from scripts.workflow import journal, locks
+from scripts.workflow.folders import WorkingFolder
 from scripts.workflow.terminal import say
 
 T = TypeVar("T")
@@ -32,6 +35,21 @@ class Job(Protocol):
     threads: int
 
 
+class OwnFiles(list[str]):
+    """A job's inputs, outputs or logs as seen from its working folder, in order and by name."""
+
+    def __init__(self, files: Any, folder: WorkingFolder) -> None:
+        super().__init__(folder.each_own(*files))
+        for name, named in files.items():
+            setattr(self, name, folder.own(named) if isinstance(named, str) else folder.each_own(*named))
+
+    def __getitem__(self, key: Any) -> Any:
+        return getattr(self, key) if isinstance(key, str) else super().__getitem__(key)
+
+    def items(self) -> Iterable[tuple[str, Any]]:
+        return vars(self).items()
+
+
 def typed(record: type[T], params: Mapping[str, object]) -> T:
     """A dataclass with those of a rule's settings that it has fields for.
 
@@ -42,12 +60,22 @@ def typed(record: type[T], params: Mapping[str, object]) -> T:
 
 def run(main: Callable[[Job], None]) -> None:
     """Call `main`, and leave a refusal's message, or a bug's traceback, in the rule's log."""
-    job: Job = sys.modules["__main__"].snakemake
+    job: Job = _in_its_folder(sys.modules["__main__"].snakemake)
     gc.freeze()  # what the imports made is never garbage, and searching it again at exit takes a fifth of a second
     try:
         _run_locked(main, job)
     except KeyboardInterrupt:  # Polars raises one, and Python then raises its own
         sys.exit(INTERRUPTED)
+
+
+def _in_its_folder(job: Job) -> Job:
+    """Under a module's `prefix:`, a script sees just what it would see under `-d`."""
+    folder = WorkingFolder.of_log(job.log[0])
+    if folder == WorkingFolder():
+        return job
+    files = {name: OwnFiles(getattr(job, name), folder) for name in ("input", "output", "log")}
+    os.chdir(folder.path)
+    return SimpleNamespace(rule=job.rule, params=job.params, wildcards=job.wildcards, threads=job.threads, **files)
 
 
 def _run_locked(main: Callable[[Job], None], job: Job) -> None:

@@ -25,12 +25,12 @@ class JobRecord:
     endtime: float  # the output's modification time when its job had ended
 
 
-def job_records() -> dict[str, JobRecord]:
+def job_records(folder: Path = Path()) -> dict[str, JobRecord]:
     """By output, of those that still exist."""
     found = {}
-    for path in RECORDS.rglob("*"):
+    for path in (folder / RECORDS).rglob("*"):
         with suppress(OSError, ValueError, msgspec.DecodeError):
-            encoded = "".join(part.removeprefix(LONG_NAME_MARK) for part in path.relative_to(RECORDS).parts)
-            if Path(output := urlsafe_b64decode(encoded).decode()).exists():
+            encoded = "".join(part.removeprefix(LONG_NAME_MARK) for part in path.relative_to(folder / RECORDS).parts)
+            if Path(folder, output := urlsafe_b64decode(encoded).decode()).exists():
                 found[output] = msgspec.json.decode(path.read_bytes(), type=JobRecord)
     return found

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from scripts.reporting.prose import count, listed
 from scripts.workflow.ledger import EXAMPLE, RAW, TRACES, Sources, write_ledger
 from scripts.workflow.pipelines import Pipeline
 from scripts.workflow.plan import Plan
@@ -34,6 +35,17 @@ class StaleResults:
     @property
     def paths(self) -> list[str]:
         return [*self.working, *self.results]
+
+    def note(self, made_again: Collection[str], pretend: bool) -> str | None:
+        """Working files are mentioned only with results, and the example's giving way to real input is no news."""
+        lost = [path for path in self.results if path not in made_again]
+        gone = [path for path in self.gone if path.startswith(RAW)]
+        cause = f"{listed(gone, 2)} {'is' if len(gone) == 1 else 'are'} gone" if gone else "their input is gone"
+        if not lost:
+            return f"{cause}, and so left out of the results." if gone else None
+        named = next((path for path in lost if Path(path).stem.lower() == "report"), lost[0])
+        more = f" and {count(len(lost) - 1, 'other result')}" if len(lost) > 1 else ""
+        return f"{'would remove' if pretend else 'removed'} {named}{more}, because {cause}."
 
 
 def sources(plan: Plan) -> dict[Pipeline, Sources]:
@@ -89,6 +101,15 @@ class Leftovers:
             if any(path in building for path in made.results):
                 entries[pipeline] = now[pipeline]
         return entries
+
+
+def outdated_note(products: Mapping[Pipeline, Products], wanted: Collection[str], built: Collection[str]) -> str | None:
+    """Of the results of other targets, such as `sweep`, whose tables a build has made anew."""
+    rebuilt = (made for pipeline, made in products.items() if TRACES[pipeline].proof in built)
+    others = dict.fromkeys(path for made in rebuilt for path in made.by_request if path not in wanted)
+    if outdated := [path for path in others if Path(path).is_file()]:
+        return f"out of date until their targets are built again: {listed(outdated, 3)}."
+    return None
 
 
 def _holds_any(path: str, files: Collection[str]) -> bool:

@@ -25,9 +25,9 @@ ORPHAN_SECONDS = 5
 ANOTHER_BUILD = "another build"  # how a refusal begins that time alone will mend
 
 
-def take(name: str, activity: str) -> FileLock:
-    """Take this folder's lock of that name, or refuse."""
-    lock = FileLock(STATE / f"{name}.lock", thread_local=False)
+def take(name: str, activity: str, folder: Path = Path()) -> FileLock:
+    """Take the folder's lock of that name, or refuse."""
+    lock = FileLock(folder / STATE / f"{name}.lock", thread_local=False)
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -50,36 +50,52 @@ def between_builds() -> Iterator[None]:
         lock.release()
 
 
-def last_build() -> int | None:
-    """When a build last began or ended in this folder."""
-    return TICKET.stat().st_mtime_ns if TICKET.exists() else None
+class BuildLock:
+    """In Snakemake's process. Make it before anything is planned."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._held = folder.absolute(), list[FileLock]()
+        self._last_seen = self._last_build()
+
+    def take(self) -> None:
+        """Until the process ends. Taking it again does nothing."""
+        if self._held:
+            return
+        lock = take("build", ANOTHER_BUILD, self._folder)
+        if self._last_build() != self._last_seen:
+            lock.release()
+            raise Refusal(f"{ANOTHER_BUILD} ran in this folder while this one was planned. Run the command again.")
+        os.environ[TICKET_VARIABLE] = _ticket_of(os.getpid())
+        (self._folder / TICKET).write_text(os.environ[TICKET_VARIABLE])
+        for path in (self._folder / JOBS).glob("*.lock"):
+            _end_orphan(path)
+        self._held.append(lock)
+
+    def mark_end(self) -> None:
+        if self._held:
+            (self._folder / TICKET).touch()
+
+    def _last_build(self) -> int | None:
+        """When a build last began or ended."""
+        ticket = self._folder / TICKET
+        return ticket.stat().st_mtime_ns if ticket.exists() else None
 
 
-def begin_build(last_seen: int | None) -> None:
-    """In Snakemake's process, before its first job. `last_seen` is `last_build()` from before the jobs were planned."""
-    hold("build", ANOTHER_BUILD)
-    if last_build() != last_seen:
-        raise Refusal(f"{ANOTHER_BUILD} ran in this folder while this one was planned. Run the command again.")
-    os.environ[TICKET_VARIABLE] = ticket = uuid.uuid4().hex
-    TICKET.write_text(ticket)
-    for path in JOBS.glob("*.lock"):
-        _end_orphan(path)
-
-
-def end_build() -> None:
-    if TICKET_VARIABLE in os.environ and not superseded():
-        TICKET.touch()
-
-
-def superseded() -> bool:
-    """Whether another build has begun in this folder since the one that started this process."""
-    ticket = os.environ.get(TICKET_VARIABLE)
-    return ticket is not None and (not TICKET.exists() or TICKET.read_text() != ticket)
+def superseded(folder: Path = Path()) -> bool:
+    """Whether another build has begun in the folder since the one that started this process."""
+    ticket, current = os.environ.get(TICKET_VARIABLE), folder / TICKET
+    return ticket is not None and (not current.exists() or current.read_text() != ticket)
 
 
 def job_lock() -> FileLock:
     """The lock that a job holds while it writes. Its name says which process that is."""
     return FileLock(JOBS / f"{os.getpid()}@{socket.gethostname()}.lock")
+
+
+@cache
+def _ticket_of(process: int) -> str:
+    """One for all the folders that it builds."""
+    return uuid.uuid4().hex
 
 
 def _end_orphan(path: Path) -> None:

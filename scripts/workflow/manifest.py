@@ -34,29 +34,33 @@ class Entry:
     is_unfinished: bool = False  # a job has begun to write this working file or folder
 
     @classmethod
-    def of(cls, file: Path, sha256: str = "") -> Self:
+    def of(cls, name: str, file: Path, sha256: str = "") -> Self:
         status = file.lstat()
-        return cls(file.as_posix(), status.st_size, status.st_mtime_ns, sha256)
+        return cls(name, status.st_size, status.st_mtime_ns, sha256)
 
 
 class Manifest:
-    """Failing to write it is no reason to stop a build. A file that it lacks is kept as if it were the user's."""
+    """Of a working folder, from which all its paths are seen.
 
-    def __init__(self) -> None:
-        entries = _read() if MANIFEST.exists() else _of_an_earlier_release()
+    Failing to write it is no reason to stop a build. A file that it lacks is kept as if it were the user's.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._file = folder, folder / MANIFEST
+        entries = _read(self._file) if self._file.exists() else _of_an_earlier_release(folder)
         self._entries = {entry.path: entry for entry in entries}
 
-    def is_ours(self, file: Path) -> bool:
-        name = file.as_posix()
+    def is_ours(self, path: Path) -> bool:
+        name, file = path.as_posix(), self._folder / path
         if file.is_symlink():
             return False
-        if UNDECLARED.fullmatch(name) or self._is_unfinished(file):
+        if UNDECLARED.fullmatch(name) or self._is_unfinished(path):
             return True
         if name == "REPORT.md" and _digest(file) in COMMITTED_REPORT.read_text(encoding="ascii").split():
             return True
         if not (written := self._entries.get(name)):
             return False
-        now = Entry.of(file, written.sha256)
+        now = Entry.of(name, file, written.sha256)
         # A file that was only copied or touched has another date.
         is_same = now == written or (now.size == written.size and _digest(file) == written.sha256)
         if is_same:
@@ -69,18 +73,18 @@ class Manifest:
 
     def enter_ended(self, outputs: Iterable[str], written: Iterable[Path]) -> None:
         entries = [Entry(path) for path in outputs if self._is_unfinished(Path(path))]
-        for file in written:
+        for path in written:
             with suppress(OSError):  # a temporary output may be gone already
-                entries.append(Entry.of(file, _digest(file)))
+                entries.append(Entry.of(path.as_posix(), self._folder / path, _digest(self._folder / path)))
         self._append(entries)
 
     def compact(self) -> None:
         """Write it afresh, with one line for each file that still exists."""
         with suppress(OSError):
-            standing = (entry for entry in self._entries.values() if os.path.lexists(entry.path))
-            self._entries = {entry.path: _with_digest(entry) for entry in standing}
-            MANIFEST.parent.mkdir(exist_ok=True)
-            replace_bytes(msgspec.json.Encoder().encode_lines(self._entries.values()), MANIFEST)
+            standing = (entry for entry in self._entries.values() if os.path.lexists(self._folder / entry.path))
+            self._entries = {entry.path: _with_digest(entry, self._folder / entry.path) for entry in standing}
+            self._file.parent.mkdir(exist_ok=True)
+            replace_bytes(msgspec.json.Encoder().encode_lines(self._entries.values()), self._file)
 
     def _is_unfinished(self, path: Path) -> bool:
         entries = (self._entries.get(each.as_posix()) for each in (path, *path.parents))
@@ -88,16 +92,17 @@ class Manifest:
 
     def _append(self, entries: list[Entry]) -> None:
         self._entries |= {entry.path: entry for entry in entries}
-        with suppress(OSError), MANIFEST.open("ab") as file:
+        with suppress(OSError), self._file.open("ab") as file:
             file.write(msgspec.json.Encoder().encode_lines(entries))
 
 
-def files_at(path: Path) -> Iterator[Path]:
-    """The file there, or all those in the folder. A link is a file, since deleting it leaves its target alone."""
-    if path.is_dir() and not path.is_symlink():
-        for child in sorted(path.iterdir()):
-            yield from files_at(child)
-    elif path.is_symlink() or path.is_file():
+def files_at(folder: Path, path: Path) -> Iterator[Path]:
+    """The file at a folder's path, or all those below it. A link is a file: deleting it leaves its target alone."""
+    whole = folder / path
+    if whole.is_dir() and not whole.is_symlink():
+        for child in sorted(whole.iterdir()):
+            yield from files_at(folder, path / child.name)
+    elif whole.is_symlink() or whole.is_file():
         yield path
 
 
@@ -106,22 +111,21 @@ def _digest(file: Path) -> str:
         return hashlib.file_digest(content, "sha256").hexdigest()
 
 
-def _with_digest(entry: Entry) -> Entry:
-    file = Path(entry.path)
-    return replace(entry, sha256=_digest(file)) if entry == Entry.of(file) else entry
+def _with_digest(entry: Entry, file: Path) -> Entry:
+    return replace(entry, sha256=_digest(file)) if entry == Entry.of(entry.path, file) else entry
 
 
-def _read() -> Iterator[Entry]:
-    for line in MANIFEST.read_bytes().splitlines():
+def _read(manifest: Path) -> Iterator[Entry]:
+    for line in manifest.read_bytes().splitlines():
         with suppress(msgspec.DecodeError):  # a kill may have torn it
             yield msgspec.json.decode(line, type=Entry)
 
 
-def _of_an_earlier_release() -> Iterator[Entry]:
-    for output, record in job_records().items():
-        for file in files_at(Path(output)):
-            if _is_as_its_job_left_it(file, Path(output), record):
-                yield Entry.of(file)
+def _of_an_earlier_release(folder: Path) -> Iterator[Entry]:
+    for output, record in job_records(folder).items():
+        for path in files_at(folder, Path(output)):
+            if _is_as_its_job_left_it(folder / path, folder / output, record):
+                yield Entry.of(path.as_posix(), folder / path)
 
 
 def _is_as_its_job_left_it(file: Path, output: Path, record: JobRecord) -> bool:

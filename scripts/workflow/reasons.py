@@ -1,93 +1,109 @@
-"""Why a job would run, in the user's words: a setting by its name, a file by its path, or the rules before it."""
+"""Why a job would run, in the user's words: a setting by its name, a file by its path, or the rules before it.
 
-import ast
-from collections.abc import Iterable
+Snakemake decides what runs. To name the cause, a job's parameters and inputs are saved when it ends, and compared.
+"""
+
+import hashlib
+import json
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+import msgspec
 
 from scripts.reporting.prose import listed
-from scripts.workflow.folders import ROOT
+from scripts.workflow.folders import ROOT, STATE
 from scripts.workflow.inventory import role_of
 from scripts.workflow.rebuilds import provenance
 from scripts.workflow.setting_types import BatteryFile
 from scripts.workflow.settings import Settings
+from scripts.workflow.snakemake_run import GraphJob
 
+SNAPSHOTS = STATE / "built-with"
 SHOWN = 3
 SHOWN_CHARACTERS = 40
 CODE = "its code changed"
 
 
-def why(job: Any, dag: Any) -> str:
-    """Of a job in Snakemake's graph."""
-    reason = dag.reason(job)
-    if not job.output:
+@dataclass(frozen=True)
+class Snapshot:
+    """What a job is run with."""
+
+    values: dict[str, Any]  # the entries of each parameter that is a dict: settings, files' sizes and the code's digest
+    inputs: str  # a digest of their names
+
+    @classmethod
+    def of(cls, job: GraphJob) -> Self:
+        tables = (table for table in job.params.values() if isinstance(table, dict))
+        return cls({key: value for table in tables for key, value in table.items()}, _digest(*job.inputs))
+
+
+def remember(job: GraphJob) -> None:
+    with suppress(OSError):  # a dry run then says less
+        SNAPSHOTS.mkdir(exist_ok=True)
+        _snapshot_file(job).write_text(json.dumps(vars(Snapshot.of(job))), encoding="ascii")
+
+
+def why(job: GraphJob, to_run: Collection[GraphJob], snakemakes_reason: str) -> str:
+    """Where no cause is found, as for a job that is forced, Snakemake's own reason stands."""
+    if not job.outputs:
         return "it was asked for"
-    if reason.forced:
-        return "it is forced, or a killed build left it unfinished"
-    if len(reason.missing_output) == len(job.output) and not dag.workflow.persistence.has_metadata(job):
+    before, missing = _remembered(job), [path for path in job.outputs if not Path(path).exists()]
+    if before is None and missing == job.outputs:
         return "it has not been built"
-    # Snakemake does not compare the parameters of a job that it already knows will run.
-    params = dag.workflow.persistence.params_changed(job)
-    causes = changes(params.only_old, params.only_new)
-    if reason.code_changed:
-        causes.append(CODE)
-    causes += map(_updated, sorted(reason.updated_input - reason.updated_input_run))
-    if reason.input_changed:
+    now, earlier = Snapshot.of(job), [other for other in job.dependencies() if other in to_run]
+    causes = changes(before.values, now.values) if before else []
+    yet_to_come = {path for other in earlier for path in other.outputs}
+    causes += [_updated(path) for path in sorted(set(job.inputs) - yet_to_come) if path in snakemakes_reason]
+    if before and before.inputs != now.inputs:
         causes.append("an input file was added or removed")
-    if not causes and (missing := sorted(reason.missing_output)):
+    if not causes and missing:
         causes.append(f"{missing[0]} is missing")
-    if not causes and (earlier := {other.name for other in dag.job_dependencies(job) if dag.needrun(other)}):
-        causes.append(f"it follows {listed(sorted(earlier), SHOWN)}")
+    if not causes and earlier:
+        causes.append(f"it follows {listed(sorted({other.rule for other in earlier}), SHOWN)}")
     causes = list(dict.fromkeys(causes))
     if len(causes) > 2 * SHOWN:
         causes[SHOWN:] = [f"and {len(causes) - SHOWN:,} more"]
-    return "; ".join(causes) or "its parameters or its environment changed"
+    return "; ".join(causes) or snakemakes_reason.partition(":")[0].lower()
 
 
-def changes(old_params: Iterable[str], new_params: Iterable[str]) -> list[str]:
-    """What differs between a job's parameters, given as Snakemake records them: the `repr` of each dict."""
-    old, new = _entries(old_params), _entries(new_params)
+def changes(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
     found = []
-    for key in new | old:
-        before, now = old.get(key), new.get(key)
-        if before == now:
+    for key in {**new, **old}:
+        is_in_both = key in old and key in new
+        if is_in_both and old[key] == new[key]:
             continue
         if key == "code":
             found.append(CODE)
-        elif before and now and key in Settings.model_fields:
-            found.append(f"the setting {key} changed{_from_to(before, now)}")
-        elif before and now and key in BatteryFile.model_fields:
-            found.append(f"{key} in the setting battery_files changed{_from_to(before, now)}")
+        elif is_in_both and key in Settings.model_fields:
+            found.append(f"the setting {key} changed{_from_to(old[key], new[key])}")
+        elif is_in_both and key in BatteryFile.model_fields:
+            found.append(f"{key} in the setting battery_files changed{_from_to(old[key], new[key])}")
         elif role_of(key) and any(map(role_of, old)):
-            found.append(f"raw/{key} {'is new' if before is None else 'is gone' if now is None else 'changed'}")
+            found.append(f"raw/{key} {'changed' if is_in_both else 'is new' if key in new else 'is gone'}")
     return found
 
 
-def _entries(params: Iterable[str]) -> dict[str, str]:
-    entries: dict[str, str] = {}
-    for text in sorted(params):
-        if text.startswith("{") and isinstance(node := _parse(text), ast.Dict):
-            pairs = zip(node.keys, node.values, strict=True)
-            entries |= {str(key.value): ast.unparse(value) for key, value in pairs if isinstance(key, ast.Constant)}
-    return entries
+def _remembered(job: GraphJob) -> Snapshot | None:
+    with suppress(OSError, ValueError, msgspec.ValidationError):
+        return msgspec.convert(json.loads(_snapshot_file(job).read_bytes()), Snapshot)
+    return None
 
 
-def _parse(text: str) -> ast.expr | None:
-    try:
-        return ast.parse(text, mode="eval").body
-    except SyntaxError:  # a user's own rule may hold any object
-        return None
+def _snapshot_file(job: GraphJob) -> Path:
+    return SNAPSHOTS / f"{_digest(job.outputs[0])}.json"
 
 
-def _from_to(before: str, now: str) -> str:
-    if max(len(before), len(now)) > SHOWN_CHARACTERS:
-        return ""
-    return f" from {_as_typed(before)} to {_as_typed(now)}"
+def _digest(*paths: str) -> str:
+    return hashlib.sha256(json.dumps(sorted(paths)).encode()).hexdigest()[:32]
 
 
-def _as_typed(value: str) -> str:
-    """As it would stand in config.yaml."""
-    return {"None": "null", "True": "true", "False": "false"}.get(value, value.removesuffix(".0").strip("'"))
+def _from_to(before: object, now: object) -> str:
+    """As they would stand in config.yaml."""
+    old, new = (json.dumps(value, ensure_ascii=False).removesuffix(".0").strip('"') for value in (before, now))
+    return f" from {old} to {new}" if max(len(old), len(new)) <= SHOWN_CHARACTERS else ""
 
 
 def _updated(path: str) -> str:

@@ -7,68 +7,42 @@ handler. It stands in front of Snakemake's handler for the terminal, and leaves 
 import logging
 import sys
 import time
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from snakemake.logging import logger
-from snakemake.settings.enums import Quietness
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from scripts.errors import Refusal
 from scripts.reporting.prose import count
-from scripts.workflow import locks, signals
+from scripts.workflow import signals
+from scripts.workflow.build import FolderBuild
 from scripts.workflow.display import Display
 from scripts.workflow.failures import Failures
-from scripts.workflow.housekeeping import Files, outdated_note, outputs_of, prepare, removal_note
-from scripts.workflow.journal import Journal
-from scripts.workflow.leftovers import Products, StaleResults
-from scripts.workflow.pipelines import Pipeline
-from scripts.workflow.plan import Plan
+from scripts.workflow.folders import WorkingFolder
 from scripts.workflow.reasons import why
-from scripts.workflow.safekeeping import FileKeeper
-from scripts.workflow.summary_lines import Line, PipelineSummary
+from scripts.workflow.snakemake_run import GraphJob, SnakemakeRun
 from scripts.workflow.terminal import printable, say, short_errors
 
-TERMINAL_HANDLER = "DefaultStreamHandler"
 # Snakemake's modules whose running commentary the session's own lines replace. Conda, storage and clusters still speak.
 COMMENTARY = {"workflow", "dag", "jobs", "job_scheduler", "logging"}
 # `--delete-all-output` has no event. It logs this and the path, just before it deletes each.
 DELETING = "Deleting "
 
 
-@dataclass(frozen=True)
-class RuleDeclarations:
-    """What the rule files tell the session."""
-
-    plan: Plan
-    products: Mapping[Pipeline, Products]
-    endings: Sequence[PipelineSummary]
-    run_until_stopped: Collection[object]  # such rules
-
-
 class BuildSession(logging.Handler):
-    def __init__(self, workflow: Any) -> None:
+    def __init__(self, run: SnakemakeRun) -> None:
         super().__init__()
-        self.declared: RuleDeclarations | None = None
-        self._workflow, self._began, self._failures = workflow, time.monotonic(), Failures()
-        self._terminal = next((each for each in logger.handlers if each.name == TERMINAL_HANDLER), None)
+        self._run, self._began, self._failures = run, time.monotonic(), Failures()
+        self._builds: dict[WorkingFolder, FolderBuild] = {}
+        self._terminal = next(filter(_is_terminal, logger.handlers), None)
         self._display: Display | None = None
-        self._jobs: dict[int, Any] = {}
-        self._logs: dict[int, Path] = {}
-        self._notes: list[str] = []
-        self._remarks: list[Line] = []
-        self._removed: list[StaleResults] = []
-        self._keeper = FileKeeper()
-        self._files, self._last_build, self._finished = Files(), locks.last_build(), 0
+        self._to_run: set[GraphJob] = set()
+        self._launched_in, self._job_counts = Path(), ""
+        self._finished = self._total = self._idle = 0
         self._executing = self._planned = self._failing = self._over = False
-        output = workflow.output_settings
-        chose_output = output.verbose or output.printshellcmds or output.debug_dag
-        self._lists_jobs = not {Quietness.ALL, Quietness.RULES} & set(output.quiet or ())
         # As a module, it leaves the host's jobs to be shown as the host's user expects.
-        self._is_main = workflow.modifier.is_main_snakefile()
-        self._calm = bool(self._terminal) and self._is_main and not chose_output
+        self._calm = bool(self._terminal) and not run.is_module and not run.wants_detail
 
     @classmethod
     def of(cls, workflow: Any) -> Self:
@@ -77,34 +51,39 @@ class BuildSession(logging.Handler):
         for handler in logger.handlers:
             if isinstance(handler, cls):
                 return handler
-        session = cls(workflow)
-        if workflow.is_main_process:
+        session = cls(SnakemakeRun(workflow))
+        if session._run.is_main_process:
             logging.raiseExceptions = False  # or a full disk prints a traceback for each line of Snakemake's log
             if session._terminal:
                 logger.removeHandler(session._terminal)
             logger.addHandler(session)
-        elif locks.superseded():  # a cluster's job, which would begin by deleting its outputs
-            sys.exit("tagmill: a later build has begun in this folder, so this job is not run.")
         return session
 
+    def build_in(self, folder: WorkingFolder) -> FolderBuild:
+        if folder not in self._builds:
+            self._builds[folder] = FolderBuild(folder, self._run)
+        return self._builds[folder]
+
     def emit(self, record: logging.LogRecord) -> None:
-        event = getattr(record, "event", None)
+        event, fields = getattr(record, "event", None), vars(record)
         self._failures.interrupted |= isinstance(sys.exception(), KeyboardInterrupt)
         if record.levelno >= logging.ERROR:
             self._on_error(record, event)
             return
         if event == LogEvent.WORKFLOW_STARTED:
-            self._executing = True
-        elif event == LogEvent.RUN_INFO and self._executing and not self._planned and self.declared:
+            self._executing, self._launched_in = True, Path(fields.get("rundir", ""))
+        elif event == LogEvent.RUN_INFO and self._executing and not self._planned:
+            self._job_counts = record.getMessage()
             with short_errors():
-                self._on_planned(self.declared)
+                self._on_planned()
         elif event == LogEvent.JOB_INFO:
-            self._on_job(vars(record)["jobid"])
+            self._on_job(self._run.job(fields["jobid"]), fields.get("wildcards", {}), fields.get("reason", ""))
         elif event == LogEvent.JOB_FINISHED:
-            self._on_finished(vars(record)["job_id"])
-        elif not self._executing and record.module == "dag" and record.getMessage().startswith(DELETING):
-            with short_errors():
-                self._keeper.keep([record.getMessage().removeprefix(DELETING)])
+            self._on_finished(self._run.job(fields["job_id"]))
+        elif event == LogEvent.PROGRESS:  # a checkpoint may have added jobs
+            self._total = fields.get("total", self._total)
+        elif not self._executing and record.getMessage().startswith(DELETING):
+            self._on_deleting(record.getMessage().removeprefix(DELETING))
         is_commentary = self._executing and record.levelno == logging.INFO and record.module in COMMENTARY
         if not (self._calm and is_commentary):
             self._pass_on(record)
@@ -113,106 +92,87 @@ class BuildSession(logging.Handler):
         """Snakemake closes its handlers when it has nothing more to say."""
         if self._over:
             return
-        self._over = True
+        self._over, has_failed = True, bool(self._failing or sys.exception())
         if self._display:
             self._display.close()
             self._display = None
-        if self._executing and not self._planned and self.declared:
-            self._on_no_jobs(self.declared)
-        locks.end_build()
+        # The Plan's refusals end Snakemake's process. Input may be gone all the same.
+        was_refused = isinstance(sys.exception(), SystemExit) and not self._run.is_module
+        jobs = self._run.jobs() if self._executing and not has_failed else []
+        for build in self._builds.values():
+            if self._executing and not self._planned:
+                build.prepare_without_jobs(self._jobs_of(build, jobs), was_refused)
+            build.end()
         for record in self._failures.unexplained():
             self._pass_on(record)
-        if kept := self._keeper.note():
-            say(kept.as_seen_from(Path(self._workflow.rundir)))
-        if self._failing or sys.exception():
+        for kept in filter(None, (build.kept_note() for build in self._builds.values())):
+            say(kept.as_seen_from(self._launched_in))
+        if has_failed:
             self._end_failed()
-        elif self.declared and self._files.wanted:
-            self._end_well(self.declared)
+        elif not self._run.is_silent and any(build.files.wanted for build in self._builds.values()):
+            self._end_well(jobs)
         super().close()
 
     # What happens
 
-    def _on_planned(self, declared: RuleDeclarations) -> None:
+    def _on_planned(self) -> None:
         """The jobs are known, and none has started."""
-        self._planned, self._files, jobs = True, Files.of(self._workflow.dag), list(self._workflow.dag.needrun_jobs())
-        if self._files.wanted:  # a target that makes no file, such as collect, runs beside a build
-            self._prepare_folder(declared)
-        if self._workflow.dryrun:
+        self._planned, self._to_run, jobs = True, set(self._run.jobs_to_run()), self._run.jobs()
+        for build in self._builds.values():
+            build.prepare(self._jobs_of(build, jobs), self._to_run)
+        if self._run.is_dry:
             return
-        if any(job.rule in declared.run_until_stopped for job in jobs):
+        working = [job for job in self._to_run if job.does_work]
+        self._total, self._idle = len(self._to_run), len(self._to_run) - len(working)
+        if any(build.runs_until_stopped(job) for build in self._builds.values() for job in working):
             signals.pass_signals_on()
-        if self._calm and self._lists_jobs and self._files.to_build and all(job.output or job.is_norun for job in jobs):
+        if self._calm and self._run.lists_jobs and working and all(job.outputs for job in working):
             self._display = Display()
 
-    def _on_no_jobs(self, declared: RuleDeclarations) -> None:
-        """All is up to date, or the Plan has refused. Either way, input may be gone."""
-        refused = isinstance(sys.exception(), SystemExit) and self._is_main
-        if not (self._failing or sys.exception()):
-            self._files = Files.of(self._workflow.dag)
-        if refused or self._files.wanted:
-            try:
-                self._prepare_folder(declared)
-            except (Refusal, OSError) as problem:
-                self._notes.append(f"results whose input is gone could not be removed: {problem}")
-
-    def _prepare_folder(self, declared: RuleDeclarations) -> None:
-        self._notes += declared.plan.notes
-        self._keeper = FileKeeper(self._pretends)
-        self._removed = prepare(
-            declared.plan, declared.products, self._files, self._keeper, self._last_build, self._pretends
-        )
-        if self._files.to_build and not self._workflow.dryrun:  # also for `--touch`, which is about to change the dates
-            self._keeper.manifest.compact()
-
-    @property
-    def _pretends(self) -> bool:
-        return bool(self._workflow.dryrun or self._workflow.touch)
-
-    def _on_job(self, number: int) -> None:
-        dag, job = self._workflow.dag, self._job(number)
-        rule, wildcards = job.name, job.wildcards_dict
-        if job.log:
-            self._logs[number] = Path(job.log[0])
-        if job.is_norun:
+    def _on_job(self, job: GraphJob, wildcards: dict[str, str], snakemakes_reason: str) -> None:
+        if not job.does_work:
             return
-        if outputs := self._written_by(number):
+        if build := self._build_of(job):
             try:
-                self._keeper.before_job(outputs)
+                build.before_job(job)
             except Refusal as refusal:
                 self._failures.refusals.append(str(refusal))
                 sys.exit(1)  # which Snakemake's scheduler takes for a failed run, without starting this job
         if self._display:
-            total = len(dag) - sum(target.is_norun for target in dag.targetjobs)
-            self._display.start(number, " ".join([rule, *wildcards.values()]), self._logs.get(number), total)
-        elif self._calm and self._lists_jobs and self._workflow.dryrun:
-            self._print(f"rule {rule}:")
+            name = " ".join([job.rule, *wildcards.values()])
+            self._display.start(job.number, name, job.log, self._total - self._idle)
+        elif self._calm and self._run.lists_jobs and self._run.is_dry:
+            self._print(f"rule {job.rule}:")
             if wildcards:
                 self._print("    wildcards: " + ", ".join(f"{name}={value}" for name, value in wildcards.items()))
-            self._print(f"    reason: {why(job, dag)}")
+            self._print(f"    reason: {why(job, self._to_run, snakemakes_reason)}")
 
-    def _on_finished(self, number: int) -> None:
+    def _on_finished(self, job: GraphJob) -> None:
         self._failing = False  # if it was, a retry has mended that. A run that fails always ends with an error.
-        if outputs := self._written_by(number):
-            self._keeper.after_job(outputs, has_succeeded=True)
-        if self._display:
-            self._display.finish(number)
-        if log := self._logs.get(number):
-            self._finished += 1
-            self._remarks += Journal.read(log).remarks
+        self._finished += job.does_work
+        self._after(job, has_succeeded=True)
 
     def _on_error(self, record: logging.LogRecord, event: object) -> None:
         self._failing = True
         if event == LogEvent.JOB_ERROR:
-            number = vars(record)["jobid"]
-            is_fault = self._failures.is_fault_of_job(self._logs.get(number))
-            if outputs := self._written_by(number):
-                self._keeper.after_job(outputs, has_succeeded=False)
-            if self._display:
-                self._display.finish(number)
+            job = self._run.job(vars(record)["jobid"])
+            is_fault = self._failures.is_fault_of_job(job.log)
+            self._after(job, has_succeeded=False)
         else:
             is_fault = self._failures.is_fault(record)
         if is_fault:
             self._pass_on(record)
+
+    def _after(self, job: GraphJob, has_succeeded: bool) -> None:
+        if build := self._build_of(job):
+            build.after_job(job, has_succeeded)
+        if self._display:
+            self._display.finish(job.number)
+
+    def _on_deleting(self, path: str) -> None:
+        if build := self._build_holding(Path(path)):
+            with short_errors():
+                build.keep(path)
 
     # What is said
 
@@ -220,38 +180,31 @@ class BuildSession(logging.Handler):
         stopped = ["stopped. The same command goes on from here."] if self._failures.interrupted else []
         # A refusal that ends Snakemake's process is printed after these, and may be one of the notes.
         last = str(getattr(sys.exception(), "code", ""))
-        for message in dict.fromkeys([*self._all_notes(), *stopped, *self._failures.refusals]):
+        for message in dict.fromkeys([*self._notes(), *stopped, *self._failures.refusals]):
             if message not in last:
                 say(message)
 
-    def _end_well(self, declared: RuleDeclarations) -> None:
-        if Quietness.ALL in (self._workflow.output_settings.quiet or ()):
-            return
+    def _end_well(self, jobs: list[GraphJob]) -> None:
         if self._calm:
-            idle = "Nothing else to be done." if self._removed else "Nothing to be done."
-            self._print(self._tally() if self._planned else idle)
-        if not self._pretends:
-            self._notes += filter(None, [outdated_note(declared.products, self._files)])
-            for job in self._workflow.dag.targetjobs:  # one that was up to date says what it said before
-                self._remarks += Journal.read(Path(job.log[0])).remarks if job.log and job.output else []
-        for note in self._all_notes():
+            self._print(self._tally())
+        needed = {earlier for job in jobs for earlier in job.dependencies()}
+        for build in self._builds.values():
+            build.conclude(targets=self._jobs_of(build, [job for job in jobs if job not in needed]))
+        for note in self._notes():
             say(note)
-        if not self._workflow.dryrun:
-            current = Files.of(self._workflow.dag).wanted  # a checkpoint may have added jobs
-            for ending in declared.endings:
-                for line in ending.lines(current, Path(self._workflow.rundir)):
-                    self._print(line)
+        for build in [] if self._run.is_dry else self._builds.values():
+            for line in build.findings(self._jobs_of(build, jobs), self._launched_in):
+                self._print(line)
 
-    def _all_notes(self) -> list[str]:
-        wanted = self._files.wanted
-        made_again = wanted if self._pretends else {path for path in wanted if self._removed and Path(path).exists()}
-        removals = (removal_note(each, made_again, self._pretends) for each in self._removed)
-        remarks = (line.as_seen_from(Path(self._workflow.rundir)) for line in self._remarks)
-        return list(dict.fromkeys([*self._notes, *filter(None, removals), *remarks]))
+    def _notes(self) -> list[str]:
+        return list(dict.fromkeys(note for build in self._builds.values() for note in build.notes(self._launched_in)))
 
     def _tally(self) -> str:
-        if self._workflow.dryrun:
-            return f"\n{self._workflow.dag.stats()[0]}\nThis was a dry run, and nothing was built."
+        if not self._planned:
+            has_removed = any(build.removed for build in self._builds.values())
+            return "Nothing else to be done." if has_removed else "Nothing to be done."
+        if self._run.is_dry:
+            return f"\n{self._job_counts}\nThis was a dry run, and nothing was built."
         return f"{count(self._finished, 'job')} done in {time.monotonic() - self._began:.0f} s."
 
     def _print(self, text: str) -> None:
@@ -265,10 +218,19 @@ class BuildSession(logging.Handler):
         else:
             self._terminal.handle(record)
 
-    def _written_by(self, number: int) -> list[str]:
-        return [] if self._pretends else outputs_of(self._job(number))
+    # Whose a job is. A host may have Tagmill as a module several times, each with its own `prefix:`.
 
-    def _job(self, number: int) -> Any:
-        if number not in self._jobs:
-            self._jobs = {self._workflow.dag.jobid(job): job for job in self._workflow.dag.jobs}
-        return self._jobs[number]
+    def _jobs_of(self, build: FolderBuild, jobs: list[GraphJob]) -> list[GraphJob]:
+        return [job for job in jobs if self._build_of(job) is build]
+
+    def _build_of(self, job: GraphJob) -> FolderBuild | None:
+        return self._build_holding(job.log or Path(job.outputs[0])) if job.does_work and job.is_ours else None
+
+    def _build_holding(self, path: Path) -> FolderBuild | None:
+        holding = (folder for folder in self._builds if path.is_relative_to(folder.path))
+        innermost = max(holding, key=lambda folder: len(folder.path.parts), default=None)
+        return self._builds[innermost] if innermost else None
+
+
+def _is_terminal(handler: logging.Handler) -> bool:
+    return isinstance(handler, logging.StreamHandler) and not isinstance(handler, logging.FileHandler)

@@ -18,7 +18,7 @@ from pydantic import (
     ValidationInfo,
     field_validator,
 )
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, to_jsonable_python
 
 from scripts.errors import Refusal
 from scripts.workflow import setting_sections as sections
@@ -114,8 +114,8 @@ class Settings(
                 )
 
     def pick(self, *names: str) -> Values:
-        """A rule's settings as one dict: Snakemake compares separate parameters as an unordered set."""
-        return {name: getattr(self, name) for name in names}
+        """A rule's settings as one dict of JSON values: Snakemake compares separate parameters as an unordered set."""
+        return {name: to_jsonable_python(getattr(self, name)) for name in names}
 
 
 @lru_cache(4)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from scripts.workflow.folders import WorkingFolder
+
 
 @dataclass(frozen=True)
 class Line:
@@ -25,9 +27,10 @@ class PipelineSummary:
     title: str
     parts: Mapping[str, Callable[[str], list[Line]]]
 
-    def lines(self, current: Collection[str], launched_in: Path) -> list[str]:
+    def lines(self, folder: WorkingFolder, current: Collection[str], launched_in: Path) -> list[str]:
         """Only outputs that this build has made or found up to date have a say."""
-        found = [line for path, read in self.parts.items() if path in current for line in read(path)]
+        readers = {folder.own(path): read for path, read in self.parts.items()}
+        found = [line for path, read in readers.items() if path in current for line in read(path)]
         texts = [line.as_seen_from(launched_in) for line in found]
         return ["", self.title, *(f"  {text}" for text in texts)] if texts else []
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
+from scripts.workflow.folders import WorkingFolder
 from scripts.workflow.settings import Settings, Values
 
 
@@ -21,7 +22,8 @@ class Variants:
 
     folder = "results/sweep"
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, working_folder: WorkingFolder) -> None:
+        self._working_folder = working_folder
         self.combinations = settings.combinations()
         self._swept = set[str](settings.sweep)
         self._reach: dict[str, set[str]] = {}  # a main output: the swept settings that affect it
@@ -52,7 +54,9 @@ class Variants:
 
     def _place(self, path: str, combination: Values) -> str:
         reach = self._reach.get(path)
-        return f"{self.folder}/{label(combination, reach)}/{Path(path).name}" if reach else str(path)
+        return (
+            f"{self.folder}/{label(combination, reach)}/{Path(path).name}" if reach else self._working_folder.own(path)
+        )
 
     def _combination(self, variant: str) -> Values:
         """Any combination that agrees with the folder's name: they differ only in settings that don't reach it."""

@@ -46,11 +46,6 @@ def paths(files: Iterable[RawFile]) -> list[str]:
     return [file.path for file in files]
 
 
-def folder_of(pattern: str) -> str:
-    """The folder that holds this output for every value of its wildcards."""
-    return pattern.partition("/{")[0]
-
-
 def memory(base: int, per_input_mb: float = 0) -> Callable[[Wildcards, Any], int]:
     """A rule's `mem_mb`: so much, and so much more for each MB of its input."""
     return lambda wildcards, input: base + int(per_input_mb * input.size_mb)

@@ -117,14 +117,25 @@ def test_results_go_too_when_the_target_is_refused_for_lack_of_input_but_not_on_
 
 
 def test_a_build_that_was_planned_while_another_ran_is_refused(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(locks, "hold", lambda *_: None)
     monkeypatch.setenv(locks.TICKET_VARIABLE, "")
     (tmp_path / ".snakemake").mkdir()
-    seen = locks.last_build()
-    locks.begin_build(seen)
+    planned = locks.BuildLock(tmp_path)
+    (tmp_path / locks.TICKET).write_text("another's")
     with pytest.raises(Refusal, match="while this one was planned"):
-        locks.begin_build(seen)
+        planned.take()
+
+
+def test_the_lock_needs_no_log_event(built, checkout):
+    session = checkout / "scripts/workflow/session.py"
+    session.write_text(f"{session.read_text()}\nBuildSession.emit = lambda *_: None\n")
+    with FileLock(built / ".snakemake/build.lock"):
+        assert "another build is already running" in built.refusal("--forceall", root=checkout)
+
+
+def test_a_dry_run_and_a_summary_need_no_lock(built):
+    with FileLock(built / ".snakemake/build.lock"):
+        assert built.planned("--forcerun", "gate") == {"gate"}
+        assert "results/gate.csv" in built.build("--summary")
 
 
 def test_a_share_that_is_not_mounted_is_not_taken_for_removed_input(folder):

@@ -10,20 +10,10 @@ import pytest
 
 from scripts.workflow import display, journal
 from scripts.workflow.reasons import changes
-from tests.folder import ROOT
 from tests.plant.made import birth, sample, steady
 from tests.waiting import wait_for
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX's limits, signals or terminals")
-
-
-@pytest.fixture
-def host(folder):
-    """A workflow of the user's own, with Tagmill as a module."""
-    module = f'module tagmill:\n    snakefile: "{ROOT.as_posix()}/Snakefile"\n    config: config\n\n'
-    own = 'rule mine:\n    output: touch("mine")\n'
-    folder.write("host/Snakefile", f"{module}use rule * from tagmill as mill_*\n\n{own}")
-    return folder / "host"
 
 
 def test_a_build_is_short_and_ends_with_its_findings(folder):
@@ -57,6 +47,8 @@ def test_a_dry_run_says_why(built):
         "the setting max_gap_minutes changed from 240 to null"
     )
     assert why["workbook"] == "it follows disturbances and review"
+    assert built.reasons("--config", "period=2026-03")["review"] == "the setting period changed"
+    assert built.reasons("--forcerun", "gate") == {"gate": "forced execution"}
     (built / "results/gate.csv").unlink()
     assert built.reasons() == {"gate": "results/gate.csv is missing"}
     built.write("raw/stream-b.ndjson", steady(200, 300))
@@ -66,13 +58,11 @@ def test_a_dry_run_says_why(built):
 
 
 def test_a_change_is_named_whatever_the_parameter_holds():
-    period = (
-        "{'quiet_period': (datetime.datetime(2026, 1, 1, 0, 0, tzinfo=datetime.timezone.utc), None), 'detector': 'a'}"
-    )
-    assert changes(["{'quiet_period': None, 'detector': 'a'}", "{'a': <b>}"], [period]) == [
+    period = ["2026-01-01T00:00:00Z", "2026-01-02T00:00:00Z"]
+    assert changes({"quiet_period": None, "detector": "a", "a": 1}, {"quiet_period": period, "detector": "a"}) == [
         "the setting quiet_period changed"
     ]
-    assert changes(["{'test_id': None}"], ["{'test_id': '7'}"]) == [
+    assert changes({"test_id": None}, {"test_id": "7"}) == [
         "test_id in the setting battery_files changed from null to 7"
     ]
 
@@ -81,18 +71,6 @@ def test_a_change_is_named_whatever_the_parameter_holds():
 def test_a_refusal_is_the_last_thing_printed(folder, options):
     folder.write("raw/stream-a.ndjson", steady(0, 3))
     assert re.fullmatch(r"stream-a.ndjson: no birth message, .* topic\.", folder.refusal(*options))
-
-
-def test_as_a_module_it_refuses_and_builds_alike(whole, host):
-    folder = whole
-    folder.write("raw/stream-a.ndjson", steady(0, 3))
-    assert re.fullmatch(r"stream-a.ndjson: no birth message, .* topic\.", folder.refusal(root=host))
-    folder.write("raw/stream-0.ndjson", birth())
-    said = folder.build(root=host)
-    assert "localrule mill_grid:" in said and not re.search(r"scripts/\S*\.py", said)
-    assert said.splitlines()[-1] == f"  Charts: {folder / 'results/report.html'}"
-    (folder / "raw/stream-a.ndjson").unlink()
-    assert "tagmill" not in folder.build("mine", "--quiet", "host", root=host) and (folder / "REPORT.md").exists()
 
 
 def test_a_refusal_comes_after_the_note_that_may_explain_it(folder):

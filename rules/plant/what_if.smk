@@ -2,7 +2,7 @@
 #
 # They need the plant pipeline's tables, and write beside its results without changing them.
 
-variants = Variants(settings)
+variants = Variants(settings, folder)
 
 
 wildcard_constraints:
@@ -104,7 +104,7 @@ rule sweep:
         settings=settings.pick("timezone"),
         code=code("plant.steps.sweep"),
     script:
-        "../scripts/plant/steps/sweep.py"
+        "../../scripts/plant/steps/sweep.py"
 
 
 rule replay:
@@ -127,7 +127,7 @@ rule replay:
         settings=settings.pick("window_minutes", "replay_allowance_minutes", "replay_buffer_readings"),
         code=code("plant.steps.replay"),
     script:
-        "../scripts/plant/steps/replay.py"
+        "../../scripts/plant/steps/replay.py"
 
 
 rule compare:
@@ -154,4 +154,4 @@ rule compare:
         settings=settings.pick("plant", "decimal_mark"),
         code=code("plant.steps.compare"),
     script:
-        "../scripts/plant/steps/compare.py"
+        "../../scripts/plant/steps/compare.py"
