@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Mapping
@@ -62,6 +63,8 @@ def run(main: Callable[[Job], None]) -> None:
     """Call `main`, and leave a refusal's message, or a bug's traceback, in the rule's log."""
     job: Job = _in_its_folder(sys.modules["__main__"].snakemake)
     gc.freeze()  # what the imports made is never garbage, and searching it again at exit takes a fifth of a second
+    if job.output:  # Ctrl-C ends it as a kill does, since Polars may panic on a KeyboardInterrupt
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         _run_locked(main, job)
     except KeyboardInterrupt:  # Polars raises one, and Python then raises its own

@@ -100,7 +100,8 @@ def test_a_failed_build_is_reported_and_collection_goes_on(folder, embedded):
         wait_for(lambda: any(folder.path.glob("raw/stream-*")))
         publisher.stopping.set()
         publisher.client.disconnect()
-    assert watch.said.count("the build failed, and collection goes on. raw/historian/notes.csv") == 1
+    (said,) = [line for line in watch.said.splitlines() if "the build failed, and collection goes on" in line]
+    assert "No sensor is watched until a build succeeds. raw/historian/notes.csv" in said
 
 
 def test_a_url_that_apprise_cannot_use_is_refused_without_being_shown(folder, monkeypatch):

@@ -1,5 +1,6 @@
 """Build everything a second time, from nothing and in another folder, and compare the bytes."""
 
+import signal
 import tempfile
 from pathlib import Path
 
@@ -28,6 +29,7 @@ def compare(files: list[str], first: Path, second: Path) -> pl.DataFrame:
 
 
 def main(job: Job) -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # so that Ctrl-C leaves no scratch folder
     with tempfile.TemporaryDirectory(dir=STATE) as scratch:
         folder = Path(scratch).resolve()
         files = {name: str(Path(path).resolve()) for name in FILE_SETTINGS if (path := job.params.settings[name])}
