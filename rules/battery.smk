@@ -103,8 +103,11 @@ rule battery_merge:
         steps="results/battery/steps.parquet",
         cycles="results/battery/cycles.parquet",
         repairs=report("results/battery/repairs.csv", category="Battery"),
+        repairs_parquet="processed/battery/repairs.parquet",
         files=report("results/battery/files.csv", category="Battery"),
+        files_parquet="processed/battery/files.parquet",
         tests=report("results/battery/tests.csv", category="Battery"),
+        tests_parquet="processed/battery/tests.parquet",
     log:
         "processed/logs/battery/merge.log",
     conda:
@@ -157,8 +160,11 @@ rule battery_performance:
         curves=needs.per_batch(rules.battery_analyse.output.curves),
     output:
         performance=report("results/battery/performance.csv", category="Battery"),
+        performance_parquet="processed/battery/performance.parquet",
         cells=report("results/battery/cells.csv", category="Battery"),
+        cells_parquet="processed/battery/cells.parquet",
         pulses=report("results/battery/pulses.csv", category="Battery"),
+        pulses_parquet="processed/battery/pulses.parquet",
         differential=directory("results/battery/differential"),
         pybamm=directory("results/battery/pybamm"),
     log:
@@ -180,9 +186,9 @@ rule battery_workbook:
     """Cells, cycles, steps and pulses for a spreadsheet."""
     input:
         steps=rules.battery_merge.output.steps,
-        performance=rules.battery_performance.output.performance,
-        cells=rules.battery_performance.output.cells,
-        pulses=rules.battery_performance.output.pulses,
+        performance=rules.battery_performance.output.performance_parquet,
+        cells=rules.battery_performance.output.cells_parquet,
+        pulses=rules.battery_performance.output.pulses_parquet,
     output:
         workbook="results/battery/tables.xlsx",
     log:
@@ -201,12 +207,12 @@ rule battery_workbook:
 rule battery_report:
     """The cells side by side, and each test's curves, pulses and repairs, on one page."""
     input:
-        performance=rules.battery_performance.output.performance,
-        cells=rules.battery_performance.output.cells,
-        pulses=rules.battery_performance.output.pulses,
-        repairs=rules.battery_merge.output.repairs,
-        files=rules.battery_merge.output.files,
-        tests=rules.battery_merge.output.tests,
+        performance=rules.battery_performance.output.performance_parquet,
+        cells=rules.battery_performance.output.cells_parquet,
+        pulses=rules.battery_performance.output.pulses_parquet,
+        repairs=rules.battery_merge.output.repairs_parquet,
+        files=rules.battery_merge.output.files_parquet,
+        tests=rules.battery_merge.output.tests_parquet,
         curves=needs.per_batch(rules.battery_analyse.output.curves),
         template=ROOT / "scripts/battery/templates/report.html.j2",
         script=ROOT / "scripts/battery/templates/report.js",

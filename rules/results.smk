@@ -42,9 +42,9 @@ SUMMARIES = [
         {
             rules.disturbances.output.summary: plant_lines.verdict,
             rules.review.output.review: plant_lines.reviewed,
-            rules.review.output.health: plant_lines.attention,
+            rules.review.output.health_parquet: plant_lines.attention,
             rules.deduplicate.output.counts: plant_lines.set_aside,
-            rules.contract.output.exports: plant_lines.assumed,
+            rules.contract.output.exports_parquet: plant_lines.assumed,
             rules.kinds.output.contract: plant_lines.tag_notes,
             rules.grid.output.summary: plant_lines.invented,
             rules.workbook.output.workbook: report_at("Workbook"),

@@ -124,7 +124,9 @@ rule contract:
     output:
         contract="processed/contract.json",
         exports="results/exports.csv",
+        exports_parquet="processed/exports.parquet",
         topics="results/topics.csv",
+        topics_parquet="processed/topics.parquet",
     log:
         "processed/logs/contract.log",
     localrule: True

@@ -40,6 +40,7 @@ rule grid:
         segments="processed/segments.parquet",
         fills="processed/fills.parquet",
         gaps="results/gaps.csv",
+        gaps_parquet="processed/gaps.parquet",
         summary="results/grid.json",
     log:
         "processed/logs/grid.log",
@@ -63,6 +64,7 @@ rule windows:
         segments=rules.grid.output.segments,
     output:
         windows="results/windows.csv",
+        windows_parquet="processed/windows.parquet",
     log:
         "processed/logs/windows.log",
     conda:

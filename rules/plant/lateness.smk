@@ -10,6 +10,7 @@ rule watermark:
         arrivals=rules.deduplicate.output.arrivals,
     output:
         table=report("results/watermark.csv", category="Plant"),
+        table_parquet="processed/watermark.parquet",
         summary="results/watermark.json",
     log:
         "processed/logs/watermark.log",
@@ -34,6 +35,7 @@ rule clocks:
         pieces=needs.per_capture(rules.validate.output.pieces),
     output:
         table="results/clocks.csv",
+        table_parquet="processed/clocks.parquet",
         summary="results/clocks.json",
     log:
         "processed/logs/clocks.log",

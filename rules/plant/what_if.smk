@@ -85,7 +85,7 @@ rule sweep:
         needs.setting("sweep", "'sweep={window_minutes: [15, 30, 60]}'"),
         contract=rules.kinds.output.contract,
         grid=variants.each(rules.grid.output.summary),
-        windows=variants.each(rules.windows.output.windows),
+        windows=variants.each(rules.windows.output.windows_parquet),
         episodes=variants.each(rules.disturbances.output.episodes_parquet),
         detection=variants.each(rules.disturbances.output.summary),
         lateness=variants.each(rules.watermark.output.summary),

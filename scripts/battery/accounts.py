@@ -9,6 +9,8 @@ Clock = Literal["dated", "date only", "undated"]
 # Whose cycles a test is to have, as `battery_files` says it.
 Counting = Literal["auto", "vendor", "charge_first", "discharge_first"]
 
+IDS = ["device_id", "test_id"]  # the columns that name a test
+
 
 @dataclass(frozen=True)
 class CellSizes:

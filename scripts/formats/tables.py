@@ -37,5 +37,10 @@ class ResultTable:
     def write(self, table: pl.DataFrame, parquet: str, csv: str) -> None:
         if set(table.columns) != set(self.columns):
             raise ValueError(f"{self.name} and its declaration differ in {set(table.columns) ^ set(self.columns)}")
-        write_parquet(table := table.select(self.schema.names()).cast(self.schema), parquet)
-        write_csv(table, csv)
+        write_result(table.select(self.schema.names()).cast(self.schema), parquet, csv)
+
+
+def write_result(table: pl.DataFrame, parquet: str, csv: str) -> None:
+    """As Parquet for the rules that read it, and as CSV for people."""
+    write_parquet(table, parquet)
+    write_csv(table, csv)

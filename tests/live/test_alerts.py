@@ -253,7 +253,7 @@ def test_the_tail_gives_the_readings_that_a_build_would():
 
     lines, table = capture(payload), "tag,max,formerly\nt/a/flow,100,\nnew,,t/b/flow\n"
     built = read(lines, tag_table=table)
-    tail = Tail(built.plant, read_csv(built.topics_file, text=("topic", "told_apart_by")), load({}, ROOT))
+    tail = Tail(built.plant, pl.read_parquet(built.topics_file), load({}, ROOT))
     landed = pl.concat(for_alerts(tail.readings(part), built.plant) for part in [[], *([each] for each in lines)])
     parts = in_results(built.files["tidy"], built.files["quarantine"], 0, FOREVER // 100)
     from_the_build = pl.concat(for_alerts(part, built.plant) for part in parts)
@@ -265,6 +265,6 @@ def test_the_tail_gives_the_readings_that_a_build_would():
 def test_a_states_new_word_is_neither_silence_nor_a_bad_reading():
     lines = capture(lambda row, flow: {"pump": "ON" if row < 8 else "FAULT"})
     built = read(lines[:8])
-    tail = Tail(built.plant, read_csv(built.topics_file, text=("topic", "told_apart_by")), load({}, ROOT))
+    tail = Tail(built.plant, pl.read_parquet(built.topics_file), load({}, ROOT))
     landed = for_alerts(tail.readings(lines[8:]), built.plant)
     assert landed.select("fault", "is_believed").rows() == [(None, False)] * len(lines[8:])

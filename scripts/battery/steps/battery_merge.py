@@ -6,23 +6,32 @@ from pathlib import Path
 
 import polars as pl
 
-from scripts.battery.accounts import FileHeader, TestSummary
+from scripts.battery.accounts import IDS, FileHeader, TestSummary
 from scripts.battery.schemas import checked
 from scripts.battery.tables.export import link_into
-from scripts.formats.files import write_csv, write_parquet
+from scripts.formats.files import write_parquet
 from scripts.formats.records import read_json
+from scripts.formats.tables import write_result
 from scripts.workflow.job import Job, run
 from scripts.workflow.working_files import sweep
 
-IDS = {"device_id": pl.String(), "test_id": pl.String()}
 REPAIRS = pl.Schema(
-    IDS
+    dict.fromkeys(IDS, pl.String())
     | {
         "file": pl.String(),
         "repair": pl.String(),
         "records": pl.Int64(),
         "first_line": pl.Int64(),
         "detail": pl.String(),
+    }
+)
+FILES = pl.Schema(
+    {
+        "file": pl.String(),
+        "vendor": pl.String(),
+        "records": pl.Int64(),
+        "quarantined": pl.Int64(),
+        "problem": pl.String(),
     }
 )
 
@@ -43,9 +52,7 @@ def files_table(headers: Sequence[FileHeader]) -> pl.DataFrame:
         (header.file, header.vendor, sum(part.records for part in header.parts), header.quarantined, header.problem)
         for header in headers
     ]
-    return pl.DataFrame(
-        rows, ["file", "vendor", "records", "quarantined", "problem"], orient="row", infer_schema_length=None
-    )
+    return pl.DataFrame(rows, FILES, orient="row")
 
 
 def tests_table(summaries: Sequence[TestSummary]) -> pl.DataFrame:
@@ -68,9 +75,9 @@ def main(job: Job) -> None:
         pl.read_parquet([*job.input.unread, *job.input.conflicts], glob=False).sort("file", "line"),
         job.output.quarantine,
     )
-    write_csv(repairs(headers, tests), job.output.repairs)
-    write_csv(files_table(headers), job.output.files)
-    write_csv(tests_table(tests), job.output.tests)
+    write_result(repairs(headers, tests), job.output.repairs_parquet, job.output.repairs)
+    write_result(files_table(headers), job.output.files_parquet, job.output.files)
+    write_result(tests_table(tests), job.output.tests_parquet, job.output.tests)
     for name in ("telemetry", "bdf"):
         link_into(job.output[name], [Path(folder, name) for folder in job.input.folders])
     for folder in job.params.working:

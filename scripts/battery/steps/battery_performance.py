@@ -6,15 +6,14 @@ from pathlib import Path
 
 import polars as pl
 
-from scripts.battery.accounts import CellSizes, TestSummary
+from scripts.battery.accounts import IDS, CellSizes, TestSummary
 from scripts.battery.analysis.life import life, with_retention
-from scripts.battery.analysis.results import IDS
 from scripts.battery.analysis.state_of_charge import with_state_of_charge
 from scripts.battery.repair.halves import WAYS
 from scripts.battery.tables.export import link_into
 from scripts.errors import Refusal
-from scripts.formats.files import write_csv
 from scripts.formats.records import read_json
+from scripts.formats.tables import write_result
 from scripts.workflow.job import Job, run, typed
 from scripts.workflow.working_files import sweep
 
@@ -193,9 +192,9 @@ def main(job: Job) -> None:
             own = performance(summary, stated, pairs.filter(**ids), pulses.filter(**ids))
             found[summary.test.device_id, summary.test.test_id] = own
     tests = [found[key] for key in sorted(found)]
-    write_csv(rounded([test.cycles for test in tests]), job.output.performance)
-    write_csv(rounded([test.cell for test in tests]), job.output.cells)
-    write_csv(rounded([test.pulses for test in tests]), job.output.pulses)
+    write_result(rounded([test.cycles for test in tests]), job.output.performance_parquet, job.output.performance)
+    write_result(rounded([test.cell for test in tests]), job.output.cells_parquet, job.output.cells)
+    write_result(rounded([test.pulses for test in tests]), job.output.pulses_parquet, job.output.pulses)
     for name in ("differential", "pybamm"):
         link_into(job.output[name], [Path(folder, name) for folder in job.input.folders])
     sweep(Path(job.params.working), current=job.input)

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass
 
 import polars as pl
 
+from scripts.battery.accounts import IDS
 from scripts.battery.analysis.page_curves import CURVE_CYCLES, spread
-from scripts.battery.analysis.results import IDS, read_result
 from scripts.reporting.charts import Chart, Spec, extremes, numbers, write_page
 from scripts.workflow.job import Job, run
 
@@ -73,8 +73,8 @@ def some_pulses(pulses: pl.DataFrame, most: int) -> dict[str, Numbers]:
 def drawn_tests(job: Job, cells: pl.DataFrame, repairs: pl.DataFrame) -> list[Drawn]:
     curved = cells.select(IDS).head(CURVED_TESTS)
     tables = {
-        "cycles": read_result(job.input.performance),
-        "pulses": read_result(job.input.pulses),
+        "cycles": pl.read_parquet(job.input.performance),
+        "pulses": pl.read_parquet(job.input.pulses),
         "repairs": repairs,
         "curves": pl.concat(
             pl.read_parquet(path).join(curved, on=IDS, how="semi", maintain_order="left") for path in job.input.curves
@@ -113,7 +113,7 @@ def charts() -> dict[str, Chart]:
 
 
 def main(job: Job) -> None:
-    cells, tests, files, repairs = (read_result(job.input[name]) for name in ("cells", "tests", "files", "repairs"))
+    cells, tests, files, repairs = (pl.read_parquet(job.input[name]) for name in ("cells", "tests", "files", "repairs"))
     facts = {
         "example": job.params.settings["example"],
         "cells": cells.to_dicts(),

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from scripts.battery.analysis.results import IDS, read_result
+from scripts.battery.accounts import IDS
 from scripts.formats.workbooks import write_workbook
 from scripts.workflow.job import Job, run
 
@@ -31,12 +31,15 @@ def for_a_sheet(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def main(job: Job) -> None:
-    cells, steps = read_result(job.input.cells), pl.read_parquet(job.input.steps, columns=[*IDS, *STEP_COLUMNS.split()])
+    cells, steps = (
+        pl.read_parquet(job.input.cells),
+        pl.read_parquet(job.input.steps, columns=[*IDS, *STEP_COLUMNS.split()]),
+    )
     tables = {
         "Cells": cells,
-        "Cycles": read_result(job.input.performance),
+        "Cycles": pl.read_parquet(job.input.performance),
         "Steps": with_real_times(steps, cells),
-        "Pulses": read_result(job.input.pulses),
+        "Pulses": pl.read_parquet(job.input.pulses),
     }
     sheets = {
         name if len(table) <= MOST_ROWS else f"{name}, the first {MOST_ROWS:,}": for_a_sheet(table.head(MOST_ROWS))

@@ -10,7 +10,6 @@ import msgspec
 import polars as pl
 
 from scripts.errors import Refusal
-from scripts.formats.files import read_csv
 from scripts.formats.records import read_json, replace_bytes
 from scripts.live.alerts.disturbances import Episode
 from scripts.live.alerts.feed import in_results
@@ -27,7 +26,7 @@ from scripts.workflow.settings import load
 TIDY, QUARANTINE, SEGMENTS = "processed/tidy.parquet", "processed/quarantine.parquet", "processed/segments.parquet"
 EPISODES, MOVERS = "processed/disturbances.parquet", "processed/disturbance_tags.parquet"
 # These say how to read the landed messages. A failed build may delete them, so there is a copy.
-OF_THE_SITE = CONTRACT, REVIEW, TOPICS = "processed/kinds.json", "results/review.json", "results/topics.csv"
+OF_THE_SITE = CONTRACT, REVIEW, TOPICS = "processed/kinds.json", "results/review.json", "processed/topics.parquet"
 COPIES = STATE / "watch"
 
 
@@ -56,7 +55,7 @@ class Results:
 
     def _of_the_site(self, folder: Path) -> BuildResults:
         plant, review = Contract.read(folder / CONTRACT), read_json(folder / REVIEW, Review)
-        topics = read_csv(folder / TOPICS, text=("topic", "told_apart_by"))
+        topics = pl.read_parquet(folder / TOPICS)
         # It is made by the first quick look, so that its failure is that look's and not the build's.
         tail = cache(partial(Tail, plant, topics, load(self._overrides)))
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import polars as pl
 import yaml
 
 from scripts.errors import Refusal
-from scripts.formats.files import read_csv
 from scripts.reporting.prose import count, listed
 
 SHOWN = 3
@@ -86,5 +86,4 @@ class ExportRow:
 
 
 def read_exports(path: str) -> list[ExportRow]:
-    table = read_csv(path, text=("file", "read_with", "columns_not_read", "encoding", "facts")).fill_null("")
-    return [ExportRow(*row) for row in table.iter_rows()]
+    return [ExportRow(*row) for row in pl.read_parquet(path).iter_rows()]

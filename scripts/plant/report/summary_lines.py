@@ -1,6 +1,7 @@
 """What the terminal says of the plant at the end of a build."""
 
-from scripts.formats.files import read_csv
+import polars as pl
+
 from scripts.formats.records import read_json
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.read_as import read_exports
@@ -8,6 +9,7 @@ from scripts.plant.model.summaries import Counts, Findings, GridSummary, Review
 from scripts.reporting.prose import count, listed, moment, number, share
 from scripts.workflow.summary_lines import Line
 
+EXPORTS_CSV, HEALTH_CSV = "results/exports.csv", "results/health.csv"
 SHOWN, SHOWN_NOTES = 3, 10
 
 
@@ -39,10 +41,12 @@ def reviewed(path: str) -> list[Line]:
 
 
 def attention(path: str) -> list[Line]:
-    listing = read_csv(path, text=("tag",)).select("tag", "problem")
+    listing = pl.read_parquet(path, columns=["tag", "problem"])
     if not (sensors := [f"{tag} ({problem})" for tag, problem in listing.iter_rows()]):
         return []
-    return [Line(f"{count(len(sensors), 'sensor needs', 'sensors need')} attention: {listed(sensors, SHOWN)}", path)]
+    return [
+        Line(f"{count(len(sensors), 'sensor needs', 'sensors need')} attention: {listed(sensors, SHOWN)}", HEALTH_CSV)
+    ]
 
 
 def tag_notes(path: str) -> list[Line]:
@@ -79,7 +83,7 @@ def set_aside(path: str) -> list[Line]:
         lines.append(Line(f"Messages may be missing: the broker had lost the collector's session {when}."))
     if counts.ignored_columns:
         unread = f"Not read as tags: {listed(counts.ignored_columns, SHOWN)}"
-        lines.append(Line(unread, "results/exports.csv") if counts.export_rows else Line(f"{unread}."))
+        lines.append(Line(unread, EXPORTS_CSV) if counts.export_rows else Line(f"{unread}."))
     return lines
 
 
@@ -87,7 +91,7 @@ def assumed(path: str) -> list[Line]:
     if not (files := [export.file for export in read_exports(path) if export.utc_assumed]):
         return []
     which = f"raw/{files[0]}, which names" if len(files) == 1 else f"{len(files):,} exports that name"
-    return [Line(f"Times were taken as UTC in {which} no zone. If they are local, set `timezone`", path)]
+    return [Line(f"Times were taken as UTC in {which} no zone. If they are local, set `timezone`", EXPORTS_CSV)]
 
 
 def invented(path: str) -> list[Line]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from scripts.formats.files import write_csv
 from scripts.formats.records import read_json, write_json
+from scripts.plant.model import tables
 from scripts.plant.model.arrays import Floats
 from scripts.plant.model.contract import Contract, Kind
 from scripts.plant.model.lateness import Spread
@@ -127,7 +127,7 @@ def main(job: Job) -> None:
     parts = Tidy(job.input.tidy, job.input.arrivals, plant, OF_ARRIVALS) if len(arrivals) else ()
     pieces = [piece for path in job.input.pieces for piece in read_json(path, list[Piece])]
     table = compare(parts, arrivals, plant, minutes, tag)
-    write_csv(table, job.output.table)
+    tables.CLOCKS.write(table, job.output.table_parquet, job.output.table)
     write_json(summary(arrivals, pieces, table, minutes), job.output.summary)
 
 

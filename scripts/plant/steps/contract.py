@@ -2,25 +2,19 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import astuple, fields
 
 import polars as pl
 
-from scripts.formats.files import write_csv
 from scripts.formats.records import write_text
 from scripts.plant.ingest.table_of_tags import read_tag_tables
 from scripts.plant.model.headers import Header, read_headers
 from scripts.plant.model.merging import merge, topics_of
 from scripts.plant.model.read_as import ExportRow, account
+from scripts.plant.model.tables import EXPORTS, TOPICS
 from scripts.plant.model.topics import Topic
 from scripts.plant.tables.topic_checks import remarks, require_stated_fields
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run
-
-TOPICS = pl.Schema(
-    {"topic": pl.String(), "messages": pl.Int64(), "readings": pl.Int64()}
-    | {"time_from": pl.String(), "told_apart_by": pl.String(), "ignored": pl.Boolean(), "clock_fault": pl.String()}
-)
 
 
 def exports_table(headers: Sequence[Header], facts: Collection[str]) -> pl.DataFrame:
@@ -38,7 +32,7 @@ def exports_table(headers: Sequence[Header], facts: Collection[str]) -> pl.DataF
         for header in headers
         if header.read_as
     ]
-    return pl.DataFrame(map(astuple, rows), [field.name for field in fields(ExportRow)], orient="row")
+    return EXPORTS.from_records(rows)
 
 
 def topics_table(topics: Mapping[str, Topic]) -> pl.DataFrame:
@@ -54,7 +48,7 @@ def topics_table(topics: Mapping[str, Topic]) -> pl.DataFrame:
         )
         for name, each in topics.items()
     ]
-    return pl.DataFrame(rows, TOPICS, orient="row")
+    return pl.DataFrame(rows, TOPICS.schema, orient="row")
 
 
 def main(job: Job) -> None:
@@ -63,8 +57,8 @@ def main(job: Job) -> None:
     require_stated_fields(topics := topics_of(headers), settings["mqtt_tags"])
     contract = merge(headers, table, settings["plant"], settings["sample_interval_seconds"])
     write_text(contract.model_dump_json(indent=1) + "\n", job.output.contract)
-    write_csv(exports_table(headers, set(contract.facts)), job.output.exports)
-    write_csv(topics_table(topics), job.output.topics)
+    EXPORTS.write(exports_table(headers, set(contract.facts)), job.output.exports_parquet, job.output.exports)
+    TOPICS.write(topics_table(topics), job.output.topics_parquet, job.output.topics)
     for remark in remarks(topics, settings["mqtt_tags"]):
         journal.remark(remark, job.output.topics)
 

@@ -13,9 +13,10 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from scripts.formats.files import UTC_TIME, write_csv, write_parquet
+from scripts.formats.files import UTC_TIME, write_parquet
 from scripts.formats.parquet import Parts, parts_to
 from scripts.formats.records import write_json
+from scripts.plant.model import tables
 from scripts.plant.model.arithmetic import unwrapped_cells
 from scripts.plant.model.arrays import Floats, Ints, in_words, times
 from scripts.plant.model.contract import FILL_GROUPS, Contract
@@ -193,7 +194,8 @@ def main(job: Job) -> None:
 
     write_parquet(spine.segments, job.output.segments)
     gaps = gaps_table(spine, accounts).vstack(outages_table(spine, plant))
-    write_csv(gaps.sort(pl.col("tag").cast(plant.tag_type), "segment", "start"), job.output.gaps)
+    in_order = gaps.sort(pl.col("tag").cast(plant.tag_type), "segment", "start")
+    tables.GAPS.write(in_order, job.output.gaps_parquet, job.output.gaps)
     write_json(summary(spine, accounts, len(slabs.tidy), measured.merged), job.output.summary)
 
 

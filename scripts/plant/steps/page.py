@@ -8,7 +8,6 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 
-from scripts.formats.files import read_csv
 from scripts.formats.parquet import Parts
 from scripts.formats.prefetch import ahead
 from scripts.formats.records import read_json
@@ -87,7 +86,7 @@ def offsets(segments: Sequence[SegmentRow], zone: str) -> list[tuple[int, int]]:
 def arrival_charts(job: Job, plant: Contract, recommended: Allowance | None, zone: str) -> list[Chart]:
     if recommended is None:  # an export has no arrival clock
         return []
-    arrivals, clocks = timed_arrivals(job.input.arrivals, ARRIVAL_COLUMNS), read_csv(job.input.clocks, text=("tag",))
+    arrivals, clocks = timed_arrivals(job.input.arrivals, ARRIVAL_COLUMNS), pl.read_parquet(job.input.clocks)
     messages = (
         arrivals.group_by("line", "received_plant", "is_historical")
         .agg(pl.col("event_time").max())
@@ -96,7 +95,7 @@ def arrival_charts(job: Job, plant: Contract, recommended: Allowance | None, zon
     averaged = next(tag for tag in plant.tags if tag.name == clocks["tag"][0])
     return [
         figures.arrival(messages, zone),
-        figures.completeness(Spread.of_lateness(arrivals), read_csv(job.input.watermark), recommended),
+        figures.completeness(Spread.of_lateness(arrivals), pl.read_parquet(job.input.watermark), recommended),
         *figures.clocks(clocks, averaged, plant.suited.window(job.params.settings["window_minutes"]), zone),
     ]
 

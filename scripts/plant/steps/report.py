@@ -9,7 +9,6 @@ from pathlib import Path
 
 import polars as pl
 
-from scripts.formats.files import read_csv
 from scripts.formats.records import read_json, write_text
 from scripts.plant.detect.episodes import strongest
 from scripts.plant.model.contract import Contract, Kind
@@ -88,8 +87,9 @@ def main(job: Job) -> None:
     files, plant, settings = job.input, Contract.read(job.input.contract), typed(Reported, job.params.settings)
     as_validated = [tag if tag.is_unit_stated else tag.model_copy(update={"unit": ""}) for tag in plant.tags]
     ranges = plausible_ranges(as_validated, settings.unit_ranges, settings.tag_ranges)
-    segments, gaps = pl.read_parquet(files.segments), read_csv(files.gaps, text=("tag", "why"))
-    windows, watermark = pl.read_csv(files.windows, columns=["n_samples", "complete"]), read_csv(files.watermark)
+    segments, gaps = pl.read_parquet(files.segments), pl.read_parquet(files.gaps)
+    windows = pl.read_parquet(files.windows, columns=["n_samples", "complete"])
+    watermark = pl.read_parquet(files.watermark)
     changed = {name for one in plant.regimes for other in plant.regimes for name in one.changed_units(other)}
     exports = read_exports(files.exports)
     episodes = pl.read_parquet(files.episodes).with_columns(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from scripts.formats.files import read_csv, write_csv
+from scripts.formats.files import write_csv
 from scripts.formats.records import read_json
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.summaries import Findings, GridSummary, Watermark
@@ -34,7 +34,7 @@ class SweepRow:
 def each_built(job: Job) -> list[VariantResults]:
     built, first_with_these_windows = [], dict[object, tuple[int, pl.DataFrame]]()
     for index, combination in enumerate(job.params.combinations):
-        grid, windows = read_json(job.input.grid[index], GridSummary), read_csv(job.input.windows[index])
+        grid, windows = read_json(job.input.grid[index], GridSummary), pl.read_parquet(job.input.windows[index])
         shift_from, base = first_with_these_windows.setdefault(combination.get("window_minutes"), (index, windows))
         recommended = read_json(job.input.lateness[index], Watermark).recommended
         episodes, shift = pl.read_parquet(job.input.episodes[index]), largest_shift(windows, base)

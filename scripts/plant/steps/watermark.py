@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from scripts.formats.files import write_csv
 from scripts.formats.records import write_json
+from scripts.formats.tables import write_result
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.lateness import Spread, percent, recommend
 from scripts.plant.model.summaries import Allowance, Watermark
@@ -54,7 +54,7 @@ def main(job: Job) -> None:
     arrivals = timed_arrivals(job.input.arrivals, ["event_time", "readings", "regime", "received_at", "lateness_min"])
     lateness, age = Spread.of_lateness(arrivals), ages(arrivals, Contract.read(job.input.contract))
     allowances = settings["watermark_allowances"] if lateness.total else []
-    write_csv(sweep(lateness, age, allowances), job.output.table)
+    write_result(sweep(lateness, age, allowances), job.output.table_parquet, job.output.table)
     write_json(summary(lateness, age, settings["completeness_target_pct"]), job.output.summary)
 
 

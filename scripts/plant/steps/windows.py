@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from scripts.formats.files import write_csv
+from scripts.formats.parquet import parts_to
 from scripts.formats.prefetch import ahead
 from scripts.plant.model import arithmetic
 from scripts.plant.model.arrays import Floats, Ints, in_words, microseconds, times
@@ -94,9 +96,11 @@ def main(job: Job) -> None:
         pl.read_parquet(job.input.segments), plant.suited.window(settings["window_minutes"]), settings["timezone"]
     )
     slabs = ahead(GridFile(job.input.grid, plant.tags).slabs())
-    with Path(job.output.windows).open("wb") as file:
-        for number, table in enumerate(whole_windows(slabs, plant, tumbling)):
-            write_csv(table, file, header=number == 0)
+    first = next(later := whole_windows(slabs, plant, tumbling))
+    with Path(job.output.windows).open("wb") as file, parts_to(job.output.windows_parquet, first.schema) as append:
+        for table in chain([first], later):
+            write_csv(table, file, header=table is first)
+            append(table)
 
 
 if __name__ == "__main__":
