@@ -2,7 +2,7 @@
 
 from snakemake.utils import min_version
 
-min_version("9.27")
+min_version("9.20")
 
 
 include: "rules/common.smk"

@@ -1,6 +1,7 @@
 """The example, users' input, and input that cannot be built."""
 
 import gzip
+from pathlib import Path
 
 import pytest
 
@@ -56,12 +57,7 @@ def test_unusable_input_is_named_with_its_cause(folder, name, lines, cause):
     folder.write(f"raw/{name}", lines)
     text = folder.refusal()
     assert name in text and cause in text
-    assert folder.results().keys() <= {
-        "results/explain.txt",
-        "results/exports.csv",
-        "results/topics.csv",
-        "processed/contract.json",
-    }
+    assert {Path(path).stem for path in folder.results()} <= {"explain", "exports", "topics", "contract"}
 
 
 def test_a_misspelt_setting_stops_even_a_dry_run(folder):

@@ -7,16 +7,18 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from snakemake.exceptions import print_exception
-from snakemake.iocontainers import Namedlist
 from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 from snakemake_interface_executor_plugins.executors.real import RealExecutor
 from snakemake_interface_executor_plugins.settings import CommonSettings, ExecMode
+
+from scripts.workflow.folders import WorkingFolder
+from scripts.workflow.job import OwnFiles
 
 common_settings = CommonSettings(non_local_exec=False, implies_no_shared_fs=False, job_deploy_sources=False)
 
 
 def as_its_script_sees_it(job):
-    files = {name: Namedlist(getattr(job, name), plainstr=True) for name in ("input", "output", "log")}
+    files = {name: OwnFiles(getattr(job, name), WorkingFolder()) for name in ("input", "output", "log")}
     return SimpleNamespace(rule=job.name, params=job.params, wildcards=job.wildcards, threads=job.threads, **files)
 
 
