@@ -174,7 +174,7 @@ watch_seconds: 60
 publish_url: null
 # What it sends: a capture's path, example, simulator or cycler.
 publish_from: example
-# Times the pace at which that was collected, or 0 for as fast as possible.
+# Times the speed at which that was collected, or 0 for as fast as possible.
 publish_speed: 1
 
 ## Simulators

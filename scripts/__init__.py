@@ -1,1 +1,1 @@
-"""Tagmill's code, in rooms whose imports point one way (docs/developing.md)."""
+"""Tagmill's code, in packages whose imports point one way (docs/developing.md)."""

@@ -4,11 +4,7 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-NO_ROOM = {
-    errno.ENOSPC: "the disk is full. Free some space",
-    errno.EDQUOT: "the disk quota is used up. Free some space",
-    errno.EFBIG: "a file reached the cap on its size. Raise the cap (`ulimit -f`), or use another file system",
-}
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Refusal(Exception):
@@ -35,14 +31,14 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
-def lack_of_room(error: BaseException | None) -> str | None:
-    """The cause and the remedy, if a write failed because there was no room for it.
+def lack_of_room(error: BaseException | None) -> int | None:
+    """The error's number, if a write failed because there was no room for it.
 
     A reader that turns any error into a refusal asks this first, so that a full disk is not blamed on the file.
     """
     for cause in causes(error):
-        for number, advice in NO_ROOM.items():
+        for number in NO_ROOM:
             # Polars passes the number on only in its text, as Rust spells it.
             if getattr(cause, "errno", None) == number or f"(os error {number})" in str(cause):
-                return f"{advice}, and run the command again."
+                return number
     return None

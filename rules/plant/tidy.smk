@@ -10,14 +10,14 @@ rule validate:
     input:
         messages=DECODED["messages"],
         readings=DECODED["readings"],
-        headers=needs.governing(DECODED["header"]),
+        headers=needs.birth_context(DECODED["header"]),
         tags=TAG_TABLES,
     output:
         pieces="processed/captures/{capture}/pieces.json",
-        valid="processed/captures/{capture}/sound.parquet",
+        valid="processed/captures/{capture}/valid.parquet",
         runs="processed/captures/{capture}/runs.parquet",
         sample="processed/captures/{capture}/sample.parquet",
-        quarantined="processed/captures/{capture}/refused.parquet",
+        quarantined="processed/captures/{capture}/quarantined.parquet",
     log:
         "processed/logs/validate/{capture}.log",
     conda:

@@ -1,7 +1,7 @@
 """A result table's declaration, from which its writer, the workbook, the lakehouse and the docs take its columns."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -31,8 +31,9 @@ class ResultTable:
         return pl.Schema({name: column.type for name, column in self.columns.items()})
 
     def from_records(self, records: Iterable[Any]) -> pl.DataFrame:
-        """They are dataclasses, with a field for each column in its order."""
-        return pl.DataFrame(map(astuple, records), self.schema, orient="row")
+        """They are dataclasses, with a field for each column."""
+        rows = ([getattr(record, name) for name in self.columns] for record in records)
+        return pl.DataFrame(rows, self.schema, orient="row")
 
     def write(self, table: pl.DataFrame, parquet: str, csv: str) -> None:
         if set(table.columns) != set(self.columns):

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from urllib.parse import unquote
 
-from scripts.errors import Refusal, lack_of_room
+from scripts.errors import Refusal
+from scripts.workflow.terminal import advice_on_room
 
 NO_SECRETS = {"type", "uri", "warehouse", "s3.region", "s3.endpoint"}  # of a catalog's properties
 IN_A_URL = re.compile(r"://(.*)@|[?&][^=&]+=([^&]+)")
@@ -56,7 +57,7 @@ def told_briefly(catalog: str, properties: Mapping[str, object]) -> Iterator[Non
     except Refusal:
         raise
     except Exception as error:
-        if advice := lack_of_room(error):
+        if advice := advice_on_room(error):
             raise Refusal(f"{catalog} cannot be written: {advice}") from None
         cause, remedy = masked(error, properties), _remedy(error, properties)
         raise Refusal(f"{catalog} failed with {cause}. {remedy}, and run the command again.") from None

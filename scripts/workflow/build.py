@@ -65,7 +65,7 @@ class FolderBuild:
 
         Snakemake cannot plan any job of a pipeline without calling it, so this is where a build takes the lock.
         """
-        if self._run.builds:
+        if self._run.changes_files:
             self._lock.take()
         return local(provenance())  # which a module's `prefix:` leaves alone
 
@@ -100,6 +100,8 @@ class FolderBuild:
             self._take_remarks(job)
 
     def keep(self, doomed: str) -> None:
+        """Before Snakemake deletes an output outside a build."""
+        self._lock.take()
         self._keeper.keep([self._folder.own(doomed)])
 
     def end(self) -> None:

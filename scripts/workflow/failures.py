@@ -14,6 +14,7 @@ from snakemake.exceptions import WorkflowError
 from scripts.errors import causes, lack_of_room
 from scripts.workflow.job import INTERRUPTED, REFUSED, UNLOGGED
 from scripts.workflow.journal import Journal
+from scripts.workflow.terminal import advice_on_room
 
 NO_ROOM_TO_LOG = "a job had no room to write, even to its log. Free some space, and run the command again."
 NO_FAULT = (REFUSED, UNLOGGED, INTERRUPTED, -signal.SIGINT)
@@ -36,7 +37,7 @@ class Failures:
 
     def is_fault(self, record: logging.LogRecord) -> bool:
         error = sys.exception()
-        if advice := lack_of_room(error):
+        if advice := advice_on_room(error):
             self.refusals.append(f"Snakemake cannot write its own files: {advice}")
         elif _exit_status(error) == UNLOGGED:
             self.refusals.append(NO_ROOM_TO_LOG)

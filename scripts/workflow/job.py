@@ -13,10 +13,10 @@ from typing import Any, NoReturn, Protocol, TypeVar
 
 import msgspec
 
-from scripts.errors import Refusal, lack_of_room
+from scripts.errors import Refusal
 from scripts.workflow import journal, locks
 from scripts.workflow.folders import WorkingFolder
-from scripts.workflow.terminal import say
+from scripts.workflow.terminal import advice_on_room, say
 
 T = TypeVar("T")
 # Exit statuses, as in sysexits.h. The second is for a refusal that there was no room to log.
@@ -95,7 +95,7 @@ def _run_locked(main: Callable[[Job], None], job: Job) -> None:
         except KeyboardInterrupt:
             sys.exit(INTERRUPTED)
         except Exception as error:
-            if advice := lack_of_room(error):
+            if advice := advice_on_room(error):
                 _refuse(job, f"{_unfinished(job, error)} cannot be written: {advice}")
             journal.write(traceback.format_exc())
             raise

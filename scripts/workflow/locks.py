@@ -5,6 +5,7 @@ which its jobs inherit. A job first takes a lock of its own, and then checks tha
 build first replaces the ticket, and then ends every job that holds a lock. No old job can slip between the two.
 """
 
+import json
 import os
 import socket
 import uuid
@@ -18,7 +19,7 @@ from filelock import FileLock, Timeout
 from scripts.errors import Refusal
 from scripts.workflow.folders import STATE
 
-TICKET_VARIABLE = "TAGMILL_BUILD"
+TICKET_VARIABLE = "TAGMILL_TICKETS"
 TICKET = STATE / "build.ticket"
 JOBS = STATE / "running"
 ORPHAN_SECONDS = 5
@@ -54,7 +55,7 @@ class BuildLock:
     """In Snakemake's process. Make it before anything is planned."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._held = folder.absolute(), list[FileLock]()
+        self._folder, self._held = folder.resolve(), list[FileLock]()
         self._last_seen = self._last_build()
 
     def take(self) -> None:
@@ -65,8 +66,8 @@ class BuildLock:
         if self._last_build() != self._last_seen:
             lock.release()
             raise Refusal(f"{ANOTHER_BUILD} ran in this folder while this one was planned. Run the command again.")
-        os.environ[TICKET_VARIABLE] = _ticket_of(os.getpid())
-        (self._folder / TICKET).write_text(os.environ[TICKET_VARIABLE])
+        (self._folder / TICKET).write_text(ticket := uuid.uuid4().hex)
+        os.environ[TICKET_VARIABLE] = json.dumps(_tickets() | {str(self._folder): ticket})
         for path in (self._folder / JOBS).glob("*.lock"):
             _end_orphan(path)
         self._held.append(lock)
@@ -83,7 +84,7 @@ class BuildLock:
 
 def superseded(folder: Path = Path()) -> bool:
     """Whether another build has begun in the folder since the one that started this process."""
-    ticket, current = os.environ.get(TICKET_VARIABLE), folder / TICKET
+    ticket, current = _tickets().get(str(folder.resolve())), folder / TICKET
     return ticket is not None and (not current.exists() or current.read_text() != ticket)
 
 
@@ -92,10 +93,9 @@ def job_lock() -> FileLock:
     return FileLock(JOBS / f"{os.getpid()}@{socket.gethostname()}.lock")
 
 
-@cache
-def _ticket_of(process: int) -> str:
-    """One for all the folders that it builds."""
-    return uuid.uuid4().hex
+def _tickets() -> dict[str, str]:
+    """By folder, since one run builds several where Tagmill is a module more than once."""
+    return dict(json.loads(os.environ.get(TICKET_VARIABLE) or "{}"))
 
 
 def _end_orphan(path: Path) -> None:

@@ -31,13 +31,15 @@ CODE = "its code changed"
 class Snapshot:
     """What a job is run with."""
 
-    values: dict[str, Any]  # the entries of each parameter that is a dict: settings, files' sizes and the code's digest
+    params: dict[str, dict[str, Any]]  # those that are dicts: settings, files' sizes and dates, and the code's digest
     inputs: str  # a digest of their names
 
     @classmethod
     def of(cls, job: GraphJob) -> Self:
-        tables = (table for table in job.params.values() if isinstance(table, dict))
-        return cls({key: value for table in tables for key, value in table.items()}, _digest(*job.inputs))
+        return cls({name: each for name, each in job.params.items() if isinstance(each, dict)}, _digest(*job.inputs))
+
+    def changes_since(self, before: Self) -> list[str]:
+        return [cause for name, now in self.params.items() for cause in changes(before.params.get(name, {}), now)]
 
 
 def remember(job: GraphJob) -> None:
@@ -54,7 +56,7 @@ def why(job: GraphJob, to_run: Collection[GraphJob], snakemakes_reason: str) -> 
     if before is None and missing == job.outputs:
         return "it has not been built"
     now, earlier = Snapshot.of(job), [other for other in job.dependencies() if other in to_run]
-    causes = changes(before.values, now.values) if before else []
+    causes = now.changes_since(before) if before else []
     yet_to_come = {path for other in earlier for path in other.outputs}
     causes += [_updated(path) for path in sorted(set(job.inputs) - yet_to_come) if path in snakemakes_reason]
     if before and before.inputs != now.inputs:

@@ -304,7 +304,7 @@ class Live(Section):
     publish_from: str
     """What it sends: a capture's path, `example`, `simulator` or `cycler`."""
     publish_speed: Annotated[float, Field(ge=0)]
-    """Times the pace at which that was collected, or 0 for as fast as possible."""
+    """Times the speed at which that was collected, or 0 for as fast as possible."""
 
 
 class Simulating(Section):

@@ -1,4 +1,4 @@
-"""What Tagmill asks of the Snakemake that runs it. No other module touches Snakemake's objects.
+"""What Tagmill asks of Snakemake. No other module reads its workflow, its graph or its jobs.
 
 Of the `workflow` that Snakemake gives to a Snakefile, it takes `dag`, `output_settings` and `is_main_process`. All else
 is declared in Snakemake's plugin interfaces, which are versioned: those for executors, schedulers, loggers and reports.
@@ -81,9 +81,9 @@ class SnakemakeRun:
         return self.is_dry or bool(self._executor and self._executor.touch_exec)
 
     @property
-    def builds(self) -> bool:
-        """Whether this process will start jobs. `--summary` and its like have no executor."""
-        return self.is_main_process and bool(self._executor) and not self.pretends
+    def changes_files(self) -> bool:
+        """Whether this process will start jobs, or touch their outputs. `--summary` and its like have no executor."""
+        return self.is_main_process and bool(self._executor) and not self.is_dry
 
     def jobs(self) -> list[GraphJob]:
         dag = self._workflow.dag

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from scripts.errors import Refusal, lack_of_room
+from scripts.errors import Refusal
 from scripts.reporting.prose import count, number
 from scripts.workflow.folders import FETCHED, STATE
 from scripts.workflow.inventory import has_input, role_of
 from scripts.workflow.locks import between_builds
-from scripts.workflow.terminal import say
+from scripts.workflow.terminal import advice_on_room, say
 
 VERSIONS = STATE / "store/versions"  # an empty file for each object that was fetched whole
 FETCHES = 8  # at once
@@ -49,7 +49,7 @@ def fetch(stored: Callable[[str], Any]) -> None:
     except Refusal:
         raise
     except Exception as error:  # botocore's errors share no base class
-        advice = lack_of_room(error) or f"{error}. Check `storage_url`, the endpoint and the keys."
+        advice = advice_on_room(error) or f"{error}. Check `storage_url`, the endpoint and the keys."
         raise Refusal(f"{raw.query} cannot be fetched: {advice}") from None
 
 

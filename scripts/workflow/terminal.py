@@ -1,14 +1,26 @@
 """Speak to the person at the terminal."""
 
+import errno
 import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from scripts.errors import Refusal
+from scripts.errors import Refusal, lack_of_room
 
 PREFIX = "tagmill: "
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+TO_MAKE_ROOM = {
+    errno.ENOSPC: "the disk is full. Free some space",
+    errno.EDQUOT: "the disk quota is used up. Free some space",
+    errno.EFBIG: "a file reached the cap on its size. Raise the cap (`ulimit -f`), or use another file system",
+}
+
+
+def advice_on_room(error: BaseException | None) -> str | None:
+    """The cause and the remedy, if a write failed because there was no room for it."""
+    number = lack_of_room(error)
+    return f"{TO_MAKE_ROOM[number]}, and run the command again." if number else None
 
 
 def printable(text: str) -> str:

@@ -115,7 +115,7 @@ class Wiring:
     def decode_threads(self, wildcards: Wildcards) -> int:
         return self._plan.decode_threads
 
-    def governing(self, pattern: str) -> Files:
+    def birth_context(self, pattern: str) -> Files:
         """That file of each job that this one's validation depends on."""
         return _each(pattern, "capture", lambda wildcards: self._plan.decode_job(wildcards.capture).context)
 

@@ -29,7 +29,9 @@ def test_as_a_module_it_refuses_and_builds_alike(folder):
 @pytest.fixture
 def sites(whole):
     """A plant and a lab, each under its own prefix."""
-    whole.write("Snakefile", module("plant", "sites/plant") + module("lab", "lab/"))
+    # A `run:` job reads the Snakefile again, as a cluster's does.
+    own = 'rule mine:\n    input: "sites/plant/REPORT.md"\n    output: "mine"\n    run: open(output[0], "w")\n'
+    whole.write("Snakefile", module("plant", "sites/plant") + module("lab", "lab/") + own)
     plant, lab = Folder(whole / "sites/plant"), Folder(whole / "lab")
     plant.write("raw/stream-a.ndjson", [birth(), *steady(0, 100)])
     plant.write("raw/stream-b.ndjson", steady(100, 200))
@@ -47,7 +49,7 @@ def test_each_prefix_is_a_working_folder_of_its_own(whole, sites):
 
     plant.write("REPORT.md", "mine")
     (plant / "raw/stream-b.ndjson").unlink()
-    said = whole.build("plant_all", root=whole.path)
+    said = whole.build("plant_all", "mine", root=whole.path)
     assert [path.read_text() for path in plant.path.glob("kept/*/REPORT.md")] == ["mine"]
     assert "because raw/stream-b.ndjson is gone" in said and not (plant / "results/sweep.csv").exists()
 

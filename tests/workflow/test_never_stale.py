@@ -52,10 +52,11 @@ def test_a_job_that_cannot_be_ended_from_here_is_waited_for(built):
         assert "still writing to this folder (process 7 on node-3)" in built.refusal("--forcerun", "gate")
 
 
-@pytest.mark.parametrize("options", [[], ["--no-hooks"]], ids=str)
+@pytest.mark.parametrize("options", [[], ["--no-hooks"], ["--touch"], ["--delete-all-output"]], ids=str)
 def test_a_second_build_is_refused(built, options):
     with FileLock(built / ".snakemake/build.lock"):
         assert "another build is already running" in built.refusal("--forceall", *options)
+    assert built.planned() == set()
 
 
 def test_a_pipelines_results_go_with_its_input(folder):

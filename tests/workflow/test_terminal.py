@@ -51,7 +51,7 @@ def test_a_dry_run_says_why(built):
     assert built.reasons("--forcerun", "gate") == {"gate": "forced execution"}
     (built / "results/gate.csv").unlink()
     assert built.reasons() == {"gate": "results/gate.csv is missing"}
-    built.write("raw/stream-b.ndjson", steady(200, 300))
+    os.utime(built.write("raw/stream-b.ndjson", steady(200, 300)), (0, 0))
     assert built.reasons()["decode"] == "raw/stream-b.ndjson changed"
     built.write("raw/historian/new.csv", "time,a\n")
     assert built.reasons()["decode_export"] == "it has not been built"

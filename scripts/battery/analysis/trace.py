@@ -20,7 +20,7 @@ ENERGY = {CHARGE: "step_energy_charged__Wh", DISCHARGE: "step_energy_discharged_
 
 @dataclass(frozen=True)
 class Trace:
-    steps: pl.DataFrame  # the step table, with the STEP_DETAILS of tables/batch.py
+    steps: pl.DataFrame  # the step table, with the STEP_DETAILS of steps/battery_tables.py
     time: Floats  # seconds since the first record
     voltage: Floats
     current: Floats

@@ -68,5 +68,5 @@ class Results:
 
 def _episodes() -> list[Episode]:
     tags = dict(pl.read_parquet(MOVERS).group_by("episode").agg("tag").iter_rows())
-    rows = (EpisodeRow(*row) for row in pl.read_parquet(EPISODES).iter_rows())
+    rows = (EpisodeRow(**row) for row in pl.read_parquet(EPISODES).to_dicts())
     return [(row, tuple(tags[row.episode])) for row in rows]

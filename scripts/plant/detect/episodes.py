@@ -102,5 +102,5 @@ def strongest(episodes: pl.DataFrame, movers: pl.DataFrame, most: int) -> list[L
     shown = []
     for episode in episodes.sort(order).head(most).with_row_index("rank").sort("start", "segment").to_dicts():
         leading = movers.filter(episode=episode["episode"]).head(SHOWN_TAGS)
-        shown.append(ListedEpisode(**episode, movers=[MoverRow(*row) for row in leading.iter_rows()]))
+        shown.append(ListedEpisode(**episode, movers=[MoverRow(**row) for row in leading.to_dicts()]))
     return shown

@@ -86,4 +86,4 @@ class ExportRow:
 
 
 def read_exports(path: str) -> list[ExportRow]:
-    return [ExportRow(*row) for row in pl.read_parquet(path).iter_rows()]
+    return [ExportRow(**row) for row in pl.read_parquet(path).to_dicts()]

@@ -1,4 +1,7 @@
-"""All the ways in which the birth format is treated otherwise than a source that declares no sample interval."""
+"""How the birth format's grid differs from that of a source that declares no sample interval.
+
+Its values for the settings that may be `auto` are in workflow/auto.py, since planning needs them too.
+"""
 
 from dataclasses import dataclass
 

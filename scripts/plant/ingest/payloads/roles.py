@@ -74,7 +74,7 @@ class Guess(NamedTuple):
 
 @dataclass(frozen=True)
 class KnownKeys:
-    """Of a topic: what is stated, and the keys that its messages show to tell series apart (turns.py)."""
+    """Of a topic: what is stated, and the keys that its messages show to tell series apart (series_keys.py)."""
 
     stated: StatedTopic
     names: frozenset[str] = frozenset()
