@@ -17,7 +17,7 @@ include: "rules/tools.smk"
 include: "rules/storage.smk"
 
 
+# It is the default as this file's first rule. `default_target` would take that from a host which has it as a module.
 rule all:
-    default_target: True
     input:
         rules.store.output if settings.storage_url else ALL_RESULTS,

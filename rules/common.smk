@@ -47,4 +47,4 @@ with short_errors(), folder.entered():
     plan = Plan(survey(given, plant_born_in), given)
 
 settings = plan.settings
-needs = Wiring(plan, checkpoints)
+needs = Wiring(plan, folder, checkpoints)

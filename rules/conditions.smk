@@ -133,7 +133,7 @@ rule conditions_report:
         aggregate=rules.conditions_aggregate.output.notes,
         inject=[rules.conditions_inject.output.notes] if settings.conditions_inject else [],
         names=needs.condition_names(ROOT / "scripts/conditions/names.csv"),
-        sensors=[settings.conditions_sensors or ROOT / "scripts/conditions/sensors.csv"],
+        sensors=[needs.outside(settings.conditions_sensors or ROOT / "scripts/conditions/sensors.csv")],
         template=ROOT / "scripts/conditions/templates/report.html.j2",
         script=ROOT / "scripts/conditions/templates/report.js",
         frame=PAGE_FRAME,

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from snakemake.io import local
@@ -91,13 +91,13 @@ class FolderBuild:
         if job.outputs and not self._run.pretends:
             self._keeper.before_job(self._outputs([job]))
 
-    def after_job(self, job: GraphJob, has_succeeded: bool) -> None:
+    def after_job(self, job: GraphJob) -> None:
+        """One that succeeded. What another leaves of its working files stays marked as unfinished."""
         if job.outputs and not self._run.pretends:
-            self._keeper.after_job(self._outputs([job]), has_succeeded)
-        if has_succeeded and job.outputs:
+            self._keeper.after_job(self._outputs([job]))
+        if job.outputs:
             reasons.remember(job)
-        if has_succeeded:
-            self._take_remarks(job)
+        self._take_remarks(job)
 
     def keep(self, doomed: str) -> None:
         """Before Snakemake deletes an output outside a build."""
@@ -120,7 +120,8 @@ class FolderBuild:
                     self._take_remarks(job)
 
     def kept_note(self) -> Line | None:
-        return self._keeper.note()
+        note = self._keeper.note()
+        return note and replace(note, text=self._folder.naming(note.text))
 
     def notes(self, launched_in: Path) -> list[str]:
         wanted, pretends = self.files.wanted, self._run.pretends
@@ -128,7 +129,7 @@ class FolderBuild:
             made_again = wanted if pretends else {path for path in wanted if self.removed and Path(path).exists()}
             removals = [each.note(made_again, pretends) for each in self.removed]
             remarks = [line.as_seen_from(launched_in) for line in self._remarks]
-        return [*self._notes, *filter(None, removals), *remarks]
+        return [self._folder.naming(note) for note in [*self._notes, *filter(None, removals), *remarks]]
 
     def findings(self, jobs: Collection[GraphJob], launched_in: Path) -> list[str]:
         """Of the outputs that this run has made or found up to date."""

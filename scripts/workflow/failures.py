@@ -12,6 +12,7 @@ from pathlib import Path
 from snakemake.exceptions import WorkflowError
 
 from scripts.errors import causes, lack_of_room
+from scripts.workflow.folders import WorkingFolder
 from scripts.workflow.job import INTERRUPTED, REFUSED, UNLOGGED
 from scripts.workflow.journal import Journal
 from scripts.workflow.terminal import advice_on_room
@@ -28,9 +29,9 @@ class Failures:
         self.interrupted = False
         self._general: list[logging.LogRecord] = []
 
-    def is_fault_of_job(self, log: Path | None) -> bool:
+    def is_fault_of_job(self, log: Path | None, folder: WorkingFolder) -> bool:
         if refusal := log and Journal.read(log).refusal:
-            self.refusals.append(refusal)
+            self.refusals.append(folder.naming(refusal))
             return False
         error = sys.exception()
         return _exit_status(error) not in NO_FAULT and not lack_of_room(error)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from scripts.errors import Refusal
+
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
 STATE = Path(".snakemake")
@@ -44,8 +46,19 @@ class WorkingFolder:
         """The folder in it that holds this output for every value of its wildcards."""
         return self.own(pattern.partition("/{")[0])
 
+    def naming(self, message: str) -> str:
+        """A message about this folder, for a host that may have several."""
+        return message if self.path == Path() else f"in {self.path.as_posix()}/, {message}"
+
+    @contextmanager
+    def named_in_refusals(self) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            raise Refusal(self.naming(str(refusal))) from None
+
     @contextmanager
     def entered(self) -> Iterator[None]:
         self.path.mkdir(parents=True, exist_ok=True)
-        with chdir(self.path):
+        with chdir(self.path), self.named_in_refusals():
             yield

@@ -48,9 +48,8 @@ class FileKeeper:
         self.keep(sorted(outputs))
         self.manifest.enter_begun(outputs)
 
-    def after_job(self, outputs: Collection[str], has_succeeded: bool) -> None:
-        made = _outside_state(outputs) if has_succeeded else []
-        written = [file for path in made for file in files_at(self._folder, path)]
+    def after_job(self, outputs: Collection[str]) -> None:
+        written = [file for path in _outside_state(outputs) for file in files_at(self._folder, path)]
         self.manifest.enter_ended(outputs, written)
         for file in set(written).intersection(self._kept):
             self._drop_if_made_again(file)

@@ -150,24 +150,23 @@ class BuildSession(logging.Handler):
     def _on_finished(self, job: GraphJob) -> None:
         self._failing = False  # if it was, a retry has mended that. A run that fails always ends with an error.
         self._finished += job.does_work
-        self._after(job, has_succeeded=True)
+        if build := self._build_of(job):
+            build.after_job(job)
+        if self._display:
+            self._display.finish(job.number)
 
     def _on_error(self, record: logging.LogRecord, event: object) -> None:
         self._failing = True
         if event == LogEvent.JOB_ERROR:
             job = self._run.job(vars(record)["jobid"])
-            is_fault = self._failures.is_fault_of_job(job.log)
-            self._after(job, has_succeeded=False)
+            folder = WorkingFolder.of_log(job.log.as_posix() if job.log else "")
+            is_fault = self._failures.is_fault_of_job(job.log, folder)
+            if self._display:
+                self._display.finish(job.number)
         else:
             is_fault = self._failures.is_fault(record)
         if is_fault:
             self._pass_on(record)
-
-    def _after(self, job: GraphJob, has_succeeded: bool) -> None:
-        if build := self._build_of(job):
-            build.after_job(job, has_succeeded)
-        if self._display:
-            self._display.finish(job.number)
 
     def _on_deleting(self, path: str) -> None:
         if build := self._build_holding(Path(path)):

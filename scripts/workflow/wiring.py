@@ -1,21 +1,24 @@
 """The Plan in the form that rules declare: functions from a job's wildcards to its inputs and parameters."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, TypedDict, TypeVar
 
-from snakemake.io import directory, expand
+from snakemake.io import directory, expand, local
 
 from scripts.errors import Refusal
 from scripts.formats.captures import DECODERS
+from scripts.workflow.folders import WorkingFolder
 from scripts.workflow.inventory import RawFile
 from scripts.workflow.pipelines import Pipeline
 from scripts.workflow.plan import Plan
 from scripts.workflow.setting_types import BatteryCell
 from scripts.workflow.terminal import short_errors
 
+T = TypeVar("T")
 Wildcards = Any
 Files = Callable[[Wildcards], list[str]]
 Fingerprints = dict[str, dict[str, int]]
@@ -62,14 +65,24 @@ def in_store(storage: Any, url: str | None, path: str, is_folder: bool = False) 
     return storage.s3(directory(query) if is_folder else query)
 
 
+def _refusing(method: Callable[["Wiring", Wildcards], T]) -> Callable[["Wiring", Wildcards], T]:
+    """For an input function in which the Plan may refuse."""
+
+    def briefly(self: "Wiring", wildcards: Wildcards) -> T:
+        with self._short_errors():
+            return method(self, wildcards)
+
+    return briefly
+
+
 class Wiring:
-    def __init__(self, plan: Plan, checkpoints: Any) -> None:
-        self._plan, self._checkpoints = plan, checkpoints
+    def __init__(self, plan: Plan, folder: WorkingFolder, checkpoints: Any) -> None:
+        self._plan, self._folder, self._checkpoints = plan, folder, checkpoints
 
     def setting(self, name: str, example: str) -> Files:
         """Adds no file, and stops a target whose setting was not given."""
 
-        @short_errors()
+        @self._short_errors()
         def check(wildcards: Wildcards) -> list[str]:
             if not getattr(self._plan.settings, name):
                 raise Refusal(f"this target needs the setting `{name}`. Add: --config {example}")
@@ -80,7 +93,7 @@ class Wiring:
     def of_each_pipeline(self, files: Mapping[Pipeline, Mapping[str, str]]) -> Callable[[Wildcards], dict[str, str]]:
         """Those of the pipelines that have input."""
 
-        @short_errors()
+        @self._short_errors()
         def named(wildcards: Wildcards) -> dict[str, str]:
             if not (present := [files[pipeline] for pipeline in self._plan.pipelines if pipeline in files]):
                 raise Refusal(f"raw/ holds no {' or '.join(files)} input, which this target needs.")
@@ -95,9 +108,9 @@ class Wiring:
 
     # The plant. The wildcard `capture` names a decode job.
 
-    @short_errors()
-    def captures(self, wildcards: Wildcards) -> list[str]:
-        return paths(self._plan.decode_job(wildcards.capture).files)
+    @_refusing
+    def captures(self, wildcards: Wildcards) -> list[object]:
+        return [self.outside(file.path) for file in self._plan.decode_job(wildcards.capture).files]
 
     def capture_fingerprints(self, wildcards: Wildcards) -> Fingerprints:
         return fingerprints(self._plan.decode_job(wildcards.capture).files)
@@ -111,17 +124,17 @@ class Wiring:
 
         return of_job
 
-    @short_errors()
+    @_refusing
     def decode_threads(self, wildcards: Wildcards) -> int:
         return self._plan.decode_threads
 
     def birth_context(self, pattern: str) -> Files:
         """That file of each job that this one's validation depends on."""
-        return _each(pattern, "capture", lambda wildcards: self._plan.decode_job(wildcards.capture).context)
+        return self._each(pattern, "capture", lambda wildcards: self._plan.decode_job(wildcards.capture).context)
 
     def preceding(self, pattern: str) -> Files:
         """That file of the job that this one goes on from, if any."""
-        return _each(pattern, "capture", lambda wildcards: self._plan.decode_job(wildcards.capture).follows)
+        return self._each(pattern, "capture", lambda wildcards: self._plan.decode_job(wildcards.capture).follows)
 
     def capture_kinds(self, wildcards: Wildcards) -> dict[str, list[str]]:
         """For each of a job's files. They say which lines are for another decoder."""
@@ -129,20 +142,22 @@ class Wiring:
         return {file.name: [kind.value for kind in DECODERS if kind in file.kinds] for file in files}
 
     def per_capture(self, pattern: str) -> Files:
-        return _each(pattern, "capture", lambda _: self._plan.decode_jobs)
+        return self._each(pattern, "capture", lambda _: self._plan.decode_jobs)
 
     def per_share(self, pattern: str) -> Files:
         """None for one job, which does all the work itself."""
         jobs = self._plan.settings.period_jobs
-        return _each(pattern, "share", lambda _: [f"{number}-of-{jobs}" for number in range(1, jobs + 1) if jobs > 1])
+        return self._each(
+            pattern, "share", lambda _: [f"{number}-of-{jobs}" for number in range(1, jobs + 1) if jobs > 1]
+        )
 
     def per_compared_capture(self, pattern: str) -> Files:
-        return _each(pattern, "capture", lambda _: self._plan.compared_jobs)
+        return self._each(pattern, "capture", lambda _: self._plan.compared_jobs)
 
     # Battery tests. The wildcard `file` names a job that reads files, and `test` one that builds tests. Either is named
     # after the first of its batch.
 
-    @short_errors()
+    @_refusing
     def battery_files(self, wildcards: Wildcards) -> list[str]:
         return paths(self._plan.battery_jobs[wildcards.file])
 
@@ -167,12 +182,12 @@ class Wiring:
         plants = self._plan.inputs[Pipeline.PLANT]
         return [file.name for file in self._plan.battery_jobs[wildcards.file] if file in plants]
 
-    @short_errors()
+    @_refusing
     def battery_readers(self, wildcards: Wildcards) -> list[str]:
         return list(self._plan.battery_jobs)
 
     def per_battery_reader(self, pattern: str) -> Files:
-        return _each(pattern, "file", self.battery_readers)
+        return self._each(pattern, "file", self.battery_readers)
 
     def batch(self, wildcards: Wildcards) -> BatchEntry:
         """The checkpoint's entry for these tests."""
@@ -186,10 +201,10 @@ class Wiring:
         return self._stated(self._plan.battery_files, BatteryCell.model_fields)
 
     def per_batch(self, pattern: str) -> Files:
-        return _each(pattern, "test", lambda _: self._batches())
+        return self._each(pattern, "test", lambda _: self._batches())
 
     def per_reader_of_batch(self, pattern: str) -> Files:
-        return _each(pattern, "file", lambda wildcards: self.batch(wildcards)["files"])
+        return self._each(pattern, "file", lambda wildcards: self.batch(wildcards)["files"])
 
     def memory_by_longest_test(self, base: int, per_million_records: int) -> Callable[[Wildcards], int]:
         def megabytes(wildcards: Wildcards) -> int:
@@ -213,27 +228,35 @@ class Wiring:
 
     # Labelled runs
 
-    @short_errors()
+    @_refusing
     def condition_files(self, wildcards: Wildcards) -> list[str]:
         return paths(self._plan.condition_files)
 
     def condition_fingerprints(self) -> Fingerprints:
         return fingerprints(self._plan.inputs[Pipeline.CONDITIONS])
 
-    def condition_names(self, tennessee_eastman: Path) -> list[str]:
+    def condition_names(self, tennessee_eastman: Path) -> list[object]:
         """The user's table of names, or else the packaged one if the conditions are its faults."""
         settings = self._plan.settings
         if settings.conditions_names is not None:
-            return [settings.conditions_names]
+            return [self.outside(settings.conditions_names)]
         return [str(tennessee_eastman)] if settings.conditions_column.lower() == "faultnumber" else []
 
+    def outside(self, path: str | Path) -> object:
+        """An input that a setting names. Snakemake puts no module's prefix before a path that begins with `..`."""
+        return local(str(self._folder.path / path)) if str(path).startswith("..") else str(path)
 
-def _each(pattern: str, wildcard: str, values: Callable[[Wildcards], Iterable[str]]) -> Files:
-    @short_errors()
-    def files(wildcards: Wildcards) -> list[str]:
-        return list(expand(pattern, **{wildcard: list(values(wildcards))}))
+    def _each(self, pattern: str, wildcard: str, values: Callable[[Wildcards], Iterable[str]]) -> Files:
+        @self._short_errors()
+        def files(wildcards: Wildcards) -> list[str]:
+            return list(expand(pattern, **{wildcard: list(values(wildcards))}))
 
-    return files
+        return files
+
+    @contextmanager
+    def _short_errors(self) -> Iterator[None]:
+        with short_errors(), self._folder.named_in_refusals():
+            yield
 
 
 @cache

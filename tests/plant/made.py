@@ -177,7 +177,7 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
         )
     inputs = {"headers": [each.header for each in decoded], "rejected": [each.rejected for each in decoded]}
     inputs |= {"tags": tags, "shares": []}
-    declared = run(contract, inputs)
+    declared = run(contract, inputs, tags={})
     inputs["contract"] = declared.contract
     checked = [
         run(

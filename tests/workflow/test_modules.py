@@ -51,6 +51,7 @@ def test_each_prefix_is_a_working_folder_of_its_own(whole, sites):
     (plant / "raw/stream-b.ndjson").unlink()
     said = whole.build("plant_all", "mine", root=whole.path)
     assert [path.read_text() for path in plant.path.glob("kept/*/REPORT.md")] == ["mine"]
+    assert "tagmill: in sites/plant/, removed" in said
     assert "because raw/stream-b.ndjson is gone" in said and not (plant / "results/sweep.csv").exists()
 
     for site in sites:
@@ -58,3 +59,14 @@ def test_each_prefix_is_a_working_folder_of_its_own(whole, sites):
         site.build("--forceall")
         assert site.results() == as_a_module
     assert not (lab / "kept").exists()
+
+
+def test_a_host_keeps_its_default_target_and_a_refusal_names_the_site(folder):
+    folder.write("Snakefile", 'rule mine:\n    output: touch("mine")\n\n' + module("north", "north"))
+    folder.write("north/raw/stream-a.ndjson", [birth(), *steady(0, 9)])
+    folder.write("other/stream-a.ndjson", [birth(), *steady(0, 9)])
+    assert folder.planned(root=folder.path) == {"mine"}
+    assert "north_compare" in folder.planned("north_compare", "--config", "compare_with=../other", root=folder.path)
+    assert folder.refusal("north_battery", "-n", root=folder.path).startswith("in north/, raw/ holds no battery")
+    folder.write("Snakefile", module("north", "north"))
+    assert "north_all" in folder.planned(root=folder.path)

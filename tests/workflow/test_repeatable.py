@@ -11,6 +11,7 @@ from tests.waiting import wait_for
 @pytest.mark.system
 def test_idempotence_compares_two_builds(built):
     results = set(built.results())
+    built.write("raw/tags.csv", "tag,description\nlevel,Tank level\n")
     built.build("idempotence")
     table = built.read("results/idempotence.csv")
     assert set(table["file"]) == results

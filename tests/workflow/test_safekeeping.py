@@ -31,7 +31,7 @@ def run_job(output, files, keeper=None):
     keeper.before_job([output])
     for name, text in files.items():
         write(name, text)
-    keeper.after_job([output], has_succeeded=True)
+    keeper.after_job([output])
     return keeper
 
 

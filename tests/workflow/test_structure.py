@@ -87,10 +87,12 @@ def test_every_form_of_import_is_followed(tmp_path, monkeypatch, statement):
 
 
 def test_the_rule_that_the_docs_add_is_built(built, checkout):
-    script, rule = re.findall(r"```python\n(.*?)```", (ROOT / "docs/developing.md").read_text(), re.DOTALL)
-    (checkout / "scripts/plant/steps/peaks.py").write_text(script)
-    rules = checkout / "rules/plant.smk"
-    rules.write_text(rules.read_text().replace("PLANT_RULES = ", f'{rule}\n\nPLANT_RULES = "peaks " + '))
+    manual = (ROOT / "docs/developing.md").read_text().replace("peaks", "trial")  # the reader may have added that rule
+    script, rule = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    (checkout / "scripts/plant/steps/trial.py").write_text(script)
+    stage, rules = checkout / "rules/plant/analyse.smk", checkout / "rules/plant.smk"
+    stage.write_text(f"{stage.read_text()}\n\n{rule}")
+    rules.write_text(rules.read_text().replace("PLANT_RULES = ", 'PLANT_RULES = "trial " + '))
     built.build(root=checkout)
     highest = built.read("processed/tidy.parquet").group_by("tag").agg(pl.col("value").max()).sort("tag")
-    assert built.read("results/peaks.csv").equals(highest)
+    assert built.read("results/trial.csv").equals(highest)

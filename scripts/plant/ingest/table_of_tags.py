@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -79,16 +79,17 @@ class TagTableRow:
         return Kind(word or Kind.MEASUREMENT) if "kind" in self.texts else None
 
 
-def read_tag_tables(paths: Sequence[str], decimal_mark: str | None) -> TagTable:
+def read_tag_tables(paths: Sequence[str], decimal_mark: str | None, names: Iterable[str] = ()) -> TagTable:
+    """`names` are their paths from raw/, by which a result cites a row alike wherever the input lies."""
     rows: dict[str, TagRow] = {}
     unknown: list[str] = []
-    for path in paths:
-        with about(path):
+    for path, cited in zip(paths, [f"raw/{name}" for name in names] or paths, strict=True):
+        with about(cited):
             sheet, header, places = _header(content(Path(path)))
             unknown += [name for place, name in enumerate(sheet.head[header]) if name and place not in places.values()]
             for line, cells in _cells(sheet, header, places, decimal_mark):
                 with about(f"line {line}"):
-                    row = _row(cells, place=f"{path}: line {line}")
+                    row = _row(cells, place=f"{cited}: line {line}")
                     if replace(known := rows.setdefault(row.name, row), place=row.place) != row:
                         raise Refusal(f"`{row.name}` is described in another way at {known.place}. Keep one row.")
     return TagTable(list(rows.values()), unknown)

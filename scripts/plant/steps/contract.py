@@ -53,7 +53,7 @@ def topics_table(topics: Mapping[str, Topic]) -> pl.DataFrame:
 
 def main(job: Job) -> None:
     headers, settings = read_headers(job.input.headers), job.params.settings
-    table = read_tag_tables(job.input.tags, settings["decimal_mark"])
+    table = read_tag_tables(job.input.tags, settings["decimal_mark"], names=job.params.tags)
     require_stated_fields(topics := topics_of(headers), settings["mqtt_tags"])
     contract = merge(headers, table, settings["plant"], settings["sample_interval_seconds"])
     write_text(contract.model_dump_json(indent=1) + "\n", job.output.contract)
