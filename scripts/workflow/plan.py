@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 
 from scripts.errors import Refusal
 from scripts.formats.captures import LineKind
@@ -19,9 +20,9 @@ from scripts.workflow.pipelines import Pipeline
 from scripts.workflow.settings import Settings
 from scripts.workflow.vanished import is_confirmed, refusal_of, vanished_folders
 
-# A job costs about a second to start, so among many files the small ones are taken in batches.
-MANY_FILES = 32
-PLANT_BATCHES = (32, 4)  # files in a whole batch, and in a small one of those left over
+# A job costs about a second to start, so small files are taken in batches.
+WHOLE_BATCH = 32  # of the plant's files
+MANY_FILES = 32  # captures and battery files have a job each until there are more
 BATTERY_BATCH = 16  # files, on average
 SMALL_BYTES = 16 * 2**20
 # Below this much plant input, a build is quicker with its jobs side by side on a core each.
@@ -169,7 +170,7 @@ class Plan:
 
 
 def capture_jobs(captures: Sequence[RawFile], plant: str | None) -> list[DecodeJob]:
-    """The jobs of some JSON captures, such that a new capture leaves the earlier jobs as they were.
+    """The jobs of some JSON captures, such that a new capture leaves all but the last batch as they were.
 
     A job's validation needs the captures that may hold the birth which governs its first lines. It also needs the
     first capture and the previous one, which tell since when a broker may have queued messages.
@@ -210,28 +211,32 @@ def mqtt_jobs(captures: Sequence[RawFile]) -> list[DecodeJob]:
 
 def capture_batches(captures: Sequence[RawFile]) -> list[tuple[RawFile, ...]]:
     """The last stands alone, since it may still be growing."""
-    return [*batches(captures[:-1]), *((file,) for file in captures[-1:])]
+    alone = [(file,) for file in captures]
+    return [*batches(captures[:-1]), *alone[-1:]] if len(captures[:-1]) > MANY_FILES else alone
 
 
 def batches(files: Sequence[RawFile]) -> list[tuple[RawFile, ...]]:
-    """Among many files, each run of small ones that makes a whole batch, and then a small batch. Others stand alone."""
-    groups: list[tuple[RawFile, ...]] = [(file,) for file in files]
-    if len(files) > MANY_FILES:
-        for length in PLANT_BATCHES:
-            groups = _in_runs_of(length, groups)
+    """Consecutive small files in whole batches. Any other file stands alone.
+
+    Those that are left over are decoded again as more come, so their batches are kept to the bytes of one small file.
+    """
+    groups: list[tuple[RawFile, ...]] = []
+    for are_small, alike in groupby(files, lambda file: file.size <= SMALL_BYTES):
+        run = tuple(alike)
+        whole = len(run) - len(run) % WHOLE_BATCH if are_small else 0
+        groups += [run[start : start + WHOLE_BATCH] for start in range(0, whole, WHOLE_BATCH)]
+        groups += _up_to_small(run[whole:])
     return groups
 
 
-def _in_runs_of(length: int, groups: Sequence[tuple[RawFile, ...]]) -> list[tuple[RawFile, ...]]:
-    joined: list[tuple[RawFile, ...]] = []
-    small: list[RawFile] = []
-    for group in groups:
-        joined.append(group)
-        small = [*small, *group] if len(group) == 1 and group[0].size <= SMALL_BYTES else []
-        if len(small) == length:
-            joined[-length:] = [tuple(small)]
-            small = []
-    return joined
+def _up_to_small(files: Sequence[RawFile]) -> list[tuple[RawFile, ...]]:
+    groups: list[tuple[RawFile, ...]] = []
+    for file in files:
+        if groups and sum(each.size for each in (*groups[-1], file)) <= SMALL_BYTES:
+            groups[-1] += (file,)
+        else:
+            groups.append((file,))
+    return groups
 
 
 def battery_batches(files: Sequence[RawFile]) -> list[tuple[RawFile, ...]]:

@@ -75,13 +75,21 @@ def test_each_file_goes_to_the_pipelines_whose_lines_it_holds():
     assert made.pipelines == [PLANT, BATTERY]
 
 
-def test_a_year_of_daily_exports_takes_a_few_dozen_jobs_and_one_more_day_adds_one():
+def test_a_year_of_daily_exports_takes_a_dozen_jobs_and_one_more_day_changes_only_the_last():
     days = [file(f"historian/day-{day:03}.csv") for day in range(366)]
-    year, later = jobs(plan(*days[:-1])), jobs(plan(*days))
-    assert len(year) == 11 + 3 + 1 and [name for names in year.values() for name in names] == [
-        day.name for day in days[:-1]
-    ]
-    assert later == year | {"historian/day-365.csv": ["historian/day-365.csv"]}
+    year, later = (list(jobs(plan(*some)).values()) for some in (days[:-1], days))
+    assert list(map(len, year)) == [32] * 11 + [13]
+    assert [name for names in year for name in names] == [day.name for day in days[:-1]]
+    assert later == [*year[:-1], [*year[-1], "historian/day-365.csv"]]
+
+
+@pytest.mark.parametrize(
+    ("megabytes", "lengths"),
+    [([1, 1], [2]), ([6] * 5, [2, 2, 1]), ([1, 1, 99, 99, 1], [2, 1, 1, 1]), ([6] * 35, [32, 2, 1])],
+)
+def test_small_exports_share_a_job_from_the_first(megabytes, lengths):
+    files = [file(f"historian/{index:02}.csv", size=size * 2**20) for index, size in enumerate(megabytes)]
+    assert list(map(len, jobs(plan(*files)).values())) == lengths
 
 
 def test_with_no_input_all_builds_only_the_plants_example():
@@ -100,10 +108,9 @@ def test_validation_looks_back_only_to_the_nearest_opening_birth_of_the_chosen_p
 def test_many_small_captures_share_jobs_and_a_new_one_changes_only_the_last():
     files = [file(f"stream-{day:02}.ndjson", size=10**9 if day == 36 else 1) for day in range(41)]
     before = jobs(plan(*files[:-1]))
-    assert list(map(len, before.values())) == [32, 4, 1, 1, 1, 1]
+    assert list(map(len, before.values())) == [32, 4, 1, 2, 1]
     assert [name for names in before.values() for name in names] == [each.name for each in files[:-1]]
-    assert list(map(len, jobs(plan(*files)).values())) == [32, 4, 1, 1, 1, 1, 1]
-    assert list(map(len, jobs(plan(*files, file("stream-41.ndjson"))).values())) == [32, 4, 1, 4, 1]
+    assert list(map(len, jobs(plan(*files)).values())) == [32, 4, 1, 3, 1]
 
 
 def battery_jobs(files):
