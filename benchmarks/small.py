@@ -29,7 +29,16 @@ def main(checkouts: list[Path]) -> None:
         for name, source in write_inputs(Path(scratch)).items():
             for checkout in checkouts:
                 folder = shutil.copytree(source, Path(tempfile.mkdtemp(dir=scratch), "work"))
-                command = [sys.executable, "-m", "snakemake", "-s", checkout / "Snakefile", "-d", folder, "-c2"]
+                command = [
+                    sys.executable,
+                    "-m",
+                    "snakemake",
+                    "-s",
+                    str(checkout / "Snakefile"),
+                    "-d",
+                    str(folder),
+                    "-c2",
+                ]
                 show(f"{name}, {checkout.name}", measure(command, cwd=checkout))
 
 

@@ -211,7 +211,7 @@ def mqtt_jobs(captures: Sequence[RawFile]) -> list[DecodeJob]:
 
 def capture_batches(captures: Sequence[RawFile]) -> list[tuple[RawFile, ...]]:
     """The last stands alone, since it may still be growing."""
-    alone = [(file,) for file in captures]
+    alone: list[tuple[RawFile, ...]] = [(file,) for file in captures]
     return [*batches(captures[:-1]), *alone[-1:]] if len(captures[:-1]) > MANY_FILES else alone
 
 
