@@ -139,7 +139,7 @@ def test_the_report_says_how_each_file_was_read_and_where_utc_was_assumed(folder
         )
 
     folder.write("config.yaml", "historian_files: {a.*: {timezone: Europe/Oslo}}")
-    assert {job for job in folder.planned() if job.startswith("decode")} == {"decode_export:historian/a.csv"}
+    assert {job for job in folder.planned() if job.startswith("decode")} == {"decode_export:historian/a.csv+1"}
     assert "matches no file" in folder.refusal("--config", "historian_files={c.csv: {prefix: c}}")
 
 

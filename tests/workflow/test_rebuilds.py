@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from scripts.workflow.plan import WHOLE_BATCH
 from tests.plant.made import steady
 
 REPORTS = {"report", "page"}
@@ -92,3 +93,14 @@ def test_editing_code_or_a_template(built, checkout):
     assert built.planned(root=checkout) == AFTER_WINDOWS
     edit("plant/tables/holes.py")
     assert built.planned(root=checkout) == {"grid"} | AFTER_GRID
+
+
+def test_an_entry_for_one_export_leaves_another_jobs_exports_decoded(folder):
+    for day in range(WHOLE_BATCH + 1):
+        folder.write(
+            f"raw/historian/{day:02}.csv", f"time,a\n2026-03-01 00:{day:02}:00,1\n2026-03-01 00:{day:02}:30,2\n"
+        )
+    target = "processed/contract.json"
+    folder.build(target)
+    folder.write("config.yaml", "historian_files: {32.csv: {timezone: Europe/Oslo}}")
+    assert folder.planned(target) == {"decode_export:historian/32.csv", "contract"}
