@@ -194,10 +194,8 @@ cycler_rate_hz: 0.05
 # The length of their test.
 cycler_minutes: 560
 
-## Clusters, storage, the lakehouse and the report
+## Storage, the lakehouse and the report
 
-# Among how many jobs a cluster shares the record, for the grid and for the detector. No result depends on it.
-period_jobs: 1
 # s3://bucket/prefix, to take the input from an object store and copy the results there.
 storage_url: null
 # Folders, such as raw/historian, whose input is really gone and not on a share that is unmounted. Give it once, with

@@ -6,6 +6,7 @@ from scripts.plant.ingest.envelope import plant_born_in
 from scripts.workflow.allocation import let_jobs_reuse_memory
 from scripts.workflow.folders import ALERTS, ROOT, WorkingFolder
 from scripts.workflow.inventory import survey
+from scripts.workflow.partitioning import Stage
 from scripts.workflow.plan import Plan
 from scripts.workflow.rebuilds import code
 from scripts.workflow.session import BuildSession

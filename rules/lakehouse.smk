@@ -6,7 +6,7 @@ from scripts.workflow.pipelines import Pipeline
 
 LAKEHOUSE_TABLES = {
     Pipeline.PLANT: {
-        "readings": rules.deduplicate.output.tidy,
+        "readings": rules.tidy_join.output.newest,
         "summaries": rules.review.output.summary_parquet,
         "episodes": rules.disturbances.output.episodes_parquet,
     },
@@ -23,6 +23,7 @@ rule lakehouse:
     """Bring the Iceberg tables up to date with the results. Only the catalog knows what it holds, so this always runs."""
     input:
         unpack(needs.of_each_pipeline(LAKEHOUSE_TABLES)),
+        older=needs.if_built(Pipeline.PLANT, TIDY.older),
     output:
         receipt="results/lakehouse.csv",
     log:

@@ -12,7 +12,8 @@ include: "plant/analyse.smk"
 include: "plant/report.smk"
 
 
-PLANT_RULES = (
-    "contract deduplicate kinds gate watermark clocks grid windows disturbances review explain report page workbook"
-)
-PLANT_RESULTS = [path for name in PLANT_RULES.split() for path in getattr(rules, name).output]
+PLANT_RULES = "contract tidy_join deduplicate grid_join grid windows disturbances review report page workbook"
+PLANT_RULES += " gate watermark clocks explain"
+PARTITIONS = "processed/partitions"
+PLANT_OUTPUTS = folder.each_own(*(path for name in PLANT_RULES.split() for path in getattr(rules, name).output))
+PLANT_RESULTS = [path for path in PLANT_OUTPUTS if not path.startswith(PARTITIONS)]

@@ -18,9 +18,9 @@ CONDITIONS_WORKING = [
 ]
 PRODUCTS = {
     Pipeline.PLANT: Products(
-        results=folder.each_own(*PLANT_RESULTS),
+        results=PLANT_RESULTS,
         by_request=[CHECKSUMS, SWEEP_FOLDER, *WHAT_IF_RESULTS],
-        working=[folder.holding(rules.decode.output.header), MODELS],
+        working=[folder.holding(rules.decode.output.header), PARTITIONS, MODELS],
     ),
     Pipeline.BATTERY: Products(
         results=folder.each_own(*BATTERY_RESULTS),
@@ -43,10 +43,10 @@ SUMMARIES = [
             rules.disturbances.output.summary: plant_lines.verdict,
             rules.review.output.review: plant_lines.reviewed,
             rules.review.output.health_parquet: plant_lines.attention,
-            rules.deduplicate.output.counts: plant_lines.set_aside,
+            rules.tidy_join.output.counts: plant_lines.set_aside,
             rules.contract.output.exports_parquet: plant_lines.assumed,
-            rules.kinds.output.contract: plant_lines.tag_notes,
-            rules.grid.output.summary: plant_lines.invented,
+            rules.tidy_join.output.contract: plant_lines.tag_notes,
+            rules.grid_join.output.summary: plant_lines.invented,
             rules.workbook.output.workbook: report_at("Workbook"),
             rules.report.output.report: report_at("Report"),
             rules.page.output.page: report_at("Charts"),

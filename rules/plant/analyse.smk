@@ -4,44 +4,20 @@
 
 # Not an output, since Snakemake would empty it before each run. Its files only save time (detect/fitting.py).
 MODELS = "processed/models"
-FITTED_BY = code("plant.detect.search")  # part of those files' names, which two rules must agree on
 LOOKED_AT = settings.pick("period", "running_when")
 DETECTION = LOOKED_AT | settings.pick(
     "detector", "sensitivity", "quiet_period", "notes", "timezone", "window_minutes", "window_score_threshold"
 )
-
-
-rule fit_share:
-    """With `period_jobs`, the detector's models for one share of the record."""
-    input:
-        contract=rules.kinds.output.contract,
-        grid=rules.grid.output.grid,
-        segments=rules.grid.output.segments,
-    output:
-        models=temp(directory("processed/shares/models/{share}")),
-    log:
-        "processed/logs/fit_share/{share}.log",
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=2500,
-    params:
-        settings=DETECTION,
-        models=MODELS,
-        fitted_by=FITTED_BY,
-        code=code("plant.steps.fit_share"),
-    script:
-        "../../scripts/plant/steps/fit_share.py"
+REVIEWING = LOOKED_AT | settings.pick("timezone", "shifts", "fill_continuous", "max_gap_minutes")
+review_stage = Stage(checkpoints, "review_plan", grid_stage.jobs)
 
 
 rule disturbances:
     """When the plant was disturbed, and which tags moved."""
     input:
-        contract=rules.kinds.output.contract,
-        grid=rules.grid.output.grid,
-        segments=rules.grid.output.segments,
-        shares=needs.per_share(rules.fit_share.output.models),
+        contract=rules.tidy_join.output.contract,
+        grid=GRID,
+        segments=rules.grid_join.output.segments,
     output:
         episodes=report("results/disturbances.csv", category="Plant"),
         episodes_parquet="processed/disturbances.parquet",
@@ -60,21 +36,68 @@ rule disturbances:
     params:
         settings=DETECTION,
         models=MODELS,
-        fitted_by=FITTED_BY,
         code=code("plant.steps.disturbances"),
     script:
         "../../scripts/plant/steps/disturbances.py"
 
 
+checkpoint review_plan:
+    """What the review of each of the grid's partitions must know of the rest of the record."""
+    input:
+        contract=rules.tidy_join.output.contract,
+        tidy=TIDY,
+        grid=GRID,
+        segments=rules.grid_join.output.segments,
+    output:
+        plan=directory("processed/partitions/review/plan"),
+    log:
+        "processed/logs/review_plan.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+    params:
+        settings=REVIEWING,
+        code=code("plant.steps.review_plan"),
+    script:
+        "../../scripts/plant/steps/review_plan.py"
+
+
+rule review_part:
+    """One partition's figures and sensor health, in a form that adds up."""
+    input:
+        plan=review_stage.own_plan,
+        tidy=review_stage.sources(rules.tidy_part.output.partition, "partition", is_digested=True),
+        grid=rules.grid_part.output.partition,
+    output:
+        partition="processed/partitions/review/{partition}.msgpack",
+    log:
+        "processed/logs/review_part/{partition}.log",
+    wildcard_constraints:
+        partition="[0-9]+",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1200,
+    params:
+        context=review_stage.context,
+        code=code("plant.steps.review_part"),
+    script:
+        "../../scripts/plant/steps/review_part.py"
+
+
 rule review:
     """Each tag's figures and each state's hours, by shift, day and month, and each sensor's health."""
     input:
-        contract=rules.kinds.output.contract,
-        tidy=rules.deduplicate.output.tidy,
-        arrivals=rules.deduplicate.output.arrivals,
-        quarantine=rules.deduplicate.output.quarantine,
-        grid=rules.grid.output.grid,
-        segments=rules.grid.output.segments,
+        contract=rules.tidy_join.output.contract,
+        tidy=TIDY,
+        plan=review_stage.plan,
+        older=review_stage.older(rules.review_part.output.partition),
+        grid=GRID,
+        segments=rules.grid_join.output.segments,
     output:
         summary=report("results/summary.csv", category="Plant"),
         states="results/states.csv",
@@ -90,11 +113,12 @@ rule review:
         "processed/logs/review.log",
     conda:
         ENVIRONMENT
-    threads: plan.whole_plant_threads
+    threads: 1
     resources:
-        mem_mb=3000,
+        mem_mb=2000,
     params:
-        settings=LOOKED_AT | settings.pick("timezone", "shifts", "fill_continuous", "max_gap_minutes"),
+        settings=REVIEWING,
+        partitions=folder.holding(rules.review_part.output.partition),
         code=code("plant.steps.review"),
     script:
         "../../scripts/plant/steps/review.py"

@@ -7,7 +7,8 @@ rule watermark:
     """Completeness against the allowance for lateness, and the allowance to pick."""
     input:
         contract=rules.contract.output.contract,
-        arrivals=rules.deduplicate.output.arrivals,
+        tidy=TIDY,
+        counts=rules.tidy_join.output.counts,
     output:
         table=report("results/watermark.csv", category="Plant"),
         table_parquet="processed/watermark.parquet",
@@ -29,9 +30,8 @@ rule watermark:
 rule clocks:
     """The same aggregate on event time and on arrival time."""
     input:
-        contract=rules.kinds.output.contract,
-        tidy=rules.deduplicate.output.tidy,
-        arrivals=rules.deduplicate.output.arrivals,
+        contract=rules.tidy_join.output.contract,
+        tidy=TIDY,
         pieces=needs.per_capture(rules.validate.output.pieces),
     output:
         table="results/clocks.csv",

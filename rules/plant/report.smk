@@ -17,15 +17,15 @@ REPORTED = settings.pick(
 rule report:
     """Two pages of prose, every number computed."""
     input:
-        contract=rules.kinds.output.contract,
+        contract=rules.tidy_join.output.contract,
         exports=rules.contract.output.exports_parquet,
-        counts=rules.deduplicate.output.counts,
+        counts=rules.tidy_join.output.counts,
         watermark=rules.watermark.output.table_parquet,
         lateness=rules.watermark.output.summary,
         clocks=rules.clocks.output.summary,
-        grid=rules.grid.output.summary,
-        segments=rules.grid.output.segments,
-        gaps=rules.grid.output.gaps_parquet,
+        grid=rules.grid_join.output.summary,
+        segments=rules.grid_join.output.segments,
+        gaps=rules.grid_join.output.gaps_parquet,
         windows=rules.windows.output.windows_parquet,
         episodes=rules.disturbances.output.episodes_parquet,
         movers=rules.disturbances.output.tags_parquet,
@@ -54,16 +54,15 @@ rule report:
 rule page:
     """The findings, the trends and the review, in one file that opens offline."""
     input:
-        contract=rules.kinds.output.contract,
+        contract=rules.tidy_join.output.contract,
         exports=rules.contract.output.exports_parquet,
-        counts=rules.deduplicate.output.counts,
-        arrivals=rules.deduplicate.output.arrivals,
-        quarantine=rules.deduplicate.output.quarantine,
+        counts=rules.tidy_join.output.counts,
+        tidy=TIDY,
         watermark=rules.watermark.output.table_parquet,
         lateness=rules.watermark.output.summary,
         clocks=rules.clocks.output.table_parquet,
-        grid=rules.grid.output.grid,
-        segments=rules.grid.output.segments,
+        grid=GRID,
+        segments=rules.grid_join.output.segments,
         episodes=rules.disturbances.output.episodes_parquet,
         movers=rules.disturbances.output.tags_parquet,
         detection=rules.disturbances.output.summary,
@@ -72,7 +71,7 @@ rule page:
         overall=rules.review.output.overall,
         health=rules.review.output.health_parquet,
         expected=rules.disturbances.output.expected,
-        filled=rules.grid.output.summary,
+        filled=rules.grid_join.output.summary,
         summary=rules.review.output.summary_parquet,
         states=rules.review.output.states_parquet,
         template=ROOT / "scripts/plant/report/templates/report.html.j2",
@@ -98,7 +97,7 @@ rule page:
 rule workbook:
     """The review, each sensor's health and the episodes, for a spreadsheet."""
     input:
-        contract=rules.kinds.output.contract,
+        contract=rules.tidy_join.output.contract,
         review=rules.review.output.review,
         summary=rules.review.output.summary_parquet,
         states=rules.review.output.states_parquet,

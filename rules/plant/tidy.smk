@@ -1,8 +1,9 @@
 # Every reading becomes tidy, quarantined or a counted duplicate.
 #
-# Needs the decoded readings. Makes processed/tidy.parquet and quarantine.parquet, and each tag's kind.
+# Needs the decoded readings. Makes the tidy partitions and each tag's kind, and from those processed/tidy.parquet.
 
 VALIDATION = settings.pick("plant", "clock_slack_minutes", "backlog_hours", "unit_ranges", "tag_ranges", "decimal_mark")
+tidy_stage = Stage(checkpoints, "tidy_plan", lambda: plan.may_have_partitions)
 
 
 rule validate:
@@ -33,8 +34,56 @@ rule validate:
         "../../scripts/plant/steps/validate.py"
 
 
-rule deduplicate:
-    """Every reading becomes tidy, quarantined, or a counted duplicate. Working files of jobs that are no more go."""
+checkpoint tidy_plan:
+    """Cut a long record into partitions of event time, and find the sources of each."""
+    input:
+        contract=rules.contract.output.contract,
+        headers=needs.per_capture(DECODED["header"]),
+        pieces=needs.per_capture(rules.validate.output.pieces),
+    output:
+        plan=directory("processed/partitions/tidy/plan"),
+    log:
+        "processed/logs/tidy_plan.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=600,
+    params:
+        captures=needs.capture_names,
+        code=code("plant.steps.tidy_plan"),
+    script:
+        "../../scripts/plant/steps/tidy_plan.py"
+
+
+rule tidy_part:
+    """Each of one partition's readings becomes tidy, quarantined, or a counted duplicate."""
+    input:
+        plan=tidy_stage.own_plan,
+        valid=tidy_stage.sources(rules.validate.output.valid, "capture"),
+        runs=tidy_stage.sources(rules.validate.output.runs, "capture"),
+        quarantined=tidy_stage.sources(rules.validate.output.quarantined, "capture"),
+    output:
+        partition=directory("processed/partitions/tidy/{partition}"),
+    log:
+        "processed/logs/tidy_part/{partition}.log",
+    wildcard_constraints:
+        partition="first|[-0-9][0-9T.]*",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1200,
+    params:
+        context=tidy_stage.context,
+        code=code("plant.steps.tidy_part"),
+    script:
+        "../../scripts/plant/steps/tidy_part.py"
+
+
+rule tidy_join:
+    """The newest partition, the record's counts and checks, and each tag's kind. Working files that are dead go."""
     input:
         contract=rules.contract.output.contract,
         headers=needs.per_capture(DECODED["header"]),
@@ -43,48 +92,55 @@ rule deduplicate:
         runs=needs.per_capture(rules.validate.output.runs),
         quarantined=needs.per_capture(rules.validate.output.quarantined),
         rejected=needs.per_capture(DECODED["rejected"]),
+        plan=tidy_stage.plan,
+        older=tidy_stage.older(rules.tidy_part.output.partition),
     output:
-        tidy="processed/tidy.parquet",
-        arrivals="processed/arrivals.parquet",
-        quarantine="processed/quarantine.parquet",
-        rejected="processed/rejected_lines.parquet",
-        conflicts="results/conflicts.csv",
+        newest=directory("processed/partitions/tidy/newest"),
         counts=report("results/counts.json", category="Plant"),
-    log:
-        "processed/logs/deduplicate.log",
-    conda:
-        ENVIRONMENT
-    threads: plan.whole_plant_threads
-    resources:
-        mem_mb=1500,
-    params:
-        settings=settings.pick("tag_ranges"),
-        working=folder.holding(DECODED["header"]),
-        code=code("plant.steps.deduplicate"),
-    script:
-        "../../scripts/plant/steps/deduplicate.py"
-
-
-rule kinds:
-    """What each tag's readings show it to be, as the finished contract and as a tag table to start from."""
-    input:
-        contract=rules.contract.output.contract,
-        tidy=rules.deduplicate.output.tidy,
-        arrivals=rules.deduplicate.output.arrivals,
-    output:
         contract="processed/kinds.json",
         table="results/tag_table.csv",
     log:
-        "processed/logs/kinds.log",
+        "processed/logs/tidy_join.log",
     conda:
         ENVIRONMENT
     threads: 1
     resources:
         mem_mb=1500,
     params:
-        code=code("plant.steps.kinds"),
+        settings=settings.pick("tag_ranges"),
+        captures=folder.holding(DECODED["header"]),
+        partitions=folder.holding(rules.tidy_part.output.partition),
+        code=code("plant.steps.tidy_join"),
     script:
-        "../../scripts/plant/steps/kinds.py"
+        "../../scripts/plant/steps/tidy_join.py"
+
+
+TIDY = tidy_stage.each(rules.tidy_part.output.partition, rules.tidy_join.output.newest)
+
+
+rule deduplicate:
+    """The tidy table, its arrivals and what was set aside, as single files."""
+    input:
+        tidy=TIDY,
+        rejected=needs.per_capture(DECODED["rejected"]),
+        counts=rules.tidy_join.output.counts,
+    output:
+        tidy="processed/tidy.parquet",
+        arrivals="processed/arrivals.parquet",
+        quarantine="processed/quarantine.parquet",
+        rejected="processed/rejected_lines.parquet",
+        conflicts="results/conflicts.csv",
+    log:
+        "processed/logs/deduplicate.log",
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+    params:
+        code=code("plant.steps.deduplicate"),
+    script:
+        "../../scripts/plant/steps/deduplicate.py"
 
 
 rule gate:
@@ -92,7 +148,7 @@ rule gate:
     input:
         headers=needs.per_capture(DECODED["header"]),
         samples=needs.per_capture(rules.validate.output.sample),
-        counts=rules.deduplicate.output.counts,
+        counts=rules.tidy_join.output.counts,
         tags=TAG_TABLES,
     output:
         gate=report("results/gate.csv", category="Plant"),

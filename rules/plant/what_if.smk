@@ -31,16 +31,26 @@ use rule clocks as sweep_clocks with:
         settings=variants.settings(rules.clocks),
 
 
+use rule grid_join as sweep_grid_join with:
+    input:
+        **variants.inputs(rules.grid_join, without=["plan", "older"]),
+        plan=[],
+        older=[],
+    output:
+        **variants.outputs(rules.grid_join),
+    log:
+        "processed/logs/sweep/{variant}/grid_join.log",
+    params:
+        settings=variants.settings(rules.grid_join),
+
+
 use rule grid as sweep_grid with:
     input:
-        **variants.inputs(rules.grid, without=["shares"]),
-        shares=[],
+        **variants.inputs(rules.grid),
     output:
         **variants.outputs(rules.grid),
     log:
         "processed/logs/sweep/{variant}/grid.log",
-    params:
-        settings=variants.settings(rules.grid),
 
 
 use rule windows as sweep_windows with:
@@ -56,8 +66,7 @@ use rule windows as sweep_windows with:
 
 use rule disturbances as sweep_disturbances with:
     input:
-        **variants.inputs(rules.disturbances, without=["shares"]),
-        shares=[],
+        **variants.inputs(rules.disturbances),
     output:
         **variants.outputs(rules.disturbances),
     log:
@@ -83,8 +92,9 @@ rule sweep:
     """Build each combination of the swept settings with the rules above, and compare them."""
     input:
         needs.setting("sweep", "'sweep={window_minutes: [15, 30, 60]}'"),
-        contract=rules.kinds.output.contract,
-        grid=variants.each(rules.grid.output.summary),
+        contract=rules.tidy_join.output.contract,
+        grid=variants.each(rules.grid_join.output.summary),
+        tables=variants.each(rules.grid.output.grid),
         windows=variants.each(rules.windows.output.windows_parquet),
         episodes=variants.each(rules.disturbances.output.episodes_parquet),
         detection=variants.each(rules.disturbances.output.summary),
@@ -110,9 +120,8 @@ rule sweep:
 rule replay:
     """Feed the capture, a message at a time, to a consumer with a watermark and a bounded buffer."""
     input:
-        contract=rules.kinds.output.contract,
-        tidy=rules.deduplicate.output.tidy,
-        arrivals=rules.deduplicate.output.arrivals,
+        contract=rules.tidy_join.output.contract,
+        tidy=TIDY,
         lateness=rules.watermark.output.summary,
     output:
         windows="results/replay.csv",
@@ -134,8 +143,10 @@ rule compare:
     """What raw/ and another collector's capture each lost, and what their union recovers."""
     input:
         needs.setting("compare_with", "compare_with=PATH"),
-        ours=needs.per_capture(rules.validate.output.valid),
-        theirs=needs.per_compared_capture(rules.validate.output.valid),
+        ours_valid=needs.per_capture(rules.validate.output.valid),
+        theirs_valid=needs.per_compared_capture(rules.validate.output.valid),
+        ours_quarantined=needs.per_capture(rules.validate.output.quarantined),
+        theirs_quarantined=needs.per_compared_capture(rules.validate.output.quarantined),
         ours_runs=needs.per_capture(rules.validate.output.runs),
         ours_pieces=needs.per_capture(rules.validate.output.pieces),
         theirs_runs=needs.per_compared_capture(rules.validate.output.runs),

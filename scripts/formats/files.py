@@ -19,6 +19,11 @@ def write_parquet(table: pl.DataFrame, path: str | Path) -> None:
     table.rechunk().write_parquet(path)
 
 
+def write_working(table: pl.DataFrame, path: str | Path) -> None:
+    """For a working file, which is written and read more often than it is kept."""
+    table.rechunk().write_parquet(path, compression="lz4", statistics=False, row_group_size=max(len(table), 1))
+
+
 def write_csv(table: pl.DataFrame, path: str | Path | IO[bytes], header: bool = True) -> None:
     """Write times as ISO 8601 in UTC, and text so that a spreadsheet keeps it as text."""
     columns = [

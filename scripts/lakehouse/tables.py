@@ -12,6 +12,7 @@ from scripts.formats.files import UTC_TIME
 from scripts.formats.parquet import Parts
 from scripts.plant.detect.episodes import EPISODES
 from scripts.plant.model.readings import TEXT, TIDY_WITH_STATES
+from scripts.plant.model.tidy import TidyRecord
 from scripts.plant.review.tables import SUMMARY
 
 FILE_CELLS = 2**25  # the most in a data file, which is held in memory whole
@@ -57,9 +58,8 @@ class TableLayout:
             yield from rows.group_by(keys, maintain_order=True) if keys else [((), rows)]
 
 
-def _readings(path: str) -> Iterator[pl.DataFrame]:
-    for part in Parts(path).each():
-        yield part if "state" in part.columns else part.with_columns(state=None)
+def _readings(newest: str) -> Iterator[pl.DataFrame]:
+    return TidyRecord.under(Path(newest).parent).tidy()
 
 
 def _summaries(path: str) -> list[pl.DataFrame]:

@@ -28,6 +28,7 @@ SMALL_BYTES = 16 * 2**20
 # Below this much plant input, a build is quicker with its jobs side by side on a core each.
 LARGE_BYTES = 100 * 2**20
 LARGE_THREADS = 4
+ONE_PARTITION_BYTES = 32 * 2**20  # so little plant input is one partition, and no job is spent on finding that out
 SPARKPLUG, MQTT = "sparkplug/", "mqtt/"  # before the name of a capture, which several decoders may read
 
 
@@ -134,9 +135,16 @@ class Plan:
         return self.inputs[Pipeline.CONDITIONS]
 
     @cached_property
+    def plant_bytes(self) -> int:
+        return sum(file.size for file in set(self.inputs[Pipeline.PLANT]))
+
+    @property
     def whole_plant_threads(self) -> int:
-        size = sum(file.size for file in set(self.inputs[Pipeline.PLANT]))
-        return LARGE_THREADS if size > LARGE_BYTES else 1
+        return LARGE_THREADS if self.plant_bytes > LARGE_BYTES else 1
+
+    @property
+    def may_have_partitions(self) -> bool:
+        return self.plant_bytes > ONE_PARTITION_BYTES
 
     @property
     def decode_threads(self) -> int:

@@ -79,6 +79,8 @@ def changes(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
             continue
         if key == "code":
             found.append(CODE)
+        elif key == "context":
+            found.append("its readings, or those beside them, changed")
         elif is_in_both and key in Settings.model_fields:
             found.append(f"the setting {key} changed{_from_to(old[key], new[key])}")
         elif is_in_both and key in BatteryFile.model_fields:

@@ -330,12 +330,8 @@ class Simulating(Section):
 
 
 class Delivery(Section):
-    """Clusters, storage, the lakehouse and the report"""
+    """Storage, the lakehouse and the report"""
 
-    period_jobs: Annotated[int, Field(ge=1, le=1000)]
-    """Among how many jobs [a cluster](scale.md#slurm) shares the record, for the grid and for the detector. No result
-    depends on it.
-    """
     storage_url: Nullable[Annotated[str, Field(pattern=r"^s3://[^@?#]+$")]]
     """`s3://bucket/prefix`, to take the input from [an object store](scale.md#object-storage) and copy the results
     there.

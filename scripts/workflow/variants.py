@@ -4,7 +4,11 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
+from snakemake.io import directory
+
 from scripts.workflow.folders import WorkingFolder
+from scripts.workflow.partition_jobs import NEWEST
+from scripts.workflow.partitioning import EachPartition
 from scripts.workflow.settings import Settings, Values
 
 
@@ -20,7 +24,7 @@ class Variants:
     differ further downstream share them. A rule that no swept setting reaches is not built again.
     """
 
-    folder = "results/sweep"
+    folder, partitions = "results/sweep", "processed/partitions/sweep"
 
     def __init__(self, settings: Settings, working_folder: WorkingFolder) -> None:
         self._working_folder = working_folder
@@ -28,18 +32,22 @@ class Variants:
         self._swept = set[str](settings.sweep)
         self._reach: dict[str, set[str]] = {}  # a main output: the swept settings that affect it
 
-    def outputs(self, rule: Any) -> dict[str, str]:
-        reach = self._swept & set(rule.params.settings)
+    def outputs(self, rule: Any) -> dict[str, object]:
+        reach = self._swept & set(rule.params.get("settings", ()))
         reach = reach.union(*(self._reach.get(path, ()) for path in rule.input if isinstance(path, str)))
         self._reach |= dict.fromkeys(rule.output, reach)
-        return {name: f"{self.folder}/{{variant}}/{Path(path).name}" for name, path in rule.output.items()}
+        twins = {name: self._twin(path, "{variant}") for name, path in rule.output.items()}
+        return {name: directory(path) if path.startswith(self.partitions) else path for name, path in twins.items()}
 
     def inputs(self, rule: Any, without: Collection[str] = ()) -> dict[str, object]:
-        def moved(path: str) -> Callable[[Any], str]:
-            return lambda wildcards: self._place(path, self._combination(wildcards.variant))
+        def moved(given: object) -> object:
+            if isinstance(given, EachPartition) and self._reach.get(given.newest):  # a twin makes one of them all
+                return lambda wildcards: [self._place(given.newest, self._combination(wildcards.variant))]
+            if isinstance(given, str):
+                return lambda wildcards: self._place(given, self._combination(wildcards.variant))
+            return given
 
-        wanted = {name: path for name, path in rule.input.items() if name not in without}
-        return {name: moved(path) if isinstance(path, str) else path for name, path in wanted.items()}
+        return {name: moved(given) for name, given in rule.input.items() if name not in without}
 
     def settings(self, rule: Any, **fixed: object) -> Callable[[Any], Values]:
         def varied(wildcards: Any) -> Values:
@@ -54,9 +62,11 @@ class Variants:
 
     def _place(self, path: str, combination: Values) -> str:
         reach = self._reach.get(path)
-        return (
-            f"{self.folder}/{label(combination, reach)}/{Path(path).name}" if reach else self._working_folder.own(path)
-        )
+        return self._twin(path, label(combination, reach)) if reach else self._working_folder.own(path)
+
+    def _twin(self, path: str, variant: str) -> str:
+        name = Path(path).name
+        return f"{self.partitions if name == NEWEST else self.folder}/{variant}/{name}"
 
     def _combination(self, variant: str) -> Values:
         """Any combination that agrees with the folder's name: they differ only in settings that don't reach it."""

@@ -101,6 +101,9 @@ class Wiring:
 
         return named
 
+    def if_built(self, pipeline: Pipeline, files: Files) -> Files:
+        return lambda wildcards: files(wildcards) if pipeline in self._plan.pipelines else []
+
     def guarded(self, tables: Mapping[Pipeline, Iterable[str]]) -> dict[str, str]:
         """Those that may not be emptied for lack of input, each with the folder in which its input belongs."""
         in_use = (pipeline for pipeline in tables if not self._plan.is_given_up(pipeline))
@@ -144,12 +147,9 @@ class Wiring:
     def per_capture(self, pattern: str) -> Files:
         return self._each(pattern, "capture", lambda _: self._plan.decode_jobs)
 
-    def per_share(self, pattern: str) -> Files:
-        """None for one job, which does all the work itself."""
-        jobs = self._plan.settings.period_jobs
-        return self._each(
-            pattern, "share", lambda _: [f"{number}-of-{jobs}" for number in range(1, jobs + 1) if jobs > 1]
-        )
+    @_refusing
+    def capture_names(self, wildcards: Wildcards) -> list[str]:
+        return list(self._plan.decode_jobs)
 
     def per_compared_capture(self, pattern: str) -> Files:
         return self._each(pattern, "capture", lambda _: self._plan.compared_jobs)

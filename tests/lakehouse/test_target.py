@@ -12,7 +12,7 @@ def test_each_table_has_the_rows_of_its_result(folder):
     lines = [sample(minute, level=minute % 3 + 40 * (300 <= minute < 360), flow=minute % 7) for minute in range(600)]
     folder.write("raw/stream-a.ndjson", [birth(), *lines])
     folder.write("raw/battery/a=1 %20é/007.csv", min(ROOT.glob("examples/cells/raw/battery/lab/*")).read_bytes())
-    folder.write("config.yaml", "timezone: Asia/Kolkata\nperiod_jobs: 2\n")
+    folder.write("config.yaml", "timezone: Asia/Kolkata\n")
     assert "tagmill.telemetry: " in folder.build("lakehouse")
     receipt = folder.read("results/lakehouse.csv")
     tables = {

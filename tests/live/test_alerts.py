@@ -10,9 +10,10 @@ from scripts.live.alerts.feed import for_alerts, in_results
 from scripts.live.alerts.ledger import LOG
 from scripts.live.alerts.tail import Tail
 from scripts.plant.detect.episodes import EpisodeRow
-from scripts.plant.model.by_tag import FOREVER
 from scripts.plant.model.contract import Column, Kind, Session
 from scripts.plant.model.local_time import local
+from scripts.plant.model.tidy import TidyRecord
+from scripts.plant.model.timeline import FOREVER
 from scripts.units import SECOND
 from scripts.workflow.settings import load
 from tests.folder import ROOT
@@ -255,7 +256,7 @@ def test_the_tail_gives_the_readings_that_a_build_would():
     built = read(lines, tag_table=table)
     tail = Tail(built.plant, pl.read_parquet(built.topics_file), load({}, ROOT))
     landed = pl.concat(for_alerts(tail.readings(part), built.plant) for part in [[], *([each] for each in lines)])
-    parts = in_results(built.files["tidy"], built.files["quarantine"], 0, FOREVER // 100)
+    parts = in_results(TidyRecord(built.files["tidy"]), 0, FOREVER // 100)
     from_the_build = pl.concat(for_alerts(part, built.plant) for part in parts)
     assert landed.sort("arrival_us", "tag").equals(from_the_build.sort("arrival_us", "tag"))
     assert {"new", "t/a/pump"} <= set(landed["tag"])

@@ -15,7 +15,7 @@ from scripts.formats.captures import kinds_in
 from scripts.formats.files import read_csv
 from scripts.formats.lines import chunks
 from scripts.plant.model.contract import Contract
-from scripts.plant.model.grid_file import GridFile
+from scripts.plant.model.grid_record import GridRecord
 from scripts.plant.model.read_as import read_exports
 from scripts.plant.steps import (
     contract,
@@ -25,13 +25,21 @@ from scripts.plant.steps import (
     deduplicate,
     disturbances,
     grid,
-    kinds,
+    grid_join,
+    grid_part,
+    grid_plan,
     review,
+    review_part,
+    review_plan,
+    tidy_join,
+    tidy_part,
+    tidy_plan,
     validate,
     windows,
 )
 from scripts.plant.steps import decode as stream
 from scripts.workflow.auto import OF_BIRTH_FORMAT
+from scripts.workflow.partition_jobs import JOBS_FILE
 from scripts.workflow.settings import load
 from tests.folder import ROOT
 
@@ -133,14 +141,12 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
             SimpleNamespace(
                 input=SimpleNamespace(**inputs),
                 output=output,
-                wildcards=SimpleNamespace(capture=name, share=name),
+                wildcards=SimpleNamespace(capture=name, partition=name),
                 threads=1,
                 params=SimpleNamespace(
-                    settings=chosen,
-                    working=Path(scratch.name, "none"),
-                    models=Path(scratch.name, "models"),
-                    fitted_by={"code": ""},
-                    **params,
+                    **{"settings": chosen, "models": Path(scratch.name, "models"), "code": {"code": ""}}
+                    | dict.fromkeys(["captures", "partitions"], Path(scratch.name, "none"))
+                    | params
                 ),
             )
         )
@@ -176,8 +182,8 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
             run(decode_export, {"exports": [saved("export", content)], "tags": tags}, files=[f"historian/{index}"])
         )
     inputs = {"headers": [each.header for each in decoded], "rejected": [each.rejected for each in decoded]}
-    inputs |= {"tags": tags, "shares": []}
-    declared = run(contract, inputs, tags={})
+    inputs |= {"tags": tags}
+    declared = run(contract, inputs, tags={"tags.csv": {}} if tags else {})
     inputs["contract"] = declared.contract
     checked = [
         run(
@@ -193,30 +199,58 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
     ]
     inputs |= {name: [getattr(each, name) for each in checked] for name in ("pieces", "valid", "runs", "quarantined")}
     inputs["samples"] = [each.sample for each in checked]
-    merged = run(deduplicate, inputs)
-    inputs |= {name: getattr(merged, name) for name in ("tidy", "arrivals", "quarantine")}
-    surveyed = run(kinds, inputs)
+
+    def older(plan, part, sources):
+        """Plans a stage, and builds each partition but the newest from only the inputs that the plan names."""
+        folder, made = run(plan, inputs, captures=[str(n) for n in range(len(checked))]).plan, {}
+        for name, job in read_json(Path(folder, JOBS_FILE)).items():
+            built_part = run(part, sources(name, job["sources"]) | {"plan": folder}, name).partition
+            made[name], contexts[part.__name__.rpartition(".")[2], name] = built_part, job["context"]
+        return {
+            "plan": [],
+            "older": [str(Path(path).rename(Path(path).with_name(name))) for name, path in made.items()],
+        }
+
+    def validated(_, jobs):
+        return {name: [inputs[name][int(job)] for job in jobs] for name in ("valid", "runs", "quarantined")}
+
+    def tidied(partition, names):
+        named = {stage: {Path(path).name: path for path in inputs.get(stage, [])} for stage in ("tidy", "grid")}
+        return {"tidy": [named["tidy"][name] for name in names], "grid": named["grid"].get(partition)}
+
+    def joined(stage, join, parts):
+        made = run(join, inputs | parts)
+        inputs[stage] = [*parts["older"], made.newest]
+        return made
+
+    contexts = {}
+    surveyed = joined("tidy", tidy_join, older(tidy_plan, tidy_part, validated))
     inputs["contract"] = surveyed.contract
-    built, arrivals = run(grid, inputs), pl.read_parquet(merged.arrivals)
-    inputs |= {"grid": built.grid, "segments": built.segments}
+    built = joined("grid", grid_join, older(grid_plan, grid_part, tidied))
+    inputs["segments"] = built.segments
+    merged, wide = run(deduplicate, inputs), run(grid, inputs)
+    arrivals = pl.read_parquet(merged.arrivals)
     plant = Contract.read(inputs["contract"])
     how = arrivals[pl.int_range(len(arrivals), eager=True).repeat_by(arrivals["readings"]).explode()]
     return SimpleNamespace(
         scratch=scratch,
         files=inputs,
-        run=lambda script, share="", **more: run(script, inputs | more, share),
+        run=lambda script, **more: run(script, inputs | more),
+        reviewed_parts=lambda: older(review_plan, review_part, tidied),
+        contexts=contexts,
         starter=Path(surveyed.table).read_text(encoding="utf-8"),
         settings=chosen,
-        grid_file=GridFile(built.grid, plant.tags),
+        grid_file=GridRecord(inputs["grid"], plant.tags),
         plant=plant,
         tidy=pl.read_parquet(merged.tidy).hstack(
             how.select("file", "line", "collector", "regime", "received_plant", "lateness_min")
         ),
         arrivals=arrivals,
-        counts=read_json(merged.counts),
-        duplicates=read_json(merged.counts)["duplicates"],
+        counts=read_json(surveyed.counts),
+        duplicates=read_json(surveyed.counts)["duplicates"],
         **{name: pl.read_parquet(getattr(merged, name)) for name in ("quarantine", "rejected")},
-        **{name: pl.read_parquet(getattr(built, name)) for name in ("grid", "segments", "fills")},
+        **{name: pl.read_parquet(getattr(wide, name)) for name in ("grid", "fills")},
+        segments=pl.read_parquet(built.segments),
         exports=read_exports(declared.exports_parquet),
         topics=read_csv(declared.topics),
         topics_file=declared.topics_parquet,
@@ -233,7 +267,7 @@ def windows_of(result, minutes):
 
 def review_of(result):
     """The review's tables, and the sensors' health."""
-    figures = result.run(review)
+    figures = result.run(review, **result.reviewed_parts())
     return SimpleNamespace(
         summary=read_csv(figures.summary, text=("shift", "start", "tag", "unit", "total_unit")),
         states=read_csv(figures.states, text=("shift", "start", "tag", "state")),

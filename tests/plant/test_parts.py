@@ -35,10 +35,11 @@ def small_parts(size=7):
         "formats.long_sheets.FIRST_CELLS": size,
         "formats.long_sheets.PART_CELLS": size,
         "plant.steps.validate.PART_ROWS": size,
-        "plant.tables.stretches.PART_ROWS": size,
-        "plant.model.by_tag.MOST_READINGS": size,
-        "plant.tables.slabs.SLAB_CELLS": size,
-        "plant.tables.slabs.WIDE_SLAB_CELLS": size,
+        "plant.model.partitions.BATCH_READINGS": size,
+        "plant.model.partitions.PARTITION_READINGS": 6 * size,
+        "plant.review.lines.READINGS_PER_TAG": 2,
+        "plant.tables.grid_context.SLAB_CELLS": 2 * size,
+        "plant.tables.grid_context.WIDE_SLAB_CELLS": 2 * size,
     }
     with pytest.MonkeyPatch.context() as patch:
         for name, value in sizes.items():
@@ -95,7 +96,7 @@ def test_a_sensors_health_across_the_edges(monkeypatch):
         return review_of(result).tags
 
     whole = health()
-    monkeypatch.setattr("scripts.plant.model.grid_file.ROWS_AT_ONCE", 5)
+    monkeypatch.setattr("scripts.plant.model.grid_record.ROWS_AT_ONCE", 5)
     with small_parts():
         assert health().equals(whole)
     assert whole.select("longest_hole_min", "stuck_stretches", "longest_stuck_min").row(0) == (16, 1, 39)

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from scripts.plant.tables.spikes import spike_rows
+from scripts.plant.health.spikes import SpikeSummary, count_spikes, spike_rows
 from tests.plant.made import TAGS, birth, process, review_of, sample
 
 ONE_SEGMENT = np.zeros(500, int)
@@ -39,3 +41,12 @@ def test_a_coarse_sensor_that_changes_slowly_is_not_stuck():
     result = process([birth(), *(sample(row, level=round(50 + 10 * np.sin(row / 50))) for row in range(500))])
     table = review_of(result).tags
     assert table["stuck_stretches"][0] == 0
+
+
+@given(st.integers(0, 2**32))
+def test_spikes_do_not_depend_on_how_the_values_are_cut(seed):
+    rng = np.random.default_rng(seed)
+    values, segment = rng.normal(size=200).round(1) + 40 * (rng.random(200) < 0.08), np.cumsum(rng.random(200) < 0.02)
+    parts = filter(len, np.split(np.arange(200), np.sort(rng.integers(0, 200, rng.integers(30)))))
+    summaries = [SpikeSummary.of(values[part], segment[part]) for part in parts]
+    assert count_spikes(summaries) == len(spike_rows(values, segment))

@@ -15,7 +15,8 @@ def main(job: Job) -> None:
     from scripts.lakehouse.delivery import deliver
 
     own_folder = Path(job.output.receipt).with_suffix("")
-    delivered = deliver(dict(job.input.items()), typed(LakehouseOptions, job.params.settings), own_folder)
+    results = {table: path for table, path in job.input.items() if table != "older"}
+    delivered = deliver(results, typed(LakehouseOptions, job.params.settings), own_folder)
     write_csv(pl.DataFrame(delivered), job.output.receipt)
 
 

@@ -6,9 +6,10 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from scripts.formats.parquet import Parts
-from scripts.plant.model.arrays import times
 from scripts.plant.model.contract import Contract
+from scripts.plant.model.readings import QUARANTINE
+from scripts.plant.model.tidy import TidyRecord
+from scripts.plant.model.timeline import Span
 from scripts.plant.model.topics import WRONG_ZONE
 from scripts.plant.tables.quarantine import CONFLICT
 from scripts.plant.tables.withdrawals import WITHDRAWN
@@ -47,15 +48,17 @@ def for_alerts(readings: pl.DataFrame, plant: Contract) -> pl.DataFrame:
     return table.sort("arrival_us", "stamp_us", maintain_order=True)
 
 
-def in_results(tidy: str, quarantine: str, after_us: int, until_us: int) -> Iterator[pl.DataFrame]:
+def in_results(record: TidyRecord, after_us: int, until_us: int) -> Iterator[pl.DataFrame]:
     """Those that arrived in that time, in parts that follow one another. An export's have no arrival."""
-    valid, parts = pl.scan_parquet(tidy).select(COLUMNS), Parts(tidy)
-    quarantined = pl.scan_parquet(quarantine).select(*COLUMNS, *OF_A_FAULT)
-    newest = np.array([parts.span(group, "received_at")[1] or 0 for group in range(len(parts))], np.int64)
-    order = np.argsort(-newest)
-    is_beyond = np.diff(parts.starts)[order].cumsum() - np.diff(parts.starts)[order] >= MOST_REMEMBERED
-    after_us = int(newest[order][is_beyond].max(initial=after_us))
+    batches = [(span, batch) for batch in record.batches if (span := batch.entry.arrived)]
+    newest = np.array([span.end_us - 1 for span, _ in batches], np.int64)
+    sizes, order = np.array([batch.entry.readings.counts.sum() for _, batch in batches]), np.argsort(-newest)
+    after_us = int(newest[order][sizes[order].cumsum() - sizes[order] >= MOST_REMEMBERED].max(initial=after_us))
     edges = [after_us, *np.unique(newest[(after_us < newest) & (newest < until_us)]).tolist(), until_us]
-    for start, end in pairwise(times("edge", np.array(edges))):
-        is_inside = pl.col("received_at").is_between(start, end, "right")
-        yield pl.concat([valid.filter(is_inside), quarantined.filter(is_inside)], how="diagonal").collect()
+    for start_us, end_us in pairwise(edges):
+        parts = [QUARANTINE.to_frame()]
+        for batch in (batch for span, batch in batches if span.overlaps(Span(start_us + 1, end_us + 1))):
+            parts += [batch.tidy().select(COLUMNS)] if batch.entry.spells else []
+            parts += [batch.table("quarantine")] if "quarantine" in batch.entry.tables else []
+        inside = (part.filter(ARRIVAL.is_between(start_us, end_us, "right")) for part in parts)
+        yield pl.concat(inside, how="diagonal").select(*COLUMNS, *OF_A_FAULT)

@@ -20,10 +20,11 @@ from scripts.plant.detect.episodes import EpisodeRow
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.segments import each_segment
 from scripts.plant.model.summaries import Review
+from scripts.plant.model.tidy import TidyRecord
 from scripts.workflow.folders import STATE
 from scripts.workflow.settings import load
 
-TIDY, QUARANTINE, SEGMENTS = "processed/tidy.parquet", "processed/quarantine.parquet", "processed/segments.parquet"
+TIDY, SEGMENTS = Path("processed/partitions/tidy"), "processed/segments.parquet"
 EPISODES, MOVERS = "processed/disturbances.parquet", "processed/disturbance_tags.parquet"
 # These say how to read the landed messages. A failed build may delete them, so there is a copy.
 OF_THE_SITE = CONTRACT, REVIEW, TOPICS = "processed/kinds.json", "results/review.json", "processed/topics.parquet"
@@ -44,7 +45,7 @@ class Results:
             for name in OF_THE_SITE:
                 (COPIES / name).parent.mkdir(parents=True, exist_ok=True)
                 replace_bytes(Path(name).read_bytes(), COPIES / name)
-        arrived, segments = partial(in_results, TIDY, QUARANTINE), each_segment(pl.read_parquet(SEGMENTS))
+        arrived, segments = partial(in_results, TidyRecord.under(TIDY)), each_segment(pl.read_parquet(SEGMENTS))
         return replace(self._of_the_site(Path()), arrived=arrived, episodes=_episodes(), segments=segments)
 
     def earlier(self) -> BuildResults | None:

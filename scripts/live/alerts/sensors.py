@@ -15,9 +15,9 @@ from scripts.live.alerts.sensor import Moment, SensorMonitor
 from scripts.live.alerts.state import LedgerState
 from scripts.plant.health.thresholds import SILENT
 from scripts.plant.model.arrays import Floats, Ints, Mask
-from scripts.plant.model.by_tag import FOREVER
 from scripts.plant.model.contract import AFTER_A_DEATH, Contract
 from scripts.plant.model.formula import Formula, calculations, running_condition
+from scripts.plant.model.timeline import FOREVER
 from scripts.units import MILLISECOND, SECOND
 
 TOGETHER_US = 3 * SECOND  # a tag that will be overdue so soon goes into the same alert as one that is

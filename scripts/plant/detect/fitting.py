@@ -5,7 +5,6 @@ block that it falls in, and what is read back is what a fit would give.
 """
 
 import hashlib
-import shutil
 import zipfile
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -39,11 +38,10 @@ class Task(Protocol[T]):
 
 
 class Memory:
-    """`code` is a digest of the code that fits. Results are also taken from the folders `elsewhere`."""
+    """`code` is a digest of the code that fits."""
 
-    def __init__(self, folder: Path, code: str, elsewhere: Iterable[str] = ()) -> None:
+    def __init__(self, folder: Path, code: str) -> None:
         self._folder, self._used = folder, set[Path]()
-        self._elsewhere = {path.name: path for other in elsewhere for path in Path(other).glob("*.npz")}
         self._version = f"{code} {np.__version__} {version('scikit-learn')}"
         folder.mkdir(parents=True, exist_ok=True)
 
@@ -58,12 +56,6 @@ class Memory:
             digest.update(b"".join(parts))
         self._used.add(path := self._folder / f"{digest.hexdigest()[:32]}.npz")
         return path
-
-    def recalled(self, path: Path, result: type[T]) -> T | None:
-        if (found := _recalled(path, result)) is None and path.name in self._elsewhere:
-            shutil.copyfile(self._elsewhere[path.name], path)
-            return _recalled(path, result)
-        return found
 
     def forget_the_unused(self) -> None:
         for path in set(self._folder.glob("*.npz")) - self._used:
@@ -80,14 +72,9 @@ class Fitter:
             batch = list(chain([first], islice(waiting, first.per_worker * self._workers - 1)))
             yield from self._fit(batch) if self._memory is None else self._recall_or_fit(batch, self._memory)
 
-    def remember(self, tasks: Iterable[Task[T]]) -> None:
-        """Fit them only so that the memory holds their results."""
-        for _ in self.results(tasks):
-            pass
-
     def _recall_or_fit(self, tasks: list[Task[T]], memory: Memory) -> list[T]:
         paths = [memory.path_of(task) for task in tasks]
-        known = {path: found for path in paths if (found := memory.recalled(path, tasks[0].result))}
+        known = {path: found for path in paths if (found := _recalled(path, tasks[0].result))}
         new = {path: task for path, task in zip(paths, tasks, strict=True) if path not in known}
         for path, found in zip(new, self._fit(list(new.values())), strict=True):
             np.savez(path, **vars(found))

@@ -12,8 +12,8 @@ import numpy as np
 from scripts.plant.detect.evidence import Channels, Excess, running_mean, together, window_sum
 from scripts.plant.detect.regression import previous, residuals
 from scripts.plant.detect.row_scores import RowScores, bridged
+from scripts.plant.health.spikes import spike_rows
 from scripts.plant.model.arrays import Floats, Mask
-from scripts.plant.tables.spikes import spike_rows
 
 MIN_ROWS = 100
 MIN_CELLS = 8  # of a tag

@@ -11,7 +11,7 @@ from scripts.plant.detect.base import MAX_MOVERS, Detection, Episode, Mover, con
 from scripts.plant.health.stuck import Runs, can_be_stuck
 from scripts.plant.model.arrays import Mask, measured
 from scripts.plant.model.contract import Column
-from scripts.plant.model.grid_file import GridFile
+from scripts.plant.model.grid_record import GridRecord
 from scripts.plant.model.segments import SegmentRow
 
 TOGETHER_ROWS = 3
@@ -28,15 +28,15 @@ class StuckCells(NamedTuple):
 
 
 def stuck_cells(
-    grid: GridFile, tags: Sequence[Column], segments: Sequence[SegmentRow], stopped: Mask
+    grid: GridRecord, tags: Sequence[Column], segments: Sequence[SegmentRow], stopped: Mask
 ) -> list[StuckCells]:
     """In the order of their first rows."""
     runs = {tag.name: Runs(tag) for tag in tags if can_be_stuck(tag)}
     interval_us = np.repeat([part.interval_us for part in segments], [part.rows for part in segments])
     clock_us, first = (interval_us * ~stopped).cumsum(), 0
-    for stretch in grid.stretches():
-        rows = np.arange(first, first := first + len(grid.instants(stretch)))
-        for some, columns in grid.by_tags([tag for tag in tags if tag.name in runs], stretch):
+    for slabs in grid.chunks():
+        rows = np.arange(first, first := first + len(grid.instants(slabs)))
+        for some, columns in grid.by_tags([tag for tag in tags if tag.name in runs], slabs):
             for tag in some:
                 values = measured(columns, [tag])[:, 0]
                 known = ~np.isnan(values) & ~stopped[rows]

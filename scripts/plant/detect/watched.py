@@ -1,5 +1,6 @@
 """The cells that are searched: the measurements, less those of a stuck sensor or of a plant known to be stopped."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,7 +12,7 @@ from scripts.plant.detect.stuck_sensors import StuckCells, stuck_cells
 from scripts.plant.model.arrays import Floats, Mask
 from scripts.plant.model.contract import Column, Contract, Kind
 from scripts.plant.model.formula import running_condition
-from scripts.plant.model.grid_file import GridFile, stopped_rows
+from scripts.plant.model.grid_record import GridRecord, stopped_rows
 from scripts.plant.model.segments import each_segment
 
 
@@ -19,18 +20,18 @@ from scripts.plant.model.segments import each_segment
 class Watched:
     """The grid has the `tags`, and after them the plant's states, which are never a disturbance themselves."""
 
-    grid: GridFile
+    grid: GridRecord
     tags: list[Column]
     stopped: Mask
     stuck: list[StuckCells]
 
     @classmethod
-    def of(cls, path: str, segments: pl.DataFrame, plant: Contract, settings: Search) -> Self:
+    def of(cls, folders: Sequence[str], segments: pl.DataFrame, plant: Contract, settings: Search) -> Self:
         tags, states = (
             [tag for tag in plant.tags if tag.kind is kind and not tag.formula]
             for kind in (Kind.MEASUREMENT, Kind.STATE)
         )
-        grid = GridFile(path, [*tags, *states])
+        grid = GridRecord(folders, [*tags, *states])
         stopped = stopped_rows(grid, running_condition(settings.running_when, plant.tags), plant, segments)
         is_plain = settings.detector == "window_score"
         return cls(grid, tags, stopped, [] if is_plain else stuck_cells(grid, tags, each_segment(segments), stopped))

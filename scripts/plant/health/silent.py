@@ -1,9 +1,12 @@
 """How long a sensor may send nothing before it is silent."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from scripts.plant.health.thresholds import SILENT
 from scripts.plant.model.arrays import Ints
+from scripts.plant.model.timeline import FOREVER
 
 KEPT = 1000  # of the longest, which is enough for 25 years
 
@@ -18,6 +21,15 @@ class Silences:
     def add(self, length_us: Ints, end_us: Ints) -> None:
         """Each is the time from one reading to the next."""
         self._observed_us += int(length_us.sum())
+        self._keep(length_us, end_us)
+
+    def add_counted(self, counts: Mapping[int, int]) -> None:
+        """By their length. These are never forgotten."""
+        self._observed_us += sum(length_us * count for length_us, count in counts.items())
+        length_us = np.repeat(np.array(list(counts), np.int64), [min(count, KEPT) for count in counts.values()])
+        self._keep(length_us, np.full(len(length_us), FOREVER))
+
+    def _keep(self, length_us: Ints, end_us: Ints) -> None:
         length_us, end_us = np.r_[self._length_us, length_us], np.r_[self._end_us, end_us]
         kept = np.argpartition(length_us, -KEPT)[-KEPT:] if len(length_us) > KEPT else slice(None)
         self._length_us, self._end_us = length_us[kept], end_us[kept]

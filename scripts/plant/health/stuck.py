@@ -1,14 +1,16 @@
 """Which of a sensor's runs of one value are stuck."""
 
+import math
 import re
 from bisect import bisect_left
 from collections import Counter
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from scripts.plant.health.thresholds import MAY_NEVER_MOVE, PLATEAU, QUANTITIES, SET_POINT, STUCK, Quantity
-from scripts.plant.model.arrays import Floats, Ints, Mask
+from scripts.plant.model.arrays import Floats, Ints, Mask, counted
 from scripts.plant.model.contract import Column, Kind
 
 
@@ -38,22 +40,51 @@ def quantity_of(tag: Column) -> Quantity:
     return next(filter(fits, QUANTITIES))
 
 
+@dataclass(frozen=True)
 class Movement:
     """How far a tag's values range, and by what steps."""
 
-    def __init__(self) -> None:
-        self.gentle_step, self._origin, self._least_step = 0.0, np.nan, np.inf
-        self._sums = np.zeros(4)  # of 1, the steps, the values from the origin, and their squares
+    count: int = 0
+    mean: float = 0
+    squares: float = 0  # the sum of those of the values' deviations
+    steps: float = 0  # their sum
+    least_step: float = math.inf
 
-    def add(self, values: Floats, steps: Floats) -> None:
-        if len(values):
-            self._origin = values[0] if np.isnan(self._origin) else self._origin
-            offsets, self._least_step = values - self._origin, min(self._least_step, steps.min())
-            self._sums += len(values), steps.sum(), offsets.sum(), (offsets**2).sum()
-            _, mean_step, mean, square = self._sums / self._sums[0]
-            deviation, coarse = np.sqrt(max(square - mean**2, 0)), PLATEAU.coarse_step * self._least_step
-            fine = min(PLATEAU.mean_steps * mean_step, PLATEAU.deviations * deviation)
-            self.gentle_step = float(max(fine, coarse if mean_step <= coarse else 0))
+    @classmethod
+    def of(cls, values: Floats, steps: Floats) -> "Movement":
+        if not len(values):
+            return cls()
+        deviations = values - (mean := values.mean())
+        return cls(len(values), float(mean), float((deviations**2).sum()), float(steps.sum()), float(steps.min()))
+
+    def __add__(self, other: "Movement") -> "Movement":
+        count, shift = self.count + other.count, other.mean - self.mean
+        share, least_step = other.count / max(count, 1), min(self.least_step, other.least_step)
+        squares = self.squares + other.squares + shift * shift * self.count * share
+        return Movement(count, self.mean + shift * share, squares, self.steps + other.steps, least_step)
+
+    @property
+    def gentle_step(self) -> float:
+        if not self.count:
+            return 0
+        mean_step, coarse = self.steps / self.count, PLATEAU.coarse_step * self.least_step
+        fine = min(PLATEAU.mean_steps * mean_step, PLATEAU.deviations * math.sqrt(self.squares / self.count))
+        return max(fine, coarse if mean_step <= coarse else 0)
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    """Of some consecutive readings. Their first run may have begun before them, and their last may go on."""
+
+    readings: int
+    clock_us: tuple[int, int]  # at the first and the last of them
+    first: Run
+    last: Run | None  # None where the first is the only one
+    value_before_last: float
+    # Of the runs between those two
+    ended: Counter[int]
+    movement: Movement
+    long: list[Run]
 
 
 class Runs:
@@ -73,31 +104,64 @@ class Runs:
 
     def add(self, values: Floats, places: Ints, clock_us: Ints) -> None:
         """`clock_us` measures the runs' lengths."""
-        if not len(values):
-            return
-        # The current run stands in front, as one reading that counts for all of its own.
-        run, clock_us = self.current, np.r_[self._clock_us, clock_us]
-        values, places = np.r_[run.value, values], np.r_[run.last, places]
-        firsts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
-        readings, run_values = np.diff(firsts, append=len(values)), values[firsts]
-        readings[0] += run.readings - 1
-        before = np.r_[self._value_before, run_values[:-1]]
-        step_out = abs(np.diff(run_values, append=run_values[-1]))
+        if len(values):
+            self.extend(self.summary(values, places, clock_us))
+
+    def summary(self, values: Floats, places: Ints, clock_us: Ints) -> RunSummary:
+        """It depends on no other readings, so the parts of a record can be summed up side by side."""
+        bounds = np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
+        readings, run_values = np.diff(bounds), values[bounds[:-1]]
+        step_out = abs(np.diff(run_values))
 
         def numbered(number: int) -> Run:
-            first, last = firsts[number], (firsts[number + 1] if number + 1 < len(firsts) else len(values)) - 1
-            start, earlier_us = (int(places[first]), 0) if number else (run.first, run.length_us)
-            length_us = earlier_us + int(clock_us[last] - clock_us[first])
-            size = float(step_out[number])
-            return Run(float(values[first]), start, int(places[last]), length_us, int(readings[number]), size)
+            first, last = bounds[number], bounds[number + 1] - 1
+            length_us, size = int(clock_us[last] - clock_us[first]), step_out[number : number + 1].sum()
+            return Run(
+                float(values[first]),
+                int(places[first]),
+                int(places[last]),
+                length_us,
+                int(readings[number]),
+                float(size),
+            )
 
-        ended = np.where(self._is_at_rest(run_values, before), 0, readings)[:-1]
-        self._ended.update(dict(zip(*np.unique(ended[ended > 1], return_counts=True), strict=True)))
-        self._ended[1] += int(np.count_nonzero(ended == 1))
-        self._movement.add(run_values[:-1][ended > 0], step_out[:-1][ended > 0])
-        self._long += map(numbered, np.flatnonzero(ended >= STUCK.least_readings).tolist())
-        self.current, self.readings = numbered(len(firsts) - 1), self.readings + len(values) - 1
-        self._value_before, self._clock_us = float(before[-1]), int(clock_us[-1])
+        moves = ~self._is_at_rest(run_values[1:-1], run_values[:-2])
+        return RunSummary(
+            readings=len(values),
+            clock_us=(int(clock_us[0]), int(clock_us[-1])),
+            first=numbered(0),
+            last=numbered(len(readings) - 1) if len(readings) > 1 else None,
+            value_before_last=float(run_values[-2:][0]),
+            ended=counted(readings[1:-1][moves]),
+            movement=Movement.of(run_values[1:-1][moves], step_out[1:][moves]),
+            long=[numbered(int(each) + 1) for each in np.flatnonzero(moves & (readings[1:-1] >= STUCK.least_readings))],
+        )
+
+    def extend(self, later: RunSummary, clock_offset_us: int = 0) -> None:
+        """With the next readings. The offset is what their clock lacks."""
+        run, (opens_us, closes_us) = later.first, (each + clock_offset_us for each in later.clock_us)
+        if run.value == (current := self.current).value:
+            length_us = current.length_us + opens_us - self._clock_us + run.length_us
+            run = run._replace(first=current.first, length_us=length_us, readings=current.readings + run.readings)
+        elif current.readings:
+            self._end(current._replace(step_out=abs(run.value - current.value)))
+        if later.last:
+            self._end(run)
+            self._ended.update(later.ended)
+            self._long += later.long
+            run, self._value_before, self._movement = (
+                later.last,
+                later.value_before_last,
+                self._movement + later.movement,
+            )
+        self.current, self.readings, self._clock_us = run, self.readings + later.readings, closes_us
+
+    def _end(self, run: Run) -> None:
+        if not self._is_at_rest(np.array([run.value]), np.array([self._value_before])).any():
+            self._ended[run.readings] += 1
+            self._movement += Movement(1, run.value, 0, run.step_out, run.step_out)
+            self._long += [run] if run.readings >= STUCK.least_readings else []
+        self._value_before = run.value
 
     def forget(self, before: int) -> None:
         """Those runs still show what is usual."""

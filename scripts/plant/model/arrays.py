@@ -1,5 +1,6 @@
 """The plant's tables as NumPy arrays."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -37,6 +38,24 @@ def in_words(tag: Column, codes: Floats) -> pl.Series:
     """A tag's column of a wide table. Only a state of words is text there."""
     column = pl.Series(tag.column, codes, nan_to_null=True)
     return pl.Series(tag.words).gather(column.alias("code").cast(pl.UInt32)).alias(tag.column) if tag.words else column
+
+
+def spelt(words: Sequence[Sequence[str]], tag: Ints, code: Floats) -> pl.Series:
+    """Each reading's word, from each tag's `words`. Null where its tag has numbers, or is undeclared."""
+    counts = np.array([*map(len, words), 0])
+    if not counts.any():
+        return pl.repeat(None, len(tag), dtype=pl.Categorical, eager=True)
+    place = np.where(counts[tag] > 0, (counts.cumsum() - counts)[tag] + code, np.nan)
+    all_words = pl.Series([word for own in words for word in own], dtype=pl.Categorical)
+    return all_words.gather(pl.Series(place, nan_to_null=True).cast(pl.UInt32))
+
+
+def counted(values: Ints) -> Counter[int]:
+    """It is quick where most have the least value."""
+    least = int(values.min()) if len(values) else 0
+    others = values[values > least]
+    distinct, counts = np.unique(others, return_counts=True)
+    return +Counter({least: len(values) - len(others), **dict(zip(distinct.tolist(), counts.tolist(), strict=True))})
 
 
 def microseconds(times: pl.Series) -> Ints:

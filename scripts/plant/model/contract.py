@@ -15,7 +15,7 @@ from scripts.errors import Refusal
 from scripts.plant.model.birth import Birth, Tag
 from scripts.plant.model.source_traits import ANY_OTHER, BIRTH_FORMAT, SourceTraits
 from scripts.plant.model.topics import TopicTimes
-from scripts.units import SECOND
+from scripts.units import MILLISECOND, SECOND
 from scripts.workflow.auto import AutoValues
 
 FILL_GROUPS = CONTINUOUS, ANALYSER = ("continuous", "analyser")
@@ -50,7 +50,7 @@ class Column(Tag):
     formerly: tuple[str, ...] = ()
     formula: str = ""
     described_at: str = ""
-    # From its readings, by the rule `kinds`
+    # From its readings, by tables/kinds.py
     interval_us: int = 0  # its usual step in time
     longest_step_us: int = 0  # the longest step in which no reading is missing
     is_signed: bool = False  # an angle that runs from minus half a turn
@@ -77,6 +77,17 @@ class Column(Tag):
     @property
     def has_mean(self) -> bool:
         return self.kind in (Kind.MEASUREMENT, Kind.ANGLE) or self.is_switch
+
+    def until(self, time_us: int) -> Self:
+        """Without what would change with later readings, and has no bearing on the tag's values up to that time."""
+        changes: dict[str, object] = {"corrections": tuple(each for each in self.corrections if each[0] <= time_us)}
+        if self.reported_by and not self.analyser:
+            changes |= {
+                "interval_us": 0,
+                "longest_step_us": 0,
+                "usual_interval_seconds": self.usual_interval_seconds and 1.0,
+            }
+        return self.model_copy(update=changes | {"jumps": (), "described_at": ""})
 
     def is_quicker_than(self, grid_interval_us: int) -> bool:
         """So that a cell is the mean of several of its readings."""
@@ -126,6 +137,24 @@ class Session(BaseModel):
     ended_by: str
 
 
+def sessions_within(sessions: Iterable[Session], span: tuple[int, int]) -> list[Session]:
+    """Those that bear on a time in microseconds. Each scope's last ends just after it, however long it went on."""
+    first_ms, last_ms, by_scope = span[0] // MILLISECOND, span[1] // MILLISECOND + 1, dict[str, list[Session]]()
+    for session in sorted(sessions, key=lambda session: session.start_ms):
+        own = by_scope.setdefault(session.scope, [])
+        if session.start_ms <= first_ms and all(each.end_ms < first_ms for each in own):
+            own.clear()
+        if not own or own[-1].end_ms <= last_ms or session.start_ms <= last_ms:
+            own.append(session)
+
+    def cut_short(session: Session) -> Session:
+        end_ms = max(session.start_ms, last_ms) + 1
+        is_over = session.end_ms <= last_ms or (session.end_ms < end_ms and session.ended_by != PAUSE)
+        return session if is_over else session.model_copy(update={"end_ms": end_ms, "ended_by": END_OF_CAPTURE})
+
+    return [cut_short(session) for own in by_scope.values() for session in own]
+
+
 class Origin(BaseModel):
     """Files that share tags, and so come from one logger, historian or publisher."""
 
@@ -157,7 +186,7 @@ class Contract(BaseModel):
     table_notes: TableNotes
     topic_times: TopicTimes = TopicTimes()
     facts: list[str] = []  # the columns of exports that never change, and are no tags
-    newest_regime: int = -1  # the last that has readings, once the rule `kinds` has looked
+    newest_regime: int = -1  # the last that has readings, once tables/kinds.py has looked
 
     @classmethod
     def read(cls, path: str | Path) -> Self:

@@ -1,7 +1,7 @@
-"""The index that validation writes beside its tables, so that later rules read only what they need.
+"""The index that validation writes beside its tables, so that a partition's job reads only what it needs.
 
-A piece is a run of one file's messages under one birth. Its valid readings are stored by period of event time, each
-period as a batch: one row group in the file of readings, and the one of the same number in the file of their runs.
+A piece is a run of one file's messages under one birth. Its readings are stored in row groups, by period of event time.
+A group of valid ones has the same number in the file of readings and in the file of their runs.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from scripts.plant.model.summaries import ClockGap
 
 
 @dataclass(frozen=True)
-class PeriodBatch:
+class RowGroup:
     oldest_us: int
     newest_us: int
     readings: int
@@ -28,8 +28,13 @@ class Piece:
     replayed_messages: int
     live_gap: ClockGap | None  # the valid reading that was oldest when it was sent
     replayed_gap: ClockGap | None
-    batches: list[PeriodBatch]
+    valid: list[RowGroup]
+    quarantined: list[RowGroup]
 
     @property
     def newest_us(self) -> int | None:
-        return max((batch.newest_us for batch in self.batches), default=None)
+        return max((group.newest_us for group in self.valid), default=None)
+
+    @property
+    def valid_readings(self) -> int:
+        return sum(group.readings for group in self.valid)

@@ -45,6 +45,13 @@ class SegmentRow:
         steps = np.arange(rows.start - self.offset, rows.stop - self.offset, dtype=np.int64)
         return np.asarray(self.start_us + steps * self.interval_us)
 
+    def cell_start_us(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+        """The earliest time that is nearer to each of these rows' instants than to the one before."""
+        return np.asarray(self.start_us + (rows - self.offset) * self.interval_us - self.interval_us // 2)
+
+    def row_at(self, time_us: NDArray[np.int64]) -> NDArray[np.int64]:
+        return np.asarray(self.offset + (time_us - self.start_us + self.interval_us // 2) // self.interval_us)
+
     def reaches_into(self, period: tuple[datetime, datetime] | None) -> bool:
         rows = self.rows_between(*period) if period else self.grid_rows
         return bool(rows.stop > rows.start)
@@ -56,3 +63,7 @@ class SegmentRow:
 
 def each_segment(segments: pl.DataFrame) -> list[SegmentRow]:
     return [SegmentRow(**row) for row in segments.iter_rows(named=True)]
+
+
+def segments_table(segments: list[SegmentRow]) -> pl.DataFrame:
+    return pl.DataFrame(list(map(vars, segments)))

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
+from typing import NamedTuple
 from unicodedata import normalize
 
 import polars as pl
@@ -25,6 +26,12 @@ NO_READING = (
     r"|scan (?:off|timeout)|pt created|intf shut|calc (?:failed|off)|configure|arc off-line|(?:over|under) ?range)$"
 )
 A_WORD = r"^[(\[]?[\pL\d][^\n]{0,59}$"
+
+
+class TagWords(NamedTuple):
+    name: str
+    words: tuple[str, ...]  # none where its values are numbers
+    is_switch: bool
 
 
 def is_word(text: pl.Expr) -> pl.Expr:

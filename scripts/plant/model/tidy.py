@@ -1,63 +1,151 @@
-"""Read the tidy table a stretch of event time at a time, each beside its arrivals."""
+"""The tidy partitions: what a batch's files hold, and all the partitions as one record.
 
-from collections.abc import Iterator, Sequence
+A partition is a folder with an index. Each batch has its readings by tag, and Parquet tables of the rest.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
+from scripts.formats.packed import map_packed, read_packed
 from scripts.formats.parquet import Parts
-from scripts.plant.model.arrays import Floats, Ints, indices, microseconds
-from scripts.plant.model.contract import Contract
+from scripts.plant.model.arrays import Ints, spelt, spread
+from scripts.plant.model.by_tag import MOST_OPEN, ByTag, Extent, Readings
+from scripts.plant.model.readings import ARRIVALS, OF_MESSAGE, TEXT
+from scripts.plant.model.states import TagWords
+from scripts.plant.model.timeline import Span
+
+INDEX = "index.msgpack"
+Table = Literal["arrivals", "quarantine", "conflicts"]
 
 
 @dataclass(frozen=True)
-class TidyPart:
-    """Some tidy readings, in the order of event time."""
-
-    tag: Ints  # an index into the contract's tags
-    value: Floats
-    arrival: Ints  # a row of `arrivals`
-    arrivals: pl.DataFrame
-
-    def between(self, earliest_us: int, latest_us: int) -> "TidyPart":
-        first, stop = np.searchsorted(microseconds(self.arrivals["event_time"]), [earliest_us, latest_us + 1]).tolist()
-        own = slice(*np.searchsorted(self.arrival, [first, stop]))
-        return TidyPart(self.tag[own], self.value[own], self.arrival[own] - first, self.arrivals[first:stop])
+class Batch:
+    readings: Readings  # the tidy ones
+    statuses: list[str]
+    status: Ints  # of each of those, as a place in `statuses`. Empty where they all have the first.
+    quarantined: Readings  # only their tags and times
+    bad: Readings  # those of them that are the sensor's fault
 
 
-class Tidy:
-    """`columns` are those of arrivals.parquet that are wanted. The two files' row groups match."""
+class Spell(NamedTuple):
+    """One regime's times in a batch."""
 
-    def __init__(self, tidy: str, arrivals: str, plant: Contract, columns: Sequence[str]) -> None:
-        self._tidy, self._arrivals, self._declared = Parts(tidy), Parts(arrivals), plant.tag_type
-        self._columns = [*columns, "readings"]
-        self._spans = [self._arrivals.span(group, "event_time") for group in range(len(self._arrivals))]
-        self._last: tuple[int, TidyPart] | None = None
-
-    def __len__(self) -> int:
-        return int(self._tidy.starts[-1])
-
-    def __iter__(self) -> Iterator[TidyPart]:
-        return map(self._part, range(len(self._spans)))
-
-    def between(self, earliest_us: int, latest_us: int) -> Iterator[TidyPart]:
-        for group, (oldest, newest) in enumerate(self._spans):
-            if oldest <= latest_us and newest >= earliest_us:
-                yield self._part(group).between(earliest_us, latest_us)
-
-    def _part(self, group: int) -> TidyPart:
-        """The last is kept, since the next period mostly begins in it."""
-        if self._last is None or self._last[0] != group:
-            readings, arrivals = self._tidy.read([group], ["tag", "value"]), self._arrivals.read([group], self._columns)
-            arrival = np.repeat(np.arange(len(arrivals)), arrivals["readings"])
-            self._last = (
-                group,
-                TidyPart(indices(readings["tag"], self._declared), readings["value"].to_numpy(), arrival, arrivals),
-            )
-        return self._last[1]
+    regime: int
+    first_us: int
+    last_us: int
+    longest_step_us: int
 
 
-def timed_arrivals(path: str, columns: Sequence[str]) -> pl.DataFrame:
-    """Those that came through a collector. An export's, which may be far more, are not read."""
-    return pl.scan_parquet(path).filter(pl.col("received_at").is_not_null()).select(columns).collect()
+@dataclass(frozen=True)
+class BatchEntry:
+    name: str  # of its files
+    tables: list[Table]  # that have rows
+    readings: Extent
+    quarantined: Extent
+    bad: Extent
+    spells: list[Spell]
+    arrived: Span | None  # when its readings did, valid or not. An export's have no arrival.
+    newest_arrival_us: int | None  # of a tidy one
+    greatest_lateness_min: float
+
+
+@dataclass(frozen=True)
+class PartitionIndex:
+    span: Span
+    tags: list[TagWords]
+    batches: list[BatchEntry]
+    quarantined_by_tag: Counter[str]
+
+
+class StoredBatch(NamedTuple):
+    folder: Path
+    entry: BatchEntry
+    tags: list[TagWords]
+
+    def load(self) -> Batch:
+        return map_packed(self.folder / f"{self.entry.name}.msgpack", Batch)
+
+    def table(self, name: Table, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        return Parts(self.folder / f"{self.entry.name}.{name}.parquet").read([0], columns)
+
+    def tidy(self) -> pl.DataFrame:
+        """Its rows of tidy.parquet, with `state`."""
+        batch = self.load()
+        in_time = np.argsort(batch.readings.run, kind="stable")
+        tag, value = batch.readings.tag[in_time], batch.readings.value[in_time]
+        statuses = pl.Series(batch.statuses, dtype=TEXT)
+        columns = {
+            "tag": pl.Series([each.name for each in self.tags], dtype=TEXT).gather(tag),
+            "value": value,
+            "status": statuses.gather(batch.status[in_time])
+            if len(batch.status)
+            else statuses.new_from_index(0, len(tag)),
+        }
+        of_runs = spread(self.table("arrivals", ["event_time", *OF_MESSAGE]), batch.readings.run[in_time])
+        return (
+            pl.DataFrame(columns)
+            .hstack(of_runs)
+            .with_columns(state=spelt([each.words for each in self.tags], tag, value))
+        )
+
+
+class TidyRecord:
+    """The partitions in these folders, which are in time order."""
+
+    def __init__(self, folders: Iterable[str | Path]) -> None:
+        self.partitions = {Path(folder): read_packed(Path(folder, INDEX), PartitionIndex) for folder in folders}
+        self.batches = [
+            StoredBatch(folder, each, index.tags) for folder, index in self.partitions.items() for each in index.batches
+        ]
+        tags, load = (
+            len(self.batches[0].tags),
+            lru_cache(MOST_OPEN + 2)(lambda n: self.batches[n].load()),
+        )
+
+        def by_tag(name: str) -> ByTag:
+            extents = [getattr(batch.entry, name) for batch in self.batches]
+            return ByTag(extents, lambda number: getattr(load(number), name), tags)
+
+        self.readings, self.quarantined, self.bad = by_tag("readings"), by_tag("quarantined"), by_tag("bad")
+
+    @classmethod
+    def under(cls, folder: Path) -> Self:
+        """All of a finished build's."""
+        return cls(sorted((path.parent for path in folder.glob(f"*/{INDEX}")), key=_start_of))
+
+    @property
+    def newest_arrival_us(self) -> int | None:
+        return max(filter(None, (batch.entry.newest_arrival_us for batch in self.batches)), default=None)
+
+    def names_within(self, span: Span) -> list[str]:
+        """At least one, even for a span that is empty."""
+        near = Span(span.start_us, max(span.end_us, span.start_us + 1))
+        return [folder.name for folder, index in self.partitions.items() if index.span.overlaps(near)]
+
+    def digest(self, span: Span) -> str:
+        return "".join(each.digest(span) for each in (self.readings, self.quarantined, self.bad))
+
+    def tables(
+        self, name: Table, columns: Sequence[str] | None = None, wanted: Callable[[BatchEntry], object] = bool
+    ) -> Iterator[pl.DataFrame]:
+        return (each.table(name, columns) for each in self.batches if name in each.entry.tables and wanted(each.entry))
+
+    def tidy(self) -> Iterator[pl.DataFrame]:
+        return (batch.tidy() for batch in self.batches if batch.entry.spells)
+
+    def timed_arrivals(self, columns: Sequence[str]) -> pl.DataFrame:
+        """Those that came through a collector. An export's, which may be far more, are not read."""
+        parts = self.tables("arrivals", list(dict.fromkeys([*columns, "received_at"])), lambda entry: entry.arrived)
+        timed = (part.drop_nulls("received_at").select(columns) for part in parts)
+        return pl.concat([ARRIVALS.to_frame().select(columns), *timed])
+
+
+def _start_of(folder: Path) -> int:
+    return read_packed(folder / INDEX, PartitionIndex).span.start_us

@@ -1,8 +1,10 @@
 """The time that a review covers, and the outages in it, during which no tag was recorded."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,6 +17,7 @@ from scripts.units import DAY
 
 # A longer silence is no outage. It parts two campaigns, or a record from a row that was dated 1970.
 LONGEST_OUTAGE_US = 366 * DAY
+FOREVER = 2**61  # microseconds, beyond any calendar
 Period = tuple[datetime, datetime]
 
 
@@ -25,6 +28,20 @@ class Span(NamedTuple):
     @property
     def length_us(self) -> int:
         return self.end_us - self.start_us
+
+    def overlaps(self, other: "Span") -> bool:
+        return max(self.start_us, other.start_us) < min(self.end_us, other.end_us)
+
+    def holds(self, other: "Span") -> bool:
+        return self.start_us <= other.start_us and other.end_us <= self.end_us
+
+    def within(self, other: "Span") -> "Span":
+        """Empty where they do not overlap."""
+        start_us = max(self.start_us, other.start_us)
+        return Span(start_us, max(min(self.end_us, other.end_us), start_us))
+
+
+ALL_TIME = Span(-FOREVER, FOREVER)
 
 
 def silences(segments: Sequence[SegmentRow]) -> Iterator[tuple[SegmentRow, Span]]:
@@ -58,7 +75,14 @@ class Timeline:
     def covers(self, time_us: Ints) -> Mask:
         return np.asarray(np.searchsorted(np.ravel(self.reviewed), time_us, side="right") % 2 == 1)
 
-    def outage_before(self, time_us: Ints) -> Ints:
-        """How much of it there has been by each of these times, none of which is inside one."""
-        so_far = np.cumsum([0, *(span.length_us for span in self.outages)])
-        return np.asarray(so_far[np.searchsorted([span.end_us for span in self.outages], time_us, side="right")])
+    @property
+    def outage_us(self) -> int:
+        return sum(span.length_us for span in self.outages)
+
+    def outage_before(self, time_us: int) -> int:
+        """How much of it there has been by a time that is not inside one."""
+        return int(self._outage_so_far[bisect_right(self.outages, time_us, key=lambda span: span.end_us)])
+
+    @cached_property
+    def _outage_so_far(self) -> Ints:
+        return np.cumsum([0, *(span.length_us for span in self.outages)])

@@ -1,7 +1,6 @@
-"""Measure each tag's line, a stretch at a time, into the bins from which every row of the review is added up."""
+"""Measure each tag's line, a chunk at a time, into the bins from which every row of the review is added up."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from typing import Self
 
 import numpy as np
@@ -17,7 +16,7 @@ from scripts.plant.review.signals import Signal
 
 @dataclass(frozen=True)
 class Slices:
-    """A stretch, cut wherever a bin ends or the plant starts or stops. `cuts` has one entry more than the rest."""
+    """A chunk, cut wherever a bin ends or the plant starts or stops. `cuts` has one entry more than the rest."""
 
     cuts: Ints
     bin: Ints
@@ -47,6 +46,9 @@ class Pieces:
     def by_slice(self, values: Floats | Mask, how: np.ufunc = np.add) -> Floats:
         return np.asarray(how.reduceat(values, self._firsts, dtype=np.float64))
 
+    def slice_of(self, piece: int) -> int:
+        return int(np.searchsorted(self._firsts, piece, side="right")) - 1
+
     def time_of(self, chosen: Mask) -> Floats:
         return self.by_slice(self.length_us * chosen)
 
@@ -54,62 +56,109 @@ class Pieces:
         return self.by_slice(np.where(self.is_known, (opening + closing) * self.length_us, 0)) / 2
 
 
+@dataclass(frozen=True)
 class Aggregates:
     """Each array is tags by bins. Times are microseconds."""
 
+    known_us: Floats
+    heard_us: Floats
+    low_us: Floats
+    high_us: Floats
+    readings: Floats
+    readings_low: Floats
+    readings_high: Floats
+    bad_readings: Floats
+    area: Floats  # under the line. An angle has two, and this one is east.
+    area_north: Floats
+    increase: Floats
+    lowest: Floats  # of the readings
+    highest: Floats
+    line_lowest: Floats  # between readings too
+    line_highest: Floats
+    # By tag and state, whether or not the plant runs
+    state_us: dict[tuple[int, float], Floats] = field(default_factory=dict)
+    entries: dict[tuple[int, float], Floats] = field(default_factory=dict)
+    # By tag. Whether a partition's first state is an entry depends on the partitions before it.
+    state_before: dict[int, float] = field(default_factory=dict)
+    first_state: dict[int, tuple[int, float]] = field(default_factory=dict)  # with its bin
+    last_state: dict[int, float] = field(default_factory=dict)
+
+    @classmethod
+    def none(cls, tags: int, bins: int) -> Self:
+        return cls(**{name: np.full((tags, bins), 0.0 if how is np.add else np.nan) for name, how in _ways().items()})  # type: ignore[arg-type]
+
+    def include(self, later: "Aggregates", first_bin: int) -> None:
+        """Add those of the next partition."""
+        own = slice(first_bin, first_bin + later.area.shape[1])
+        for name, how in _ways().items():
+            how(getattr(self, name)[:, own], getattr(later, name), out=getattr(self, name)[:, own])
+        for key, state_us in later.state_us.items():
+            for into, more in zip(self.of_state(*key), (state_us, later.entries[key]), strict=True):
+                into[own] += more
+        for index, state in later.state_before.items():
+            self.last_state.setdefault(index, state)
+        for index, (in_bin, state) in later.first_state.items():
+            self.of_state(index, state)[1][first_bin + in_bin] += state != self.last_state[index]
+        self.last_state.update(later.last_state)
+
+    def of_state(self, index: int, state: float) -> tuple[Floats, Floats]:
+        """Its time and its entries, by bin."""
+        if (index, state) not in self.state_us:
+            self.state_us[index, state], self.entries[index, state] = np.zeros((2, self.area.shape[1]))
+        return self.state_us[index, state], self.entries[index, state]
+
+
+def _ways() -> dict[str, np.ufunc]:
+    """How each array of the Aggregates adds up."""
+    extremes: dict[str, np.ufunc] = {"lowest": np.fmin, "highest": np.fmax}
+    names = (each.name for each in fields(Aggregates) if each.type is Floats)
+    return {name: extremes.get(name.removeprefix("line_"), np.add) for name in names}
+
+
+class Aggregator:
     def __init__(self, tags: int, bins: Bins, running: Running) -> None:
-        self._bins, self._running, shape = bins, running, (tags, len(bins))
-        self.known_us, self.heard_us, self.low_us, self.high_us = np.zeros((4, *shape))
-        self.readings, self.readings_low, self.readings_high, self.bad_readings = np.zeros((4, *shape))
-        self.area, self.area_north = np.zeros((2, *shape))  # under the line. An angle has two, and the first is east.
-        self.increase = np.zeros(shape)
-        self.lowest, self.highest = np.full((2, *shape), np.nan)  # of the readings
-        self.line_lowest, self.line_highest = np.full((2, *shape), np.nan)  # between readings too
-        self._last_state: dict[int, float] = {}
-        # By tag and state, whether or not the plant runs
-        self.state_us: defaultdict[tuple[int, float], Floats] = defaultdict(lambda: np.zeros(len(bins)))
-        self.entries: defaultdict[tuple[int, float], Floats] = defaultdict(lambda: np.zeros(len(bins)))
+        self._bins, self._running, self.found = bins, running, Aggregates.none(tags, len(bins))
 
     def add(self, index: int, tag: Column, signal: Signal, slices: Slices) -> None:
         if self._running.ever_stops and tag.kind is not Kind.COUNTER:
             stopped = self._running.at(np.append(signal.start_us, signal.start_us[-1])) == STOPPED
             signal = signal.without_slopes_to(stopped[:-1], stopped[1:])
-        pieces, runs = Pieces(signal, slices), slices.status == RUNS
+        found, pieces, runs = self.found, Pieces(signal, slices), slices.status == RUNS
 
         def count(into: Floats, by_slice: Floats, how: np.ufunc = np.add, where: Mask = runs) -> None:
             how.at(into[index], slices.bin[where], by_slice[where])
 
-        count(self.known_us, pieces.time_of(pieces.is_known))
-        count(self.heard_us, pieces.time_of(pieces.is_heard))
-        count(self.readings, pieces.by_slice(pieces.is_reading))
+        count(found.known_us, pieces.time_of(pieces.is_known))
+        count(found.heard_us, pieces.time_of(pieces.is_heard))
+        count(found.readings, pieces.by_slice(pieces.is_reading))
         readings = np.where(pieces.is_reading, pieces.stated, np.nan)
         # A value that is held stands in a period even if it was read before it.
         extremes = np.where(pieces.is_heard, pieces.stated, readings) if tag.is_held else readings
-        count(self.lowest, pieces.by_slice(extremes, np.fmin), np.fmin)
-        count(self.highest, pieces.by_slice(extremes, np.fmax), np.fmax)
-        count(self.line_lowest, pieces.by_slice(np.fmin(pieces.opening, pieces.closing), np.fmin), np.fmin)
-        count(self.line_highest, pieces.by_slice(np.fmax(pieces.opening, pieces.closing), np.fmax), np.fmax)
+        count(found.lowest, pieces.by_slice(extremes, np.fmin), np.fmin)
+        count(found.highest, pieces.by_slice(extremes, np.fmax), np.fmax)
+        count(found.line_lowest, pieces.by_slice(np.fmin(pieces.opening, pieces.closing), np.fmin), np.fmin)
+        count(found.line_highest, pieces.by_slice(np.fmax(pieces.opening, pieces.closing), np.fmax), np.fmax)
         if tag.low is not None:
-            count(self.low_us, pieces.time_of(pieces.is_heard & (pieces.stated < tag.low)))
-            count(self.readings_low, pieces.by_slice(readings < tag.low))
+            count(found.low_us, pieces.time_of(pieces.is_heard & (pieces.stated < tag.low)))
+            count(found.readings_low, pieces.by_slice(readings < tag.low))
         if tag.high is not None:
-            count(self.high_us, pieces.time_of(pieces.is_heard & (pieces.stated > tag.high)))
-            count(self.readings_high, pieces.by_slice(readings > tag.high))
+            count(found.high_us, pieces.time_of(pieces.is_heard & (pieces.stated > tag.high)))
+            count(found.readings_high, pieces.by_slice(readings > tag.high))
 
         if tag.kind is Kind.COUNTER:  # which also knows what happened while nothing else was heard
-            np.add.at(self.increase[index], slices.bin, self._increases(tag, signal, slices))
+            np.add.at(found.increase[index], slices.bin, self._increases(tag, signal, slices))
         elif tag.kind is Kind.ANGLE:  # each direction stands until the next
             east, north = arithmetic.components(tag, pieces.stated)
-            count(self.area, pieces.area(east, east))
-            count(self.area_north, pieces.area(north, north))
+            count(found.area, pieces.area(east, east))
+            count(found.area_north, pieces.area(north, north))
         else:
-            count(self.area, pieces.area(pieces.opening, pieces.closing))
+            count(found.area, pieces.area(pieces.opening, pieces.closing))
         if tag.kind is Kind.STATE:
             self._add_states(index, pieces, slices)
 
     def add_bad(self, index: int, time_us: Ints) -> None:
         time_us = time_us[slice(*np.searchsorted(time_us, self._bins.whole))]
-        np.add.at(self.bad_readings[index], self._bins.of(time_us[self._running.at(time_us) == RUNS]), 1)
+        np.add.at(self.found.bad_readings[index], self._bins.of(time_us[self._running.at(time_us) == RUNS]), 1)
 
     def _increases(self, counter: Column, signal: Signal, slices: Slices) -> Floats:
         """Each step is shared out over its time in which the plant did not stand. A stepped one's is at its end."""
@@ -125,10 +174,14 @@ class Aggregates:
         return np.asarray(np.diff(at_cuts))
 
     def _add_states(self, index: int, pieces: Pieces, slices: Slices) -> None:
-        states = np.r_[self._last_state.get(index, pieces.last_before), pieces.stated[pieces.is_reading]]
-        is_entry = pieces.is_reading.copy()
-        is_entry[pieces.is_reading], self._last_state[index] = np.diff(states) != 0, states[-1]
+        found, is_entry, states = self.found, pieces.is_reading.copy(), pieces.stated[pieces.is_reading]
+        found.state_before.setdefault(index, pieces.last_before)
+        if len(states):
+            first = int(slices.bin[pieces.slice_of(int(is_entry.argmax()))]), float(states[0])
+            found.first_state.setdefault(index, first)
+            is_entry[pieces.is_reading] = np.diff(states, prepend=found.last_state.get(index, states[0])) != 0
+            found.last_state[index] = float(states[-1])
         for state in np.unique(pieces.opening[pieces.is_known]).tolist():
-            is_in_it = pieces.opening == state
-            np.add.at(self.state_us[index, state], slices.bin, pieces.time_of(is_in_it))
-            np.add.at(self.entries[index, state], slices.bin, pieces.by_slice(is_in_it & is_entry))
+            is_in_it, (state_us, entries) = pieces.opening == state, found.of_state(index, state)
+            np.add.at(state_us, slices.bin, pieces.time_of(is_in_it))
+            np.add.at(entries, slices.bin, pieces.by_slice(is_in_it & is_entry))

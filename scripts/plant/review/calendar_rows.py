@@ -63,15 +63,19 @@ class Calendar:
 class Bins:
     """The stretches between all the edges of some spans. Each span is a run of them, so they are tallied only once."""
 
-    def __init__(self, spans: Sequence[Span]) -> None:
-        self.edges: Ints = np.unique(np.array(spans, np.int64))
+    def __init__(self, edges: Ints) -> None:
+        self.edges = edges
         self.whole = Span(int(self.edges[0]), int(self.edges[-1]))
+
+    @classmethod
+    def of_spans(cls, spans: Sequence[Span]) -> "Bins":
+        return cls(np.unique(np.array(spans, np.int64)))
 
     def __len__(self) -> int:
         return len(self.edges) - 1
 
-    def of(self, time_us: Ints) -> Ints:
-        return np.searchsorted(self.edges, time_us, side="right") - 1
+    def of(self, time_us: Ints | int) -> Ints:
+        return np.asarray(np.searchsorted(self.edges, time_us, side="right") - 1)
 
     def gathered(self, by_bin: Floats, spans: Sequence[Span], how: np.ufunc = np.add) -> Floats:
         """The last axis is the bins, and becomes the spans."""

@@ -1,20 +1,23 @@
-"""One sensor's health, gathered from one stretch of its column after another."""
+"""One sensor's health. Each chunk of its column is summed up by itself, and the summaries are then added in order."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from scripts.plant.health.silent import Silences
-from scripts.plant.health.stuck import Runs
-from scripts.plant.model.arrays import Ints, Mask, microseconds
+from scripts.plant.health.spikes import SpikeSummary, count_spikes
+from scripts.plant.health.stuck import Runs, RunSummary
+from scripts.plant.model.arrays import Ints, Mask, counted, microseconds
 from scripts.plant.model.contract import Column, Kind
-from scripts.plant.model.grid_file import GridFile
+from scripts.plant.model.formula import running_condition
+from scripts.plant.model.grid_record import GridRecord, is_stopped
 from scripts.plant.model.sampling import Sampling
-from scripts.plant.model.timeline import Timeline
-from scripts.plant.tables.spikes import spike_rows
+from scripts.plant.model.timeline import Span
 from scripts.units import MINUTE
 
 
@@ -32,35 +35,30 @@ class Health:
     spikes: int
 
 
+class SegmentClock(NamedTuple):
+    segment: int
+    interval_us: int
+    outage_us: int  # the length of the review's outages before it
+
+
+class Examined(NamedTuple):
+    """Which rows of a partition are: those of these segments and this time, in which the plant is not stopped."""
+
+    segments: list[SegmentClock]
+    period: Span
+    running_when: str | None
+
+
 @dataclass(frozen=True)
 class Instants:
-    """The rows of a stretch that are looked at. Every array but the first has an entry for each of those."""
+    """The rows of a chunk that are examined. Every array but the first has an entry for each of those."""
 
-    chosen: Mask
+    chosen: Mask | slice
     time_us: Ints
     segment: Ints
     interval_us: Ints
-    sent_us: Ints  # the length of all such rows before it: a clock that stands while the plant is silent or stopped
-    outage_us: Ints  # that of the outages before it
-
-
-def looked_at(
-    grid: GridFile, segments: pl.DataFrame, timeline: Timeline, stopped: Mask
-) -> Iterator[tuple[range, Instants]]:
-    """Each stretch that has rows in the review, in which the plant is not known to be stopped."""
-    first_row = sent_us = 0
-    for stretch in grid.stretches():
-        rows = grid.instants(stretch)
-        time_us, segment = microseconds(rows["event_time"]), rows["segment"].to_numpy()
-        chosen = timeline.covers(time_us) & np.isin(segment, [each.segment for each in timeline.segments])
-        chosen &= ~stopped[first_row : first_row + len(rows)]
-        first_row += len(rows)
-        if chosen.any():
-            time_us, segment = time_us[chosen], segment[chosen]
-            interval_us = segments["interval_us"].to_numpy()[segment]
-            sent = sent_us + interval_us.cumsum() - interval_us
-            sent_us += int(interval_us.sum())
-            yield stretch, Instants(chosen, time_us, segment, interval_us, sent, timeline.outage_before(time_us))
+    sent_us: Ints  # the length of those before it: a clock that stands while the plant is silent or stopped
+    outage_us: Ints
 
 
 class LastSeen(NamedTuple):
@@ -71,43 +69,112 @@ class LastSeen(NamedTuple):
     outage_us: int
 
 
+@dataclass(frozen=True)
+class Heard:
+    """The cells of a chunk in which a tag was."""
+
+    first: LastSeen
+    first_interval_us: int
+    last: LastSeen
+    steps: Counter[int]  # from each to the next, by their length
+    longest_hole_us: int
+
+    @classmethod
+    def of(cls, rows: Ints, instants: Instants) -> Self:
+        interval_us, outage_us = instants.interval_us[rows], instants.outage_us[rows]
+        ends = instants.sent_us[rows] + interval_us
+        steps = np.diff(ends)
+        first, last = (LastSeen(int(instants.time_us[rows[at]]), int(ends[at]), int(outage_us[at])) for at in (0, -1))
+        return cls(
+            first, interval_us[0], last, counted(steps), (steps - interval_us[1:] + np.diff(outage_us)).max(initial=0)
+        )
+
+
+@dataclass(frozen=True)
+class TagHealth:
+    """In one chunk."""
+
+    measured_us: int
+    filled_us: int
+    heard: Heard | None
+    runs: RunSummary | None
+    spikes: SpikeSummary | None
+
+    @classmethod
+    def of(cls, tag: Column, grid: pl.DataFrame, instants: Instants) -> Self:
+        values, is_filled = (
+            grid.get_column(name).to_numpy()[instants.chosen] for name in (tag.column, tag.filled_column)
+        )
+        has_value = ~np.isnan(values)
+        measured = np.flatnonzero(has_value & ~is_filled)
+        # A tag that reports only its changes is heard for as long as it is held.
+        heard, values = np.flatnonzero(has_value) if tag.reported_by else measured, values[measured]
+        runs = spikes = None
+        if len(measured) and tag.kind in (Kind.MEASUREMENT, Kind.ANGLE):
+            runs = Runs(tag).summary(values, instants.time_us[measured], instants.sent_us[measured])
+        if len(measured) and tag.kind is Kind.MEASUREMENT:
+            spikes = SpikeSummary.of(values, instants.segment[measured])
+        measured_us, filled_us = (int(instants.interval_us[rows].sum()) for rows in (measured, is_filled))
+        return cls(measured_us, filled_us, Heard.of(heard, instants) if len(heard) else None, runs, spikes)
+
+
+@dataclass(frozen=True)
+class HealthChunk:
+    sent_us: int  # the length of its examined rows
+    last_interval_us: int
+    tags: list[TagHealth]
+
+
+def health_chunks(grid: GridRecord, tags: Sequence[Column], examined: Examined) -> Iterator[HealthChunk]:
+    for slabs in grid.chunks() if examined.segments else ():
+        if len((instants := _instants(grid, slabs, tags, examined)).time_us):
+            found = [TagHealth.of(tag, cells, instants) for some, cells in grid.by_tags(tags, slabs) for tag in some]
+            yield HealthChunk(int(instants.interval_us.sum()), int(instants.interval_us[-1]), found)
+
+
+def _instants(grid: GridRecord, slabs: range, tags: Sequence[Column], examined: Examined) -> Instants:
+    rows, (numbers, intervals, outages) = grid.instants(slabs), np.array(examined.segments, np.int64).T
+    time_us, segment = microseconds(rows["event_time"]), rows["segment"].to_numpy()
+    place = np.searchsorted(numbers, segment).clip(max=len(numbers) - 1)
+    chosen = (numbers[place] == segment) & (time_us >= examined.period.start_us) & (time_us < examined.period.end_us)
+    if chosen.any() and (condition := running_condition(examined.running_when, tags)):
+        chosen &= ~is_stopped(grid, slabs, condition, tags, time_us, intervals[place])
+    interval_us = intervals[place[chosen]]
+    sent_us, which = interval_us.cumsum() - interval_us, slice(None) if chosen.all() else chosen
+    return Instants(which, time_us[chosen], segment[chosen], interval_us, sent_us, outages[place[chosen]])
+
+
 class HealthStats:
     """`outage_us` is the length of all the review's outages."""
 
     def __init__(self, tag: Column, outage_us: int) -> None:
         self.tag, self._outage_us = tag, outage_us
         self.sent_us = self._interval_us = 0
-        self.runs, self._silences = Runs(tag), Silences()
+        self.runs, self._steps, self._spikes = Runs(tag), Counter[int](), list[SpikeSummary]()
         self.last_heard = LastSeen(None, 0, 0)
-        self._measured_us = self._filled_us = self._longest_hole_us = self._spikes = 0
+        self._measured_us = self._filled_us = self._longest_hole_us = 0
 
-    def add(self, grid: pl.DataFrame, instants: Instants) -> None:
-        values, is_filled = (
-            grid.get_column(name).to_numpy()[instants.chosen] for name in (self.tag.column, self.tag.filled_column)
-        )
-        has_value = ~np.isnan(values)
-        measured = np.flatnonzero(has_value & ~is_filled)
-        self._interval_us = int(instants.interval_us[-1])
-        self.sent_us = int(instants.sent_us[-1]) + self._interval_us
-        self._measured_us += int(instants.interval_us[measured].sum())
-        self._filled_us += int(instants.interval_us[is_filled].sum())
-        # A tag that reports only its changes is heard for as long as it is held.
-        self._add_holes(np.flatnonzero(has_value) if self.tag.reported_by else measured, instants)
-        if self.tag.kind in (Kind.MEASUREMENT, Kind.ANGLE):
-            self.runs.add(values[measured], instants.time_us[measured], instants.sent_us[measured])
-        if len(measured) and self.tag.kind is Kind.MEASUREMENT:
-            self._spikes += len(spike_rows(values[measured], instants.segment[measured]))
+    def add(self, own: TagHealth, chunk: HealthChunk) -> None:
+        self._measured_us, self._filled_us = self._measured_us + own.measured_us, self._filled_us + own.filled_us
+        if own.heard:
+            self._add_heard(own.heard)
+        if own.runs:
+            self.runs.extend(own.runs, self.sent_us)
+        if own.spikes:
+            self._spikes.append(own.spikes)
+        self.sent_us, self._interval_us = self.sent_us + chunk.sent_us, chunk.last_interval_us
 
     @property
     def silent_us(self) -> int:
         """Since it was last heard, while the plant went on sending."""
         return self.sent_us - self.last_heard.sent_us
 
-    @property
+    @cached_property
     def timeout_us(self) -> int:
         """A tag that reports only its changes is heard in every row."""
         own_us = 0 if self.tag.reported_by else self.tag.longest_step_us
-        return self._silences.timeout_us(max(own_us, Sampling.every(self._interval_us).longest_step_us))
+        (silences := Silences()).add_counted(self._steps)
+        return silences.timeout_us(max(own_us, Sampling.every(self._interval_us).longest_step_us))
 
     def health(self) -> Health:
         whole_us, stuck = self.sent_us + self._outage_us, self.runs.stuck()
@@ -121,17 +188,14 @@ class HealthStats:
             constant=self.runs.is_constant,
             stuck_stretches=len(stuck),
             longest_stuck_min=max((run.length_us for run in stuck), default=0) / MINUTE,
-            spikes=self._spikes,
+            spikes=count_spikes(self._spikes),
         )
 
-    def _add_holes(self, heard: Ints, instants: Instants) -> None:
-        if not len(heard):
-            return
-        starts, outages = instants.sent_us[heard], instants.outage_us[heard]
-        ends = starts + instants.interval_us[heard]
-        silences = starts - np.r_[self.last_heard.sent_us, ends[:-1]]
-        ended = slice(self.last_heard.time_us is None, None)
-        self._silences.add((silences + ends - starts)[ended], starts[ended])
-        holes = silences + np.diff(outages, prepend=self.last_heard.outage_us)
-        self._longest_hole_us = max(self._longest_hole_us, int(holes.max()))
-        self.last_heard = LastSeen(int(instants.time_us[heard[-1]]), int(ends[-1]), int(outages[-1]))
+    def _add_heard(self, heard: Heard) -> None:
+        before, step_us = self.last_heard, self.sent_us + heard.first.sent_us - self.last_heard.sent_us
+        self._steps.update(heard.steps)
+        if before.time_us is not None:
+            self._steps[step_us] += 1
+        hole_us = step_us - heard.first_interval_us + heard.first.outage_us - before.outage_us
+        self._longest_hole_us = int(max(self._longest_hole_us, hole_us, heard.longest_hole_us))
+        self.last_heard = heard.last._replace(sent_us=self.sent_us + heard.last.sent_us)

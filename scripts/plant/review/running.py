@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 
 from scripts.plant.model.arrays import Ints
-from scripts.plant.model.by_tag import FOREVER
-from scripts.plant.model.timeline import Span
+from scripts.plant.model.timeline import FOREVER, Span
 from scripts.plant.review.signals import Signal
 
 STOPPED, RUNS, UNKNOWN = 0, 1, 2
@@ -24,17 +23,24 @@ class Running:
         return cls(np.array([-FOREVER]), np.array([RUNS]))
 
     @classmethod
-    def of(cls, stretches: Iterable[tuple[Span, Signal]]) -> Self:
-        """From the condition's line in one stretch after another."""
+    def of(cls, chunks: Iterable[tuple[Span, Signal]]) -> Self:
+        """From the condition's line in one chunk after another."""
         times, statuses = [np.array([-FOREVER])], [np.array([UNKNOWN])]
-        for span, condition in stretches:
+        for span, condition in chunks:
             condition = condition.cut_at(np.array([span.start_us]))
             inside = slice(*np.searchsorted(condition.start_us, span))
             status = np.where(np.isnan(condition.opening[inside]), UNKNOWN, condition.opening[inside] != 0)
             changes = np.flatnonzero(np.diff(status, prepend=-1))
             times.append(condition.start_us[inside][changes])
             statuses.append(status[changes])
-        return cls(np.concatenate(times), np.concatenate(statuses))
+        since_us, status = np.concatenate(times), np.concatenate(statuses)
+        is_change = np.diff(status, prepend=-1) != 0
+        return cls(since_us[is_change], status[is_change])
+
+    def within(self, span: Span) -> Self:
+        """With only the changes in it, or at its end."""
+        first, stop = np.searchsorted(self.since_us, span, side="right")
+        return type(self)(np.append(-FOREVER, self.since_us[first:stop]), self.status[first - 1 : stop])
 
     @property
     def ever_stops(self) -> bool:

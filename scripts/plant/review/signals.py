@@ -15,13 +15,15 @@ import numpy as np
 
 from scripts.plant.model import arithmetic
 from scripts.plant.model.arrays import Floats, Ints, Mask
-from scripts.plant.model.by_tag import FOREVER, Series
+from scripts.plant.model.by_tag import Series
 from scripts.plant.model.contract import PAUSE, Column, Kind, Session
 from scripts.plant.model.formula import Formula
 from scripts.plant.model.sampling import JITTER
+from scripts.plant.model.timeline import FOREVER
 from scripts.units import MILLISECOND
 
-NEW_INTERVAL_STEPS = 7  # fewer than the readings in a stretch's margin
+NEW_INTERVAL_STEPS = 7
+MARGIN = NEW_INTERVAL_STEPS + 3  # readings on each side of a span, beyond which none bears on a line in it
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,13 @@ class Alive:
         )
         pauses = np.array([session.ended_by == PAUSE for session in sessions], bool)
         return cls(np.sort(ends), np.sort(ends[~pauses]), starts[1:][pauses[:-1]])
+
+
+def alive_by_scope(tags: Sequence[Column], sessions: Sequence[Session]) -> dict[str, Alive]:
+    by_scope: dict[str, list[Session]] = {tag.reported_by: [] for tag in tags if tag.reported_by}
+    for session in sessions:
+        by_scope.setdefault(session.scope, []).append(session)
+    return {scope: Alive.of(own) for scope, own in by_scope.items()}
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ import polars as pl
 from scripts.formats.records import read_json, write_json
 from scripts.plant.model import tables
 from scripts.plant.model.arrays import Floats
+from scripts.plant.model.by_tag import Readings
 from scripts.plant.model.contract import Contract, Kind
 from scripts.plant.model.lateness import Spread
 from scripts.plant.model.pieces import Piece
 from scripts.plant.model.summaries import ClockGap, Clocks, ClockWindow
-from scripts.plant.model.tidy import Tidy, TidyPart, timed_arrivals
+from scripts.plant.model.tidy import TidyRecord
 from scripts.units import MINUTE
 from scripts.workflow.job import Job, run
 
@@ -33,35 +34,40 @@ def window(clock: str, minutes: float) -> pl.Expr:
     return pl.col(clock).dt.truncate(f"{round(minutes * MINUTE)}us").alias("window_start")
 
 
-def totals(parts: Iterable[TidyPart], arrivals: pl.DataFrame, tags: int, minutes: float) -> Totals:
+def totals(parts: Iterable[tuple[Readings, pl.DataFrame]], arrivals: pl.DataFrame, tags: int, minutes: float) -> Totals:
     keys = (arrivals.select("regime", window(clock, minutes)) for clock in CLOCKS.values())
     windows = pl.concat(keys).unique().sort("window_start", "regime").with_row_index()
     count, total = np.zeros((2, 2, (len(windows) + 1) * tags))
     origin, sums = np.zeros(tags), np.zeros((3, tags))
-    for part in parts:
+    for readings, own_arrivals in parts:
+        tag, value = readings.tag, readings.value
         for clock, column in enumerate(CLOCKS.values()):
             # Readings with no arrival go to a spare window at the end.
-            key = part.arrivals.select(
+            key = own_arrivals.select(
                 "regime", pl.when(pl.col("received_plant").is_not_null()).then(window(column, minutes))
             )
             place = key.join(windows, on=key.columns, how="left", maintain_order="left")["index"].fill_null(
                 len(windows)
             )
-            cell = place.to_numpy()[part.arrival].astype(np.int64) * tags + part.tag
+            cell = place.to_numpy()[readings.run].astype(np.int64) * tags + tag
             np.add.at(count[clock], cell, 1.0)
-            np.add.at(total[clock], cell, part.value)
+            np.add.at(total[clock], cell, value)
         # Measured from one of the tag's own values, so that a large offset cannot swamp the spread.
-        unseen = sums[0, part.tag] == 0
-        origin[part.tag[unseen]] = part.value[unseen]
-        offset = part.value - origin[part.tag]
-        sums += [np.bincount(part.tag, weights, tags) for weights in (None, offset, offset**2)]
+        unseen = sums[0, tag] == 0
+        origin[tag[unseen]] = value[unseen]
+        offset = value - origin[tag]
+        sums += [np.bincount(tag, weights, tags) for weights in (None, offset, offset**2)]
     seen = np.maximum(sums[0], 1)
     spread = np.sqrt(np.maximum(sums[2] / seen - (sums[1] / seen) ** 2, 0))
     return Totals(windows, count.reshape(2, -1, tags)[:, :-1], total.reshape(2, -1, tags)[:, :-1], spread)
 
 
 def compare(
-    parts: Iterable[TidyPart], arrivals: pl.DataFrame, plant: Contract, minutes: float, tag: str | None
+    parts: Iterable[tuple[Readings, pl.DataFrame]],
+    arrivals: pl.DataFrame,
+    plant: Contract,
+    minutes: float,
+    tag: str | None,
 ) -> pl.DataFrame:
     """All tags' readings counted, and one tag's averaged: by default the continuous one whose mean moves furthest."""
     found = totals(parts, arrivals, len(plant.tags), minutes)
@@ -118,13 +124,12 @@ def summary(arrivals: pl.DataFrame, pieces: list[Piece], table: pl.DataFrame, mi
 
 
 def main(job: Job) -> None:
-    plant, arrivals = (
-        Contract.read(job.input.contract),
-        timed_arrivals(job.input.arrivals, [*OF_ARRIVALS, "readings", "server_time", "is_historical"]),
-    )
+    plant, tidy = Contract.read(job.input.contract), TidyRecord(job.input.tidy)
+    arrivals = tidy.timed_arrivals([*OF_ARRIVALS, "readings", "server_time", "is_historical"])
     minutes, tag = plant.suited.window(job.params.settings["window_minutes"]), job.params.settings["clocks_tag"]
     plant.require_tags("clocks_tag", [tag] if tag else [])
-    parts = Tidy(job.input.tidy, job.input.arrivals, plant, OF_ARRIVALS) if len(arrivals) else ()
+    batches = [batch for batch in tidy.batches if batch.entry.spells] if len(arrivals) else []
+    parts = ((batch.load().readings, batch.table("arrivals", OF_ARRIVALS)) for batch in batches)
     pieces = [piece for path in job.input.pieces for piece in read_json(path, list[Piece])]
     table = compare(parts, arrivals, plant, minutes, tag)
     tables.CLOCKS.write(table, job.output.table_parquet, job.output.table)

@@ -1,17 +1,18 @@
 """Two collectors' captures of one plant: what each lost, and what their union recovers."""
 
+import numpy as np
 import polars as pl
 
 from scripts.errors import Refusal
 from scripts.formats.files import write_csv
 from scripts.plant.ingest.table_of_tags import read_tag_tables
+from scripts.plant.model.contract import Contract
 from scripts.plant.model.headers import read_headers
 from scripts.plant.model.lateness import Spread, percent
 from scripts.plant.model.merging import merge
-from scripts.plant.tables.arrival import arrivals, origins
-from scripts.plant.tables.repeats import Sources, without_repeats
-from scripts.plant.tables.stretches import Validated
-from scripts.plant.tables.words import StateWords
+from scripts.plant.tables.arrival import arrivals
+from scripts.plant.tables.tidy_context import ValidatedRecord
+from scripts.plant.tables.tidy_partition import Deduplicator, ValidatedFiles
 from scripts.reporting.prose import count
 from scripts.workflow.job import Job, run
 from scripts.workflow.journal import remark
@@ -68,26 +69,27 @@ def losses(both: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(stretches).sort("start", "lost_by")
 
 
+def deduplicated(job: Job, side: str, plant: Contract) -> tuple[pl.DataFrame, Spread]:
+    """One side's readings, and their lateness."""
+    validated = ValidatedRecord(plant, job.input[f"{side}_headers"], job.input[f"{side}_pieces"])
+    if not any(piece.valid for piece in validated.pieces):
+        raise Refusal(f"{validated.headers[0].file} has no good reading to compare. Build it alone to see why.")
+    context, jobs = validated.context()
+    files = ([job.input[f"{side}_{name}"][each] for each in jobs] for name in ValidatedFiles._fields)
+    deduplicator, readings, runs = Deduplicator(context, ValidatedFiles(*files)), [], []
+    for found, _ in deduplicator.batches():
+        time = found.runs["event_time"].gather(np.repeat(np.arange(len(found.runs)), found.runs["readings"]))
+        readings.append(found.tidy.select(time, "value", pl.col("tag").cast(plant.tag_type)))
+        runs.append(found.runs)
+    return pl.concat(readings), Spread.of_lateness(arrivals(pl.concat(runs), deduplicator.origins))
+
+
 def main(job: Job) -> None:
-    headers = {side: read_headers(job.input[f"{side}_headers"]) for side in SIDES}
+    headers = read_headers([*job.input.ours_headers, *job.input.theirs_headers])
     tag_table = read_tag_tables(job.input.tags, job.params.settings["decimal_mark"])
-    plant, tidy, lateness = (
-        merge([*headers["ours"], *headers["theirs"]], tag_table, job.params.settings["plant"]),
-        {},
-        {},
-    )
+    plant, tidy, lateness = merge(headers, tag_table, job.params.settings["plant"]), {}, {}
     for side in SIDES:
-        validated = Validated(job.input[f"{side}_pieces"], job.input[side], job.input[f"{side}_runs"])
-        if not validated.readings:
-            raise Refusal(f"{headers[side][0].file} has no good reading to compare. Build it alone to see why.")
-        sources = Sources.streams(len(validated.pieces))
-        coded = map(StateWords(plant).coded, validated.stretches())
-        found_by_stretch = [without_repeats(each.stretch, plant.tag_type, sources) for each in coded]
-        tidy[side] = pl.concat(
-            each.tidy.select("event_time", "value", pl.col("tag").cast(plant.tag_type)) for each in found_by_stretch
-        )
-        runs = pl.concat(each.runs for each in found_by_stretch)
-        lateness[side] = Spread.of_lateness(arrivals(runs, origins(validated.pieces, plant)))
+        tidy[side], lateness[side] = deduplicated(job, side, plant)
     both = union(*tidy.values())
     table = totals(both, lateness)
     write_csv(table, job.output.totals)

@@ -194,7 +194,7 @@ def main(job: Job) -> None:
     plant, table = Contract.read(job.input.contract), pl.read_parquet(job.input.segments)
     settings, segments = typed(Search, job.params.settings), each_segment(table)
     watched = Watched.of(job.input.grid, table, plant, settings)
-    memory, upsets = Memory(Path(job.params.models), job.params.fitted_by["code"], job.input.shares), list[Upset]()
+    memory, upsets = Memory(Path(job.params.models), job.params.code["code"]), list[Upset]()
     results = search(watched, segments, plant, settings, Fitter(job.threads, memory)) if watched.tags else iter(())
     choices: dict[int, Choice] = {}  # by regime
     with parts_to(job.output.scores, SCORES) as append:

@@ -8,19 +8,18 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 
-from scripts.formats.parquet import Parts
 from scripts.formats.prefetch import ahead
 from scripts.formats.records import read_json
 from scripts.plant.detect.episodes import ListedEpisode, strongest
 from scripts.plant.model.arrays import microseconds
 from scripts.plant.model.contract import Column, Contract
-from scripts.plant.model.grid_file import GridFile
+from scripts.plant.model.grid_record import GridRecord
 from scripts.plant.model.lateness import Spread
 from scripts.plant.model.local_time import wall_us
 from scripts.plant.model.read_as import read_exports
 from scripts.plant.model.segments import SegmentRow, each_segment
 from scripts.plant.model.summaries import Allowance, Counts, Findings, GridSummary, Review, Watermark, read_attention
-from scripts.plant.model.tidy import timed_arrivals
+from scripts.plant.model.tidy import TidyRecord
 from scripts.plant.report import figures, trends
 from scripts.plant.report.answers import by_period, minutes_between_campaigns, sensors_checked, standing, tag_figures
 from scripts.plant.tables.spine import Spine
@@ -83,10 +82,12 @@ def offsets(segments: Sequence[SegmentRow], zone: str) -> list[tuple[int, int]]:
     return [(int(time_us[at]) // MILLISECOND, int(ahead_us[at]) // MILLISECOND) for at in changes]
 
 
-def arrival_charts(job: Job, plant: Contract, recommended: Allowance | None, zone: str) -> list[Chart]:
+def arrival_charts(
+    job: Job, tidy: TidyRecord, plant: Contract, recommended: Allowance | None, zone: str
+) -> list[Chart]:
     if recommended is None:  # an export has no arrival clock
         return []
-    arrivals, clocks = timed_arrivals(job.input.arrivals, ARRIVAL_COLUMNS), pl.read_parquet(job.input.clocks)
+    arrivals, clocks = tidy.timed_arrivals(ARRIVAL_COLUMNS), pl.read_parquet(job.input.clocks)
     messages = (
         arrivals.group_by("line", "received_plant", "is_historical")
         .agg(pl.col("event_time").max())
@@ -100,10 +101,10 @@ def arrival_charts(job: Job, plant: Contract, recommended: Allowance | None, zon
     ]
 
 
-def liveness(job: Job) -> dict[str, float] | None:
+def liveness(job: Job, tidy: TidyRecord) -> dict[str, float] | None:
     """What the page needs to show its age and to load itself again. Exports alone need neither."""
-    newest = pl.scan_parquet(job.input.arrivals).select(pl.max("received_at").dt.epoch("ms")).collect().item()
-    return newest and {"newest": newest, "seconds": job.params.settings["watch_seconds"]}
+    newest_us = tidy.newest_arrival_us
+    return {"newest": newest_us // MILLISECOND, "seconds": job.params.settings["watch_seconds"]} if newest_us else None
 
 
 def least_available(plant: Contract, overall: pl.DataFrame) -> list[Column]:
@@ -114,6 +115,8 @@ def least_available(plant: Contract, overall: pl.DataFrame) -> list[Column]:
 
 def from_the_grid(
     job: Job,
+    plant: Contract,
+    tidy: TidyRecord,
     tags: Sequence[Column],
     mapped: list[Column],
     listed: Sequence[ListedEpisode],
@@ -121,12 +124,13 @@ def from_the_grid(
     zone: str,
 ) -> dict[str, object]:
     """The trends and the map of cells, in one pass."""
-    grid, most = GridFile(job.input.grid, tags), trends.cells_for_each(len(tags))
+    grid, most = GridRecord(job.input.grid, tags), trends.cells_for_each(len(tags))
     detailed, on_map = trends.detailed_rows(listed, each_segment(segments)), {tag.name for tag in mapped}
     of_listed = pl.read_parquet(job.input.expected).filter(pl.col("episode").is_in([each.episode for each in listed]))
     expected = of_listed.partition_by("tag", as_dict=True)
     coverage = figures.CoverageMap(microseconds(grid.instants()["event_time"]), segments)
-    quarantined, packed = Spine(segments).quarantined_rows(Parts(job.input.quarantine)), []
+    by_index = Spine(segments, len(plant.regimes)).quarantined_rows(tidy.quarantined, range(len(grid)))
+    quarantined, packed = {plant.tags[index].name: rows for index, rows in by_index.items()}, []
     for some, columns in ahead(grid.by_tags(tags)):
         for tag in some:
             own = trends.trend(columns, tag, most, detailed.get(tag.name, []), expected.get((tag.name,)))
@@ -142,6 +146,7 @@ def from_the_grid(
 
 def main(job: Job) -> None:
     plant, segments = Contract.read(job.input.contract), pl.read_parquet(job.input.segments)
+    tidy = TidyRecord(job.input.tidy)
     review, lateness = read_json(job.input.review, Review), read_json(job.input.lateness, Watermark)
     episodes, movers = pl.read_parquet(job.input.episodes), pl.read_parquet(job.input.movers)
     listed, tags = strongest(episodes, movers, LISTED_EPISODES), moved_first(plant, movers)
@@ -155,7 +160,7 @@ def main(job: Job) -> None:
         "offsets": offsets(stretches, zone),
         "tags": [{"name": tag.name, "label": tag.label, "unit": tag.unit} for tag in tags],
         "opening": [tag.name for tag in tags[:OPENING_TAGS]],
-        "live": None if job.params.settings["example"] else liveness(job),
+        "live": None if job.params.settings["example"] else liveness(job, tidy),
     }
     facts = {
         "is_watched": bool(record["live"] and job.params.settings["watched"]),
@@ -184,9 +189,9 @@ def main(job: Job) -> None:
         "record": record,
         "trend": figures.trend(),
         "score": figures.score(scores, episodes, zone),
-        "arrival_charts": arrival_charts(job, plant, lateness.recommended, zone),
+        "arrival_charts": arrival_charts(job, tidy, plant, lateness.recommended, zone),
     }
-    drawn = from_the_grid(job, tags, least_available(plant, overall), listed, segments, zone)
+    drawn = from_the_grid(job, plant, tidy, tags, least_available(plant, overall), listed, segments, zone)
     write_page(job.input.template, facts | drawn, job.output.page)
 
 

@@ -10,6 +10,7 @@ from scripts.formats.records import read_json, write_json
 from scripts.plant.model.contract import Contract, Kind
 from scripts.plant.model.lateness import Spread, percent, recommend
 from scripts.plant.model.summaries import Watermark
+from scripts.plant.model.tidy import TidyRecord
 from scripts.reporting.prose import count, number
 from scripts.units import DAY, MINUTE
 from scripts.workflow.auto import Auto
@@ -83,13 +84,13 @@ class Consumer:
                 self.emitted.append((start, when, why))
 
 
-def read_tidy(tidy: str, arrivals: str) -> pl.DataFrame:
+def read_tidy(tidy: TidyRecord) -> pl.DataFrame:
     """The readings of the first collector, beside how each arrived. A live consumer sits behind one collector."""
-    how = pl.read_parquet(arrivals).with_columns(pl.col("file").rank("dense"))
+    how = pl.concat(tidy.tables("arrivals")).with_columns(pl.col("file").cast(pl.String).rank("dense"))
     rows = pl.int_range(len(how), eager=True).repeat_by(how["readings"]).explode()
     how = how.select("regime", "file", "line", "event_time", "received_plant", "lateness_min", "collector")
     return (
-        pl.read_parquet(tidy, columns=["tag", "value"])
+        pl.concat(part.select(pl.col("tag").cast(pl.String), "value") for part in tidy.tidy())
         .hstack(how[rows])
         .filter(pl.col("collector") == pl.col("collector").min())
     )
@@ -202,7 +203,7 @@ def main(job: Job) -> None:
     chosen = settings.replay_allowance_minutes
     allowance = advice.recommended.allowance_plant_min if chosen is None else chosen
 
-    tidy = read_tidy(job.input.tidy, job.input.arrivals)
+    tidy = read_tidy(TidyRecord(job.input.tidy))
     readings, emissions, consumers = feed(tidy, minutes, allowance, settings.replay_buffer_readings)
     without_mean = [tag.name for tag in plant.tags if tag.kind is not Kind.MEASUREMENT and not tag.is_switch]
     readings = readings.with_columns(pl.when(~pl.col("tag").is_in(without_mean)).then("value"))

@@ -1,43 +1,60 @@
-"""The review: each tag's figures from the readings, and beside that each sensor's health from the grid."""
+"""Review the newest partition, and add them all up: each tag's figures, and each sensor's health."""
 
-from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from pathlib import Path
 
 import polars as pl
 
 from scripts.formats.files import write_parquet
-from scripts.formats.parquet import Parts
+from scripts.formats.packed import read_packed
 from scripts.formats.records import write_json
-from scripts.plant.model.by_tag import ByTag
 from scripts.plant.model.contract import Contract
-from scripts.plant.model.grid_file import GridFile
+from scripts.plant.model.grid_record import GridRecord
 from scripts.plant.model.segments import each_segment
-from scripts.plant.model.timeline import Timeline
-from scripts.plant.review.summary import ReviewSettings, summed
+from scripts.plant.model.tidy import TidyRecord
+from scripts.plant.review.aggregates import Aggregates
+from scripts.plant.review.health_stats import HealthStats
+from scripts.plant.review.layout import ReviewLayout, ReviewSettings
+from scripts.plant.review.partition import ReviewPart, review_partition
+from scripts.plant.review.summary import summed
 from scripts.plant.review.tables import HEALTH, STATES, SUMMARY, TAGS
-from scripts.plant.review.tags import checked, health, sensors_of, tags
+from scripts.plant.review.tags import health, sensors_of, tags
 from scripts.workflow.job import Job, run, typed
+from scripts.workflow.partition_jobs import NEWEST
+from scripts.workflow.working_files import sweep
 
 OF_THE_READINGS = ["availability_pct", "bad_readings", "readings_low", "readings_high"]
 
 
-def main(job: Job) -> None:
-    files, settings = job.input, typed(ReviewSettings, job.params.settings)
-    plant, segments = Contract.read(files.contract), pl.read_parquet(files.segments)
-    timeline = Timeline.of(each_segment(segments), plant, settings.period)
-    with ThreadPoolExecutor(1) as pool:
-        grid = GridFile(files.grid, plant.tags)
-        checking = pool.submit(checked, grid, segments, plant, timeline, settings.running_when)
-        figures = summed(ByTag(files.tidy, files.arrivals, plant), Parts(files.quarantine), timeline, plant, settings)
-        all_stats = checking.result()
+def added_up(job: Job, plant: Contract, tidy: TidyRecord, layout: ReviewLayout) -> tuple[Aggregates, list[HealthStats]]:
+    [grid] = GridRecord(job.input.grid[-1:], plant.tags).partitions.values()
+    newest = review_partition(layout.context(grid.rows, is_last=True), tidy, job.input.grid[-1])
+    aggregates, outage_us = Aggregates.none(len(plant.tags), len(layout.bins)), layout.timeline.outage_us
+    all_stats = [HealthStats(tag, outage_us) for tag in plant.tags]
+    for part in chain((read_packed(path, ReviewPart) for path in job.input.older), [newest]):
+        if part.aggregates:
+            aggregates.include(part.aggregates, first_bin=int(layout.bins.of(part.start_us)))
+        for chunk in part.health:
+            for stats, own in zip(all_stats, chunk.tags, strict=True):
+                stats.add(own, chunk)
+    return aggregates, all_stats
 
-    made, sensors = job.output, sensors_of(all_stats, figures.overall, plant, timeline)
+
+def main(job: Job) -> None:
+    files, made, settings = job.input, job.output, typed(ReviewSettings, job.params.settings)
+    plant, segments, tidy = Contract.read(files.contract), pl.read_parquet(files.segments), TidyRecord(files.tidy)
+    layout = ReviewLayout(plant, each_segment(segments), tidy, settings)
+    aggregates, all_stats = added_up(job, plant, tidy, layout)
+    figures = summed(aggregates, layout, plant, settings)
     SUMMARY.write(figures.summary, made.summary_parquet, made.summary)
     STATES.write(figures.states, made.states_parquet, made.states)
     write_parquet(figures.overall, made.overall)
     write_json(figures.review, made.review)
-    table = tags(all_stats, segments, pl.scan_parquet(files.tidy), pl.scan_parquet(files.quarantine))
-    TAGS.write(table.hstack(figures.overall.select(OF_THE_READINGS)), made.tags_parquet, made.tags)
-    HEALTH.write(health(sensors, figures.review, pl.scan_parquet(files.arrivals)), made.health_parquet, made.health)
+    table = tags(all_stats, segments, tidy).hstack(figures.overall.select(OF_THE_READINGS))
+    TAGS.write(table, made.tags_parquet, made.tags)
+    sensors = sensors_of(all_stats, figures.overall, plant, layout.timeline)
+    HEALTH.write(health(sensors, figures.review, tidy), made.health_parquet, made.health)
+    sweep(folder := Path(job.params.partitions), current=[*files.older, *files.plan, folder / NEWEST])
 
 
 if __name__ == "__main__":

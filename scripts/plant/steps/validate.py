@@ -8,27 +8,28 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from scripts.formats.files import write_parquet
+from scripts.formats.files import UTC_TIME, write_parquet
 from scripts.formats.parquet import PART_ROWS, Parts, parts_to
 from scripts.formats.prefetch import ahead
 from scripts.formats.records import write_json
 from scripts.plant.ingest.table_of_tags import read_tag_tables
-from scripts.plant.model.arrays import microseconds, spread
+from scripts.plant.model.arrays import Ints, microseconds, spread
 from scripts.plant.model.birth import Birth
 from scripts.plant.model.contract import Kind
 from scripts.plant.model.coverage import STRAY_TIME
 from scripts.plant.model.headers import Header, read_headers
-from scripts.plant.model.pieces import PeriodBatch, Piece
+from scripts.plant.model.pieces import Piece, RowGroup
 from scripts.plant.model.readings import OF_MESSAGE, QUARANTINED, RUNS, SAMPLE, SAMPLE_READINGS, TEXT, VALID
 from scripts.plant.model.summaries import ClockGap
 from scripts.plant.model.tag_table import TagTable
-from scripts.plant.tables.birth_resolver import BirthResolver
+from scripts.plant.tables.birth_resolver import CALENDAR, BirthResolver
 from scripts.plant.tables.validate_readings import Validation, validate
 from scripts.units import MINUTE, SECOND
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run, typed
 
 UNTIMELY = ["unreadable event time", "outside collection window", STRAY_TIME]
+GROUP_READINGS_PER_TAG = 2**13  # so that a batch of many narrow files need not hold much more of each
 WINDOW = ["ours", "opens", "closes"]
 
 
@@ -110,8 +111,15 @@ def period_us(birth: Birth) -> int:
     return int(2 ** min(max(round(math.log2(PART_ROWS / per_us)), 0), 60)) if per_us else 2**60
 
 
-def batches(piece: ValidatedPiece, number: int) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-    """For each period: its readings, and their runs. Readings of one time stay in the order of their arrival."""
+def row_groups(time_us: Ints, readings_before: Ints, birth: Birth) -> Iterator[tuple[int, int]]:
+    """The first and the stop of each, among rows in time order."""
+    periods, sizes = time_us // period_us(birth), readings_before // (GROUP_READINGS_PER_TAG * max(len(birth.tags), 1))
+    cuts = np.flatnonzero((np.diff(periods) != 0) | (np.diff(sizes) != 0)) + 1
+    return pairwise([0, *cuts.tolist(), len(time_us)] if len(time_us) else [])
+
+
+def valid_groups(piece: ValidatedPiece) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """For each: its readings, and their runs. Readings of one time stay in the order of their arrival."""
     valid = (
         piece.valid if piece.valid["event_time"].is_sorted() else piece.valid.sort("event_time", maintain_order=True)
     )
@@ -123,19 +131,27 @@ def batches(piece: ValidatedPiece, number: int) -> Iterator[tuple[pl.DataFrame, 
     ].with_columns(
         event_time=valid["event_time"].gather(starts),
         readings=pl.Series(np.diff(starts, append=len(valid)), dtype=pl.Int64),
-        piece=pl.lit(number, pl.Int32),
     )
-    periods, bounds = time[starts] // period_us(piece.birth), np.r_[starts, len(valid)]
-    cuts = [0, *(np.flatnonzero(np.diff(periods)) + 1).tolist(), len(runs)] if len(runs) else []
-    for first, last in pairwise(cuts):
+    bounds = np.r_[starts, len(valid)]
+    for first, last in row_groups(time[starts], starts, piece.birth):
         yield valid[int(bounds[first]) : int(bounds[last])], runs[first:last]
 
 
-def quarantined_rows(piece: ValidatedPiece, number: int) -> pl.DataFrame:
+def quarantined_groups(piece: ValidatedPiece) -> Iterator[pl.DataFrame]:
     of_message = piece.messages.select("line", *OF_MESSAGE, "newest")[piece.quarantined["message"]]
     # A reading whose own time is unusable most likely belongs to the sample that the rest of its message carries.
     sample_time = pl.when(pl.col("reason").is_in(UNTIMELY)).then("newest").otherwise("event_time")
-    return piece.quarantined.hstack(of_message).with_columns(sample_time=sample_time, piece=pl.lit(number, pl.Int32))
+    rows = piece.quarantined.hstack(of_message).with_row_index("place").with_columns(sample_time=sample_time)
+    time, nearby = pl.col("sample_time").dt.epoch("us"), piece.messages["newest"].dt.epoch("us").max()
+    filed_at = pl.coalesce(time, pl.lit(nearby, pl.Int64), time.max(), 0).clip(*map(int, CALENDAR)).cast(UTC_TIME)
+    rows = rows.with_columns(filed_at=filed_at).sort("filed_at", "place")
+    for first, last in row_groups(microseconds(rows["filed_at"]), np.arange(len(rows)), piece.birth):
+        yield rows[first:last]
+
+
+def stored(times: pl.Series, readings: int) -> RowGroup:
+    oldest, newest = times.to_physical().gather([0, -1])
+    return RowGroup(oldest, newest, readings)
 
 
 def largest_gap(piece: ValidatedPiece, replayed: bool) -> ClockGap | None:
@@ -150,7 +166,7 @@ def largest_gap(piece: ValidatedPiece, replayed: bool) -> ClockGap | None:
     return ClockGap(min(oldest["tag"]), gaps[largest[0]])
 
 
-def entry(piece: ValidatedPiece, stored: list[PeriodBatch]) -> Piece:
+def entry(piece: ValidatedPiece, valid: list[RowGroup], quarantined: list[RowGroup]) -> Piece:
     return Piece(
         file=piece.messages["file"][0],
         birth=piece.birth.id,
@@ -161,7 +177,8 @@ def entry(piece: ValidatedPiece, stored: list[PeriodBatch]) -> Piece:
         replayed_messages=int(piece.messages["is_historical"].sum()),
         live_gap=largest_gap(piece, replayed=False),
         replayed_gap=largest_gap(piece, replayed=True),
-        batches=stored,
+        valid=valid,
+        quarantined=quarantined,
     )
 
 
@@ -178,15 +195,16 @@ def main(job: Job) -> None:
         parts_to(job.output.runs, RUNS) as add_runs,
         parts_to(job.output.quarantined, QUARANTINED) as add_quarantined,
     ):
-        for number, piece in enumerate(ahead(check(job, typed(Validation, job.params.settings)))):
-            stored = []
-            for valid, runs in batches(piece, number):
-                add_valid(valid)
+        for piece in ahead(check(job, typed(Validation, job.params.settings))):
+            valid, quarantined = [], []
+            for readings, runs in valid_groups(piece):
+                add_valid(readings)
                 add_runs(runs)
-                oldest, newest = runs["event_time"].to_physical().gather([0, -1])
-                stored.append(PeriodBatch(oldest, newest, len(valid)))
-            add_quarantined(quarantined_rows(piece, number))
-            pieces.append(entry(piece, stored))
+                valid.append(stored(runs["event_time"], len(readings)))
+            for readings in quarantined_groups(piece) if len(piece.quarantined) else ():
+                add_quarantined(readings)
+                quarantined.append(stored(readings["filed_at"], len(readings)))
+            pieces.append(entry(piece, valid, quarantined))
             if len(sample) < SAMPLE_READINGS:
                 sample = sample.vstack(first_readings(piece, SAMPLE_READINGS - len(sample)))
     write_parquet(sample, job.output.sample)

@@ -7,7 +7,7 @@ from scripts.formats.tables import write_result
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.lateness import Spread, percent, recommend
 from scripts.plant.model.summaries import Allowance, Watermark
-from scripts.plant.model.tidy import timed_arrivals
+from scripts.plant.model.tidy import TidyRecord
 from scripts.units import MINUTE
 from scripts.workflow.job import Job, run
 
@@ -51,7 +51,9 @@ def summary(lateness: Spread, age: Spread, target_pct: float) -> Watermark:
 
 def main(job: Job) -> None:
     settings = job.params.settings
-    arrivals = timed_arrivals(job.input.arrivals, ["event_time", "readings", "regime", "received_at", "lateness_min"])
+    arrivals = TidyRecord(job.input.tidy).timed_arrivals(
+        ["event_time", "readings", "regime", "received_at", "lateness_min"]
+    )
     lateness, age = Spread.of_lateness(arrivals), ages(arrivals, Contract.read(job.input.contract))
     allowances = settings["watermark_allowances"] if lateness.total else []
     write_result(sweep(lateness, age, allowances), job.output.table_parquet, job.output.table)

@@ -14,7 +14,7 @@ from scripts.formats.prefetch import ahead
 from scripts.plant.model import arithmetic
 from scripts.plant.model.arrays import Floats, Ints, in_words, microseconds, times
 from scripts.plant.model.contract import Column, Contract, Kind
-from scripts.plant.model.grid_file import GridFile
+from scripts.plant.model.grid_record import GridRecord
 from scripts.plant.tables.tumbling import Windows, tumble
 from scripts.workflow.job import Job, run
 
@@ -95,7 +95,7 @@ def main(job: Job) -> None:
     tumbling = Tumbling(
         pl.read_parquet(job.input.segments), plant.suited.window(settings["window_minutes"]), settings["timezone"]
     )
-    slabs = ahead(GridFile(job.input.grid, plant.tags).slabs())
+    slabs = ahead(GridRecord(job.input.grid, plant.tags).slabs())
     first = next(later := whole_windows(slabs, plant, tumbling))
     with Path(job.output.windows).open("wb") as file, parts_to(job.output.windows_parquet, first.schema) as append:
         for table in chain([first], later):

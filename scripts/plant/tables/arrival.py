@@ -1,28 +1,34 @@
 """How readings arrived: each file's collector, the frontier that each message met, and so how late it was."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 
 import polars as pl
 
 from scripts.formats.files import UTC_TIME
 from scripts.plant.model.contract import Contract
+from scripts.plant.model.headers import Header
 from scripts.plant.model.pieces import Piece
 from scripts.plant.model.readings import TEXT
 from scripts.units import MINUTE, SECOND
 
-ARRIVALS = pl.Schema(
-    {"event_time": UTC_TIME, "readings": pl.Int64(), "file": TEXT, "line": pl.Int64()}
-    | dict.fromkeys(["collector", "regime"], pl.Int32())
-    | dict.fromkeys(["server_time", "received_at", "received_plant"], UTC_TIME)
-    | {"is_historical": pl.Boolean(), "lateness_min": pl.Float64()}
-)
 ORIGINS = pl.Schema(
     {"file": TEXT, "collector": pl.Int32(), "regime": pl.Int32(), "earlier_frontier": UTC_TIME}
     | {"on_time_us": pl.Int64()}
 )
 # Many publishers share a broker, and a reading that is less behind another than this was sent with it.
 ON_TIME_US = {"mqtt": SECOND}
+
+
+@dataclass(frozen=True)
+class PieceOrigin:
+    file: str
+    source: str | None  # what its birth was inferred from
+    collector: int | None
+    regime: int
+    earlier_frontier_us: int | None  # that its collector had reached before it
+    precedence: int  # the lowest wins. All streams have 0, and an export has less the further it reaches.
 
 
 def collectors(pieces: Sequence[Piece]) -> dict[str, int]:
@@ -41,22 +47,30 @@ def collectors(pieces: Sequence[Piece]) -> dict[str, int]:
     return numbers
 
 
-def origins(pieces: Sequence[Piece], plant: Contract) -> pl.DataFrame:
-    """A row for each piece, in reading order, with the frontier that its collector had reached before it.
-
-    The frontier is the newest event time accepted so far. It starts afresh under another plant epoch.
-    """
+def origins(pieces: Sequence[Piece], headers: Sequence[Header], plant: Contract) -> list[PieceOrigin]:
+    """The frontier is the newest event time accepted so far. It starts afresh under another plant epoch."""
+    claims = {each.file: (each.period.last_us, each.same_tags) for each in headers if each.read_as and each.period}
+    ranks = {claim: rank for rank, claim in enumerate(sorted(set(claims.values()), reverse=True), 1)}
     regimes = {birth: index for index, regime in enumerate(plant.regimes) for birth in regime.births}
-    numbers, rows = collectors(pieces), []
+    numbers, found = collectors(pieces), []
     # By collector and format: an epoch, and its frontier
     reached: dict[tuple[int | None, str | None], tuple[datetime | None, int | None]] = {}
     for piece in pieces:
         collector = numbers.get(piece.file)
         epoch, frontier = reached.get((collector, piece.source), (piece.epoch, None))
         frontier = frontier if epoch == piece.epoch else None
-        rows.append((piece.file, collector, regimes[piece.birth], frontier, ON_TIME_US.get(piece.source or "", 0)))
+        precedence = ranks[claims[piece.file]] if piece.file in claims else 0
+        found.append(PieceOrigin(piece.file, piece.source, collector, regimes[piece.birth], frontier, precedence))
         newest = max((time for time in (frontier, piece.newest_us) if time is not None), default=None)
         reached[collector, piece.source] = (piece.epoch, newest)
+    return found
+
+
+def origins_table(pieces: Sequence[PieceOrigin]) -> pl.DataFrame:
+    rows = [
+        (each.file, each.collector, each.regime, each.earlier_frontier_us, ON_TIME_US.get(each.source or "", 0))
+        for each in pieces
+    ]
     return pl.DataFrame(rows, dict(ORIGINS) | {"earlier_frontier": pl.Int64()}, orient="row").cast(ORIGINS)
 
 

@@ -1,13 +1,15 @@
 """Why each of a tag's empty cells was empty (docs/method.md)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
 
 from scripts.plant.model.arrays import Ints, Mask
 from scripts.plant.model.contract import AFTER_A_DEATH, PAUSE, Column, Session
-from scripts.plant.tables.holes import NONE, Holes
+from scripts.plant.model.segments import SegmentRow
+from scripts.plant.tables.holes import NONE, EmptyCells, Holes
 from scripts.units import MILLISECOND
 
 
@@ -25,11 +27,50 @@ class Cause(IntEnum):
 CAUSES = [cause.name.lower().replace("_", " ") for cause in Cause]
 
 
-def causes_of(holes: Holes, tag: Column, quarantined: Ints, sessions: Sequence[Session]) -> Ints:
+@dataclass(frozen=True)
+class Sessions:
+    """One scope's. Each array has an entry for each, in order."""
+
+    start_us: Ints
+    end_us: Ints
+    chain: Ints  # sessions with only pauses between them count as one
+    has_died: Mask
+
+
+def sessions_by_scope(sessions: Iterable[Session]) -> dict[str, Sessions]:
+    by_scope: dict[str, list[Session]] = {}
+    for session in sorted(sessions, key=lambda session: session.start_ms):
+        by_scope.setdefault(session.scope, []).append(session)
+    return {
+        scope: Sessions(
+            np.array([each.start_ms for each in own]) * MILLISECOND,
+            np.array([each.end_ms for each in own]) * MILLISECOND,
+            np.cumsum([0, *(each.ended_by != PAUSE for each in own[:-1])]),
+            np.array([each.ended_by == AFTER_A_DEATH for each in own]),
+        )
+        for scope, own in by_scope.items()
+    }
+
+
+def unchanged(cells: EmptyCells, quarantined: Ints, sessions: Sessions) -> Mask:
+    """A tag that reports only its changes stands at what it last said, until it says something else."""
+    return _in_session_of_last_reading(cells, sessions) & ~_quarantined_since_last_reading(cells, quarantined)
+
+
+def held_rows(unheard: range, edge: int, segment: SegmentRow, quarantined: Ints, sessions: Sessions) -> Ints:
+    """Some of the rows after a reading in which it stands unchanged. The nearest on both sides of `edge` are there."""
+    ends = np.r_[segment.row_at(np.append(sessions.start_us, sessions.end_us)), quarantined, edge]
+    rows = np.unique([ends - 1, ends, ends + 1])
+    rows = rows[(rows >= unheard.start) & (rows < unheard.stop)]
+    time_us, same = segment.start_us + (rows - segment.offset) * segment.interval_us, np.ones_like(rows)
+    cells = EmptyCells(rows, time_us, same * segment.interval_us, same * (unheard.start - 1))
+    return rows[unchanged(cells, quarantined, sessions)]
+
+
+def causes_of(holes: Holes, tag: Column, quarantined: Ints, sessions: Sessions | None) -> Ints:
     """A later cause here overrules an earlier.
 
-    `quarantined` are the rows for which a reading came and was set aside, and `sessions` the tag's own.
-    Both are in order.
+    `quarantined` are the rows, in order, for which a reading came and was set aside.
     """
     cause = np.where(holes.at_edge, Cause.EDGE, Cause.LOST_MESSAGE)
     if tag.own_interval_us:
@@ -38,12 +79,9 @@ def causes_of(holes: Holes, tag: Column, quarantined: Ints, sessions: Sequence[S
         Cause.QUARANTINED
     )
     if tag.reported_by:
-        # It reports only its changes, so what it last said stands until it says something else.
-        spoilt = _quarantined_since_last_reading(holes, quarantined)
-        cause[spoilt] = Cause.QUARANTINED
-        if sessions:
-            cause[_in_session_of_last_reading(holes, sessions) & ~spoilt] = Cause.UNCHANGED
-            cause[_after_a_death(holes.time_us, sessions)] = Cause.AFTER_A_DEATH
+        cause[_quarantined_since_last_reading(holes, quarantined)] = Cause.QUARANTINED
+    if sessions:
+        cause[_after_a_death(holes.time_us, sessions)] = Cause.AFTER_A_DEATH
     return cause
 
 
@@ -63,30 +101,21 @@ def _not_due(holes: Holes, tag: Column) -> Mask:
     return np.asarray(~due & (holes.before != NONE) & (rows_per_reading > 1))
 
 
-def _quarantined_since_last_reading(holes: Holes, quarantined: Ints) -> Mask:
+def _quarantined_since_last_reading(holes: EmptyCells, quarantined: Ints) -> Mask:
     up_to_reading, up_to_cell = np.searchsorted(quarantined, [holes.before, holes.rows], side="right")
     return np.asarray((holes.before != NONE) & (up_to_reading < up_to_cell))
 
 
-def _in_session_of_last_reading(holes: Holes, sessions: Sequence[Session]) -> Mask:
-    starts, ends = _edges_us(sessions)
+def _in_session_of_last_reading(holes: EmptyCells, sessions: Sessions) -> Mask:
+    starts, ends, chain = sessions.start_us, sessions.end_us, sessions.chain
     # A reading may be up to half an interval later than the instant that it was put on.
     instant_before = holes.time_us - (holes.rows - holes.before) * holes.interval_us
     session = np.searchsorted(starts, instant_before + holes.interval_us // 2, side="right") - 1
-    # Sessions with only pauses between them count as one.
-    chain = np.cumsum([0, *(each.ended_by != PAUSE for each in sessions[:-1])])
     latest = np.maximum(np.searchsorted(starts, holes.time_us, side="right") - 1, session)
     goes_on = (chain[latest] == chain[session]) & (holes.time_us <= ends[latest])
     return np.asarray((holes.before != NONE) & (session >= 0) & goes_on)
 
 
-def _after_a_death(time_us: Ints, sessions: Sequence[Session]) -> Mask:
-    starts, ends = _edges_us(sessions)
-    latest = np.searchsorted(starts, time_us, side="right") - 1
-    died = np.array([session.ended_by == AFTER_A_DEATH for session in sessions])
-    return np.asarray((latest >= 0) & died[latest] & (time_us > ends[latest]))
-
-
-def _edges_us(sessions: Sequence[Session]) -> tuple[Ints, Ints]:
-    starts, ends = [session.start_ms for session in sessions], [session.end_ms for session in sessions]
-    return np.array(starts) * MILLISECOND, np.array(ends) * MILLISECOND
+def _after_a_death(time_us: Ints, sessions: Sessions) -> Mask:
+    latest = np.searchsorted(sessions.start_us, time_us, side="right") - 1
+    return np.asarray((latest >= 0) & sessions.has_died[latest] & (time_us > sessions.end_us[latest]))

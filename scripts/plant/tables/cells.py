@@ -4,7 +4,7 @@ A JSON stream declares its sample interval, so its cell is the nearest reading. 
 several readings in a cell, which are merged. Where both kinds reach one cell, the stream's reading stands.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,12 +12,36 @@ import numpy as np
 import polars as pl
 
 from scripts.plant.model import arithmetic
-from scripts.plant.model.arrays import Floats, Ints, Mask, microseconds
-from scripts.plant.model.contract import Column, Contract, Kind
-from scripts.plant.model.tidy import Tidy, TidyPart
+from scripts.plant.model.arrays import Floats, Ints, Mask
+from scripts.plant.model.by_tag import ByTag, Readings
+from scripts.plant.model.contract import Column, Kind
+from scripts.plant.model.timeline import FOREVER
+from scripts.plant.tables.holes import NONE
 from scripts.plant.tables.spine import NOWHERE, Slab, Spine
 
-ARRIVAL_COLUMNS = ["event_time", "regime", "received_at"]
+
+@dataclass(frozen=True)
+class NeighbourCells:
+    """One for each tag. Its row is NONE where it has none."""
+
+    rows: Ints
+    values: Floats
+
+    @classmethod
+    def none(cls, tags: int) -> Self:
+        return cls(np.full(tags, NONE), np.full(tags, np.nan))
+
+    @property
+    def exist(self) -> Mask:
+        return np.asarray(self.rows != NONE)
+
+    def only(self, chosen: Mask) -> Self:
+        return type(self)(np.where(chosen, self.rows, NONE), np.where(chosen, self.values, np.nan))
+
+    def or_else(self, others: Self) -> Self:
+        return type(self)(
+            np.where(self.exist, self.rows, others.rows), np.where(self.exist, self.values, others.values)
+        )
 
 
 @dataclass(frozen=True)
@@ -28,58 +52,80 @@ class MeasuredCells:
 
 @dataclass(frozen=True)
 class CellReadings:
-    """In time order. Cells are numbered through one tag's rows after another's."""
+    """Each tag's are in time order. Cells are numbered through one tag's rows after another's."""
 
     cell: Ints
     value: Floats
     lead: Floats  # how far it is after its cell's instant, in intervals
+    is_streamed: Mask
 
     def __getitem__(self, chosen: Mask) -> Self:
-        return self if chosen.all() else type(self)(self.cell[chosen], self.value[chosen], self.lead[chosen])
+        return self if chosen.all() else type(self)(*(each[chosen] for each in vars(self).values()))
 
     @classmethod
-    def joined(cls, parts: list[Self]) -> Self:
-        cells, values, leads = zip(*((part.cell, part.value, part.lead) for part in parts), strict=True)
-        return cls(np.concatenate(cells), np.concatenate(values), np.concatenate(leads))
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
-def measure(tidy: Tidy, spine: Spine, slab: Slab, plant: Contract) -> MeasuredCells:
-    values, reach = np.full((len(plant.tags), len(slab)), np.nan), int(slab.interval_us.max())
-    parts = list(tidy.between(int(slab.time_us.min()) - reach, int(slab.time_us.max()) + reach))
-    if sum(put_in_place(values, part, spine, slab) for part in parts) == np.count_nonzero(~np.isnan(values)):
+def measure(readings: ByTag, spine: Spine, slab: Slab, tags: Sequence[Column]) -> MeasuredCells:
+    values = np.full((len(tags), len(slab)), np.nan)
+    parts = list(readings.between(*spine.reach(range(slab.first_row, slab.first_row + len(slab)))))
+    placed = [spine.place(part.runs.time_us, part.runs.regime) for part in parts]
+    rows = [
+        np.where(
+            (each.row >= slab.first_row) & (each.row < slab.first_row + len(slab)), each.row - slab.first_row, NOWHERE
+        )
+        for each in placed
+    ]
+    if sum(put_in_place(values, *each) for each in zip(parts, rows, strict=True)) == np.count_nonzero(values == values):
         return MeasuredCells(values, merged=0)  # each reading has a cell to itself
-
-    always_merged = np.array(
-        [bool(tag.reported_by) or not tag.traits.declares_interval or tag.kind is Kind.COUNTER for tag in plant.tags]
+    in_cells = CellReadings.joined(
+        CellReadings(
+            part.tag * len(slab) + row[part.run], part.value, own.lead[part.run], part.runs.is_streamed[part.run]
+        )[row[part.run] != NOWHERE]
+        for part, row, own in zip(parts, rows, placed, strict=True)
     )
-    streamed, others = [], []
-    for part in parts:
-        row, lead = rows_of(part, spine, slab)
-        inside = row[part.arrival] != NOWHERE
-        readings = CellReadings(part.tag * len(slab) + row[part.arrival], part.value, lead[part.arrival])
-        is_merged = part.arrivals["received_at"].is_null().to_numpy()[part.arrival] | always_merged[part.tag]
-        streamed.append(readings[inside & ~is_merged])
-        others.append(readings[inside & is_merged])
-    cells = np.full(values.size, np.nan)
-    keep_nearest(cells, CellReadings.joined(streamed))
-    merged = merge_into_empty_cells(cells, CellReadings.joined(others), plant.tags)
-    return MeasuredCells(cells.reshape(values.shape), merged)
+    return resolved(in_cells, tags, len(slab))
 
 
-def rows_of(part: TidyPart, spine: Spine, slab: Slab) -> tuple[Ints, Floats]:
-    """For each arrival: its row in the slab, or NOWHERE, and its lead from that row's instant."""
-    placed = spine.place(microseconds(part.arrivals["event_time"]), part.arrivals["regime"].to_numpy())
-    row = placed.row - slab.first_row
-    return np.where((row >= 0) & (row < len(slab)), row, NOWHERE), placed.lead
+def nearest_cells(
+    readings: ByTag, spine: Spine, rows: range, tags: Sequence[Column], wanted: Mask, backwards: bool = False
+) -> NeighbourCells:
+    """Each wanted tag's first measured cell in some rows of one segment, or its last."""
+    if not (rows and wanted.any()):
+        return NeighbourCells.none(len(tags))
+    segment, (start_us, end_us) = spine.segment_of(rows.start), spine.reach(rows)
+    own = spine.within(readings, segment)
+    nearest = own.nearest(np.where(wanted, start_us, FOREVER), end_us, 1, backwards)
+    if not (exist := nearest.counts > 0).any():
+        return NeighbourCells.none(len(tags))
+    row = segment.row_at(nearest.first_times(otherwise=start_us))
+    opens_us, parts = segment.cell_start_us(row), []
+    for part in own.between(np.where(exist, opens_us, FOREVER), opens_us + segment.interval_us):
+        runs, instant_us = part.runs[part.run], opens_us[part.tag] + segment.interval_us // 2
+        parts.append(
+            CellReadings(part.tag, part.value, (runs.time_us - instant_us) / segment.interval_us, runs.is_streamed)
+        )
+    return NeighbourCells(np.where(exist, row, NONE), resolved(CellReadings.joined(parts), tags, 1).values[:, 0])
 
 
-def put_in_place(values: Floats, part: TidyPart, spine: Spine, slab: Slab) -> int:
+def put_in_place(values: Floats, part: Readings, row_of_run: Ints) -> int:
     """Each reading over whatever its cell held. Returns how many fell in the slab."""
-    row = rows_of(part, spine, slab)[0][part.arrival]
-    inside = row != NOWHERE
-    cells = (part.tag * len(slab) + row)[inside]
-    values.put(cells, part.value[inside])
+    row = row_of_run[part.run]
+    cells = row + np.repeat(np.arange(0, values.size, values.shape[1]), np.diff(part.bounds))
+    inside = slice(None) if (row_of_run != NOWHERE).all() else row != NOWHERE
+    values.ravel()[cells := cells[inside]] = part.value[inside]
     return len(cells)
+
+
+def resolved(readings: CellReadings, tags: Sequence[Column], rows: int) -> MeasuredCells:
+    always_merged = np.array(
+        [bool(tag.reported_by) or not tag.traits.declares_interval or tag.kind is Kind.COUNTER for tag in tags]
+    )
+    cells, is_merged = np.full(len(tags) * rows, np.nan), ~readings.is_streamed | always_merged[readings.cell // rows]
+    keep_nearest(cells, readings[~is_merged])
+    merged = merge_into_empty_cells(cells, readings[is_merged], tags)
+    return MeasuredCells(cells.reshape(len(tags), rows), merged)
 
 
 def shares_its_cell(readings: CellReadings) -> Mask:

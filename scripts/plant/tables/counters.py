@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from scripts.plant.model.arrays import Floats
-from scripts.plant.model.by_tag import FOREVER, Series
+from scripts.plant.model.by_tag import Series
+from scripts.plant.model.timeline import FOREVER
 
 SAMPLE_RISES, QUICK, MARGIN = 1000, 0.95, 3
 WILD = 1000  # times its small rises

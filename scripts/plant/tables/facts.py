@@ -4,22 +4,24 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from scripts.plant.tables.stretches import Stretch
+from scripts.plant.tables.validated import ValidBatch
 
 
 @dataclass
-class Facts:
-    names: list[str]
-    cells: int = 0
-    valid_cells: int = 0  # those of them that validation let through
+class FactCells:
+    all: int = 0
+    valid: int = 0  # those of them that validation let through
 
-    def drop_from_quarantined(self, quarantined: pl.DataFrame) -> pl.DataFrame:
-        others = quarantined.filter(~pl.col("tag").is_in(self.names).fill_null(False))
-        self.cells += len(quarantined) - len(others)
+    def include(self, other: "FactCells") -> None:
+        self.all, self.valid = self.all + other.all, self.valid + other.valid
+
+    def drop_from_quarantined(self, quarantined: pl.DataFrame, facts: list[str]) -> pl.DataFrame:
+        others = quarantined.filter(~pl.col("tag").is_in(facts).fill_null(False))
+        self.all += len(quarantined) - len(others)
         return others
 
-    def drop_from_valid(self, stretch: Stretch) -> Stretch:
-        if not self.names or not (count := int((is_fact := stretch.readings["tag"].is_in(self.names)).sum())):
-            return stretch
-        self.cells, self.valid_cells = self.cells + count, self.valid_cells + count
-        return stretch.only(~is_fact.to_numpy())
+    def drop_from_valid(self, batch: ValidBatch, facts: list[str]) -> ValidBatch:
+        if not facts or not (count := int((is_fact := batch.readings["tag"].is_in(facts)).sum())):
+            return batch
+        self.include(FactCells(count, count))
+        return batch.only(~is_fact.to_numpy())

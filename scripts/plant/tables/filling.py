@@ -8,9 +8,10 @@ import numpy as np
 
 from scripts.plant.model import arithmetic
 from scripts.plant.model.arrays import Floats, Ints, Mask
-from scripts.plant.model.contract import Column, Kind, Session
+from scripts.plant.model.contract import Column, Kind
 from scripts.plant.model.formula import Formula
-from scripts.plant.tables.causes import Cause, causes_of
+from scripts.plant.model.segments import SegmentRow
+from scripts.plant.tables.causes import Cause, Sessions, causes_of, held_rows, unchanged
 from scripts.plant.tables.holes import NO_CELL, NONE, GridCell, Holes, Method, fillable, find_holes, guesses
 from scripts.plant.tables.spine import Slab
 
@@ -20,7 +21,6 @@ class Filling:
     continuous: Method
     stepwise: Method  # for analysers and stepped tags
     max_gap_minutes: float | None
-    sessions: Sequence[Session]
 
     def method_for(self, tag: Column) -> Method:
         if tag.kind is Kind.STATE:  # nothing lies between two states
@@ -29,7 +29,7 @@ class Filling:
 
 
 class Gap(NamedTuple):
-    """A hole that stayed empty."""
+    """A hole that stayed empty, as far as it lies in one slab."""
 
     tag: str
     first_row: int
@@ -59,48 +59,66 @@ class Account:
     def add_gaps(self, rows: Ints, opens_segment: Mask, reasons: Sequence[str], reason_of_row: Ints) -> None:
         if not len(rows):
             return
-        earlier_row = np.r_[self.gaps[-1].last_row if self.gaps else rows[0], rows[:-1]]
-        opens_gap = (rows != earlier_row + 1) | opens_segment
-        firsts = np.flatnonzero(opens_gap)
-        lasts = rows[np.r_[firsts, len(rows)] - 1].tolist()  # the row before each gap, and then the last of all
-        if not opens_gap[0]:  # the last gap of the slab before goes on
-            self.gaps[-1] = self.gaps[-1]._replace(last_row=lasts[0])
-        for first, last in zip(firsts, lasts[1:], strict=True):
+        firsts = np.flatnonzero((np.diff(rows, prepend=rows[0]) != 1) | opens_segment)
+        for first, last in zip(firsts, rows[np.append(firsts[1:], len(rows)) - 1].tolist(), strict=True):
             self.gaps.append(Gap(self.tag.name, int(rows[first]), last, reasons[reason_of_row[first]]))
+
+
+class TagPast(NamedTuple):
+    measured: GridCell  # its last
+    known: GridCell  # a cell that is held unchanged is known too
+    ever_measured: bool  # anywhere in the record
 
 
 class Filler:
     """`quarantined` are the rows, in order, for which a reading of this tag came and was set aside."""
 
-    def __init__(self, account: Account, filling: Filling, quarantined: Ints) -> None:
+    def __init__(
+        self, account: Account, filling: Filling, quarantined: Ints, sessions: Sessions | None, past: TagPast
+    ) -> None:
         self._account, self._tag, self._filling, self._quarantined = account, account.tag, filling, quarantined
-        self._method = filling.method_for(self._tag)
-        own = (session for session in filling.sessions if session.scope == self._tag.reported_by)
-        self._sessions = sorted(own, key=lambda session: session.start_ms)
-        self._last_measured = self._last_known = NO_CELL  # in the earlier slabs; a cell held unchanged is known too
+        self._method, self._sessions = filling.method_for(self._tag), sessions
+        self._last_measured, self._last_known, self._ever_measured = past
 
-    def fill(self, values: Floats, slab: Slab, following: GridCell) -> Filled:
-        """`values` is NaN where nothing was measured, and is filled in place. `following` is the next measurement."""
-        if not np.isnan(values).any():
+    def fill(self, values: Floats, slab: Slab, following: GridCell, segment: SegmentRow, rest: range) -> Filled:
+        """`values` is NaN where nothing was measured, and is filled in place.
+
+        `segment` is the slab's last, and `rest` its later rows in this partition. `following` is the first measured
+        cell among those, or else the first known one beyond them.
+        """
+        if not len(empty := np.flatnonzero(np.isnan(values))):
             self._last_measured = self._last_known = GridCell(slab.first_row + len(values) - 1, values[-1])
-            return Filled(np.zeros(0, np.int64), np.zeros(0, np.int64))
-        empty = find_holes(values, slab, self._last_measured, following)
-        causes = causes_of(empty, self._tag, self._quarantined, self._sessions)
-        self._last_measured = _last_cell(values, slab) or self._last_measured
-
-        # What is known not to have changed is held, however long. Only the rest is a hole to fill.
-        holes, unchanged = empty, causes == Cause.UNCHANGED
-        if self._sessions:
-            values[empty.rows[unchanged] - slab.first_row] = empty.value_before[unchanged]
-            holes = find_holes(values, slab, self._last_known, following)
-            self._last_known = _last_cell(values, slab) or self._last_known
-
+            return Filled(empty, empty)
+        causes, is_hole = np.full(len(empty), Cause.UNCHANGED), np.ones(len(empty), bool)
+        if self._sessions:  # what is known not to have changed is held, however long
+            unheard = find_holes(values, slab, self._last_measured, NO_CELL)
+            self._last_measured = _last_cell(values, slab) or self._last_measured
+            is_hole = ~unchanged(unheard, self._quarantined, self._sessions)
+            values[empty[~is_hole]] = unheard.value_before[~is_hole]
+            following = (
+                self._next_known(following, segment, rest, self._sessions) if np.isnan(values[-1]) else following
+            )
+        holes = find_holes(values, slab, self._last_known, following)
+        self._last_known = _last_cell(values, slab) or self._last_known
+        causes[is_hole] = causes_of(holes, self._tag, self._quarantined, self._sessions)
         may_fill = fillable(holes, self._tag, self._filling.max_gap_minutes)
-        values[holes.rows - slab.first_row] = invented = np.where(may_fill, self._guesses(holes), np.nan)
-        self._note_gaps(holes, np.isnan(invented), ever_measured=max(self._last_measured.row, following.row) != NONE)
+        values[empty[is_hole]] = invented = np.where(may_fill, self._guesses(holes), np.nan)
+        if (still_empty := np.isnan(invented)).any():
+            self._note_gaps(holes, still_empty)
+        filled = ~np.isnan(values[empty])
+        return self._account.add(len(empty), Filled(empty[filled], causes[filled]))
 
-        filled = ~np.isnan(values[empty.rows - slab.first_row])
-        return self._account.add(len(empty.rows), Filled(empty.rows[filled] - slab.first_row, causes[filled]))
+    def _next_known(self, following: GridCell, segment: SegmentRow, rest: range, sessions: Sessions) -> GridCell:
+        """It may be held again after a pause, before it is next measured."""
+        if self._last_measured.row < segment.offset:
+            return following
+        unheard = range(
+            self._last_measured.row + 1, rest.stop if following.row == NONE else min(following.row, rest.stop)
+        )
+        held = held_rows(unheard, rest.start, segment, self._quarantined, sessions)
+        return (
+            GridCell(int(later[0]), self._last_measured.value) if len(later := held[held >= rest.start]) else following
+        )
 
     def _guesses(self, holes: Holes) -> Floats:
         tag, before, after = self._tag, holes.value_before, holes.value_after
@@ -115,10 +133,10 @@ class Filler:
             holes = replace(holes, value_after=np.where(holes.at_edge | (earlier == later), after, before))
         return guesses(holes, self._method)
 
-    def _note_gaps(self, holes: Holes, still_empty: Mask, ever_measured: bool) -> None:
+    def _note_gaps(self, holes: Holes, still_empty: Mask) -> None:
         reasons = {  # the first that applies
             "no good reading in this segment"
-            if ever_measured
+            if self._ever_measured
             else "no good reading ever arrived": holes.in_unmeasured_segment,
             "filling is off": np.full(len(holes.rows), self._method == "none"),
             "before its first reading in this segment": holes.before == NONE,

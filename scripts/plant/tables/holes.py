@@ -41,17 +41,21 @@ NO_CELL = GridCell(NONE, math.nan)
 
 
 @dataclass(frozen=True)
-class Holes:
-    """Each array has an entry for each empty cell."""
+class EmptyCells:
+    """Each array has an entry for each."""
 
     rows: Ints
     time_us: Ints
+    interval_us: Ints  # of its segment
     before: Ints
+
+
+@dataclass(frozen=True)
+class Holes(EmptyCells):
     after: Ints
     value_before: Floats
     value_after: Floats
     length_us: Ints  # of its hole: between the measurements around it, or up to the segment's edge
-    interval_us: Ints  # of its segment
     opens_segment: Mask
 
     @property

@@ -10,9 +10,8 @@ import numpy as np
 import polars as pl
 
 from scripts.plant.model.arrays import microseconds
-from scripts.plant.model.by_tag import FOREVER
 from scripts.plant.model.contract import LOST_MESSAGE, PAUSE, Origin, Session
-from scripts.plant.model.timeline import LONGEST_OUTAGE_US, Span
+from scripts.plant.model.timeline import FOREVER, LONGEST_OUTAGE_US, Span
 from scripts.units import HOUR, MILLISECOND
 
 LONGEST_PAUSE_US = 4 * HOUR  # an outage after which a value that is not reported again is taken to be as it was

@@ -1,16 +1,12 @@
-"""Where sources cover the same time: which takes precedence, and how far they agree. sanity_checks.py judges that."""
+"""How far sources agree where they cover the same time. sanity_checks.py judges that."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
 import polars as pl
 
-from scripts.plant.model.arrays import indices
-from scripts.plant.model.headers import Header
-from scripts.plant.model.pieces import Piece
 from scripts.plant.tables.repeats import Deduplicated, Sources
 from scripts.reporting.prose import moment
 
@@ -42,58 +38,58 @@ class Overlap:
         if len(disagreeing) and not self.example:
             self.example = disagreeing.select("tag", "event_time", "value", "other_value").row(0)
 
+    def include(self, later: "Overlap") -> None:
+        self.shared, self.disagreeing = self.shared + later.shared, self.disagreeing + later.disagreeing
+        self.instants, self.example = self.instants + later.instants, self.example or later.example
+        self.times.update(sorted(later.times)[: max(KEPT_TIMES - len(self.times), 0)])
+        self.by_tag.update(later.by_tag)
+        self.disagreeing_by_tag.update(later.disagreeing_by_tag)
+
     @property
     def told(self) -> str:
         tag, time, one, other = self.example or ("", datetime.min, 0, 0)
         return f"at {moment(time, seconds=True)} UTC, `{tag}` is both {one:g} and {other:g}"
 
 
+@dataclass
 class Overlaps:
-    def __init__(self, pieces: Sequence[Piece], headers: Sequence[Header], declared: pl.Enum) -> None:
-        self.exports, self._declared = {header.file: header for header in headers if header.read_as}, declared
-        self._files = list(dict.fromkeys(piece.file for piece in pieces))
-        self.readings = Counter[str]()  # by file
-        for piece in pieces:
-            self.readings[piece.file] += sum(batch.readings for batch in piece.batches)
-        claims = {file: (own.period.last_us, own.same_tags) for file, own in self.exports.items() if own.period}
-        ranks = {claim: rank for rank, claim in enumerate(sorted(set(claims.values()), reverse=True), 1)}
-        numbers = {file: number for number, file in enumerate(self._files)}
-        self.sources = Sources(
-            file=np.array([numbers[piece.file] for piece in pieces], np.int64),
-            precedence=np.array([ranks[claims[piece.file]] if piece.file in claims else 0 for piece in pieces]),
-        )
-        self._is_ordinary = np.array([piece.source == "mqtt" for piece in pieces], bool)
-        self.of_files = defaultdict[tuple[str, str], Overlap](Overlap)  # of which at least one is an export
-        self.of_ordinary_tags = defaultdict[str, Overlap](Overlap)
-        self.turns = Counter[tuple[str, str, str]]()  # by two files and a tag
+    of_files: dict[tuple[str, str], Overlap] = field(default_factory=dict)  # of which at least one is an export
+    of_ordinary_tags: dict[str, Overlap] = field(default_factory=dict)
+    turns: Counter[tuple[str, str, str]] = field(default_factory=Counter)  # by two files and a tag
 
-    def add(self, found: Deduplicated) -> None:
+    def add(self, found: Deduplicated, sources: Sources, declared: pl.Enum) -> None:
         if found.pairs is not None and len(found.pairs):
-            self._add_pairs(found.pairs)
-        if len(self.exports) > 1:
-            self._add_turns(found)
+            self._add_pairs(found.pairs, sources)
+        if len(sources.files) > 1 and sources.precedence.any():
+            self._add_turns(found, sources, declared)
 
-    def _add_pairs(self, pairs: pl.DataFrame) -> None:
+    def include(self, later: "Overlaps") -> None:
+        for files, overlap in later.of_files.items():
+            self.of_files.setdefault(files, Overlap()).include(overlap)
+        for tag, overlap in later.of_ordinary_tags.items():
+            self.of_ordinary_tags.setdefault(tag, Overlap()).include(overlap)
+        self.turns.update(later.turns)
+
+    def _add_pairs(self, pairs: pl.DataFrame, sources: Sources) -> None:
         piece, other_piece = (pairs[name].to_numpy() for name in ("piece", "other_piece"))
-        for (tag,), own in pairs.filter(self._is_ordinary[other_piece]).group_by("tag", maintain_order=True):
-            self.of_ordinary_tags[tag].add(own)
-        one, other = self.sources.file[piece], self.sources.file[other_piece]
+        for (tag,), own in pairs.filter(sources.is_ordinary[other_piece]).group_by("tag", maintain_order=True):
+            self.of_ordinary_tags.setdefault(tag, Overlap()).add(own)
+        one, other = sources.file[piece], sources.file[other_piece]
         pairs = pairs.with_columns(first=np.minimum(one, other), second=np.maximum(one, other))
-        exported = pairs.filter(self.sources.precedence[other_piece] > 0)
+        exported = pairs.filter(sources.precedence[other_piece] > 0)
         for (first, second), own in exported.group_by("first", "second", maintain_order=True):
-            self.of_files[self._files[first], self._files[second]].add(own)
+            self.of_files.setdefault((sources.files[first], sources.files[second]), Overlap()).add(own)
 
-    def _add_turns(self, found: Deduplicated) -> None:
+    def _add_turns(self, found: Deduplicated, sources: Sources, declared: pl.Enum) -> None:
         """A turn is where a tag's next reading comes from another export."""
         piece = found.runs["piece"].to_numpy()
-        file = np.where(self.sources.precedence[piece] > 0, self.sources.file[piece], -1)
-        if np.count_nonzero(np.diff(file)) < len(np.unique(file)):  # one file after another
+        file = np.where(sources.precedence[piece] > 0, sources.file[piece], -1)
+        if np.count_nonzero(np.diff(file)) < max(len(np.unique(file)), 1):  # one file after another
             return
-        tag = indices(found.tidy["tag"], self._declared).astype(np.uint16)
-        by_tag = np.argsort(tag, kind="stable")
+        by_tag = np.argsort(tag := found.tag.astype(np.uint16), kind="stable")
         tag, file = tag[by_tag], np.repeat(file, found.runs["readings"])[by_tag]
         first, second = np.minimum(file[:-1], file[1:]), np.maximum(file[:-1], file[1:])
         turns = pl.DataFrame({"first": first, "second": second, "tag": tag[1:]})
         turns = turns.filter((tag[:-1] == tag[1:]) & (first != second) & (first >= 0))
         for one, other, index, count in turns.group_by(pl.all(), maintain_order=True).len().iter_rows():
-            self.turns[self._files[one], self._files[other], self._declared.categories[index]] += count
+            self.turns[sources.files[one], sources.files[other], declared.categories[index]] += count

@@ -4,14 +4,15 @@ The one that is kept comes from the source that takes precedence, and within tha
 part: it wraps, and a message that is sent again gets a new one.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from scripts.plant.model.arrays import Floats, Ints, Mask, indices, microseconds, spread
-from scripts.plant.model.readings import OF_MESSAGE
-from scripts.plant.tables.stretches import Stretch
+from scripts.plant.model.arrays import Floats, Ints, Mask, indices, microseconds
+from scripts.plant.tables.arrival import PieceOrigin
+from scripts.plant.tables.validated import ValidBatch
 
 ROUNDED_TO = range(7)  # decimals
 SINGLE_PRECISION = 1e-6
@@ -21,35 +22,41 @@ SINGLE_PRECISION = 1e-6
 class Sources:
     """Each array has an entry for each piece."""
 
-    file: Ints
-    precedence: Ints  # the lowest wins. All streams have 0, and exports more.
+    file: Ints  # a place in `files`
+    precedence: Ints
+    is_ordinary: Mask  # MQTT that has no birth
+    files: list[str]
 
     @classmethod
-    def streams(cls, pieces: int) -> "Sources":
-        return cls(np.zeros(pieces, np.int64), np.zeros(pieces, np.int64))
+    def of(cls, pieces: Sequence[PieceOrigin]) -> "Sources":
+        numbers = {file: number for number, file in enumerate(dict.fromkeys(piece.file for piece in pieces))}
+        return cls(
+            np.array([numbers[piece.file] for piece in pieces], np.int64),
+            np.array([piece.precedence for piece in pieces], np.int64),
+            np.array([piece.source == "mqtt" for piece in pieces], bool),
+            list(numbers),
+        )
 
 
 @dataclass(frozen=True)
 class Deduplicated:
-    """A stretch of event time. Each of its valid readings is tidy, a conflict or a duplicate."""
+    """A batch of event time. Each of its valid readings is tidy, a conflict or a duplicate."""
 
     tidy: pl.DataFrame  # by event time, then by tag
+    tag: Ints  # of each of those, as a place among the declared
     runs: pl.DataFrame  # of consecutive tidy rows that share a message and an event time
     conflicts: pl.DataFrame
     duplicates: int
     pairs: pl.DataFrame | None  # each conflict and each export's repeat, beside the reading that came before it
 
 
-def without_repeats(stretch: Stretch, declared: pl.Enum, sources: Sources) -> Deduplicated:
-    """Repeats share an event time, and so a stretch."""
-    readings, runs = stretch.readings, stretch.runs
-    run, of_reading = stretch.run_of_each, runs.select("event_time", *OF_MESSAGE)
-    key = _ranks(microseconds(runs["event_time"]))[run] * len(declared.categories) + indices(readings["tag"], declared)
-    if (np.diff(key) > 0).all():  # in order and without a repeat, as an export mostly is
-        return Deduplicated(
-            readings.hstack(spread(of_reading, run)), runs, readings.clear().hstack(runs.clear()), 0, None
-        )
-
+def without_repeats(batch: ValidBatch, declared: pl.Enum, sources: Sources) -> Deduplicated:
+    """Repeats share an event time, and so a batch."""
+    readings, runs = batch.readings, batch.runs
+    run, tag = batch.run_of_each, indices(readings["tag"], declared)
+    key = _ranks(microseconds(runs["event_time"]))[run] * len(declared.categories) + tag
+    if (key[1:] > key[:-1]).all():  # in order and without a repeat, as an export mostly is
+        return Deduplicated(readings, tag, runs, readings.clear().hstack(runs.clear()), 0, None)
     precedence, file = (by_piece[runs["piece"].to_numpy()] for by_piece in (sources.precedence, sources.file))
     order = np.lexsort([precedence[run], key]) if precedence.any() else np.argsort(key, kind="stable")
     is_first = np.r_[True, np.diff(key[order]) != 0]
@@ -88,7 +95,8 @@ def without_repeats(stretch: Stretch, declared: pl.Enum, sources: Sources) -> De
     run_starts = np.flatnonzero(np.diff(run[kept], prepend=-1))
     lengths = pl.Series(np.diff(run_starts, append=len(kept)), dtype=pl.Int64)
     return Deduplicated(
-        tidy=readings[kept].hstack(spread(of_reading, run[kept])),
+        tidy=readings[kept],
+        tag=tag[kept],
         runs=runs[run[kept[run_starts]]].with_columns(readings=lengths),
         conflicts=readings[conflicts].hstack(runs[run[conflicts]]),
         duplicates=duplicates,

@@ -58,14 +58,17 @@ class FileLikeness(Enum):
         )
 
 
-def require_no_signs(overlaps: Overlaps, headers: Sequence[Header], plant: Contract) -> None:
-    exports = overlaps.exports
+def require_no_signs(
+    overlaps: Overlaps, readings: Mapping[str, int], headers: Sequence[Header], plant: Contract
+) -> None:
+    """`readings` are the valid ones, by file."""
+    exports = {header.file: header for header in headers if header.read_as}
     vouched = {file for file, header in exports.items() if header.same_tags}
     doubted = {files: overlap for files, overlap in overlaps.of_files.items() if vouched.isdisjoint(files)}
     _require_keys_alike(exports)
     for (file, other), overlap in doubted.items():
         if file == other and overlap.disagreeing:
-            _require_one_series(exports[file], overlap, overlaps.readings[file])
+            _require_one_series(exports[file], overlap, readings[file])
     _require_one_series_a_tag(overlaps.of_ordinary_tags, headers, plant)
     _require_agreement({files: overlap for files, overlap in doubted.items() if len(set(files)) > 1}, exports)
     for (file, other, tag), turns in overlaps.turns.items():

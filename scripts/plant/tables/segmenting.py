@@ -1,11 +1,13 @@
 """Cut the record into segments, and refuse a grid that is past the limits before any of it is made."""
 
-from collections.abc import Callable, Iterable
+import math
 
 import polars as pl
 
 from scripts.errors import Refusal
+from scripts.formats.files import UTC_TIME
 from scripts.plant.model.contract import Contract
+from scripts.plant.model.tidy import StoredBatch, TidyRecord
 from scripts.plant.tables.phase import shifts
 from scripts.plant.tables.spine import Spine
 from scripts.units import MILLISECOND, MINUTE, SECOND
@@ -16,44 +18,48 @@ MAX_ROWS = 100_000_000
 MAX_CELLS_PER_READING = 10_000
 SMALL_GRID, SMALL_UNBROKEN_GRID = 1_000_000, 200_000_000
 LEAST_SILENCE = 1.5  # sample intervals: the step from one sample to the next ends no segment, however long
+STRETCHES = pl.Schema({"regime": pl.Int32(), "interval_us": pl.Int64(), "start": UTC_TIME, "end": UTC_TIME})
 START, END, INTERVAL = pl.col("start"), pl.col("end"), pl.col("interval_us")
 
 
 def find_segments(
-    arrivals: Callable[[], Iterable[pl.DataFrame]],
+    tidy: TidyRecord,
     plant: Contract,
     max_gap_minutes: float | None,
     segment_gap_minutes: float,
 ) -> pl.DataFrame:
     """A row for each segment and regime in it: `start`, `interval_us`, `rows`, and `offset`, its first grid row.
 
-    `arrivals` gives the parts of that table, in order. Each is cut by itself, and the stretches are then joined.
+    Each batch is cut by itself, and its stretches are then joined to the others'.
     """
-    if max_gap_minutes is None:
-        breaks = pl.repeat(False, pl.len())
-    else:
-        breaks = _after_a_silence(plant, max(segment_gap_minutes, max_gap_minutes) * MINUTE)
-    intervals = pl.Series([round(regime.interval_seconds * SECOND) for regime in plant.regimes])
-    parts = []
-    for part in arrivals():
-        moments = part.filter(
-            ((pl.col("event_time").to_physical().diff() != 0) | (pl.col("regime").diff() != 0)).fill_null(True)
-        )
-        moments = moments.select(
-            "regime", interval_us=intervals.gather(moments["regime"]), start="event_time", end="event_time"
-        )
-        parts.append(_joined(moments, breaks))
-    stretches = _joined(pl.concat(parts), breaks).sort("start", "regime")
-
+    longest_us = math.inf if max_gap_minutes is None else max(segment_gap_minutes, max_gap_minutes) * MINUTE
+    breaks = pl.repeat(False, pl.len()) if max_gap_minutes is None else _after_a_silence(plant, longest_us)
+    intervals = [round(regime.interval_seconds * SECOND) for regime in plant.regimes]
+    unbroken, parts = [], []
+    for batch in tidy.batches:
+        spells = batch.entry.spells
+        if all(each.longest_step_us <= max(longest_us, LEAST_SILENCE * intervals[each.regime]) for each in spells):
+            unbroken += [(each.regime, intervals[each.regime], each.first_us, each.last_us) for each in spells]
+        else:
+            parts.append(_joined(_moments(batch, intervals), breaks))
+    parts.append(pl.DataFrame(unbroken, dict.fromkeys(STRETCHES, pl.Int64), orient="row").cast(STRETCHES))
+    stretches = _joined(pl.concat(parts).sort("start"), breaks).sort("start", "regime")
     if max_gap_minutes is None:
         _require_one_timeline(stretches, plant)
         segments = stretches.with_columns(START.min(), INTERVAL.min(), END.max(), segment=pl.lit(0, pl.Int64))
     else:
         segments = stretches.with_columns(segment=pl.int_range(pl.len()))
-    later = shifts(arrivals(), Spine(_with_rows(segments)), plant.traits.phase_advantage)[
-        segments["segment"].to_numpy()
-    ]
+    later = shifts(tidy, Spine(_with_rows(segments), len(plant.regimes)), plant.traits.phase_advantage)
+    later = later[segments["segment"].to_numpy()]
     return _with_rows(segments.with_columns(START + pl.Series(later).cast(pl.Duration("us"))))
+
+
+def _moments(batch: StoredBatch, intervals: list[int]) -> pl.DataFrame:
+    """Each as a stretch of no length."""
+    is_new = (pl.col("event_time").to_physical().diff() != 0) | (pl.col("regime").diff() != 0)
+    moments = batch.table("arrivals", ["event_time", "regime"]).filter(is_new.fill_null(True))
+    interval_us = pl.Series(intervals).gather(moments["regime"])
+    return moments.select("regime", interval_us=interval_us, start="event_time", end="event_time")
 
 
 def _with_rows(segments: pl.DataFrame) -> pl.DataFrame:

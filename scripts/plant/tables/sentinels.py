@@ -1,13 +1,15 @@
 """Notice a number that stands for no reading in an export, and that `historian_sentinels` does not list."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-import polars as pl
+import numpy as np
 
 from scripts.errors import Refusal
+from scripts.plant.model.arrays import Floats, Mask
+from scripts.plant.model.by_tag import Readings
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.headers import Header
 from scripts.plant.model.read_as import misread, pasted
@@ -19,17 +21,18 @@ REGISTERS = [6999, 7999, 32767, 65535, 3276.7, -3276.8, 327.67, -327.68, 6553.5,
 # It must recur, and lie further from a live tag's other values than so many times their range.
 LEAST_TIMES, LEAST_OTHERS, FAR = 3, 10, 3
 DEAD_FROM = -9999  # downwards, for a tag that has no other value
-VALUE = pl.col("value")
-IS_CODE = ((VALUE <= -LEAST_NEGATIVE) & (VALUE.floor() == VALUE)) | VALUE.is_in(
-    list(map(float, [*NINES, *POWERS, *REGISTERS]))
-)
+
+
+def are_codes(values: Floats) -> Mask:
+    is_round = (values <= -LEAST_NEGATIVE) & (np.floor(values) == values)
+    return np.asarray(is_round | np.isin(values, [*NINES, *POWERS, *REGISTERS]))
 
 
 @dataclass
 class Suspect:
     value: float
     times: int = 0
-    others: int = 0  # the most distinct other values of its tag in one stretch
+    others: int = 0  # the most distinct other values of its tag in one batch
     lowest: float = math.inf  # of those
     highest: float = -math.inf
 
@@ -46,39 +49,43 @@ class Suspect:
         return self.value <= DEAD_FROM and LEAST_TIMES <= self.times == readings
 
 
+@dataclass
 class Sentinels:
-    def __init__(self) -> None:
-        self._by_tag = defaultdict[str, dict[float, Suspect]](dict)
-        self._readings = Counter[str]()
+    by_tag: dict[str, dict[float, Suspect]] = field(default_factory=dict)
+    readings: Counter[str] = field(default_factory=Counter)
 
-    def add(self, tidy: pl.DataFrame) -> None:
-        exported = tidy.lazy().filter(pl.col("received_at").is_null()).select("tag", "value")
-        counts = exported.group_by("tag").agg(pl.len(), has_a_code=IS_CODE.any()).collect()
-        self._readings.update(dict(counts.select("tag", "len").iter_rows()))
-        if not len(tags := counts.filter("has_a_code")["tag"]):
-            return
-        own = exported.filter(pl.col("tag").is_in(tags.implode())).collect()
-        for extreme, least_others in ((VALUE.min(), 0), (VALUE.max(), 1)):  # a constant is counted once
-            others = VALUE.filter(extreme != VALUE)
-            by_tag = own.group_by("tag").agg(
-                value=extreme,
-                times=(extreme == VALUE).sum(),
-                others=others.n_unique(),
-                low=others.min().fill_null(math.inf),
-                high=others.max().fill_null(-math.inf),
-            )
-            for tag, value, times, distinct, low, high in by_tag.filter(
-                IS_CODE, pl.col("others") >= least_others
-            ).iter_rows():
-                suspect = self._by_tag[tag].setdefault(value, Suspect(value))
-                suspect.times, suspect.others = suspect.times + times, max(suspect.others, distinct)
-                suspect.lowest, suspect.highest = min(suspect.lowest, low), max(suspect.highest, high)
+    def add(self, readings: Readings, names: Sequence[str]) -> None:
+        """Only a tag's lowest and highest exported value can be one."""
+        values, bounds = readings.value, readings.bounds
+        if readings.runs.is_streamed.any():
+            exported = np.flatnonzero(~readings.runs.is_streamed[readings.run])
+            values, bounds = values[exported], np.searchsorted(exported, bounds)
+        tags = np.flatnonzero(counts := np.diff(bounds))
+        self.readings.update({names[tag]: int(counts[tag]) for tag in tags.tolist()})
+        lowest, highest = (extreme.reduceat(values, bounds[tags]) for extreme in (np.minimum, np.maximum))
+        for extremes, is_suspect in [(lowest, are_codes(lowest)), (highest, are_codes(highest) & (highest > lowest))]:
+            for tag, value in zip(tags[is_suspect], extremes[is_suspect].tolist(), strict=True):
+                own = values[bounds[tag] : bounds[tag + 1]]
+                others = np.unique(own[own != value])
+                low, high = float(others.min(initial=math.inf)), float(others.max(initial=-math.inf))
+                self._note(names[tag], Suspect(value, int((own == value).sum()), len(others), low, high))
+
+    def include(self, other: "Sentinels") -> None:
+        self.readings.update(other.readings)
+        for tag, suspects in other.by_tag.items():
+            for suspect in suspects.values():
+                self._note(tag, suspect)
+
+    def _note(self, tag: str, seen: Suspect) -> None:
+        suspect = self.by_tag.setdefault(tag, {}).setdefault(seen.value, Suspect(seen.value))
+        suspect.times, suspect.others = suspect.times + seen.times, max(suspect.others, seen.others)
+        suspect.lowest, suspect.highest = min(suspect.lowest, seen.lowest), max(suspect.highest, seen.highest)
 
     def require_none(self, plant: Contract, headers: Sequence[Header], given_ranges: Collection[str]) -> None:
         """A range that the user gives a tag says which of its values are readings."""
         for tag in (tag for tag in plant.tags if tag.name not in given_ranges and not tag.plausible_limits):
-            for suspect in self._by_tag.get(tag.name, {}).values():
-                if suspect.stands_apart or suspect.fills_a_dead_tag(self._readings[tag.name]):
+            for suspect in self.by_tag.get(tag.name, {}).values():
+                if suspect.stands_apart or suspect.fills_a_dead_tag(self.readings[tag.name]):
                     raise _refusal(tag.name, suspect, headers)
 
 

@@ -13,8 +13,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from scripts.formats.parquet import Parts
 from scripts.plant.model.arrays import Floats, Ints, microseconds, times
+from scripts.plant.model.by_tag import ByTag
+from scripts.plant.model.segments import SegmentRow
+from scripts.plant.model.timeline import Span
 
 NOWHERE = -1
 
@@ -53,9 +55,13 @@ class Placed:
 
 
 class Spine:
-    """`segments` has a row for each segment and regime in it. Only one unbroken grid has several regimes in one."""
+    """`segments` has a row for each segment and regime in it. Only one unbroken grid has several regimes in one.
 
-    def __init__(self, segments: pl.DataFrame) -> None:
+    They may be only some of the grid's. `regimes` is the number of all the plant's.
+    """
+
+    def __init__(self, segments: pl.DataFrame, regimes: int) -> None:
+        self._all, self._regimes = segments, regimes
         self.segments = segments.unique("segment", keep="first", maintain_order=True)
         self._by_regime = {regime: own.sort("start") for (regime,), own in segments.group_by("regime")}
 
@@ -70,12 +76,28 @@ class Spine:
         segment = np.searchsorted(offset, rows, side="right") - 1
         return Slab(
             first_row=int(rows[0]) if len(rows) else 0,
-            segment=segment,
+            segment=self.segments["segment"].to_numpy()[segment],
             time_us=microseconds(self.segments["start"])[segment] + (rows - offset[segment]) * interval[segment],
             interval_us=interval[segment],
             segment_first=offset[segment],
             segment_last=(offset + length - 1)[segment],
         )
+
+    def segment_of(self, row: int) -> SegmentRow:
+        return SegmentRow(**self.segments.row(int(self.segments["offset"].search_sorted(row, "right")) - 1, named=True))
+
+    def reach(self, rows: range) -> Span:
+        """The time in which the readings of these rows lie."""
+        offsets = self.segments["offset"].to_numpy()
+        firsts = offsets[(offsets > rows.start) & (offsets < rows.stop)]
+        ends = self.at(np.r_[rows.start, firsts - 1, firsts, rows.stop - 1])
+        opens = ends.time_us - ends.interval_us // 2
+        return Span(int(opens.min()), int((opens + ends.interval_us).max()))
+
+    def within(self, readings: ByTag, segment: SegmentRow) -> ByTag:
+        """Those under the segment's regimes."""
+        is_own = np.isin(np.arange(self._regimes), self._all.filter(segment=segment.segment)["regime"])
+        return readings.only(np.broadcast_to(is_own[:, None], (self._regimes, readings.tags)))
 
     def place(self, time_us: Ints, regime: Ints) -> Placed:
         """Each moment goes to the nearest instant of its regime's segment."""
@@ -91,13 +113,12 @@ class Spine:
             after[chosen], interval[chosen] = elapsed - step * step_us, step_us
         return Placed(row, after, interval)
 
-    def quarantined_rows(self, quarantine: Parts) -> dict[str, Ints]:
-        """For each tag, in order, the rows for which a reading came and was set aside."""
-        found: dict[str, list[Ints]] = {}
-        for part in quarantine.each(["tag", "regime", "sample_time"]):
-            part = part.drop_nulls()
-            part = part.select("tag", row=self.place(microseconds(part["sample_time"]), part["regime"].to_numpy()).row)
-            by_tag = part.filter(pl.col("row") != NOWHERE).group_by("tag").agg(pl.col("row").unique())
-            for tag, rows in zip(by_tag["tag"], by_tag["row"], strict=True):
-                found.setdefault(tag, []).append(rows.to_numpy())
-        return {tag: np.unique(np.concatenate(rows)) for tag, rows in found.items()}
+    def quarantined_rows(self, quarantined: ByTag, rows: range) -> dict[int, Ints]:
+        """For each tag that has any, in order, those of the rows for which a reading came and was set aside."""
+        found: dict[int, list[Ints]] = {}
+        for part in quarantined.between(*self.reach(rows)):
+            row = self.place(part.runs.time_us, part.runs.regime).row[part.run]
+            for tag in np.flatnonzero(np.diff(part.bounds)).tolist():
+                own = row[part.bounds[tag] : part.bounds[tag + 1]]
+                found.setdefault(tag, []).append(own[(own >= rows.start) & (own < rows.stop)])
+        return {tag: np.unique(np.concatenate(own)) for tag, own in found.items()}

@@ -4,37 +4,36 @@ Validation sees one file, and lets a tag's words through wherever they could be 
 seen all files, knows whether they are.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from scripts.plant.model.arrays import UNDECLARED, Floats, indices
-from scripts.plant.model.contract import Contract
+from scripts.plant.model.arrays import UNDECLARED, Floats, indices, spelt
 from scripts.plant.model.readings import TEXT
-from scripts.plant.model.states import key_of
-from scripts.plant.tables.stretches import Stretch
+from scripts.plant.model.states import TagWords, key_of
+from scripts.plant.tables.validated import ValidBatch
 
 
 @dataclass(frozen=True)
 class Coded:
-    stretch: Stretch
+    batch: ValidBatch
     misfits: pl.DataFrame | None  # readings beside their runs' columns, each with a `reason`
 
 
 class StateWords:
-    def __init__(self, plant: Contract) -> None:
-        self._tags, self._declared = plant.tags, plant.tag_type
-        self._all = pl.Series([word for tag in plant.tags for word in tag.words], dtype=TEXT)
+    def __init__(self, tags: Sequence[TagWords]) -> None:
+        self._tags, self.declared = tags, pl.Enum([tag.name for tag in tags])
         # By tag. The last entry is for one that is not declared.
-        self._counts = np.array([*(len(tag.words) for tag in plant.tags), 0])
-        self._is_switch = np.array([*(tag.is_switch for tag in plant.tags), False])
+        self._counts = np.array([*(len(tag.words) for tag in tags), 0])
+        self._is_switch = np.array([*(tag.is_switch for tag in tags), False])
 
-    def coded(self, stretch: Stretch) -> Coded:
-        readings = stretch.readings
-        if not (len(self._all) or readings["state"].count()):
-            return Coded(stretch, None)
-        tag, is_word = indices(readings["tag"], self._declared), readings["state"].is_not_null().to_numpy()
+    def coded(self, batch: ValidBatch) -> Coded:
+        readings = batch.readings
+        if not (self._counts.any() or readings["state"].count()):
+            return Coded(batch, None)
+        tag, is_word = indices(readings["tag"], self.declared), readings["state"].is_not_null().to_numpy()
         value = readings["value"].to_numpy().copy()
         # A number among words is one of them, or for a switch its code.
         is_code = self._is_switch[tag] & np.isin(value, (0, 1))
@@ -47,16 +46,14 @@ class StateWords:
         reason = np.select(
             [tag[~fits] == UNDECLARED, is_word[~fits]], ["not a measurement", "not a finite number"], "not a state"
         )
-        misfits = stretch.rows(~fits).with_columns(reason=pl.Series(reason, dtype=TEXT))
-        valid = Stretch(readings.with_columns(value=value), stretch.runs).only(fits)
+        misfits = batch.rows(~fits).with_columns(reason=pl.Series(reason, dtype=TEXT))
+        valid = ValidBatch(readings.with_columns(value=value), batch.runs).only(fits)
         states = self.spelt(valid.readings["tag"], valid.readings["value"])
-        return Coded(Stretch(valid.readings.with_columns(state=states), valid.runs), misfits)
+        return Coded(ValidBatch(valid.readings.with_columns(state=states), valid.runs), misfits)
 
     def spelt(self, tags: pl.Series, codes: pl.Series) -> pl.Series:
         """The word for each code, and null where a tag's values are numbers."""
-        tag = indices(tags, self._declared)
-        place = np.where(self._counts[tag] > 0, (self._counts.cumsum() - self._counts)[tag] + codes.to_numpy(), np.nan)
-        return self._all.gather(pl.Series(place, nan_to_null=True).cast(pl.UInt32))
+        return spelt([tag.words for tag in self._tags], indices(tags, self.declared), codes.to_numpy())
 
     def _codes(self, words: pl.DataFrame) -> Floats:
         """NaN for a word that is no state of its tag."""

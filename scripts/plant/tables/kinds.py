@@ -8,32 +8,29 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from scripts.formats.files import write_csv
-from scripts.formats.parquet import Parts
-from scripts.formats.records import write_text
 from scripts.plant.ingest.table_of_tags import BETWEEN_NAMES
 from scripts.plant.model.by_tag import ByTag
 from scripts.plant.model.contract import Column, Contract, Kind, Origin, Session
 from scripts.plant.model.formula import calculations
+from scripts.plant.model.tidy import TidyRecord
+from scripts.plant.model.timeline import ALL_TIME
 from scripts.plant.tables.inference import Survey, with_inherited_kind
 from scripts.plant.tables.liveness import Witness, activity_of, sessions
 from scripts.plant.tables.reporting import reporting_of
 from scripts.units import MINUTE, SECOND
-from scripts.workflow import journal
-from scripts.workflow.job import Job, run
+
+READINGS_PER_TAG = 5000  # that are surveyed at once
 
 
 def surveyed(readings: ByTag, plant: Contract) -> list[Survey]:
-    """Most tags are settled by their first readings, so a long record is seldom read to its end."""
+    """Most tags are settled by their first readings, and only the others are read on."""
     surveys = [Survey(tag) for tag in plant.tags]
     unsettled = np.array([not tag.formula for tag in plant.tags])
-    for number in journal.tracked(range(len(readings)), len(readings)):
-        if not unsettled.any():
-            break
-        stretch = readings.read(number, unsettled)
-        for index in np.flatnonzero(stretch.has_readings).tolist():
-            surveys[index].add(stretch[index])
-            unsettled[index] = not surveys[index].is_settled
+    for _, chunk in readings.chunks(ALL_TIME, READINGS_PER_TAG):
+        for index in np.flatnonzero(unsettled & (chunk.counts > 0)).tolist():
+            if len((series := chunk.series(index)).value):
+                surveys[index].add(series)
+                unsettled[index] = not surveys[index].is_settled
     return surveys
 
 
@@ -47,13 +44,13 @@ def witness_of(origin: Origin, sampled: Sequence[tuple[Column, int]], plant: Con
 
 
 def sessions_of(
-    scopes: Mapping[int, str], sampled: Sequence[tuple[Column, int]], plant: Contract, arrivals: Parts
+    scopes: Mapping[int, str], sampled: Sequence[tuple[Column, int]], plant: Contract, record: TidyRecord
 ) -> list[Session]:
     """`scopes` names the origins that have tags which report only their changes."""
     witnesses = [witness_of(origin, sampled, plant) for origin in plant.origins]
     needs_others = not all(witnesses[number] for number in scopes)
     by_origin = {
-        number: activity_of(arrivals.each(["event_time", "file"]), origin, witness)
+        number: activity_of(record.tables("arrivals", ["event_time", "file"]), origin, witness)
         for number, (origin, witness) in enumerate(zip(plant.origins, witnesses, strict=True))
         if number in scopes or (witness and needs_others)
     }
@@ -61,7 +58,11 @@ def sessions_of(
     return [session for number, scope in scopes.items() for session in sessions(scope, by_origin[number], witnessed)]
 
 
-def completed(plant: Contract, surveys: Sequence[Survey], arrivals: Parts) -> Contract:
+def completed(plant: Contract, record: TidyRecord) -> Contract:
+    if len(plant.regimes) > 1:  # a capture may end with a birth under which nothing came
+        newest = max(spell.regime for batch in record.batches for spell in batch.entry.spells)
+        plant = plant.model_copy(update={"newest_regime": newest})
+    surveys = surveyed(record.readings.only(plant.reviewed), plant)
     interval_us = round(max(regime.interval_seconds for regime in plant.regimes) * SECOND)
     origin_of = {name: number for number, origin in enumerate(plant.origins) for name in origin.tags}
     tags, sampled, scopes = [], [], dict[int, str]()
@@ -80,7 +81,7 @@ def completed(plant: Contract, surveys: Sequence[Survey], arrivals: Parts) -> Co
 
     for index, formula in calculations(tags).items():
         tags[index] = with_inherited_kind(tags[index], formula, tags)
-    alive = sessions_of(scopes, sampled, plant, arrivals) if scopes else []
+    alive = sessions_of(scopes, sampled, plant, record) if scopes else []
     return plant.model_copy(update={"tags": tags, "sessions": [*plant.sessions, *alive]})
 
 
@@ -107,17 +108,3 @@ def starter_table(tags: Sequence[Column], as_declared: Mapping[str, Column]) -> 
         }
         rows.append(row)
     return pl.DataFrame(rows, infer_schema_length=None)
-
-
-def main(job: Job) -> None:
-    declared = Contract.read(job.input.contract)
-    if len(declared.regimes) > 1:  # a capture may end with a birth under which nothing came
-        declared.newest_regime = pl.scan_parquet(job.input.arrivals).select(pl.max("regime")).collect().item()
-    surveys = surveyed(ByTag(job.input.tidy, job.input.arrivals, declared), declared)
-    plant = completed(declared, surveys, Parts(job.input.arrivals))
-    write_text(plant.model_dump_json(indent=1) + "\n", job.output.contract)
-    write_csv(starter_table(plant.tags, {tag.name: tag for tag in declared.tags}), job.output.table)
-
-
-if __name__ == "__main__":
-    run(main)

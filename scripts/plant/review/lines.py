@@ -1,0 +1,72 @@
+"""Draw the tags' lines over a span of time, a chunk at a time, so that nothing depends on where the record is cut."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from scripts.plant.model.by_tag import ByTag, Series, SeriesByTag
+from scripts.plant.model.contract import Column
+from scripts.plant.model.formula import Formula, calculations
+from scripts.plant.model.timeline import ALL_TIME, Span
+from scripts.plant.review.signals import MARGIN, Interpolation, Signal, calculated
+
+READINGS_PER_TAG = 2**16  # in a chunk
+
+
+@dataclass(frozen=True)
+class Margins:
+    """Each tag's nearest readings on both sides of a span."""
+
+    before: SeriesByTag
+    after: SeriesByTag
+
+    @classmethod
+    def of(cls, readings: ByTag, span: Span, within: Span = ALL_TIME) -> Self:
+        return cls(
+            readings.nearest(within.start_us, span.start_us, MARGIN, backwards=True),
+            readings.nearest(span.end_us, within.end_us, MARGIN),
+        )
+
+
+@dataclass(frozen=True)
+class Chunk:
+    span: Span
+    readings: ByTag
+    inner: Margins  # as far as the whole span has them
+    outer: Margins
+
+    def __getitem__(self, tag: int) -> Series:
+        before = Series.joined([self.outer.before[tag], self.inner.before[tag]]).only(slice(-MARGIN, None))
+        after = Series.joined([self.inner.after[tag], self.outer.after[tag]]).only(slice(MARGIN))
+        return Series.joined([before, self.readings.series(tag, self.span), after])
+
+
+class Lines:
+    """The tags' lines in one chunk. Those that a formula needs are drawn once."""
+
+    def __init__(
+        self, chunk: Chunk, tags: Sequence[Column], drawing: Interpolation, formulas: Mapping[int, Formula]
+    ) -> None:
+        self._chunk, self._tags, self._drawing, self._formulas = chunk, tags, drawing, formulas
+        self.span, self._needed = chunk.span, dict[int, Signal]()
+
+    def __getitem__(self, index: int) -> Signal:
+        if index in self._needed:
+            return self._needed[index]
+        if index in self._formulas:
+            return self.worked_out(self._formulas[index], index)
+        return self._drawing.signal(self._tags[index], self._chunk[index])
+
+    def worked_out(self, formula: Formula, index: int | None = None) -> Signal:
+        self._needed |= {each: self[each] for each in formula.inputs}
+        inputs = [(self._tags[each], self._needed[each]) for each in formula.inputs]
+        return calculated(formula, inputs, None if index is None else self._tags[index])
+
+
+def lines_in(
+    span: Span, readings: ByTag, margins: Margins, tags: Sequence[Column], drawing: Interpolation
+) -> Iterator[Lines]:
+    """They cover the span without a break. Of `readings`, only those inside it are read."""
+    formulas = calculations(tags)
+    for own_span, own in readings.chunks(span, READINGS_PER_TAG) if span.length_us else ():
+        yield Lines(Chunk(own_span, own, Margins.of(readings, own_span, span), margins), tags, drawing, formulas)
