@@ -13,7 +13,5 @@ include: "plant/report.smk"
 
 
 PLANT_RULES = "contract tidy_join deduplicate grid_join grid windows disturbances review report page workbook"
-PLANT_RULES += " gate watermark clocks explain"
-PARTITIONS = "processed/partitions"
-PLANT_OUTPUTS = folder.each_own(*(path for name in PLANT_RULES.split() for path in getattr(rules, name).output))
-PLANT_RESULTS = [path for path in PLANT_OUTPUTS if not path.startswith(PARTITIONS)]
+OF_ARRIVAL = results_of("gate watermark clocks explain")
+PLANT_RESULTS = results_of(PLANT_RULES) + if_timed(OF_ARRIVAL)

@@ -19,7 +19,12 @@ CONDITIONS_WORKING = [
 PRODUCTS = {
     Pipeline.PLANT: Products(
         results=PLANT_RESULTS,
-        by_request=[CHECKSUMS, SWEEP_FOLDER, *WHAT_IF_RESULTS],
+        by_request=[
+            CHECKSUMS,
+            SWEEP_FOLDER,
+            *WHAT_IF_RESULTS,
+            *(path for path in OF_ARRIVAL if path not in PLANT_RESULTS),
+        ],
         working=[folder.holding(rules.decode.output.header), PARTITIONS, MODELS],
     ),
     Pipeline.BATTERY: Products(
@@ -79,3 +84,10 @@ SUMMARIES = [
 build.declared = RuleDeclarations(
     plan, PRODUCTS, SUMMARIES, run_until_stopped=[*rules.collect.log, *rules.watch.log, *rules.publish.log]
 )
+
+
+rule refresh:
+    """What `watch` builds each time: the plant's page and what that needs, without the files that hold the whole record."""
+    input:
+        [path for each in plan.pipelines for path in PRODUCTS[each].results if each is not Pipeline.PLANT],
+        folder.each_own(*rules.page.output) if Pipeline.PLANT in plan.pipelines else [],

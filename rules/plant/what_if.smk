@@ -98,7 +98,7 @@ rule sweep:
         windows=variants.each(rules.windows.output.windows_parquet),
         episodes=variants.each(rules.disturbances.output.episodes_parquet),
         detection=variants.each(rules.disturbances.output.summary),
-        lateness=variants.each(rules.watermark.output.summary),
+        lateness=if_timed(variants.each(rules.watermark.output.summary)),
         reports=variants.each(rules.report.output.report),
         template=ROOT / "scripts/plant/what_if/templates/sweep.html.j2",
         frame=PAGE_FRAME,

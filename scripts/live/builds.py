@@ -1,15 +1,15 @@
 """The builds that keep a watched folder's results up to date."""
 
 import json
+import math
 import re
 import shutil
 import subprocess
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
-from threading import Event
 from typing import NamedTuple
 
 import psutil
@@ -28,6 +28,7 @@ OVERRIDES, LOGS = STATE / "watch-config.json", STATE / "log"
 LOOK_SECONDS = 0.1
 LEAST_FREE_BYTES = 2**20
 AN_ERROR = re.compile(r"[\w.]*(Error|Exception)\b")
+WHOLE_SHARE = 0.1  # of the time, that the files which hold the whole record may take
 TIMEOUT_SECONDS = 900  # with another build in the folder
 
 
@@ -42,15 +43,36 @@ class BuildOutcome(NamedTuple):
     cause: str = ""
 
 
+class Schedule:
+    """Which target is next: `all` as often as its share of the time allows, and otherwise `refresh`."""
+
+    def __init__(self) -> None:
+        self._seconds, self._all_ended = {"all": 0.0, "refresh": 0.0}, -math.inf
+
+    def target(self, now: float) -> str:
+        extra = self._seconds["all"] - self._seconds["refresh"]
+        return "all" if extra <= WHOLE_SHARE * (now - self._all_ended + extra) else "refresh"
+
+    def note(self, target: str, began: float, ended: float) -> None:
+        self._seconds[target] = ended - began
+        self._all_ended = ended if target == "all" else self._all_ended
+
+
 class Builds:
     """`overrides` are the settings from the command line. Each build reads config.yaml afresh."""
 
-    def __init__(self, overrides: Mapping[str, object], cores: int, stopping: Event) -> None:
+    def __init__(self, overrides: Mapping[str, object], cores: int) -> None:
         OVERRIDES.write_text(json.dumps(overrides, default=str), encoding="utf-8")
-        self._command = [*snakemake_in(Path.cwd(), cores), "--configfile", str(OVERRIDES.absolute())]
-        self._stopping, self._last_logs, self._built_at = stopping, set[Path](), time.monotonic()
+        self._snakemake, self._schedule = snakemake_in(Path.cwd(), cores), Schedule()
+        self._last_logs, self._built_at = set[Path](), time.monotonic()
 
-    def run(self) -> BuildOutcome:
+    def refresh(self, is_stopping: Callable[[], bool]) -> BuildOutcome:
+        target = self._schedule.target(began := time.monotonic())
+        if (outcome := self.run(target, is_stopping)).ending is BuildStatus.BUILT:
+            self._schedule.note(target, began, time.monotonic())
+        return outcome
+
+    def run(self, target: str, is_stopping: Callable[[], bool]) -> BuildOutcome:
         if not holds_input(Path("raw")):  # which would build the example
             vanished = vanished_folders(read_ledger(), dict.fromkeys(Pipeline, ()))
             return (
@@ -58,11 +80,14 @@ class Builds:
                 if vanished
                 else BuildOutcome(BuildStatus.NOT_NOW)
             )
-        earlier_logs = set(LOGS.glob("*"))
+        earlier_logs, command = (
+            set(LOGS.glob("*")),
+            [*self._snakemake, target, "--configfile", str(OVERRIDES.absolute())],
+        )
         with subprocess.Popen(
-            self._command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         ) as build:
-            if (said := self._output_of(build)) is None:
+            if (said := self._output_of(build, is_stopping)) is None:
                 return BuildOutcome(BuildStatus.NOT_NOW)
         self._keep_only_the_last_log(earlier_logs)
         for line in said.splitlines():
@@ -73,13 +98,14 @@ class Builds:
             return BuildOutcome(BuildStatus.BUILT)
         _, is_a_refusal, refusal = f"\n{said}".rpartition(f"\n{PREFIX}")
         may_be_over_soon = refusal.startswith(ANOTHER_BUILD) and time.monotonic() < self._built_at + TIMEOUT_SECONDS
-        if may_be_over_soon or self._stopping.wait(3 * LOOK_SECONDS):
+        time.sleep(3 * LOOK_SECONDS)  # in which a signal that ended the build reaches the watch too
+        if may_be_over_soon or is_stopping():
             return BuildOutcome(BuildStatus.NOT_NOW)
         return BuildOutcome(BuildStatus.FAILED, refusal if is_a_refusal else cause_of(said, build.returncode))
 
-    def _output_of(self, build: subprocess.Popen[bytes]) -> str | None:
+    def _output_of(self, build: subprocess.Popen[bytes], is_stopping: Callable[[], bool]) -> str | None:
         """None if the watch ends first. It comes through a pipe, which a full disk cannot empty."""
-        while not self._stopping.is_set():
+        while not is_stopping():
             with suppress(subprocess.TimeoutExpired):
                 return build.communicate(timeout=LOOK_SECONDS)[0].decode(errors="replace").strip()
         _kill(build.pid)

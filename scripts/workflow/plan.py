@@ -143,6 +143,11 @@ class Plan:
         return LARGE_THREADS if self.plant_bytes > LARGE_BYTES else 1
 
     @property
+    def has_arrival_clock(self) -> bool:
+        """Unlike a plant that has only exports."""
+        return not self.exports or len(self.exports) < len(self.inputs[Pipeline.PLANT])
+
+    @property
     def may_have_partitions(self) -> bool:
         return self.plant_bytes > ONE_PARTITION_BYTES
 

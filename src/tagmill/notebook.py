@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
@@ -10,6 +11,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import pandas as pd
+
+GRID, SLABS = "processed/grid.parquet", "processed/partitions/grid/newest/slabs.json"
 
 
 @dataclass(frozen=True)
@@ -34,23 +37,23 @@ def load(
     """The grid from `start` up to, and not including, `end`: a column for each tag, indexed by the site's local time.
 
     A time with no offset is local. With `measured_only`, each cell that was filled is empty. `attrs` has the tags'
-    `units`, `descriptions` and `kinds`. Only the tags and the parts of the file that are asked for are read.
+    `units`, `descriptions` and `kinds`. Only the tags and the partitions that are asked for are read.
     """
     import pandas as pd
     import pyarrow.parquet as pq
 
-    grid = Path(folder, "processed/grid.parquet")
-    if not grid.is_file():
-        raise FileNotFoundError(f"{grid} does not exist. Build that folder first, with `snakemake -c4`.")
+    if not Path(folder, SLABS).is_file() and not Path(folder, GRID).is_file():
+        raise FileNotFoundError(f"{Path(folder, GRID)} does not exist. Build that folder first, with `snakemake -c4`.")
     contract = json.loads(Path(folder, "processed/kinds.json").read_bytes())
     known = [Tag(**{field: entry[field] for field in Tag.__dataclass_fields__}) for entry in contract["tags"]]
     chosen, zone = _chosen(known, tags), _zone_of(Path(folder))
-    bounds = [
-        ("event_time", sign, _instant(time, zone)) for sign, time in [(">=", start), ("<", end)] if time is not None
-    ]
+    first, stop = (None if time is None else _instant(time, zone) for time in (start, end))
+    bounds = [("event_time", sign, time) for sign, time in [(">=", first), ("<", stop)] if time is not None]
     marks = [f"{tag.column}_filled" for tag in chosen if measured_only]
     columns = ["event_time", "segment", *(tag.column for tag in chosen), *marks]
-    cells = pq.read_table(grid, columns=columns, filters=bounds or None, partitioning=None).to_pandas()
+    cells = pq.read_table(
+        _files(Path(folder), first, stop), columns=columns, filters=bounds or None, partitioning=None
+    ).to_pandas()
 
     table: pd.DataFrame = cells[[tag.column for tag in chosen]].set_axis([tag.name for tag in chosen], axis="columns")
     if measured_only:
@@ -67,6 +70,16 @@ def load(
         "kinds": {tag.name: tag.kind for tag in chosen},
     }
     return table
+
+
+def _files(folder: Path, first: "pd.Timestamp | None", stop: "pd.Timestamp | None") -> list[Path]:
+    """The slabs of that time. A copy of the results, as in an object store, has only the single file."""
+    if not (listed := folder / SLABS).is_file():
+        return [folder / GRID]
+    slabs: dict[str, tuple[int, int]] = json.loads(listed.read_bytes())
+    first_us, stop_us = first.timestamp() * 1e6 if first else -math.inf, stop.timestamp() * 1e6 if stop else math.inf
+    inside = [name for name, (start_us, end_us) in slabs.items() if first_us <= end_us and start_us <= stop_us]
+    return [listed.parent / name for name in inside or list(slabs)[:1]]
 
 
 def _unit_in(tag: Tag, units: list[dict[str, str]], regime: int) -> str:

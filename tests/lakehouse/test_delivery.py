@@ -26,6 +26,11 @@ from scripts.workflow import journal
 OPTIONS = LakehouseOptions(None, None, None, lakehouse_keep_days=7, example=False)
 
 
+@pytest.fixture(autouse=True)
+def readings_from_one_file(monkeypatch):
+    monkeypatch.setitem(vars(tables.LAYOUTS[0]), "read", lambda path: [pl.read_parquet(path)])
+
+
 def readings(days, value=1.0):
     times = [datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=day) for day in days]
     rows = [{"tag": tag, "value": value, "event_time": time} for time in times for tag in ("b", "a")]

@@ -13,7 +13,7 @@ def test_each_table_has_the_rows_of_its_result(folder):
     folder.write("raw/stream-a.ndjson", [birth(), *lines])
     folder.write("raw/battery/a=1 %20é/007.csv", min(ROOT.glob("examples/cells/raw/battery/lab/*")).read_bytes())
     folder.write("config.yaml", "timezone: Asia/Kolkata\n")
-    assert "tagmill.telemetry: " in folder.build("lakehouse")
+    assert "tagmill.telemetry: " in folder.build("lakehouse", "processed/tidy.parquet")
     receipt = folder.read("results/lakehouse.csv")
     tables = {
         name.removeprefix("tagmill."): pl.DataFrame(StaticTable.from_metadata(path).scan().to_arrow())

@@ -8,9 +8,11 @@ from threading import Event, Thread
 
 import numpy as np
 import psutil
+import pytest
 
 from scripts.live.alerts.destinations import URLS_VARIABLE
 from scripts.live.alerts.heartbeat import HEARTBEAT_VARIABLE
+from scripts.live.builds import Schedule
 from scripts.live.connection import Broker, Connection
 from scripts.live.landing import Landing
 from scripts.live.receiver import receiving
@@ -86,7 +88,6 @@ def test_nothing_is_lost_or_sent_twice_through_a_kill_mid_build_and_a_broker_res
         "Silent: plant/pump/level",
     ]
     assert folder.read("results/alerts.csv")["delivery"].to_list() == ["sent"] * 4
-    folder.build("processed/tidy.parquet")
     assert len(folder.read("processed/tidy.parquet").filter(tag="plant/pump/flow")) == 20 + publisher.sent
     written = [path.read_bytes() for path in folder.path.rglob("*") if path.is_file()]
     assert not any(SECRET.encode() in content for content in [*written, first.said.encode(), second.said.encode()])
@@ -122,3 +123,13 @@ def test_it_waits_out_a_capture_that_cannot_be_written_and_tells_of_it(folder, m
         assert watch.process.returncode == 0, watch.said
     written = [path.read_bytes() for path in folder.path.rglob("*") if path.is_file()]
     assert not any(SECRET.encode() in content for content in [*written, watch.said.encode()])
+
+
+@pytest.mark.parametrize(("whole_seconds", "least", "most"), [(9, 999, 1000), (208, 29, 33)])
+def test_the_single_files_take_a_tenth_of_the_time_at_most(whole_seconds, least, most):
+    schedule, now, targets = Schedule(), 0, []
+    for _ in range(1000):
+        targets.append(schedule.target(now))
+        schedule.note(targets[-1], now, now + (seconds := whole_seconds if targets[-1] == "all" else 8))
+        now += max(seconds, 60)
+    assert least <= targets.count("all") <= most and (targets.count("all") - 1) * (whole_seconds - 8) <= now / 10

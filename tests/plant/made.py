@@ -144,7 +144,12 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
                 wildcards=SimpleNamespace(capture=name, partition=name),
                 threads=1,
                 params=SimpleNamespace(
-                    **{"settings": chosen, "models": Path(scratch.name, "models"), "code": {"code": ""}}
+                    **{
+                        "settings": chosen,
+                        "models": Path(scratch.name, "models"),
+                        "code": {"code": ""},
+                        "capture_files": [],
+                    }
                     | dict.fromkeys(["captures", "partitions"], Path(scratch.name, "none"))
                     | params
                 ),

@@ -168,7 +168,7 @@ def test_a_new_capture_is_decoded_alone(folder):
     folder.build("processed/tidy.parquet")
     folder.write("raw/stream-c.ndjson", LIFE[8:])
     own = {f"{rule}:sparkplug/stream-c.ndjson" for rule in ("decode_sparkplug", "validate")}
-    assert folder.jobs(folder.build("processed/tidy.parquet")) == own | {"contract", "deduplicate"}
+    assert folder.jobs(folder.build("processed/tidy.parquet")) == own | {"contract", "tidy_join", "deduplicate"}
     assert folder.read("processed/tidy.parquet").filter(tag="g/n/a")["value"].to_list() == [0, 2, 3, 6, 10, 11, 12, 13]
 
 

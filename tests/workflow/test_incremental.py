@@ -10,20 +10,24 @@ import shutil
 import numpy as np
 import pytest
 
+import tagmill
 from tests.folder import Folder
 from tests.plant.made import at, birth, sample
 
 TARGETS = ["results/windows.csv", "results/summary.csv", "results/disturbances.csv", "results/watermark.csv"]
+TARGETS += ["processed/tidy.parquet", "processed/grid.parquet"]
 SMALL_PARTS = {
     "formats/parquet.py": "PART_ROWS = 128",
-    "plant/tables/slabs.py": "SLAB_CELLS, WIDE_SLAB_CELLS, WIDE_SLAB_ROWS = 150, 150, 1",
+    "workflow/plan.py": "ONE_PARTITION_BYTES = 0",
+    "plant/model/partitions.py": "PARTITION_READINGS, BATCH_READINGS = 900, 150",
+    "plant/tables/grid_context.py": "SLAB_CELLS, WIDE_SLAB_CELLS, WIDE_SLAB_ROWS = 300, 300, 1",
     "plant/detect/residual.py": "BLOCK_ROWS = 300",
 }
 MINUTES, EDGES = 900, (300, 600)  # every kind of part has an edge at about these minutes
 
 
-def shrink_the_parts(checkout):
-    for path, line in SMALL_PARTS.items():
+def shrink_the_parts(checkout, **more):
+    for path, line in [*SMALL_PARTS.items(), *more.items()]:
         source = checkout / "scripts" / path
         text, found = re.subn(rf"(?m)^{line.partition(' = ')[0]} = .*", line, source.read_text())
         assert found == 1
@@ -31,7 +35,7 @@ def shrink_the_parts(checkout):
 
 
 def working_files(folder):
-    return {path.relative_to(folder.path) for path in (folder / "processed/captures").rglob("*.*")}
+    return {path.relative_to(folder.path) for path in folder.path.glob("processed/[cp]*/**/*.*")}
 
 
 class Site:
@@ -82,6 +86,7 @@ def test_any_history_of_changes(folder, checkout, tmp_path_factory, seed):
     shrink_the_parts(checkout)
     site = Site(folder, seed)
     folder.build(*TARGETS, root=checkout)
+    assert len(list(folder.path.glob("processed/partitions/review/*.msgpack"))) > 1
     assert folder.read("processed/fills.parquet")["event_time"].is_in(list(map(at, EDGES))).any()
     episodes = folder.read("results/disturbances.csv")
     assert any(start < at(edge) < end for start, end in episodes["start", "end"].rows() for edge in EDGES)
@@ -96,3 +101,31 @@ def test_any_history_of_changes(folder, checkout, tmp_path_factory, seed):
         fresh.build(*TARGETS, root=checkout)
         assert folder.results() == fresh.results(), [change.__name__ for change in between_builds]
         assert working_files(folder) == working_files(fresh)
+
+
+def test_only_the_partitions_that_a_change_reaches_are_built(folder, checkout):
+    def built(*more):
+        """The partitions that had a job, by rule."""
+        jobs = (job.partition(":") for job in folder.jobs(folder.build("results/summary.csv", *more, root=checkout)))
+        return sorted(f"{rule} {name}" for rule, _, name in jobs if "_part" in rule)
+
+    def day(number, without=()):
+        rows = [
+            f"{at(each):%F %T},{each % 7},{each % 11},{each % 13}\n" for each in range(300 * number, 300 * number + 300)
+        ]
+        return ["Time,a,b,c\n", *(row for place, row in enumerate(rows) if place not in without)]
+
+    shrink_the_parts(checkout, **{"workflow/plan.py": "SMALL_BYTES = 0"})
+    for number in range(4):
+        folder.write(f"raw/historian/{number}.csv", day(number, without=range(100, 103)))
+    everything = built()
+    assert [job for job in everything if "grid" in job] == [f"grid_part {number:04}" for number in range(4)]
+    assert built("-n", "--config", "fill_continuous=hold") == [job for job in everything if "grid" in job]
+    folder.write("raw/historian/4.csv", day(4)[:20])
+    assert not [job for job in built() if "tidy" not in job]
+    folder.write("raw/historian/1.csv", day(1))
+    assert [job for job in built() if "tidy" not in job] == ["grid_part 0001", "review_part 0001"]
+    shutil.rmtree(folder / ".snakemake")
+    assert set(built("--config", "fill_continuous=hold")) >= set(everything)
+    assert folder.read("results/grid.json")["grid_rows"] == len(tagmill.load(folder.path)) == 1219
+    assert len(tagmill.load(folder.path, "a", at(190), at(400))) == 210

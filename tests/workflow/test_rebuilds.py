@@ -10,8 +10,8 @@ from tests.plant.made import steady
 
 REPORTS = {"report", "page"}
 AFTER_WINDOWS = {"windows", "disturbances", "workbook"} | REPORTS
-AFTER_GRID = {"review"} | AFTER_WINDOWS
-MERGED = {"deduplicate", "kinds", "gate", "watermark", "clocks", "grid"} | AFTER_GRID
+AFTER_GRID = {"grid", "review"} | AFTER_WINDOWS
+MERGED = {"deduplicate", "tidy_join", "gate", "watermark", "clocks", "grid_join"} | AFTER_GRID
 WHOLE = {"contract"} | MERGED
 
 
@@ -33,8 +33,8 @@ def jobs(rule, captures):
             set(),
         ),
         (["watermark_allowances=[0,45]"], {"watermark"} | REPORTS),
-        (["fill_continuous=hold"], {"grid"} | AFTER_GRID),
-        (["fill_continuous=hold", "fill_analyser=interpolate"], {"grid"} | AFTER_GRID),
+        (["fill_continuous=hold"], {"grid_join"} | AFTER_GRID),
+        (["fill_continuous=hold", "fill_analyser=interpolate"], {"grid_join"} | AFTER_GRID),
         (["window_minutes=15"], {"clocks"} | AFTER_WINDOWS),
         (["shifts={day: '06:00', night: '18:00'}"], {"review", "workbook"} | REPORTS),
         (["period=2026-03", "running_when=flow>0"], {"review", "disturbances", "workbook"} | REPORTS),
@@ -49,7 +49,7 @@ def test_a_setting_rebuilds_exactly_what_is_downstream(built, overrides, expecte
 
 def test_a_folders_config_overlays_the_defaults_and_the_command_line_overlays_it(built):
     built.write("config.yaml", "fill_analyser: nearest\n")
-    assert built.planned() == {"grid"} | AFTER_GRID
+    assert built.planned() == {"grid_join"} | AFTER_GRID
     assert built.planned("--config", "fill_analyser=hold") == set()
 
 
@@ -92,7 +92,7 @@ def test_editing_code_or_a_template(built, checkout):
     edit("plant/tables/tumbling.py")
     assert built.planned(root=checkout) == AFTER_WINDOWS
     edit("plant/tables/holes.py")
-    assert built.planned(root=checkout) == {"grid"} | AFTER_GRID
+    assert built.planned(root=checkout) == {"grid_join"} | AFTER_GRID
 
 
 def test_an_entry_for_one_export_leaves_another_jobs_exports_decoded(folder):
@@ -104,3 +104,21 @@ def test_an_entry_for_one_export_leaves_another_jobs_exports_decoded(folder):
     folder.build(target)
     folder.write("config.yaml", "historian_files: {32.csv: {timezone: Europe/Oslo}}")
     assert folder.planned(target) == {"decode_export:historian/32.csv", "contract"}
+
+
+def test_exports_alone_build_nothing_on_arrivals_unless_it_is_asked_for(folder):
+    folder.write("raw/historian/a.csv", "time,a\n2026-03-01 00:00,1\n2026-03-01 00:01,2\n")
+    assert folder.planned().isdisjoint({"watermark", "clocks", "gate", "explain"})
+    assert "watermark" in folder.planned("results/watermark.csv")
+
+
+def test_a_refresh_builds_the_page_without_the_single_files(built):
+    built.write("raw/stream-c.ndjson", steady(400, 410))
+    assert built.planned() - built.planned("refresh") == {
+        "deduplicate",
+        "grid",
+        "windows",
+        "gate",
+        "report",
+        "workbook",
+    }

@@ -42,7 +42,7 @@ def test_a_build_is_short_and_ends_with_its_findings(folder):
 
 def test_a_dry_run_says_why(built):
     why = built.reasons("--config", "fill_continuous=hold", "max_gap_minutes=null")
-    assert why["grid"] == (
+    assert why["grid_join"] == (
         "the setting fill_continuous changed from interpolate to hold; "
         "the setting max_gap_minutes changed from 240 to null"
     )

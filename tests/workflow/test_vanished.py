@@ -106,10 +106,10 @@ def test_what_earlier_releases_built_from_is_known(here):
 
 
 def test_watch_waits_for_its_first_input_but_reports_input_that_has_vanished(here):
-    builds = Builds({}, 1, Event())
-    assert builds.run().ending is BuildStatus.NOT_NOW
+    builds = Builds({}, 1)
+    assert builds.refresh(Event().is_set).ending is BuildStatus.NOT_NOW
     write_ledger(sources(plan(file("stream-a.ndjson"))))
-    ending, cause = builds.run()
+    ending, cause = builds.refresh(Event().is_set)
     assert ending is BuildStatus.FAILED and cause.endswith("input_gone=raw")
 
 

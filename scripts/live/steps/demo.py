@@ -20,7 +20,7 @@ from scripts.live.receiver import receiving
 from scripts.reporting.prose import count
 from scripts.simulator import station
 from scripts.workflow.job import Job, run
-from scripts.workflow.nested import build_in, snakemake_in
+from scripts.workflow.nested import snakemake_in
 from scripts.workflow.terminal import say
 
 PAST_SECONDS, WATCH_SECONDS, TIMEOUT_SECONDS = 1800, 20, 150
@@ -74,7 +74,6 @@ def main(job: Job) -> None:
         say("now both are mended.")
         publish(client, watch, False, until=lambda: receiver.has("Recovered, reporting", "Recovered, within"))
         client.disconnect()
-    build_in(folder, job.threads, "the demo's last build")
     say(f"{count(len(receiver.alerts), 'alert')} reached the demo's receiver: {folder / 'results/alerts.csv'}")
     say(f"read {folder / 'REPORT.md'}")
 

@@ -14,7 +14,7 @@ from scripts.live.alerts.ledger import LOG, Ledger
 from scripts.live.alerts.outbox import Outbox
 from scripts.live.alerts.results import Results
 from scripts.live.alerts.tail import Landed
-from scripts.live.builds import Builds
+from scripts.live.builds import Builds, BuildStatus
 from scripts.live.clock import Clock
 from scripts.live.collector import Collecting, Collector
 from scripts.live.refresh import Refresher, logged
@@ -69,6 +69,16 @@ def last_words(outboxes: Sequence[Outbox]) -> None:
         send(outboxes)
 
 
+def last_build(builds: Builds) -> None:
+    """It takes in the last messages too."""
+    time.sleep(SEND_SECONDS)  # in which the signal that stopped the watch comes again from Snakemake
+    if again := Stop():
+        return
+    say("bringing all the results up to date. Stop the watch again to leave that to the next build.")
+    if (outcome := builds.run("all", again.__bool__)).ending is BuildStatus.FAILED:
+        say(f"the last build failed. {outcome.cause}")
+
+
 def main(job: Job) -> None:
     hold("watch", "another watch")
     settings, stopping, clock = typed(Watching, job.params.settings), Event(), Clock()
@@ -77,9 +87,9 @@ def main(job: Job) -> None:
     broker = BrokerWatch(ledger, str(Address.parse(settings.mqtt_url)), landed)
     collector = Collector(settings, Stop(), broker, clock)
     ledger.begin([each.name for each in recipients])
-    builds, outboxes = Builds(overrides, job.threads, stopping), [Outbox(each, ledger) for each in recipients]
+    builds, outboxes = Builds(overrides, job.threads), [Outbox(each, ledger) for each in recipients]
     refresher, seconds = (
-        Refresher(builds.run, Results(landed, overrides), ledger, broker),
+        Refresher(partial(builds.refresh, stopping.is_set), Results(landed, overrides), ledger, broker),
         settings.watch_seconds,
     )
     sent = f"and to {count(len(recipients), 'URL')}" if recipients else f"only, since {URLS_VARIABLE} is not set"
@@ -104,6 +114,7 @@ def main(job: Job) -> None:
             thread.join(LAST_WORDS_SECONDS)
         last_words(outboxes)
         ledger.end()
+    last_build(builds)
 
 
 if __name__ == "__main__":

@@ -147,7 +147,10 @@ def from_the_grid(
 def main(job: Job) -> None:
     plant, segments = Contract.read(job.input.contract), pl.read_parquet(job.input.segments)
     tidy = TidyRecord(job.input.tidy)
-    review, lateness = read_json(job.input.review, Review), read_json(job.input.lateness, Watermark)
+    review, lateness = (
+        read_json(job.input.review, Review),
+        read_json(job.input.lateness, Watermark) if job.input.lateness else None,
+    )
     episodes, movers = pl.read_parquet(job.input.episodes), pl.read_parquet(job.input.movers)
     listed, tags = strongest(episodes, movers, LISTED_EPISODES), moved_first(plant, movers)
     zone, overall, interval_us = review.timezone, pl.read_parquet(job.input.overall), segments["interval_us"][0]
@@ -189,7 +192,7 @@ def main(job: Job) -> None:
         "record": record,
         "trend": figures.trend(),
         "score": figures.score(scores, episodes, zone),
-        "arrival_charts": arrival_charts(job, tidy, plant, lateness.recommended, zone),
+        "arrival_charts": arrival_charts(job, tidy, plant, lateness.recommended if lateness else None, zone),
     }
     drawn = from_the_grid(job, plant, tidy, tags, least_available(plant, overall), listed, segments, zone)
     write_page(job.input.template, facts | drawn, job.output.page)

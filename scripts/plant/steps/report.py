@@ -83,13 +83,24 @@ def reflow(text: str) -> str:
     return re.sub(r"(?<=[^\n])\n(?![\n|]|- )", " ", text) + "\n"
 
 
+def of_arrival(job: Job) -> dict[str, object]:
+    if not (files := job.input).lateness:  # an export has no arrival clock
+        return {"lateness": None}
+    watermark = pl.read_parquet(files.watermark)
+    return {
+        "lateness": read_json(files.lateness, Watermark),
+        "clocks": read_json(files.clocks, Clocks),
+        "watermark": watermark.gather_every(math.ceil(len(watermark) / SHOWN_ALLOWANCES) or 1).to_dicts(),
+        "planner": planner(Path(files.plan).read_text(encoding="utf-8")),
+    }
+
+
 def main(job: Job) -> None:
     files, plant, settings = job.input, Contract.read(job.input.contract), typed(Reported, job.params.settings)
     as_validated = [tag if tag.is_unit_stated else tag.model_copy(update={"unit": ""}) for tag in plant.tags]
     ranges = plausible_ranges(as_validated, settings.unit_ranges, settings.tag_ranges)
     segments, gaps = pl.read_parquet(files.segments), pl.read_parquet(files.gaps)
     windows = pl.read_parquet(files.windows, columns=["n_samples", "complete"])
-    watermark = pl.read_parquet(files.watermark)
     changed = {name for one in plant.regimes for other in plant.regimes for name in one.changed_units(other)}
     exports = read_exports(files.exports)
     episodes = pl.read_parquet(files.episodes).with_columns(
@@ -99,8 +110,6 @@ def main(job: Job) -> None:
         "counts": read_json(files.counts, Counts),
         "exports": exports,
         "read_alike": read_alike(exports),
-        "lateness": read_json(files.lateness, Watermark),
-        "clocks": read_json(files.clocks, Clocks),
         "grid": read_json(files.grid, GridSummary),
         "detection": read_json(files.detection, Findings),
         "review": read_json(files.review, Review) if settings.page else None,
@@ -129,11 +138,9 @@ def main(job: Job) -> None:
         "windows": len(windows),
         "incomplete_windows": len(windows) - windows["complete"].sum(),
         "last_window": windows.select("n_samples", "complete").row(-1, named=True),
-        "watermark": watermark.gather_every(math.ceil(len(watermark) / SHOWN_ALLOWANCES) or 1).to_dicts(),
         "episodes": strongest(episodes, pl.read_parquet(files.movers), SHOWN_EPISODES),
-        "planner": planner(Path(files.plan).read_text(encoding="utf-8")),
     }
-    write_text(reflow(render(files.template, facts)), job.output.report)
+    write_text(reflow(render(files.template, facts | of_arrival(job))), job.output.report)
 
 
 if __name__ == "__main__":

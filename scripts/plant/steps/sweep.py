@@ -36,7 +36,7 @@ def each_built(job: Job) -> list[VariantResults]:
     for index, combination in enumerate(job.params.combinations):
         grid, windows = read_json(job.input.grid[index], GridSummary), pl.read_parquet(job.input.windows[index])
         shift_from, base = first_with_these_windows.setdefault(combination.get("window_minutes"), (index, windows))
-        recommended = read_json(job.input.lateness[index], Watermark).recommended
+        recommended = read_json(job.input.lateness[index], Watermark).recommended if job.input.lateness else None
         episodes, shift = pl.read_parquet(job.input.episodes[index]), largest_shift(windows, base)
         spans, folder = episodes.select("start", "end").iter_rows(), Path(job.input.reports[index]).parent
         outcome = VariantFigures(

@@ -82,8 +82,8 @@ def main(job: Job) -> None:
     plant = completed(declared, record)
     write_text(plant.model_dump_json(indent=1) + "\n", job.output.contract)
     write_csv(starter_table(plant.tags, {tag.name: tag for tag in declared.tags}), job.output.table)
-    captures = Path(job.params.captures)
-    sweep(captures, current=[captures / COMPARED, *(Path(path).parent for path in job.input.headers)])
+    of_captures = (Path(path).with_name(name) for path in job.input.headers for name in job.params.capture_files)
+    sweep(captures := Path(job.params.captures), current=[captures / COMPARED, *of_captures])
     sweep(Path(job.params.partitions), current=[*partitions, *job.input.plan])
 
 
