@@ -6,6 +6,7 @@ min_version("9.20")
 
 
 include: "rules/common.smk"
+include: "rules/helpers.smk"
 include: "rules/plant.smk"
 include: "rules/battery.smk"
 include: "rules/conditions.smk"

@@ -76,7 +76,6 @@ rule grid_join:
         mem_mb=1500,
     params:
         settings=FILLING | SEGMENTING,
-        partitions=folder.holding(rules.grid_part.output.partition),
         code=code("plant.steps.grid_join"),
     script:
         "../../scripts/plant/steps/grid_join.py"

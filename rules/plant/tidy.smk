@@ -110,7 +110,6 @@ rule tidy_join:
         settings=settings.pick("tag_ranges"),
         captures=folder.holding(DECODED["header"]),
         capture_files=[path.rpartition("/")[2] for path in (*rules.decode_mqtt.output, *rules.validate.output)],
-        partitions=folder.holding(rules.tidy_part.output.partition),
         code=code("plant.steps.tidy_join"),
     script:
         "../../scripts/plant/steps/tidy_join.py"

@@ -84,7 +84,7 @@ def main(job: Job) -> None:
     write_csv(starter_table(plant.tags, {tag.name: tag for tag in declared.tags}), job.output.table)
     of_captures = (Path(path).with_name(name) for path in job.input.headers for name in job.params.capture_files)
     sweep(captures := Path(job.params.captures), current=[captures / COMPARED, *of_captures])
-    sweep(Path(job.params.partitions), current=[*partitions, *job.input.plan])
+    sweep(Path(job.output.newest).parent, current=[*partitions, *job.input.plan])
 
 
 if __name__ == "__main__":
