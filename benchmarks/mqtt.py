@@ -61,7 +61,7 @@ def append(path: Path, shape: str, first_minute: int, minutes: int, tags: int) -
 
 def shapes(scratch: Path) -> None:
     def seconds(folder: Path, job: str) -> float:
-        target = f"processed/captures/{job}/readings.parquet"
+        target = f"processed/captures/{job}/readings.packed"
         return min(measure([*snakemake_in(folder, 1), target, "--force"]).seconds for _ in range(2))
 
     rows = DAYS * plant_data.DAY_ROWS

@@ -56,7 +56,7 @@ def days(folder: Path, count: int) -> None:
     build(folder, "the same from nothing", *FIVE, "--forceall")
     print(f"    the same bytes: {grown == [checksum(folder / path) for path in FIVE]}")
     build(folder / "one", f"one file of {single.stat().st_size / 1e9:.1f} GB", *FIVE)
-    decoded = "processed/captures/stream-0000.ndjson/readings.parquet"
+    decoded = "processed/captures/stream-0000.ndjson/readings.packed"
     build(folder, "decoding one of the ten files", decoded, "--force")
     with (folder / "raw/stream-0000.ndjson").open("r+b") as file:
         file.seek(10**8)

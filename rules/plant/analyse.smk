@@ -72,7 +72,7 @@ rule review_part:
         tidy=review_stage.sources(rules.tidy_part.output.partition, "partition", is_digested=True),
         grid=rules.grid_part.output.partition,
     output:
-        partition="processed/partitions/review/{partition}.msgpack",
+        partition="processed/partitions/review/{partition}.packed",
     log:
         "processed/logs/review_part/{partition}.log",
     wildcard_constraints:

@@ -2,8 +2,12 @@
 #
 # Needs the files under raw/. Makes processed/captures/, and the contract that all their births add up to.
 
-DECODED = {name: f"processed/captures/{{capture}}/{name}.parquet" for name in ("messages", "readings", "rejected")}
-DECODED["header"] = "processed/captures/{capture}/header.json"
+DECODED = {
+    "messages": "processed/captures/{capture}/messages.packed",
+    "readings": "processed/captures/{capture}/readings.packed",
+    "rejected": "processed/captures/{capture}/rejected.parquet",
+    "header": "processed/captures/{capture}/header.json",
+}
 DECODER = "processed/captures/{capture}/decoder.json"
 TAG_TABLES = paths(plan.tag_tables)
 EXPORTS = settings.pick(

@@ -76,6 +76,7 @@ rule grid_join:
         mem_mb=1500,
     params:
         settings=FILLING | SEGMENTING,
+        partitions=lambda _: folder.holding(rules.grid_part.output.partition),
         code=code("plant.steps.grid_join"),
     script:
         "../../scripts/plant/steps/grid_join.py"
@@ -119,7 +120,7 @@ rule windows:
         "processed/logs/windows.log",
     conda:
         ENVIRONMENT
-    threads: plan.whole_plant_threads
+    threads: 1
     resources:
         mem_mb=1000,
     params:

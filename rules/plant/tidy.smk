@@ -15,10 +15,10 @@ rule validate:
         tags=TAG_TABLES,
     output:
         pieces="processed/captures/{capture}/pieces.json",
-        valid="processed/captures/{capture}/valid.parquet",
-        runs="processed/captures/{capture}/runs.parquet",
+        valid="processed/captures/{capture}/valid.packed",
+        runs="processed/captures/{capture}/runs.packed",
         sample="processed/captures/{capture}/sample.parquet",
-        quarantined="processed/captures/{capture}/quarantined.parquet",
+        quarantined="processed/captures/{capture}/quarantined.packed",
     log:
         "processed/logs/validate/{capture}.log",
     conda:
@@ -110,6 +110,7 @@ rule tidy_join:
         settings=settings.pick("tag_ranges"),
         captures=folder.holding(DECODED["header"]),
         capture_files=[path.rpartition("/")[2] for path in (*rules.decode_mqtt.output, *rules.validate.output)],
+        partitions=lambda _: folder.holding(rules.tidy_part.output.partition),
         code=code("plant.steps.tidy_join"),
     script:
         "../../scripts/plant/steps/tidy_join.py"

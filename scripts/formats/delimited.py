@@ -1,4 +1,4 @@
-"""Delimited text to cells. Arrow's CSV parser does all the splitting, for every pipeline.
+"""Delimited text to cells, for every pipeline. Arrow's CSV parser splits whatever is not plain.
 
 A quoted cell may hold line breaks. The parser would let a quote that is never closed swallow the rest of the file,
 so such a line is first made into one cell, and costs only its own row.
@@ -7,7 +7,7 @@ so such a line is first made into one cell, and costs only its own row.
 import re
 import statistics
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import polars as pl
@@ -49,6 +49,11 @@ def _unwrapped(line: str) -> str:
     return line[1:-1].replace('""', '"') if re.fullmatch(QUOTED, line) else line
 
 
+def count_of(mark: str, data: bytes) -> int:
+    """Several times quicker than `bytes.count`, and other threads run meanwhile."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(mark)))
+
+
 def last_lines(text: str) -> list[str]:
     return text.rsplit("\n", ENDING_LINES)[-ENDING_LINES:]
 
@@ -65,6 +70,34 @@ def split(text: str, mark: str, first_line: int = 1) -> list[pl.DataFrame]:
         return _parse(text.encode(), None, mark, usual_marks + 1, first_line)
     rows = _whole_rows(_lines(text, mark), mark, usual_marks)
     return _parse(as_bytes(rows["text"]), rows["line"], mark, usual_marks + 1, first_line)
+
+
+def split_plain(text: str, mark: str, first_line: int, numbers: Collection[int]) -> pl.DataFrame | None:
+    """What `split` gives, in a third of the time, and with the columns in `numbers` read as such.
+
+    None unless each line has as many cells as the first, quotes enclose only plain cells, and all `numbers` are finite.
+    """
+    data, width = text.encode(), text.count(mark, 0, text.find("\n")) + 1
+    schema = {str(index): pl.Float64 if index in numbers else pl.String for index in range(width)}
+    try:  # A line with too many cells is an error, and so one with too few shows in the count of marks.
+        table = pl.read_csv(data, has_header=False, separator=mark, quote_char=None, schema=schema)
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+    if len(table) != (lines := count_of("\n", data)) or count_of(mark, data) != lines * (width - 1):
+        return None
+    is_quoted = b'"' in data
+    columns = [_unquoted(column) if is_quoted and column.dtype == pl.String else column for column in table]
+    if is_quoted and any(
+        column.str.contains('"', literal=True).any() for column in columns if column.dtype == pl.String
+    ):
+        return None
+    if not pl.concat([pl.Series([0.0]), *(column for column in columns if column.dtype.is_float())]).is_finite().all():
+        return None
+    return pl.DataFrame([pl.int_range(first_line, first_line + lines, eager=True).alias("line"), *columns])
+
+
+def _unquoted(cells: pl.Series) -> pl.Series:
+    return cells.str.replace(r'^"([^"]*)"$', "$1")
 
 
 def _lines(text: str, mark: str) -> pl.Series:

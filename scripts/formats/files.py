@@ -20,8 +20,8 @@ def write_parquet(table: pl.DataFrame, path: str | Path) -> None:
 
 
 def write_working(table: pl.DataFrame, path: str | Path) -> None:
-    """For a working file, which is written and read more often than it is kept."""
-    table.rechunk().write_parquet(path, compression="lz4", statistics=False, row_group_size=max(len(table), 1))
+    """For a working file, which takes seven times as long to write if it is compressed."""
+    table.rechunk().write_parquet(path, compression="uncompressed", statistics=False, row_group_size=max(len(table), 1))
 
 
 def write_csv(table: pl.DataFrame, path: str | Path | IO[bytes], header: bool = True) -> None:

@@ -30,23 +30,32 @@ class LongNumerals:
             rows = max(OPENING_CELLS // len(opening), 1)
             self._weigh([column.head(rows) for column in opening], range(len(opening)))
 
+    def with_point(self) -> list[int]:
+        """The columns that are known to have a decimal point, once the first part has been read."""
+        self._search_if_unsure(next(self._parts()))
+        is_settled = (self._lead != 0) | self._searched
+        return [index for index, mark in enumerate(self._marks()) if mark == "point" and is_settled[index]]
+
     def read(self, columns: Columns) -> pl.Series:
-        """One column after another, with null where a cell is no number."""
+        """One column after another, with null where a cell is no number. A column may hold numbers already."""
+        self._search_if_unsure(columns)
+        read, rows, marks = list(columns), len(columns[0]), self._marks()
+        if texts := [index for index, column in enumerate(columns) if column.dtype != pl.Float64]:
+            cells = pl.concat([columns[index].cast(pl.String) for index in texts])
+            numbers = cells.cast(pl.Float64, strict=False)
+            if self._searched and None in marks:
+                _require_no_thousands(column for column, mark in zip(columns, marks, strict=True) if mark is None)
+            with_unread = set(((numbers.is_null() & cells.is_not_null()).arg_true() // rows).unique())
+            for place, index in enumerate(texts):
+                if place in with_unread or marks[index] == "comma":
+                    read[index] = Numerals([], self._separator, marks[index]).read(cells.slice(place * rows, rows))
+                else:
+                    read[index] = numbers.slice(place * rows, rows)
+        return pl.concat(read, rechunk=True)
+
+    def _search_if_unsure(self, columns: Columns) -> None:
         if not self._searched and _marked(columns, self._undecided())["cell"].str.contains(UNSURE).any():
             self._search()
-        if all(column.dtype == pl.Float64 for column in columns):
-            return pl.concat(columns, rechunk=True)
-        rows, cells = len(columns[0]), pl.concat([column.cast(pl.String) for column in columns], rechunk=True)
-        numbers, marks = cells.cast(pl.Float64, strict=False), self._marks()
-        if self._searched and None in marks:
-            _require_no_thousands(column for column, mark in zip(columns, marks, strict=True) if mark is None)
-        unread = (numbers.is_null() & cells.is_not_null()).arg_true() // rows
-        if not (special := {*unread.unique(), *(index for index, mark in enumerate(marks) if mark == "comma")}):
-            return numbers
-        read = [numbers.slice(index * rows, rows) for index in range(len(columns))]
-        for index in special:
-            read[index] = Numerals([], self._separator, marks[index]).read(cells.slice(index * rows, rows))
-        return pl.concat(read, rechunk=True)
 
     def _marks(self) -> list[str | None]:
         table = _mark(int(self._lead.sum()))

@@ -8,14 +8,15 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from scripts.errors import Refusal
-from scripts.formats.delimited import split
+from scripts.formats.delimited import split, split_plain
 from scripts.formats.lines import opened
-from scripts.formats.long_text import OPENING_LINES, LongText, Progress
+from scripts.formats.long_text import OPENING_LINES, LongText, Progress, TextPart
 from scripts.formats.sheets import (
     ROWS,
     START_BYTES,
@@ -23,7 +24,6 @@ from scripts.formats.sheets import (
     Sheet,
     content,
     flat_parquet,
-    from_split,
     from_table,
     from_workbook,
     is_torn,
@@ -51,7 +51,7 @@ class TablePosition:
 class Rows:
     """Some rows under a header."""
 
-    cells: pl.DataFrame  # `line`, and a column `0`, `1`, … for each name: stripped text, or numbers from Parquet
+    cells: pl.DataFrame  # `line`, and a column `0`, `1`, … for each name: stripped text, or numbers
     faulty: pl.DataFrame  # the `line`, `reason` and `text` of rows that do not fit the header
 
     @classmethod
@@ -72,8 +72,11 @@ class LongSheet:
         self.opening = opening
         self.numeric = numeric  # the columns that were stored as numbers
 
-    def rest(self, place: TablePosition, progress: Progress) -> Iterator[Rows]:
-        """What follows the opening. Each call reads the file again."""
+    def rest(self, place: TablePosition, progress: Progress, numbers: Collection[int] = ()) -> Iterator[Rows]:
+        """What follows the opening. Each call reads the file again.
+
+        The columns in `numbers` are known to have a decimal point, and may come as numbers.
+        """
         return iter(())
 
     def after(self, line: int) -> "LongSheet":
@@ -93,15 +96,23 @@ class LongDelimited(LongSheet):
         self._text, self.encoding = text, text.encoding
         super().__init__(next(text.parts()).sheet(separator))
 
-    def rest(self, place: TablePosition, progress: Progress) -> Iterator[Rows]:
+    def rest(self, place: TablePosition, progress: Progress, numbers: Collection[int] = ()) -> Iterator[Rows]:
         mark, above = self.opening.separator, self.opening.rows[: place.first]
         for part in islice(self._text.parts(progress), 1, None):
-            tables, torn = split(part.text, mark, part.first_line), is_torn(part.text)
-            if torn or (cells := _plain_cells(tables, self.opening.head[place.header], place.width)) is None:
-                own = from_split(tables, mark, torn)
-                yield Rows.of(replace(own, rows=above.vstack(own.rows)), place)
-            else:
+            if (cells := self._ordinary_cells(part, place, numbers)) is not None:
                 yield Rows(cells, FAULTY.to_frame())
+            else:
+                own = part.sheet(mark)
+                yield Rows.of(replace(own, rows=above.vstack(own.rows)), place)
+
+    def _ordinary_cells(self, part: TextPart, place: TablePosition, numbers: Collection[int]) -> pl.DataFrame | None:
+        """What a Sheet's body would be, in a tenth of the time. None unless every row is an ordinary one."""
+        mark, header = self.opening.separator, self.opening.head[place.header]
+        if is_torn(part.text):
+            return None
+        plain = split_plain(part.text, mark, part.first_line, numbers) if mark != " " else None
+        tables = split(part.text, mark, part.first_line) if plain is None else [plain]
+        return _stripped(tables[0], header, place.width) if len(tables) == 1 else None
 
     def after(self, line: int) -> LongSheet:
         return LongDelimited(self._text.after(line), self.opening.separator)
@@ -116,7 +127,7 @@ class LongParquet(LongSheet):
             super().__init__(from_table(opening), numeric)
             self._opening_rows, self._rows = len(opening), file.metadata.num_rows
 
-    def rest(self, place: TablePosition, progress: Progress) -> Iterator[Rows]:
+    def rest(self, place: TablePosition, progress: Progress, numbers: Collection[int] = ()) -> Iterator[Rows]:
         done, line = self._opening_rows, 1
         if done == self._rows:
             return
@@ -163,23 +174,26 @@ def _without_commas(sheet: Sheet) -> set[int]:
     )
 
 
-def _plain_cells(tables: list[pl.DataFrame], header: list[str], width: int) -> pl.DataFrame | None:
-    """What a Sheet's body would be, in a tenth of the time. None unless every row is an ordinary one."""
-    if len(tables) != 1 or not 2 <= width < tables[0].width:
+def _stripped(table: pl.DataFrame, header: list[str], width: int) -> pl.DataFrame | None:
+    """None if the rows do not fit the header, or if one is blank or repeats it."""
+    if not 2 <= width < table.width:
         return None
-    lines, *columns = tables[0].get_columns()
-    stacked = pl.concat(columns).alias("cell").str.strip_chars().replace("", None)
-    if stacked.slice(width * len(lines)).count():  # more cells than the header
+    lines, *columns = table.get_columns()
+    texts = [index for index, column in enumerate(columns) if column.dtype == pl.String]
+    stacked = pl.concat([pl.Series("cell", [], pl.String), *(columns[index] for index in texts)])
+    stacked = stacked.str.strip_chars().replace("", None)
+    for place, index in enumerate(texts):
+        columns[index] = stacked.slice(place * len(lines), len(lines)).alias(str(index))
+    if any(column.count() for column in columns[width:]):
         return None
-    table = pl.DataFrame([stacked.slice(index * len(lines), len(lines)).alias(str(index)) for index in range(width)])
-    named = next(index for index, name in enumerate(header) if name)
-    repeats_header = (table[str(named)] == header[named]).any()
-    is_blank = table[str(named)].has_nulls() and table.select(pl.all_horizontal(pl.all().is_null()).any()).item()
-    return None if repeats_header or is_blank else table.insert_column(0, lines)
+    cells, named = pl.DataFrame(columns[:width]), next(index for index, name in enumerate(header) if name)
+    repeats_header = named in texts and (columns[named] == header[named]).any()
+    is_blank = columns[named].has_nulls() and cells.select(pl.all_horizontal(pl.all().is_null()).any()).item()
+    return None if repeats_header or is_blank else cells.insert_column(0, lines)
 
 
 def _as_cells(column: pl.Series) -> pl.Series:
-    """A number that text would give back unchanged stays a number. As text, a 32-bit 3.88 stays 3.88."""
-    if column.dtype == pl.Float64:
+    """A finite number that text would give back unchanged stays a number. As text, a 32-bit 3.88 stays 3.88."""
+    if column.dtype == pl.Float64 and np.isfinite(column.drop_nulls().to_numpy()).all():
         return column
     return column.cast(pl.String).str.strip_chars().replace("", None)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Self
 
 from scripts.errors import Refusal
-from scripts.formats.delimited import CELL_LINES, ENDING_LINES, separator
+from scripts.formats.delimited import CELL_LINES, ENDING_LINES, count_of, separator
 from scripts.formats.lines import MAX_LINE_BYTES, opened, share_read
 from scripts.formats.sheets import ENCODING_BYTES, UNDECODABLE, Sheet, encoding_of, from_decoded, readable
 
@@ -24,7 +24,6 @@ Progress = Callable[[float], None]
 class TextPart:
     text: str  # lines end in a line feed, whatever the file has
     first_line: int
-    line_ends: int
 
     def sheet(self, mark: str = "") -> Sheet:
         """Under the file's line numbers. The separator, `mark`, is found if it is not given."""
@@ -47,9 +46,8 @@ class LongText:
         """Each call reads the file again."""
         line = self._skipped + 1
         for text in _with_torn_end_joined(self._texts(progress)):
-            part = TextPart(text, line, text.count("\n"))
-            yield part
-            line += part.line_ends
+            yield TextPart(text, line)
+            line += count_of("\n", text.encode())
 
     def sheets(self) -> Iterator[Sheet]:
         """The rows that `from_text` would give, a part at a time. So the file's last lines decide the separator."""

@@ -1,4 +1,8 @@
-"""Working files that hold a typed record with arrays in it, as MessagePack. An array that is read is read-only."""
+"""Working files that hold a typed record with arrays in it. An array that is read is read-only.
+
+A packed record is the length of its outline, that outline as MessagePack, and then the bytes of each array. Every piece
+starts at a multiple of eight bytes, since NumPy is several times slower on an array that does not.
+"""
 
 import hashlib
 import mmap
@@ -8,53 +12,64 @@ from typing import Any, TypeVar, get_origin
 
 import msgspec
 import numpy as np
-from pydantic import BaseModel
 
 T = TypeVar("T")
-DTYPES = ("?", "u1", "<u2", "<u4", "<i4", "<i8", "<f8")  # each one's place is its code as an extension type
+WORD = 8  # bytes
 
 
-def pack(record: object) -> bytes:
-    """The same bytes for the same record, as long as it holds no set."""
-    return msgspec.msgpack.encode(record, enc_hook=_plain)
+def pack(record: object) -> list[bytes | memoryview]:
+    """In pieces. They are the same for the same record, as long as it holds no set."""
+    arrays: list[bytes | memoryview] = []
+    size = 0
+
+    def plain(value: Any) -> object:
+        nonlocal size
+        if isinstance(value, np.ndarray):
+            arrays.extend([value.ravel().view(np.uint8).data, _padding(value.nbytes)])
+            start, size = size, size + value.nbytes + len(arrays[-1])
+            return value.dtype.str, value.shape, start
+        return value.item() if isinstance(value, np.generic) else value.model_dump(exclude_defaults=True)
+
+    outline = msgspec.msgpack.encode(record, enc_hook=plain)
+    return [len(outline).to_bytes(WORD, "little"), outline, _padding(len(outline)), *arrays]
+
+
+def unpack(content: memoryview, kind: type[T]) -> T:
+    """Its arrays are views of `content`."""
+    length = int.from_bytes(content[:WORD], "little")
+    first_array = WORD + length + len(_padding(length))
+
+    def typed(wanted: Any, value: Any) -> object:
+        wanted = get_origin(wanted) or wanted
+        if wanted is np.ndarray:
+            dtype, shape, start = value
+            return np.ndarray(shape, dtype, content, first_array + start)
+        return Counter(value) if wanted is Counter else wanted.model_validate(value)
+
+    return msgspec.msgpack.decode(content[WORD : WORD + length], type=kind, dec_hook=typed)
 
 
 def digest(record: object) -> str:
-    return hashlib.sha256(pack(record)).hexdigest()[:32]
+    found = hashlib.sha256()
+    for piece in pack(record):
+        found.update(piece)
+    return found.hexdigest()[:32]
 
 
 def write_packed(record: object, path: str | Path) -> None:
-    Path(path).write_bytes(pack(record))
+    with Path(path).open("wb") as file:
+        file.writelines(pack(record))
 
 
 def read_packed(path: str | Path, kind: type[T]) -> T:
-    return msgspec.msgpack.decode(Path(path).read_bytes(), type=kind, dec_hook=_typed, ext_hook=_array)
+    return unpack(memoryview(Path(path).read_bytes()), kind)
 
 
 def map_packed(path: str | Path, kind: type[T]) -> T:
     """An array is loaded only as far as it is used. The file stays open for as long as any of them is kept."""
     with Path(path).open("rb") as file:
-        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    return msgspec.msgpack.decode(memoryview(content), type=kind, dec_hook=_typed, ext_hook=_array)
+        return unpack(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), kind)
 
 
-def _plain(value: object) -> object:
-    if isinstance(value, np.ndarray):
-        return value.shape, msgspec.msgpack.Ext(DTYPES.index(value.dtype), value.ravel().view(np.uint8).data)
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, BaseModel):
-        return value.model_dump(exclude_defaults=True)
-    raise NotImplementedError(f"a {type(value).__name__} cannot be packed")
-
-
-def _array(code: int, content: memoryview) -> np.ndarray:
-    return np.frombuffer(content, DTYPES[code])
-
-
-def _typed(kind: Any, value: Any) -> object:
-    kind = get_origin(kind) or kind
-    if kind is np.ndarray:
-        shape, flat = value
-        return flat.reshape(shape)
-    return Counter(value) if kind is Counter else kind.model_validate(value)
+def _padding(length: int) -> bytes:
+    return bytes(-length % WORD)

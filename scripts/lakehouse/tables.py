@@ -9,7 +9,7 @@ import polars as pl
 
 from scripts.battery.schemas import schema_of
 from scripts.formats.files import UTC_TIME
-from scripts.formats.parquet import Parts
+from scripts.formats.parquet import ParquetParts
 from scripts.plant.detect.episodes import EPISODES
 from scripts.plant.model.readings import TEXT, TIDY_WITH_STATES
 from scripts.plant.model.tidy import TidyRecord
@@ -73,7 +73,7 @@ def _summaries(path: str) -> list[pl.DataFrame]:
 def _telemetry(folder: str) -> Iterator[pl.DataFrame]:
     for path in sorted(Path(folder).glob("*/*/*/*.parquet")):
         ids = dict(name.split("=") for name in path.relative_to(folder).parts[: len(TEST)])
-        for part in Parts(path).each():
+        for part in ParquetParts(path).each():
             yield part.with_columns(pl.lit(unquote(ids[name])).alias(name) for name in TEST)
 
 

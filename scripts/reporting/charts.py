@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from plotly.offline import get_plotlyjs
 
 from scripts.formats.records import replace_bytes
-from scripts.reporting.prose import render
+from scripts.reporting.rendering import render
 
 BLUE, ORANGE, RED, GREY = "#2f7fd1", "#e08a1e", "#d8434a", "#808b97"  # each shows on white and on black
 # A trace, a layout or a part of one, in Plotly's own JSON.

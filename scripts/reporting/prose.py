@@ -2,11 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
-from pathlib import Path
-
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from scripts.units import MINUTES_PER_DAY, MINUTES_PER_HOUR, SECONDS_PER_MINUTE
 
@@ -81,21 +78,3 @@ def listed(items: Sequence[str], most: int = 0) -> str:
     if most and len(items) > most:
         items = [*items[:most], f"{len(items) - most:,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
-def render(template: str | Path, facts: Mapping[str, object]) -> str:
-    path = Path(template)
-    environment = Environment(
-        loader=FileSystemLoader([path.parent, Path(__file__).with_name("templates")]),
-        undefined=StrictUndefined,
-        autoescape=".html" in path.suffixes,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= {
-        function.__name__: function
-        for function in (markdown, number, told_apart, count, share, duration, moment, listed)
-    }
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    return environment.get_template(path.name).render(facts)

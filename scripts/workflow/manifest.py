@@ -23,6 +23,8 @@ MANIFEST = WORKING / ".manifest.jsonl"  # not in .snakemake/, which a user may d
 COMMITTED_REPORT = EXAMPLES / "REPORT.md.sha256"  # of the one that a fresh clone holds
 # Ours by their names: the detector's cached models, which no rule declares, and Snakemake's mark in a folder.
 UNDECLARED = re.compile(r"processed/models/(.*/)?[0-9a-f]{32}\.npz|.*/\.snakemake_timestamp")
+# Working files that hold every reading, and that no editor opens. Their size and their ends tell them from a user's.
+BULK, END_BYTES = re.compile(r"\.packed$|processed/partitions/.*\.parquet$"), 2**16
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,11 @@ def files_at(folder: Path, path: Path) -> Iterator[Path]:
 
 def _digest(file: Path) -> str:
     with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
+        if not BULK.search(file.as_posix()) or os.fstat(content.fileno()).st_size <= 2 * END_BYTES:
+            return hashlib.file_digest(content, "sha256").hexdigest()
+        opening = content.read(END_BYTES)
+        content.seek(-END_BYTES, os.SEEK_END)
+        return hashlib.sha256(opening + content.read()).hexdigest()
 
 
 def _with_digest(entry: Entry, file: Path) -> Entry:

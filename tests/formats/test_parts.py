@@ -67,10 +67,10 @@ def test_all_of_a_long_column_decides_how_its_dates_are_read(monkeypatch, cells,
 
 @pytest.mark.parametrize(("width", "lengths"), [(2, [20, 10]), (40, [5] * 6)])
 def test_a_wide_parquet_file_is_read_fewer_rows_at_a_time(tmp_path, monkeypatch, width, lengths):
-    monkeypatch.setattr(parquet, "PART_ROWS", 10)
+    monkeypatch.setattr("scripts.formats.parts.PART_ROWS", 10)
     table = pl.DataFrame({f"tag {index}": range(30) for index in range(width)})
     with parquet.parts_to(tmp_path / "table", table.schema) as append:
         for rows in table.iter_slices(5):
             append(rows)
-    parts = list(parquet.Parts(tmp_path / "table").each())
+    parts = list(parquet.ParquetParts(tmp_path / "table").each())
     assert list(map(len, parts)) == lengths and pl.concat(parts).equals(table)

@@ -158,6 +158,8 @@ def test_the_report_invents_no_arrival_clock(folder, open_page, subtests):
     folder.build()
     report = folder.read("REPORT.md")
     assert "Lateness does not apply" in report and "comparison does not apply" in report and "Allow" not in report
+    assert not (folder / "results/watermark.csv").exists()
+    folder.build("results/watermark.csv", "results/clocks.csv")
     assert folder.read("results/watermark.csv").is_empty() and folder.read("results/clocks.csv").is_empty()
     with subtests.test("in a browser"):
         assert "Arrival" not in open_page(folder / "results/report.html").inner_text("body")

@@ -26,7 +26,7 @@ from tests.plant.test_sparkplug import LIFE
 @contextmanager
 def small_parts(size=7):
     sizes = {
-        "formats.parquet.PART_ROWS": size,
+        "formats.parts.PART_ROWS": size,
         "formats.lines.chunks.__defaults__": (150 * size, None),
         "formats.long_text.FIRST_CHARACTERS": 100 * size,
         "formats.long_text.PART_CHARACTERS": 30 * size,

@@ -17,7 +17,7 @@ from tests.plant.made import at, birth, sample
 TARGETS = ["results/windows.csv", "results/summary.csv", "results/disturbances.csv", "results/watermark.csv"]
 TARGETS += ["processed/tidy.parquet", "processed/grid.parquet"]
 SMALL_PARTS = {
-    "formats/parquet.py": "PART_ROWS = 128",
+    "formats/parts.py": "PART_ROWS = 128",
     "workflow/plan.py": "ONE_PARTITION_BYTES = 0",
     "plant/model/partitions.py": "PARTITION_READINGS, BATCH_READINGS = 900, 150",
     "plant/tables/grid_context.py": "SLAB_CELLS, WIDE_SLAB_CELLS, WIDE_SLAB_ROWS = 300, 300, 1",
@@ -86,7 +86,7 @@ def test_any_history_of_changes(folder, checkout, tmp_path_factory, seed):
     shrink_the_parts(checkout)
     site = Site(folder, seed)
     folder.build(*TARGETS, root=checkout)
-    assert len(list(folder.path.glob("processed/partitions/review/*.msgpack"))) > 1
+    assert len(list(folder.path.glob("processed/partitions/review/*.packed"))) > 1
     assert folder.read("processed/fills.parquet")["event_time"].is_in(list(map(at, EDGES))).any()
     episodes = folder.read("results/disturbances.csv")
     assert any(start < at(edge) < end for start, end in episodes["start", "end"].rows() for edge in EDGES)

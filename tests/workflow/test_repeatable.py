@@ -23,8 +23,8 @@ def test_a_build_killed_again_and_again_ends_in_the_same_bytes(built):
     expected = built.results()
     built.build("--delete-all-output")
     first_outputs = {
-        "decode stream-a": "processed/captures/stream-a.ndjson/readings.parquet",
-        "validate stream-a": "processed/captures/stream-a.ndjson/valid.parquet",
+        "decode stream-a": "processed/captures/stream-a.ndjson/readings.packed",
+        "validate stream-a": "processed/captures/stream-a.ndjson/valid.packed",
         "deduplicate": "processed/tidy.parquet",
         "grid": "processed/grid.parquet",
         "report": "REPORT.md",

@@ -14,7 +14,7 @@ def test_a_sweep_shares_what_is_upstream_and_leaves_the_main_results_alone(built
     both = [f"{fill},{window}" for fill in fills for window in windows]
     assert built.planned("sweep", "--config", SWEEP) == {
         "sweep",
-        *(f"sweep_grid:{fill}" for fill in fills),
+        *(f"sweep_{rule}:{fill}" for fill in fills for rule in ("grid_join", "grid")),
         *(f"sweep_clocks:{window}" for window in windows),
         *(f"sweep_{rule}:{name}" for name in both for rule in ("windows", "disturbances", "report")),
     }

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from scripts.plant.model.contract import Contract
-from scripts.plant.model.readings import QUARANTINE
+from scripts.plant.model.readings import QUARANTINE, TEXT
 from scripts.plant.model.tidy import TidyRecord
 from scripts.plant.model.timeline import Span
 from scripts.plant.model.topics import WRONG_ZONE
@@ -58,7 +58,7 @@ def in_results(record: TidyRecord, after_us: int, until_us: int) -> Iterator[pl.
     for start_us, end_us in pairwise(edges):
         parts = [QUARANTINE.to_frame()]
         for batch in (batch for span, batch in batches if span.overlaps(Span(start_us + 1, end_us + 1))):
-            parts += [batch.tidy().select(COLUMNS)] if batch.entry.spells else []
+            parts += [batch.tidy().select(COLUMNS).cast({pl.Enum: TEXT})] if batch.entry.spells else []
             parts += [batch.table("quarantine")] if "quarantine" in batch.entry.tables else []
         inside = (part.filter(ARRIVAL.is_between(start_us, end_us, "right")) for part in parts)
         yield pl.concat(inside, how="diagonal").select(*COLUMNS, *OF_A_FAULT)

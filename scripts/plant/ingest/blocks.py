@@ -7,6 +7,7 @@ from typing import Protocol
 import polars as pl
 
 from scripts.formats.files import SET_ASIDE
+from scripts.formats.packed_tables import packed_to
 from scripts.formats.parquet import parts_to
 from scripts.plant.ingest.value_counts import count_values
 from scripts.plant.model.headers import Header, write_headers
@@ -38,8 +39,8 @@ def save(blocks: Iterable[Block], headers: list[Header], outputs: Outputs) -> No
 def save_tables(blocks: Iterable[Block], headers: list[Header], outputs: Outputs) -> None:
     count, header_of = 0, {header.file: header for header in headers}
     with (
-        parts_to(outputs.messages, MESSAGES) as add_messages,
-        parts_to(outputs.readings, READINGS) as add_readings,
+        packed_to(outputs.messages, MESSAGES) as add_messages,
+        packed_to(outputs.readings, READINGS) as add_readings,
         parts_to(outputs.rejected, SET_ASIDE) as add_rejected,
     ):
         for block in blocks:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from scripts.formats.categories import occurrences
 from scripts.plant.model.headers import Header
 from scripts.plant.model.states import FEW_STATES, MAX_STATES, is_word
 
@@ -15,11 +16,14 @@ def count_values(readings: pl.DataFrame, header: Header) -> None:
 
 
 def _count_numbers(readings: pl.DataFrame, header: Header) -> None:
-    value = pl.col("value").cast(pl.Float64)
-    is_code = (value == value.round()) & (value.abs() <= LARGEST_CODE)
-    by_tag = readings.group_by("tag").agg(numbers=value.count(), codes=is_code.sum()).drop_nulls()
-    coded = []
-    for tag, numbers, codes in by_tag.cast({"tag": pl.String}).sort("tag").iter_rows():
+    tags, value = readings["tag"], readings["value"].cast(pl.Float64)
+    of_any, of_codes = (
+        occurrences(tags),
+        occurrences(tags.filter((value == value.floor()) & (value.abs() <= LARGEST_CODE))),
+    )
+    of_none, coded = occurrences(tags.filter(value.is_null())), []
+    for tag, count in of_any.items():
+        numbers, codes = count - of_none.get(tag, 0), of_codes.get(tag, 0)
         if numbers and codes == numbers and (tag in header.codes or not header.numbers.get(tag)):
             coded.append(tag)
         elif numbers:

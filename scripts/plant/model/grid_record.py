@@ -19,7 +19,7 @@ from scripts.plant.model.contract import Column, Contract
 from scripts.plant.model.formula import Formula
 from scripts.workflow import journal
 
-INDEX, GAPS, SLAB, FILLS = "index.msgpack", "gaps.parquet", "{:04}.parquet", "{:04}.fills.parquet"
+INDEX, GAPS, SLAB, FILLS = "index.packed", "gaps.parquet", "{:04}.parquet", "{:04}.fills.parquet"
 SLAB_LIST = "slabs.json"  # in the newest
 CELLS_AT_ONCE, ROWS_AT_ONCE = 2**24, 2**21
 

@@ -48,10 +48,10 @@ def write_plan(partitions: Iterable[Planned], folder: str) -> None:
     Path(folder).mkdir(parents=True, exist_ok=True)
     jobs = {}
     for name, context, sources, content in partitions:
-        write_packed(context, Path(folder, f"{name}.msgpack"))
+        write_packed(context, Path(folder, f"{name}.packed"))
         jobs[name] = PartitionJob(digest((context, content)), sources)
     write_json(jobs, Path(folder, JOBS_FILE))
 
 
 def read_context(plan: str, partition: str, kind: type[T]) -> T:
-    return read_packed(Path(plan, f"{partition}.msgpack"), kind)
+    return read_packed(Path(plan, f"{partition}.packed"), kind)

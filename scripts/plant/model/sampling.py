@@ -47,6 +47,8 @@ class Sampling(NamedTuple):
 
 def steps_between(times_us: Ints) -> Ints:
     """The times may be in any order, and repeat."""
+    if (steps := np.diff(times_us)).min(initial=1) > 0:
+        return steps
     steps = np.diff(np.sort(times_us, kind="stable"))
     return np.asarray(steps[steps > 0])
 

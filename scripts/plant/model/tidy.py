@@ -1,6 +1,6 @@
 """The tidy partitions: what a batch's files hold, and all the partitions as one record.
 
-A partition is a folder with an index. Each batch has its readings by tag, and Parquet tables of the rest.
+A partition is a folder with an index. Each batch has its readings by tag, and tables of the rest.
 """
 
 from collections import Counter
@@ -14,15 +14,16 @@ import numpy as np
 import polars as pl
 
 from scripts.formats.packed import map_packed, read_packed
-from scripts.formats.parquet import Parts
+from scripts.formats.packed_tables import PackedParts
 from scripts.plant.model.arrays import Ints, spelt, spread
 from scripts.plant.model.by_tag import MOST_OPEN, ByTag, Extent, Readings
-from scripts.plant.model.readings import ARRIVALS, OF_MESSAGE, TEXT
+from scripts.plant.model.readings import ARRIVALS, CONFLICTS, OF_MESSAGE, QUARANTINE, STORED_ARRIVALS
 from scripts.plant.model.states import TagWords
 from scripts.plant.model.timeline import Span
 
-INDEX = "index.msgpack"
+INDEX = "index.packed"
 Table = Literal["arrivals", "quarantine", "conflicts"]
+SCHEMAS: dict[Table, pl.Schema] = {"arrivals": STORED_ARRIVALS, "quarantine": QUARANTINE, "conflicts": CONFLICTS}
 
 
 @dataclass(frozen=True)
@@ -70,30 +71,24 @@ class StoredBatch(NamedTuple):
     tags: list[TagWords]
 
     def load(self) -> Batch:
-        return map_packed(self.folder / f"{self.entry.name}.msgpack", Batch)
+        return map_packed(self.folder / f"{self.entry.name}.packed", Batch)
 
     def table(self, name: Table, columns: Sequence[str] | None = None) -> pl.DataFrame:
-        return Parts(self.folder / f"{self.entry.name}.{name}.parquet").read([0], columns)
+        return PackedParts(self.folder / f"{self.entry.name}.{name}.packed", SCHEMAS[name]).read([0], columns)
 
     def tidy(self) -> pl.DataFrame:
-        """Its rows of tidy.parquet, with `state`."""
+        """Its rows of tidy.parquet, with `state`. Tags and statuses are enums."""
         batch = self.load()
-        in_time = np.argsort(batch.readings.run, kind="stable")
-        tag, value = batch.readings.tag[in_time], batch.readings.value[in_time]
-        statuses = pl.Series(batch.statuses, dtype=TEXT)
-        columns = {
-            "tag": pl.Series([each.name for each in self.tags], dtype=TEXT).gather(tag),
-            "value": value,
-            "status": statuses.gather(batch.status[in_time])
-            if len(batch.status)
-            else statuses.new_from_index(0, len(tag)),
-        }
-        of_runs = spread(self.table("arrivals", ["event_time", *OF_MESSAGE]), batch.readings.run[in_time])
-        return (
-            pl.DataFrame(columns)
-            .hstack(of_runs)
-            .with_columns(state=spelt([each.words for each in self.tags], tag, value))
+        readings, names = batch.readings, [each.name for each in self.tags]
+        in_time = np.argsort(readings.run, kind="stable")
+        tag = np.repeat(np.arange(len(names), dtype=np.min_scalar_type(len(names))), np.diff(readings.bounds))[in_time]
+        value, status = readings.value[in_time], batch.status[in_time] if len(batch.status) else np.zeros_like(tag)
+        arrivals = self.table("arrivals", ["event_time", *OF_MESSAGE, "readings"])
+        of_runs = spread(
+            arrivals.drop("readings"), np.repeat(np.arange(len(arrivals), dtype=np.uint32), arrivals["readings"])
         )
+        own = pl.DataFrame({"tag": _named(tag, names), "value": value, "status": _named(status, batch.statuses)})
+        return own.hstack(of_runs).with_columns(state=spelt([each.words for each in self.tags], tag, value))
 
 
 class TidyRecord:
@@ -145,6 +140,11 @@ class TidyRecord:
         parts = self.tables("arrivals", list(dict.fromkeys([*columns, "received_at"])), lambda entry: entry.arrived)
         timed = (part.drop_nulls("received_at").select(columns) for part in parts)
         return pl.concat([ARRIVALS.to_frame().select(columns), *timed])
+
+
+def _named(places: Ints, names: Sequence[str]) -> pl.Series:
+    kind = pl.Enum(names)
+    return pl.Series(places).cast(pl.Series(dtype=kind).to_physical().dtype).cat.to(kind)
 
 
 def _start_of(folder: Path) -> int:

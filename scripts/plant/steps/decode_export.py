@@ -1,13 +1,15 @@
 """Historians' and loggers' exports, wide or long, to readings and the births that they lack."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from scripts.errors import Refusal, about
 from scripts.formats.long_sheets import long_sheets
+from scripts.formats.packed_tables import PackedParts
 from scripts.formats.prefetch import ahead
 from scripts.plant.ingest.blocks import Block, save_tables
 from scripts.plant.ingest.historian.intervals import ExportIntervals
@@ -22,6 +24,7 @@ from scripts.plant.model.birth import Birth, Tag
 from scripts.plant.model.contract import Kind
 from scripts.plant.model.coverage import Period
 from scripts.plant.model.headers import BirthAt, Header, write_headers
+from scripts.plant.model.readings import READINGS
 from scripts.plant.model.sampling import sustained
 from scripts.plant.model.tag_table import TagRow, TagTable
 from scripts.workflow.job import Job, run, typed
@@ -64,7 +67,12 @@ def _as_columns(rows: Iterable[TagRow]) -> frozenset[str]:
     return frozenset(each.casefold() for name in names for each in (name, name.rpartition(JOINT)[2]))
 
 
-def birth(export: Export, readings: pl.LazyFrame) -> Birth:
+def readings_of(saved: PackedParts, messages: range) -> Iterator[pl.DataFrame]:
+    is_own = pl.col("message").is_between(messages.start, messages.stop, closed="left")
+    return (part.filter(is_own) for part in saved.each(["message", "tag", "event_time"]))
+
+
+def birth(export: Export, readings: Callable[[], Iterable[pl.DataFrame]]) -> Birth:
     require_few_tags(len(export.declared))
     intervals = export.intervals.by_tag(readings)
     if not (known := sorted(sustained(intervals).values())):
@@ -93,10 +101,10 @@ def main(job: Job) -> None:
     headers = [export.header for export in exports]
     save_tables((block for export in exports for block in read(export, settings, tag_table)), headers, job.output)
 
-    saved, first = pl.scan_parquet(job.output.readings, glob=False), 0
+    saved, first = PackedParts(job.output.readings, READINGS), 0
     for export in exports:
         header = export.header
-        own = saved.filter(pl.col("message").is_between(first, first + header.rows, closed="left"))
+        own = partial(readings_of, saved, range(first, first + header.rows))
         header.constants = export.constants.by_tag(header.numbers)
         if periods := [table.period for table in header.coverage]:
             header.period = Period(min(each.first_us for each in periods), max(each.last_us for each in periods))

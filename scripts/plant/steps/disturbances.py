@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from scripts.formats.files import UTC_TIME, write_parquet
-from scripts.formats.parquet import PART_ROWS, parts_to
+from scripts.formats.parquet import parts_to
+from scripts.formats.parts import PART_ROWS
 from scripts.formats.records import write_json
 from scripts.plant.detect.choice import Choice
 from scripts.plant.detect.describe import looks_like, seen_against_expected

@@ -22,7 +22,11 @@ def grid_schema(plant: Contract) -> pl.Schema:
 def main(job: Job) -> None:
     plant = Contract.read(job.input.contract)
     grid = GridRecord(job.input.grid, plant.tags)
-    with parts_to(job.output.grid, grid_schema(plant)) as add_rows, parts_to(job.output.fills, FILLS) as add_fills:
+    never_null = {*WHEN, *(tag.filled_column for tag in plant.tags)}
+    with (
+        parts_to(job.output.grid, grid_schema(plant), never_null) as add_rows,
+        parts_to(job.output.fills, FILLS) as add_fills,
+    ):
         for rows, fills in journal.tracked(grid.as_stored(), len(grid.files)):
             add_rows(rows)
             add_fills(fills.cast(FILLS))

@@ -94,7 +94,7 @@ def main(job: Job) -> None:
     in_order = gaps.sort(pl.col("tag").cast(plant.tag_type), "segment", "start")
     tables.GAPS.write(in_order, job.output.gaps_parquet, job.output.gaps)
     write_json(summary(layout, grid, plant), job.output.summary)
-    sweep(newest.parent, current=[*grid.partitions, *job.input.plan])
+    sweep(Path(job.params.partitions), current=[*grid.partitions, *job.input.plan])
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ from scripts.plant.model.summaries import (
     Watermark,
     read_attention,
 )
-from scripts.reporting.prose import render
+from scripts.reporting.rendering import render
 from scripts.units import MINUTE, SECONDS_PER_MINUTE
 from scripts.workflow.auto import Auto
 from scripts.workflow.job import Job, run, typed

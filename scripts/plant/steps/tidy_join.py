@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
+import polars as pl
+
 from scripts.formats.files import write_csv
-from scripts.formats.parquet import Parts
 from scripts.formats.records import write_json, write_text
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.summaries import Counts
@@ -77,14 +78,14 @@ def main(job: Job) -> None:
     partitions = [*job.input.older, job.output.newest]
     record, tally = TidyRecord(partitions), Tally.of(partitions)
     require_sound(tally, validated, record, declared, given_ranges)
-    rejected = sum(int(Parts(path).starts[-1]) for path in job.input.rejected)
+    rejected = sum(pl.scan_parquet(path, glob=False).select(pl.len()).collect().item() for path in job.input.rejected)
     write_json(counts(tally, validated, declared.facts, rejected), job.output.counts)
     plant = completed(declared, record)
     write_text(plant.model_dump_json(indent=1) + "\n", job.output.contract)
     write_csv(starter_table(plant.tags, {tag.name: tag for tag in declared.tags}), job.output.table)
     of_captures = (Path(path).with_name(name) for path in job.input.headers for name in job.params.capture_files)
     sweep(captures := Path(job.params.captures), current=[captures / COMPARED, *of_captures])
-    sweep(Path(job.output.newest).parent, current=[*partitions, *job.input.plan])
+    sweep(Path(job.params.partitions), current=[*partitions, *job.input.plan])
 
 
 if __name__ == "__main__":

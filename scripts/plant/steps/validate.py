@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from scripts.formats.files import UTC_TIME, write_parquet
-from scripts.formats.parquet import PART_ROWS, Parts, parts_to
+from scripts.formats.packed_tables import PackedParts, packed_to
+from scripts.formats.parts import PART_ROWS
 from scripts.formats.prefetch import ahead
 from scripts.formats.records import write_json
 from scripts.plant.ingest.table_of_tags import read_tag_tables
@@ -19,7 +20,17 @@ from scripts.plant.model.contract import Kind
 from scripts.plant.model.coverage import STRAY_TIME
 from scripts.plant.model.headers import Header, read_headers
 from scripts.plant.model.pieces import Piece, RowGroup
-from scripts.plant.model.readings import OF_MESSAGE, QUARANTINED, RUNS, SAMPLE, SAMPLE_READINGS, TEXT, VALID
+from scripts.plant.model.readings import (
+    MESSAGES,
+    OF_MESSAGE,
+    QUARANTINED,
+    READINGS,
+    RUNS,
+    SAMPLE,
+    SAMPLE_READINGS,
+    TEXT,
+    VALID,
+)
 from scripts.plant.model.summaries import ClockGap
 from scripts.plant.model.tag_table import TagTable
 from scripts.plant.tables.birth_resolver import CALENDAR, BirthResolver
@@ -44,10 +55,10 @@ class ValidatedPiece:
 
 
 def check(job: Job, settings: Validation) -> Iterator[ValidatedPiece]:
-    if not len(all_readings := Parts(job.input.readings)):  # a day of other messages only needs no birth
-        return
+    if not len(all_readings := PackedParts(job.input.readings, READINGS)):
+        return  # a day of other messages only needs no birth
     headers, table = read_headers(job.input.headers), read_tag_tables(job.input.tags, settings.decimal_mark)
-    resolver, all_messages = BirthResolver(headers, settings), Parts(job.input.messages)
+    resolver, all_messages = BirthResolver(headers, settings), PackedParts(job.input.messages, MESSAGES)
     for part in ahead(all_readings.each(progress=journal.progress)):
         first, last = part["message"][0], part["message"][-1]
         for birth, messages in resolver.split(all_messages.rows(first, last + 1)):
@@ -191,9 +202,9 @@ def first_readings(piece: ValidatedPiece, count: int) -> pl.DataFrame:
 def main(job: Job) -> None:
     pieces, sample = [], SAMPLE.to_frame()
     with (
-        parts_to(job.output.valid, VALID) as add_valid,
-        parts_to(job.output.runs, RUNS) as add_runs,
-        parts_to(job.output.quarantined, QUARANTINED) as add_quarantined,
+        packed_to(job.output.valid, VALID) as add_valid,
+        packed_to(job.output.runs, RUNS) as add_runs,
+        packed_to(job.output.quarantined, QUARANTINED) as add_quarantined,
     ):
         for piece in ahead(check(job, typed(Validation, job.params.settings))):
             valid, quarantined = [], []

@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 
 from scripts.formats.packed import read_packed, write_packed
-from scripts.formats.parquet import parts_to
+from scripts.formats.packed_tables import packed_to
 from scripts.formats.prefetch import ahead
 from scripts.plant.model.arrays import UNDECLARED, Ints, indices, microseconds
 from scripts.plant.model.by_tag import Extent, Readings, Runs
-from scripts.plant.model.readings import CONFLICTS, QUARANTINE, STORED_ARRIVALS, TEXT
-from scripts.plant.model.tidy import INDEX, Batch, BatchEntry, PartitionIndex, Spell, Table
+from scripts.plant.model.readings import CONFLICTS, QUARANTINED, RUNS, TEXT, VALID
+from scripts.plant.model.tidy import INDEX, SCHEMAS, Batch, BatchEntry, PartitionIndex, Spell, Table
 from scripts.plant.model.timeline import Span
 from scripts.plant.tables.arrival import arrivals, origins_table
 from scripts.plant.tables.facts import FactCells
@@ -30,8 +30,7 @@ from scripts.plant.tables.withdrawals import WITHDRAWN, withdrawn_in
 from scripts.plant.tables.words import StateWords
 from scripts.workflow import journal
 
-TALLY = "tally.msgpack"
-SCHEMAS: dict[Table, pl.Schema] = {"arrivals": STORED_ARRIVALS, "quarantine": QUARANTINE, "conflicts": CONFLICTS}
+TALLY = "tally.packed"
 
 
 class ValidatedFiles(NamedTuple):
@@ -80,8 +79,9 @@ class Deduplicator:
         return (self._sorted_out(*batch) for batch in ahead(self._read(self._context.batches)))
 
     def _read(self, spans: Sequence[Span]) -> Iterator[tuple[ValidBatch, pl.DataFrame]]:
-        valid, runs = (GroupReader(files, self._context.valid) for files in (self._files.valid, self._files.runs))
-        quarantined = GroupReader(self._files.quarantined, self._context.quarantined)
+        valid = GroupReader(self._files.valid, VALID, self._context.valid)
+        runs = GroupReader(self._files.runs, RUNS, self._context.valid)
+        quarantined = GroupReader(self._files.quarantined, QUARANTINED, self._context.quarantined)
         return ((valid_in(span, valid, runs), quarantined_in(span, quarantined)) for span in spans)
 
     def _earlier(self) -> Iterator[ValidBatch]:
@@ -118,10 +118,10 @@ def build_partition(context: TidyContext, files: ValidatedFiles, folder: Path) -
             "conflicts": _conflicts(found.pairs, origins, words),
         }
         batch, name = _by_tag(found, tables["arrivals"], quarantined, words.declared), f"{number:04}"
-        write_packed(batch, folder / f"{name}.msgpack")
+        write_packed(batch, folder / f"{name}.packed")
         for table, rows in tables.items():
             if len(rows):
-                with parts_to(folder / f"{name}.{table}.parquet", SCHEMAS[table]) as append:
+                with packed_to(folder / f"{name}.{table}.packed", SCHEMAS[table]) as append:
                     append(rows)
         entries.append(_entry(name, batch, tables))
         deduplicator.tally.sentinels.add(batch.readings, [tag.name for tag in context.tags])

@@ -21,11 +21,11 @@ class Windows:
 
     def known(self, values: Floats) -> Floats:
         """How many cells are not NaN; NaN where there are none."""
-        count = self.total((~np.isnan(values)).astype(np.int64))
+        count = np.add.reduceat(~np.isnan(values), self.first_row, axis=0, dtype=np.int64)
         return np.where(count > 0, count, np.nan)
 
     def mean(self, values: Floats) -> Floats:
-        return self.total(np.nan_to_num(values)) / self.known(values)
+        return self.total(np.where(np.isnan(values), 0, values)) / self.known(values)
 
 
 def tumble(time_us: Ints, segment: Ints, interval_us: Ints, minutes: float, zone: str) -> Windows:

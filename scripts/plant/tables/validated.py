@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from scripts.formats.parquet import Parts
+from scripts.formats.packed_tables import PackedParts
 from scripts.plant.model.arrays import Ints, Mask, microseconds
 from scripts.plant.model.readings import QUARANTINED, RUNS, VALID
 from scripts.plant.model.timeline import Span
-
-OPEN_FILES = 64
 
 
 @dataclass(frozen=True)
@@ -49,14 +47,14 @@ class GroupAt(NamedTuple):
 class GroupReader:
     """Of one file from each job. A group that reaches beyond a period is kept for the next."""
 
-    def __init__(self, files: Sequence[str], groups: Sequence[GroupAt]) -> None:
-        self._files, self._groups, self._open = files, groups, lru_cache(OPEN_FILES)(Parts)
+    def __init__(self, files: Sequence[str], schema: pl.Schema, groups: Sequence[GroupAt]) -> None:
+        self._groups, self._parts = groups, cache(lambda job: PackedParts(files[job], schema))
         self._kept: dict[GroupAt, pl.DataFrame] = {}
 
     def reaching(self, span: Span) -> Iterator[tuple[GroupAt, pl.DataFrame]]:
         earlier, self._kept = self._kept, {}
         for group in (group for group in self._groups if group.span.overlaps(span)):
-            rows = earlier.pop(group) if group in earlier else self._open(self._files[group.job]).read([group.number])
+            rows = earlier.pop(group) if group in earlier else self._parts(group.job).read([group.number])
             if not span.holds(group.span):
                 self._kept[group] = rows
             yield group, rows

@@ -1,7 +1,7 @@
 """A table with a column for each interval of the day, or for each date, as a sheet with a row for each."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -74,7 +74,7 @@ class Unpivoted(LongSheet):
         opening = replace(sheet.opening, rows=pl.concat([rows[: layout.place.header], header, cells]), torn=False)
         super().__init__(opening, {len(names) - 1} if set(intervals) <= set(sheet.numeric) else ())
 
-    def rest(self, place: TablePosition, progress: Progress) -> Iterator[Rows]:
+    def rest(self, place: TablePosition, progress: Progress, numbers: Collection[int] = ()) -> Iterator[Rows]:
         if len(self._faulty):
             yield Rows(Rows.of(self.opening, place).cells.clear(), self._faulty)
         yield from map(self._unpivoted, self._sheet.rest(self._place, progress))

@@ -6,6 +6,7 @@ accounts for under half of its span, as after a burst.
 """
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import polars as pl
@@ -17,7 +18,8 @@ from scripts.plant.model.sampling import Interval, steps_between, usual_interval
 # Of a tag's steps, the share that may come from parts that overlap before their sample is in doubt.
 TOLERATED_OVERLAP = 0.05
 TIMES_AT_ONCE, KEPT_STEPS = 2**23, 1000
-GOLDEN = (5**0.5 - 1) / 2  # its multiples, less their whole parts, spread evenly and fall into step with nothing
+LOTS = 2**32
+GOLDEN = np.uint32(LOTS * (5**0.5 - 1) / 2)  # its multiples, which wrap, spread evenly and fall into step with nothing
 
 
 class Steps:
@@ -25,7 +27,7 @@ class Steps:
 
     def __init__(self) -> None:
         self.count, self._last = 0, np.zeros(0, np.int64)
-        self._sample, self._lots, self._share = np.zeros(0, np.int64), np.zeros(0, np.float32), 1.0
+        self._sample, self._lots, self._share = np.zeros(0, np.int64), np.zeros(0, np.uint32), 1.0
         self._parts: list[tuple[int, int, int]] = []  # each one's earliest and latest time, and its steps
 
     def add(self, times: Ints) -> None:
@@ -33,12 +35,12 @@ class Steps:
         if not len(steps := steps_between(times)):
             return
         self._parts.append((int(times.min()), int(times.max()), len(steps)))
-        lots = GOLDEN * np.arange(self.count, self.count + len(steps))
+        lots = GOLDEN * (np.arange(len(steps), dtype=np.uint32) + np.uint32(self.count % LOTS))
         self.count += len(steps)
         while self._share * self.count > KEPT_STEPS:
             self._share /= 2
-        lots = np.append(self._lots, (lots - np.floor(lots)).astype(np.float32))
-        kept = lots <= self._share
+        lots = np.append(self._lots, lots)
+        kept = np.flatnonzero(lots <= int(self._share * (LOTS - 1)))
         self._sample, self._lots = np.append(self._sample, steps)[kept], lots[kept]
 
     def interval(self) -> Interval | None:
@@ -57,13 +59,13 @@ class ExportIntervals:
         self._instants, self._instants_before = [pl.Series("time", [], pl.Int64)], 0
 
     def add(self, readings: pl.DataFrame) -> None:
-        own = _times(readings.lazy()).collect()
+        own = _times(readings)
         for tag, times in _by_tag(own):
             self._steps[tag].add(times)
         self._note_instants(own["time"].rle().struct.field("value").unique().alias("time"))
 
-    def by_tag(self, readings: pl.LazyFrame) -> dict[str, Interval]:
-        """For each tag that has values at two different times. `readings` are all that were added."""
+    def by_tag(self, readings: Callable[[], Iterable[pl.DataFrame]]) -> dict[str, Interval]:
+        """For each tag that has values at two different times. `readings` gives all that were added."""
         found, doubtful, so_far = {}, defaultdict[int, list[str]](list), 0
         for tag, steps in sorted(self._steps.items()):
             if steps.count and (interval := steps.interval()):
@@ -71,7 +73,7 @@ class ExportIntervals:
             elif steps.count:
                 doubtful[(so_far := so_far + steps.count) // TIMES_AT_ONCE].append(tag)
         for tags in doubtful.values():
-            own = _times(readings).filter(pl.col("tag").is_in(tags)).collect(engine="streaming")
+            own = pl.concat(_times(part.filter(pl.col("tag").is_in(tags))) for part in readings())
             found |= {tag: each for tag, times in _by_tag(own) if (each := usual_interval(steps_between(times)))}
         return found
 
@@ -88,7 +90,7 @@ class ExportIntervals:
             self._instants = [distinct]
 
 
-def _times(readings: pl.LazyFrame) -> pl.LazyFrame:
+def _times(readings: pl.DataFrame) -> pl.DataFrame:
     return readings.select(pl.col("tag").cast(TEXT), time=pl.col("event_time").dt.epoch("us")).drop_nulls()
 
 

@@ -66,7 +66,7 @@ class SheetReader:
         if (keys := self._roles.keys).doubtful is not None:
             raise doubtful_key(self._names[keys.doubtful], keys.is_likelier_a_state, self._read_as())
         try:
-            for part in [self._table.opening] if only_opening else ahead(self._table.parts(journal.progress)):
+            for part in [self._table.opening] if only_opening else ahead(self._parts()):
                 yield self._block(part, header, declared)
             self._qualities.require_known_words()
         except Unsettled as column:
@@ -84,6 +84,10 @@ class SheetReader:
             device = known.DEVICE.search("\n".join([*self._layout.preamble, *self._layout.names[:3]]))
             sheet, levels = self.sheet_name, self._levels.by_tag()
             header.coverage.append(TableCoverage(sheet, device["name"].strip() if device else "", period, levels))
+
+    def _parts(self) -> Iterator[TableRows]:
+        signals = self._roles.signals
+        return self._table.parts(journal.progress, {signals[index].value for index in self._numerals.with_point()})
 
     def _block(self, part: TableRows, header: Header, declared: Declared) -> Block:
         cells = part.cells
@@ -145,8 +149,10 @@ class SheetReader:
         that stack is its signal's number times the rows, plus its row.
         """
         signals, rows, columns = self._roles.signals, len(cells), self._values(cells)
-        stacked = _stack(columns)
-        present = stacked.is_not_null().to_numpy(writable=True).reshape(len(columns), rows).T
+        texts = _texts(columns)
+        present = (
+            pl.concat([column.is_not_null() for column in columns]).to_numpy().reshape(len(columns), rows).T.copy()
+        )
         qualities = [each.qualities for each in signals]
         statuses = {own: self._qualities.statuses(cells, own) for own in dict.fromkeys(qualities)}
         # An empty cell whose own quality is not good is a reading that failed, and no hole.
@@ -158,9 +164,9 @@ class SheetReader:
         if self._naming.left_out:
             tags = self._naming.tags(series, *np.nonzero(wanted))
             wanted = ~tags.is_in(list(self._naming.left_out)).fill_null(False).to_numpy().reshape(wanted.shape)
-        row, signal = np.nonzero(present & wanted)
+        row, signal = (np.broadcast_to(each, present.shape)[present & wanted] for each in _places(present.shape))
         header.empty_cells += int(np.count_nonzero(wanted)) - len(row)
-        place, row_index = pl.Series(signal * rows + row, dtype=pl.UInt32), pl.Series(row, dtype=pl.UInt32)
+        place, row_index = pl.Series(signal * rows + row), pl.Series(row)
 
         def of_signal(by_source: Mapping[T, pl.Series], own: Sequence[T]) -> pl.Series:
             """For each reading, the entry in its row of the column that its signal takes it from."""
@@ -176,16 +182,16 @@ class SheetReader:
         times = {clock: clock.read(cells, own, series) for clock, own in stamps.items()}
         unread = {clock: _where_null(times[clock], own) for clock, own in stamps.items()}
         clocks = [each.clock for each in signals]
-        value, units = self._numbers(columns, stacked)
+        value, units = self._numbers(columns, texts)
         sentinel = pl.col("value").is_in(self._options.general.historian_sentinels)
         readings = pl.DataFrame(
             {
-                "message": row,
+                "message": row.astype(np.int64),
                 "tag": self._naming.tags(series, row, signal),
                 "value": value.gather(place),
                 "status": of_signal(statuses, qualities),
                 "event_time": of_signal(times, clocks),
-                "value_text": _where_null(value, stacked).gather(place) if value.count() < stacked.count() else None,
+                "value_text": _where_null(value, texts).gather(place) if len(_unread(value, texts)) else None,
                 "time_text": of_signal(unread, clocks),
             },
             schema_overrides={name: READINGS[name] for name in ("value", "event_time", "value_text")},
@@ -222,25 +228,30 @@ class SheetReader:
             lambda: map(self._values, parts()), typed, sheet.opening.separator, self._options.decimal_mark
         )
 
-    def _numbers(self, columns: Sequence[pl.Series], stacked: pl.Series) -> tuple[pl.Series, pl.Series | None]:
+    def _numbers(self, columns: Sequence[pl.Series], texts: pl.Series) -> tuple[pl.Series, pl.Series | None]:
         """Null where a cell is no finite number. With them each cell's unit, if any has one."""
         number, units = self._numerals.read(columns), None
-        if number.null_count() > stacked.null_count():
-            if unit_of(stacked.gather(_unread(number, stacked))).count():
-                units = unit_of(stacked)
+        if len(unread := _unread(number, texts)):
+            if unit_of(texts.gather(unread)).count():
+                units = unit_of(texts)
                 number = self._numerals.read([without_unit(column.cast(pl.String).alias("cell")) for column in columns])
-            words = _unread(number, stacked)
+            words = _unread(number, texts)
             switches = (
-                stacked.gather(words).str.to_lowercase().replace_strict(SWITCH, default=None, return_dtype=pl.Float64)
+                texts.gather(words).str.to_lowercase().replace_strict(SWITCH, default=None, return_dtype=pl.Float64)
             )
             number = number.clone().scatter(words, switches)
         return number if number.is_finite().all() else number.set(~number.is_finite().fill_null(True), None), units
 
 
-def _stack(columns: Sequence[pl.Series]) -> pl.Series:
-    if any(column.dtype == pl.String for column in columns):
-        columns = [column.cast(pl.String) for column in columns]
-    return pl.concat(columns, rechunk=True).alias("cell")
+def _texts(columns: Sequence[pl.Series]) -> pl.Series:
+    """One column after another, with null in those that came as numbers."""
+    nothing = pl.repeat(None, len(columns[0]), dtype=pl.String, eager=True)
+    return pl.concat([column if column.dtype == pl.String else nothing for column in columns]).alias("cell")
+
+
+def _places(shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:
+    """Each cell's row and column, as arrays that broadcast to the table."""
+    return np.indices(shape, np.uint32, sparse=True)
 
 
 def _unread(read: pl.Series, cells: pl.Series) -> Ints:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from scripts.formats.categories import occurrences
 from scripts.plant.ingest.historian import names as known
 from scripts.plant.model.coverage import UNSET_YEARS, Level, Period
 from scripts.plant.model.limits import LARGEST_READING
@@ -58,7 +59,7 @@ class TagLevels:
         self._parts: list[pl.DataFrame] = []
 
     def add(self, readings: pl.DataFrame) -> None:
-        self._tags = self._tags or sorted(readings["tag"].unique().drop_nulls())[:JUDGED_TAGS]
+        self._tags = self._tags or list(occurrences(readings["tag"]))[:JUDGED_TAGS]
         is_valid = (pl.col("status") == GOOD) & pl.col("fault").is_null() & (VALUE.abs() < LARGEST_READING)
         own = readings.lazy().filter(pl.col("tag").is_in(self._tags), is_valid).drop_nulls("event_time").group_by("tag")
         time = pl.col("event_time")
@@ -94,7 +95,7 @@ class Constants:
         self._is_a_label: dict[str, bool] = {}
 
     def add(self, readings: pl.DataFrame) -> None:
-        if new := list(set(readings["tag"].unique().drop_nulls()) - self._is_a_label.keys()):
+        if new := occurrences(readings["tag"]).keys() - self._is_a_label.keys():
             long_ones = set(
                 readings.filter(VALUE.is_between(LEAST_ID, LARGEST_READING) & (VALUE % 1 == 0))["tag"].unique()
             )

@@ -4,7 +4,7 @@ Text between the rows may be a remark, the title of a block, or the header of an
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -47,9 +47,12 @@ class Table:
     def opening(self) -> TableRows:
         return next(self.parts())
 
-    def parts(self, progress: Callable[[float], None] = lambda _: None) -> Iterator[TableRows]:
+    def parts(
+        self, progress: Callable[[float], None] = lambda _: None, numbers: Collection[int] = ()
+    ) -> Iterator[TableRows]:
+        """The columns in `numbers` may come as such."""
         title, last_line = self.first_title, 0
-        for rows in chain([self._opening], self.sheet.rest(self.layout.place, progress)):
+        for rows in chain([self._opening], self.sheet.rest(self.layout.place, progress, numbers)):
             cells, faulty, remarks = self._sorted_out(rows)
             if (header := self._other_header(remarks)) is not None:
                 above = cells["line"].filter(cells["line"] < header)

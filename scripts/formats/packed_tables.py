@@ -1,0 +1,117 @@
+"""Working tables that have a row for each reading, at the price of only what varies in them.
+
+Of a wide export's readings, that is their values and a byte for their tags. The other columns are empty, constant or
+change once a row of the export. Parquet would store them as small, but it encodes every cell, which takes ten times
+as long.
+"""
+
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from scripts.formats.categories import renumbered
+from scripts.formats.packed import pack, unpack
+from scripts.formats.parts import Parts
+
+GROUP_HEADER = struct.Struct("<qq")  # its rows, and the bytes of its packed columns, which follow
+SHORTEST_RUNS = 4  # on average, to be worth their lengths
+
+
+class RunLengths(NamedTuple):
+    values: NDArray[Any]
+    lengths: NDArray[np.uint32]  # empty where each value stands once
+
+    @classmethod
+    def of(cls, values: NDArray[Any]) -> Self:
+        bits = values.view(f"u{values.itemsize}")  # by which NaN equals itself, and -0.0 differs from 0.0
+        changes = bits[1:] != bits[:-1]
+        if SHORTEST_RUNS * (np.count_nonzero(changes) + 1) > len(values):
+            return cls(values, np.zeros(0, np.uint32))
+        starts = np.append(0, np.flatnonzero(changes) + 1)
+        return cls(values[starts], np.diff(starts, append=len(values)).astype(np.uint32))
+
+    def whole(self) -> NDArray[Any]:
+        return np.repeat(self.values, self.lengths) if len(self.lengths) else self.values
+
+
+@dataclass(frozen=True)
+class PackedColumn:
+    """`cells` are those that are not null: floats as they are, text as places in `words`, and the rest as steps."""
+
+    cells: RunLengths
+    words: list[str]
+    is_known: RunLengths | None  # for each row, unless all of them are or none is
+
+    @classmethod
+    def of(cls, column: pl.Series) -> Self:
+        known = column.drop_nulls() if column.count() else column.clear()
+        is_known = RunLengths.of(column.is_not_null().to_numpy()) if 0 < len(known) < len(column) else None
+        if _is_text(column.dtype):
+            texts = known.cast(pl.Categorical)
+            codes = RunLengths.of(texts.to_physical().to_numpy())
+            places, words = renumbered(codes.values)
+            return cls(RunLengths(places, codes.lengths), words, is_known)
+        if column.dtype.is_float():
+            return cls(RunLengths.of(known.to_numpy()), [], is_known)
+        whole_numbers = known.to_physical().cast(pl.Int64).to_numpy()
+        return cls(RunLengths.of(np.ediff1d(whole_numbers, to_begin=whole_numbers[:1])), [], is_known)
+
+    def series(self, kind: pl.DataType, rows: int) -> pl.Series:
+        if _is_text(kind):
+            words = pl.Series(self.words, dtype=pl.Categorical)
+            known = words.gather(self.cells.whole()) if len(words) != 1 else self._throughout(words)
+        else:
+            known = pl.Series(self.cells.whole() if kind.is_float() else self.cells.whole().cumsum()).cast(kind)
+        if self.is_known:
+            return known.clear(rows).scatter(np.flatnonzero(self.is_known.whole()), known)
+        return known if len(known) else known.clear(rows)
+
+    def _throughout(self, word: pl.Series) -> pl.Series:
+        return word.new_from_index(0, int(self.cells.lengths.sum()) or len(self.cells.values))
+
+
+@contextmanager
+def packed_to(path: str | Path, schema: pl.Schema) -> Iterator[Callable[[pl.DataFrame], None]]:
+    """Gives a function that appends a table as one row group. The table must have the schema's columns."""
+    with Path(path).open("wb") as file:
+
+        def append(table: pl.DataFrame) -> None:
+            if len(table):
+                pieces = pack([PackedColumn.of(table[name]) for name in schema])
+                file.writelines([GROUP_HEADER.pack(len(table), sum(map(len, pieces))), *pieces])
+
+        yield append
+
+
+class PackedParts(Parts):
+    """`schema` is the one that it was written with."""
+
+    def __init__(self, path: str | Path, schema: pl.Schema) -> None:
+        self._path, self._schema, self._places, sizes = Path(path), schema, list[tuple[int, int]](), []
+        with self._path.open("rb", buffering=0) as file:
+            while header := file.read(GROUP_HEADER.size):
+                rows, length = GROUP_HEADER.unpack(header)
+                self._places.append((file.tell(), length))
+                sizes.append(rows)
+                file.seek(file.tell() + length)
+        super().__init__(sizes, len(schema))
+
+    def read(self, groups: Sequence[int], columns: Sequence[str] | None = None) -> pl.DataFrame:
+        return pl.concat([self._group(group, columns or self._schema.names()) for group in groups], rechunk=True)
+
+    def _group(self, group: int, columns: Sequence[str]) -> pl.DataFrame:
+        (start, length), rows = self._places[group], int(self.starts[group + 1] - self.starts[group])
+        content = np.fromfile(self._path, np.uint8, length, offset=start).data
+        packed = dict(zip(self._schema, unpack(content, list[PackedColumn]), strict=True))
+        return pl.DataFrame({name: packed[name].series(self._schema[name], rows) for name in columns})
+
+
+def _is_text(kind: pl.DataType) -> bool:
+    return isinstance(kind, pl.Categorical | pl.String)
