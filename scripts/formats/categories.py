@@ -21,4 +21,5 @@ def renumbered(codes: np.ndarray) -> tuple[np.ndarray, list[str]]:
 
 
 def _with_codes(codes: np.ndarray) -> pl.Series:
-    return pl.Series(codes, dtype=pl.UInt32).cat.to(pl.Categorical()).sort()
+    texts = pl.Series(codes.astype(np.uint32)).cat.to(pl.Categorical())
+    return texts.sort() if len(texts) > 1 else texts

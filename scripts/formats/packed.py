@@ -6,7 +6,11 @@ starts at a multiple of eight bytes, since NumPy is several times slower on an a
 
 import hashlib
 import mmap
+import os
+import struct
 from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, get_origin
 
@@ -15,6 +19,7 @@ import numpy as np
 
 T = TypeVar("T")
 WORD = 8  # bytes
+RECORD_HEADER = struct.Struct("<qq")  # before each of a file's many records: its rows and its bytes
 
 
 def pack(record: object) -> list[bytes | memoryview]:
@@ -69,6 +74,38 @@ def map_packed(path: str | Path, kind: type[T]) -> T:
     """An array is loaded only as far as it is used. The file stays open for as long as any of them is kept."""
     with Path(path).open("rb") as file:
         return unpack(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), kind)
+
+
+@contextmanager
+def records_to(path: str | Path) -> Iterator[Callable[[object, int], None]]:
+    """Gives a function that appends a record, with its number of rows."""
+    with Path(path).open("wb") as file:
+
+        def append(record: object, rows: int) -> None:
+            pieces = pack(record)
+            file.writelines([RECORD_HEADER.pack(rows, sum(map(len, pieces))), *pieces])
+
+        yield append
+
+
+class PackedRecords:
+    """Those that `records_to` wrote, to read in any order."""
+
+    def __init__(self, path: str | Path) -> None:
+        self._path, self._places, self.rows = Path(path), list[tuple[int, int]](), list[int]()
+        with self._path.open("rb", buffering=0) as file:
+            while header := file.read(RECORD_HEADER.size):
+                rows, length = RECORD_HEADER.unpack(header)
+                self._places.append((file.tell(), length))
+                self.rows.append(rows)
+                file.seek(length, os.SEEK_CUR)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def read(self, number: int, kind: type[T]) -> T:
+        start, length = self._places[number]
+        return unpack(np.fromfile(self._path, np.uint8, length, offset=start).data, kind)
 
 
 def _padding(length: int) -> bytes:

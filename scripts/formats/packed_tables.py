@@ -5,7 +5,6 @@ change once a row of the export. Parquet would store them as small, but it encod
 as long.
 """
 
-import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,10 +16,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from scripts.formats.categories import renumbered
-from scripts.formats.packed import pack, unpack
+from scripts.formats.packed import PackedRecords, records_to
 from scripts.formats.parts import Parts
 
-GROUP_HEADER = struct.Struct("<qq")  # its rows, and the bytes of its packed columns, which follow
 SHORTEST_RUNS = 4  # on average, to be worth their lengths
 
 
@@ -77,40 +75,36 @@ class PackedColumn:
         return word.new_from_index(0, int(self.cells.lengths.sum()) or len(self.cells.values))
 
 
+@dataclass(frozen=True)
+class PackedTable:
+    rows: int
+    columns: list[PackedColumn]
+
+    @classmethod
+    def of(cls, table: pl.DataFrame, schema: pl.Schema) -> Self:
+        return cls(len(table), [PackedColumn.of(table[name]) for name in schema])
+
+    def table(self, schema: pl.Schema, names: Sequence[str] | None = None) -> pl.DataFrame:
+        """`schema` is the one that it was made with."""
+        packed = dict(zip(schema, self.columns, strict=True))
+        return pl.DataFrame({name: packed[name].series(schema[name], self.rows) for name in names or schema})
+
+
 @contextmanager
 def packed_to(path: str | Path, schema: pl.Schema) -> Iterator[Callable[[pl.DataFrame], None]]:
     """Gives a function that appends a table as one row group. The table must have the schema's columns."""
-    with Path(path).open("wb") as file:
-
-        def append(table: pl.DataFrame) -> None:
-            if len(table):
-                pieces = pack([PackedColumn.of(table[name]) for name in schema])
-                file.writelines([GROUP_HEADER.pack(len(table), sum(map(len, pieces))), *pieces])
-
-        yield append
+    with records_to(path) as append:
+        yield lambda table: append(PackedTable.of(table, schema), len(table)) if len(table) else None
 
 
 class PackedParts(Parts):
-    """`schema` is the one that it was written with."""
-
     def __init__(self, path: str | Path, schema: pl.Schema) -> None:
-        self._path, self._schema, self._places, sizes = Path(path), schema, list[tuple[int, int]](), []
-        with self._path.open("rb", buffering=0) as file:
-            while header := file.read(GROUP_HEADER.size):
-                rows, length = GROUP_HEADER.unpack(header)
-                self._places.append((file.tell(), length))
-                sizes.append(rows)
-                file.seek(file.tell() + length)
-        super().__init__(sizes, len(schema))
+        self._records, self._schema = PackedRecords(path), schema
+        super().__init__(self._records.rows, len(schema))
 
     def read(self, groups: Sequence[int], columns: Sequence[str] | None = None) -> pl.DataFrame:
-        return pl.concat([self._group(group, columns or self._schema.names()) for group in groups], rechunk=True)
-
-    def _group(self, group: int, columns: Sequence[str]) -> pl.DataFrame:
-        (start, length), rows = self._places[group], int(self.starts[group + 1] - self.starts[group])
-        content = np.fromfile(self._path, np.uint8, length, offset=start).data
-        packed = dict(zip(self._schema, unpack(content, list[PackedColumn]), strict=True))
-        return pl.DataFrame({name: packed[name].series(self._schema[name], rows) for name in columns})
+        tables = [self._records.read(group, PackedTable).table(self._schema, columns) for group in groups]
+        return pl.concat(tables, rechunk=True)
 
 
 def _is_text(kind: pl.DataType) -> bool:

@@ -137,7 +137,7 @@ def from_decoded(text: str, mark: str = "", first_line: int = 1) -> Sheet:
 
 
 def is_torn(text: str) -> bool:
-    return bool(text.rpartition("\n")[2].strip())
+    return bool(text[text.rfind("\n") + 1 :].strip())
 
 
 def from_split(tables: list[pl.DataFrame], mark: str, torn: bool) -> Sheet:

@@ -34,6 +34,7 @@ def small_parts(size=7):
         "formats.long_sheets.OPENING_LINES": 2,
         "formats.long_sheets.FIRST_CELLS": size,
         "formats.long_sheets.PART_CELLS": size,
+        "plant.ingest.historian.melting.LEAST_WIDE_CELLS": size,
         "plant.steps.validate.PART_ROWS": size,
         "plant.model.partitions.BATCH_READINGS": size,
         "plant.model.partitions.PARTITION_READINGS": 6 * size,

@@ -5,11 +5,20 @@ import polars as pl
 from scripts.formats.categories import occurrences
 from scripts.plant.model.headers import Header
 from scripts.plant.model.states import FEW_STATES, MAX_STATES, is_word
+from scripts.plant.model.wide import WideReadings
 
 LARGEST_CODE = 2**32
 
 
-def count_values(readings: pl.DataFrame, header: Header) -> None:
+def count_values(readings: pl.DataFrame, wide: WideReadings, header: Header) -> None:
+    def may_have_codes(tag: str) -> bool:
+        return tag in header.codes or not header.numbers.get(tag)
+
+    for tag, count in wide.counts.items():
+        if not may_have_codes(tag):
+            header.numbers[tag] += count
+    if (undecided := wide.only(may_have_codes)).tags:
+        _count_numbers(undecided.long(), header)
     _count_numbers(readings, header)
     if readings["value_text"].count():
         _count_words(readings, header)

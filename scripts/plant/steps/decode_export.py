@@ -9,9 +9,8 @@ import polars as pl
 
 from scripts.errors import Refusal, about
 from scripts.formats.long_sheets import long_sheets
-from scripts.formats.packed_tables import PackedParts
 from scripts.formats.prefetch import ahead
-from scripts.plant.ingest.blocks import Block, save_tables
+from scripts.plant.ingest.blocks import Block, save_tables, saved_readings
 from scripts.plant.ingest.historian.intervals import ExportIntervals
 from scripts.plant.ingest.historian.misreadings import Misread
 from scripts.plant.ingest.historian.naming import JOINT, Declared, require_few_tags
@@ -24,7 +23,6 @@ from scripts.plant.model.birth import Birth, Tag
 from scripts.plant.model.contract import Kind
 from scripts.plant.model.coverage import Period
 from scripts.plant.model.headers import BirthAt, Header, write_headers
-from scripts.plant.model.readings import READINGS
 from scripts.plant.model.sampling import sustained
 from scripts.plant.model.tag_table import TagRow, TagTable
 from scripts.workflow.job import Job, run, typed
@@ -55,8 +53,8 @@ def read(export: Export, settings: ExportSettings, tag_table: TagTable) -> Itera
             sheets = long_sheets(export.path, stated.separator or "", stated.encoding)
             tables = readers(sheets, options, tag_table, export.header)
             for block in ahead(block for reader in tables for block in reader.read(export.header, export.declared)):
-                export.intervals.add(block.readings)
-                export.constants.add(block.readings)
+                export.intervals.add(block.readings, block.wide)
+                export.constants.add(block.readings, block.wide)
                 yield block
         except Misread as misread:
             raise with_remedy(misread, export.path, options, tag_table) from None
@@ -67,12 +65,13 @@ def _as_columns(rows: Iterable[TagRow]) -> frozenset[str]:
     return frozenset(each.casefold() for name in names for each in (name, name.rpartition(JOINT)[2]))
 
 
-def readings_of(saved: PackedParts, messages: range) -> Iterator[pl.DataFrame]:
-    is_own = pl.col("message").is_between(messages.start, messages.stop, closed="left")
-    return (part.filter(is_own) for part in saved.each(["message", "tag", "event_time"]))
+def readings_of(path: str, messages: range, tags: set[str]) -> pl.DataFrame:
+    is_own = pl.col("message").is_between(messages.start, messages.stop, closed="left") & pl.col("tag").is_in(tags)
+    parts = (each for long, wide in saved_readings(path) for each in (long, wide.only(tags.__contains__).long()))
+    return pl.concat(part.filter(is_own).select("tag", "value", "event_time") for part in parts)
 
 
-def birth(export: Export, readings: Callable[[], Iterable[pl.DataFrame]]) -> Birth:
+def birth(export: Export, readings: Callable[[set[str]], pl.DataFrame]) -> Birth:
     require_few_tags(len(export.declared))
     intervals = export.intervals.by_tag(readings)
     if not (known := sorted(sustained(intervals).values())):
@@ -101,10 +100,10 @@ def main(job: Job) -> None:
     headers = [export.header for export in exports]
     save_tables((block for export in exports for block in read(export, settings, tag_table)), headers, job.output)
 
-    saved, first = PackedParts(job.output.readings, READINGS), 0
+    first = 0
     for export in exports:
         header = export.header
-        own = partial(readings_of, saved, range(first, first + header.rows))
+        own = partial(readings_of, job.output.readings, range(first, first + header.rows))
         header.constants = export.constants.by_tag(header.numbers)
         if periods := [table.period for table in header.coverage]:
             header.period = Period(min(each.first_us for each in periods), max(each.last_us for each in periods))

@@ -1,20 +1,23 @@
 """Check one decode job's readings against their births, and store the valid ones by period (model/pieces.py)."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from scripts.formats.files import UTC_TIME, write_parquet
+from scripts.formats.packed import PackedRecords
 from scripts.formats.packed_tables import PackedParts, packed_to
 from scripts.formats.parts import PART_ROWS
 from scripts.formats.prefetch import ahead
 from scripts.formats.records import write_json
+from scripts.plant.ingest.blocks import saved_readings
 from scripts.plant.ingest.table_of_tags import read_tag_tables
-from scripts.plant.model.arrays import Ints, microseconds, spread
+from scripts.plant.model.arrays import Ints, indices, microseconds, spread
 from scripts.plant.model.birth import Birth
 from scripts.plant.model.contract import Kind
 from scripts.plant.model.coverage import STRAY_TIME
@@ -24,7 +27,6 @@ from scripts.plant.model.readings import (
     MESSAGES,
     OF_MESSAGE,
     QUARANTINED,
-    READINGS,
     RUNS,
     SAMPLE,
     SAMPLE_READINGS,
@@ -33,6 +35,7 @@ from scripts.plant.model.readings import (
 )
 from scripts.plant.model.summaries import ClockGap
 from scripts.plant.model.tag_table import TagTable
+from scripts.plant.model.wide import WideReadings
 from scripts.plant.tables.birth_resolver import CALENDAR, BirthResolver
 from scripts.plant.tables.validate_readings import Validation, validate
 from scripts.units import MINUTE, SECOND
@@ -54,23 +57,65 @@ class ValidatedPiece:
     quarantined: pl.DataFrame
 
 
+@dataclass(frozen=True)
+class Validator:
+    """For a run of one file's messages under one birth."""
+
+    birth: Birth
+    messages: pl.DataFrame
+    headers: Sequence[Header]  # of that file
+    table: TagTable
+    settings: Validation
+
+    def piece(self, readings: pl.DataFrame, wide: WideReadings) -> ValidatedPiece:
+        suspects = self._suspects(wide)
+        judged = self._judged(self._in_reading_order(readings, wide.only(suspects.__contains__).long()))
+        plain = wide.only(lambda tag: tag not in suspects).long().with_columns(state=pl.lit(None, TEXT))
+        columns = ["message", "event_time", *VALID]
+        valid = judged.select(*columns, "reason").filter(pl.col("reason").is_null())
+        valid = self._in_reading_order(valid.select(columns), plain.select(columns))
+        return ValidatedPiece(self.birth, with_spans(self.messages, valid), valid, judged.drop_nulls("reason"))
+
+    def _suspects(self, wide: WideReadings) -> set[str]:
+        """The tags that are judged reading by reading. Any other's are valid, since its extremes are."""
+        if not wide.tags:
+            return set()
+        heirs, extremes = heirs_in(self.birth, self.table), wide.extremes()
+        return {*extremes["tag"].filter(self._judged(extremes)["reason"].is_not_null()), *heirs, *heirs.values()}
+
+    def _judged(self, readings: pl.DataFrame) -> pl.DataFrame:
+        windows = spread(self.messages.select(WINDOW), readings["message"].to_numpy())
+        readings = with_states(without_strays(readings, self.headers), self.headers, self.table)
+        readings = renamed(readings, heirs_in(self.birth, self.table))
+        return validate(readings.hstack(windows).rechunk(), self.table.applied_to(self.birth), self.settings)
+
+    def _in_reading_order(self, one: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
+        """Of two tables that share a wide export's rows. Its birth has the tags in the order of its columns."""
+        if not (len(one) and len(other)):
+            return other if len(other) else one
+        both, declared = pl.concat([one, other], rechunk=True), pl.Enum([tag.name for tag in self.birth.tags])
+        place = both["message"].to_numpy() * (len(self.birth.tags) + 1) + indices(both["tag"], declared)
+        return spread(both, np.argsort(place, kind="stable"))
+
+
 def check(job: Job, settings: Validation) -> Iterator[ValidatedPiece]:
-    if not len(all_readings := PackedParts(job.input.readings, READINGS)):
-        return  # a day of other messages only needs no birth
+    if not len(PackedRecords(job.input.readings)):  # a day of other messages only needs no birth
+        return
     headers, table = read_headers(job.input.headers), read_tag_tables(job.input.tags, settings.decimal_mark)
     resolver, all_messages = BirthResolver(headers, settings), PackedParts(job.input.messages, MESSAGES)
-    for part in ahead(all_readings.each(progress=journal.progress)):
-        first, last = part["message"][0], part["message"][-1]
-        for birth, messages in resolver.split(all_messages.rows(first, last + 1)):
-            start, end = np.searchsorted(part["message"].to_numpy(), [first, first + len(messages)]).tolist()
-            readings = part[start:end].with_columns(pl.col("message") - first)
-            first += len(messages)
-            windows = spread(messages.select(WINDOW), readings["message"].to_numpy())
+    for part, wide in ahead(saved_readings(job.input.readings, journal.progress)):
+        message = part["message"].to_numpy()
+        first, stop = (
+            (wide.first_message, wide.first_message + len(wide.time_us))
+            if wide.tags
+            else (int(message[0]), int(message[-1]) + 1)
+        )
+        for birth, messages in resolver.split(all_messages.rows(first, stop)):  # only one, of a wide export's rows
+            start, end = np.searchsorted(message, [first, first + len(messages)]).tolist()
             own = [header for header in headers if header.file == messages["file"][0]]
-            readings = renamed(with_states(without_strays(readings, own), own, table), birth, table)
-            judged = validate(readings.hstack(windows).rechunk(), table.applied_to(birth), settings)
-            valid = judged.select("message", "event_time", *VALID, "reason").filter(pl.col("reason").is_null())
-            yield ValidatedPiece(birth, with_spans(messages, valid), valid, judged.drop_nulls("reason"))
+            readings = part[start:end].with_columns(pl.col("message") - first)
+            yield Validator(birth, messages, own, table, settings).piece(readings, replace(wide, first_message=0))
+            first += len(messages)
 
 
 def without_strays(readings: pl.DataFrame, headers: Sequence[Header]) -> pl.DataFrame:
@@ -98,14 +143,24 @@ def with_states(readings: pl.DataFrame, headers: Sequence[Header], table: TagTab
     return readings.join(known, on=["tag", "value_text"], how="left", maintain_order="left")
 
 
-def renamed(readings: pl.DataFrame, birth: Birth, table: TagTable) -> pl.DataFrame:
-    heirs = {tag.name: name for tag in birth.tags if (name := table.current_name(tag.name)) != tag.name}
+def heirs_in(birth: Birth, table: TagTable) -> dict[str, str]:
+    """The name that each tag now has, if it is another."""
+    return {tag.name: name for tag in birth.tags if (name := table.current_name(tag.name)) != tag.name}
+
+
+def renamed(readings: pl.DataFrame, heirs: Mapping[str, str]) -> pl.DataFrame:
     return readings.with_columns(pl.col("tag").cast(pl.String).replace(heirs).cast(TEXT)) if heirs else readings
+
+
+def run_starts(*columns: Ints) -> Ints:
+    """The rows in which any of the columns changes, and the first."""
+    changes = reduce(np.logical_or, (column[1:] != column[:-1] for column in columns))
+    return np.flatnonzero(np.append(len(columns[0]) > 0, changes))
 
 
 def with_spans(messages: pl.DataFrame, valid: pl.DataFrame) -> pl.DataFrame:
     message, time = valid["message"].to_numpy(), microseconds(valid["event_time"])
-    firsts = np.flatnonzero(np.diff(message, prepend=-1))
+    firsts = run_starts(message)
     spans = {}
     for name, extreme in [("oldest", np.minimum), ("newest", np.maximum)]:
         unknown = pl.repeat(None, len(messages), dtype=pl.Int64, eager=True)
@@ -135,7 +190,7 @@ def valid_groups(piece: ValidatedPiece) -> Iterator[tuple[pl.DataFrame, pl.DataF
         piece.valid if piece.valid["event_time"].is_sorted() else piece.valid.sort("event_time", maintain_order=True)
     )
     time, message = microseconds(valid["event_time"]), valid["message"].to_numpy()
-    starts = np.flatnonzero((np.diff(time, prepend=0) != 0) | (np.diff(message, prepend=-1) != 0))
+    starts = run_starts(time, message)
     frontier = pl.col("newest").cum_max().forward_fill().shift()
     runs = piece.messages.select("line", *OF_MESSAGE, "received_plant", frontier=frontier)[
         message[starts]

@@ -77,6 +77,8 @@ def validate(readings: pl.DataFrame, birth: Birth, settings: Validation) -> pl.D
     """Add `reason`, null for a valid reading. They carry `state`, and their message's `ours`, `opens` and `closes`."""
     passes = rules(readings["status"].unique())
     reasons = pl.repeat(None, len(readings), dtype=TEXT, eager=True)
+    if readings.is_empty():  # pandera takes some milliseconds even so
+        return readings.with_columns(reason=reasons)
     try:
         # pandera checks no data in a LazyFrame, and an environment variable can switch it off.
         with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):

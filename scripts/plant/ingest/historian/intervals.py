@@ -6,14 +6,15 @@ accounts for under half of its span, as after a burst.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from scripts.plant.model.arrays import Ints
-from scripts.plant.model.readings import TEXT
 from scripts.plant.model.sampling import Interval, steps_between, usual_interval
+from scripts.plant.model.wide import WideReadings, series_by_tag
 
 # Of a tag's steps, the share that may come from parts that overlap before their sample is in doubt.
 TOLERATED_OVERLAP = 0.05
@@ -58,14 +59,14 @@ class ExportIntervals:
         self._steps = defaultdict[str, Steps](Steps)
         self._instants, self._instants_before = [pl.Series("time", [], pl.Int64)], 0
 
-    def add(self, readings: pl.DataFrame) -> None:
-        own = _times(readings)
-        for tag, times in _by_tag(own):
-            self._steps[tag].add(times)
-        self._note_instants(own["time"].rle().struct.field("value").unique().alias("time"))
+    def add(self, readings: pl.DataFrame, wide: WideReadings) -> None:
+        for tag, own in chain(series_by_tag(readings), wide.by_tag()):
+            self._steps[tag].add(own.time_us)
+        times = pl.concat([readings.drop_nulls("tag")["event_time"], wide.times]).dt.epoch("us")
+        self._note_instants(times.rle().struct.field("value").drop_nulls().unique().alias("time"))
 
-    def by_tag(self, readings: Callable[[], Iterable[pl.DataFrame]]) -> dict[str, Interval]:
-        """For each tag that has values at two different times. `readings` gives all that were added."""
+    def by_tag(self, readings_of: Callable[[set[str]], pl.DataFrame]) -> dict[str, Interval]:
+        """For each tag that has values at two different times. `readings_of` gives all that some tags had."""
         found, doubtful, so_far = {}, defaultdict[int, list[str]](list), 0
         for tag, steps in sorted(self._steps.items()):
             if steps.count and (interval := steps.interval()):
@@ -73,8 +74,9 @@ class ExportIntervals:
             elif steps.count:
                 doubtful[(so_far := so_far + steps.count) // TIMES_AT_ONCE].append(tag)
         for tags in doubtful.values():
-            own = pl.concat(_times(part.filter(pl.col("tag").is_in(tags))) for part in readings())
-            found |= {tag: each for tag, times in _by_tag(own) if (each := usual_interval(steps_between(times)))}
+            for tag, own in series_by_tag(readings_of(set(tags))):
+                if interval := usual_interval(steps_between(own.time_us)):
+                    found[tag] = interval
         return found
 
     def instants(self) -> int:
@@ -88,14 +90,3 @@ class ExportIntervals:
             if len(distinct) > TIMES_AT_ONCE // 2:
                 self._instants_before, distinct = self._instants_before + len(distinct), distinct.clear()
             self._instants = [distinct]
-
-
-def _times(readings: pl.DataFrame) -> pl.DataFrame:
-    return readings.select(pl.col("tag").cast(TEXT), time=pl.col("event_time").dt.epoch("us")).drop_nulls()
-
-
-def _by_tag(times: pl.DataFrame) -> list[tuple[str, Ints]]:
-    """Each tag's, in the order of the file."""
-    lists = times.group_by("tag").agg("time")
-    each = np.split(lists["time"].explode().to_numpy(), lists["time"].list.len().cum_sum().to_numpy()[:-1])
-    return list(zip(lists["tag"], each, strict=False))

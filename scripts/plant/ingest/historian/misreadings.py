@@ -9,6 +9,7 @@ import polars as pl
 
 from scripts.errors import Ambiguous, Refusal
 from scripts.plant.model.read_as import ReadAs, misread, pasted, settled_by
+from scripts.plant.model.wide import WideReadings
 from scripts.reporting.prose import listed
 
 LEAST_CELLS = 5  # distinct ones in a column, before its being unread is more than a word such as `404 Not Found`
@@ -49,8 +50,8 @@ class Tally:
         if len(faulty) and not self.first_fault:
             self.first_fault = f"line {faulty['line'][0]}: {faulty['reason'][0]}"
 
-    def add_readings(self, readings: pl.DataFrame) -> None:
-        self.readings += len(readings)
+    def add_readings(self, readings: pl.DataFrame, wide: WideReadings) -> None:
+        self.readings += len(readings) + sum(wide.counts.values())
         self.timeless += readings["event_time"].null_count()
         if readings["time_text"].count():
             self.first_timeless = self.first_timeless or readings["time_text"].drop_nulls()[0]
@@ -61,7 +62,7 @@ class Tally:
                 if len(known := self.unread.setdefault(tag, set())) < LEAST_CELLS:
                     known.update(texts)
         if self.unread.keys() - self.read:
-            self.read.update(readings.drop_nulls("value")["tag"].unique())
+            self.read.update(readings.drop_nulls("value")["tag"].unique(), wide.tags)
 
 
 def require_fitting_rows(tally: Tally, read_as: ReadAs | None) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -46,6 +47,11 @@ class Naming:
         merged = (key for key in roles.keys.columns if 2 * opening[str(key)].count() < len(opening))
         self._merged: dict[int, str | None] = dict.fromkeys(merged)
 
+    @cached_property
+    def column_tags(self) -> list[str]:
+        """Each signal's, in a table that has no keys."""
+        return [self._tag(None, signal.name) for signal in self._roles.signals]
+
     def series(self, cells: pl.DataFrame) -> pl.Series | None:
         """Give it each part in turn."""
         keys = {key: cells[str(key)].cast(pl.String) for key in self._roles.keys.columns}
@@ -80,7 +86,7 @@ class Naming:
         """For the readings in these rows and of these signals."""
         names = [each.name for each in self._roles.signals]
         if series is None:
-            return pl.Series([self._tag(None, name) for name in names], dtype=TEXT).gather(signal)
+            return pl.Series(self.column_tags, dtype=TEXT).gather(signal)
         if not any(names) and not self.prefix:
             return series.cast(TEXT).gather(row)
         distinct = series.unique().drop_nulls()

@@ -1,7 +1,9 @@
 """What a table's readings show as a whole: their period, some tags' levels, and the tags that never change."""
 
 from collections.abc import Mapping
+from itertools import chain
 
+import numpy as np
 import polars as pl
 
 from scripts.formats.categories import occurrences
@@ -10,6 +12,7 @@ from scripts.plant.model.coverage import UNSET_YEARS, Level, Period
 from scripts.plant.model.limits import LARGEST_READING
 from scripts.plant.model.quality import GOOD
 from scripts.plant.model.states import stands_for_no_reading
+from scripts.plant.model.wide import WideReadings, series_by_tag
 from scripts.units import DAY
 
 JUDGED_TAGS, LEAST_READINGS = 32, 10
@@ -25,9 +28,9 @@ class Days:
     def __init__(self) -> None:
         self._parts = [pl.DataFrame(schema=dict.fromkeys(["day", "first", "last", "times"], pl.Int64))]
 
-    def add(self, readings: pl.DataFrame) -> None:
-        time = pl.col("time")
-        times = readings["event_time"].dt.epoch("us").rle().struct.field("value").drop_nulls().unique().to_frame("time")
+    def add(self, readings: pl.DataFrame, wide: WideReadings) -> None:
+        time, each = pl.col("time"), pl.concat([readings["event_time"], wide.times])
+        times = each.dt.epoch("us").rle().struct.field("value").drop_nulls().unique().to_frame("time")
         self._parts.append(
             times.group_by(day=time // DAY).agg(first=time.min(), last=time.max(), times=pl.len().cast(pl.Int64))
         )
@@ -56,30 +59,31 @@ class Days:
 class TagLevels:
     def __init__(self) -> None:
         self._tags: list[str] = []
-        self._parts: list[pl.DataFrame] = []
+        self._parts: list[dict[str, object]] = []
 
-    def add(self, readings: pl.DataFrame) -> None:
-        self._tags = self._tags or list(occurrences(readings["tag"]))[:JUDGED_TAGS]
-        is_valid = (pl.col("status") == GOOD) & pl.col("fault").is_null() & (VALUE.abs() < LARGEST_READING)
-        own = readings.lazy().filter(pl.col("tag").is_in(self._tags), is_valid).drop_nulls("event_time").group_by("tag")
-        time = pl.col("event_time")
-        ends = {
-            "from": time.min(),
-            "first": VALUE.get(time.arg_min()),
-            "to": time.max(),
-            "last": VALUE.get(time.arg_max()),
-        }
-        moves = {"rises": (VALUE.diff() > 0).any(), "falls": (VALUE.diff() < 0).any()}
-        self._parts.append(own.agg(count=pl.len(), mean=VALUE.mean(), variance=VALUE.var(0), **moves, **ends).collect())
+    def add(self, readings: pl.DataFrame, wide: WideReadings) -> None:
+        self._tags = self._tags or sorted([*occurrences(readings["tag"]), *wide.tags])[:JUDGED_TAGS]
+        good = readings.filter(pl.col("tag").is_in(self._tags), pl.col("status") == GOOD, pl.col("fault").is_null())
+        for tag, own in chain(series_by_tag(good), wide.only(self._tags.__contains__).by_tag()):
+            time_us, value = own.only(abs(own.value) < LARGEST_READING)
+            if len(value):
+                first, last, steps = time_us.argmin(), time_us.argmax(), np.diff(value)
+                self._parts.append(
+                    {"tag": tag, "count": len(value), "mean": value.mean(), "variance": value.var()}
+                    | {"rises": bool((steps > 0).any()), "falls": bool((steps < 0).any())}
+                    | {"from": time_us[first], "first": value[first], "to": time_us[last], "last": value[last]}
+                )
 
     def by_tag(self) -> dict[str, Level]:
+        if not self._parts:
+            return {}
         count, mean = pl.col("count"), pl.col("mean")
         overall = (count * mean).sum() / count.sum()
         variance = (count * (pl.col("variance") + (mean - overall) ** 2)).sum() / count.sum()
         is_judged = pl.col("rises").any() & pl.col("falls").any() & (count.sum() >= LEAST_READINGS)
         first, last = pl.col("first").get(pl.col("from").arg_min()), pl.col("last").get(pl.col("to").arg_max())
         tags = (
-            pl.concat(self._parts)
+            pl.DataFrame(self._parts)
             .group_by("tag")
             .agg(overall.alias("level"), variance.sqrt().alias("deviation"), first, last, is_judged=is_judged)
         )
@@ -94,7 +98,9 @@ class Constants:
         self._entries: dict[str, str | None] = {}  # None once it has had another
         self._is_a_label: dict[str, bool] = {}
 
-    def add(self, readings: pl.DataFrame) -> None:
+    def add(self, readings: pl.DataFrame, wide: WideReadings) -> None:
+        if (may_be_labels := wide.only(lambda tag: self._is_a_label.get(tag, True))).tags:
+            readings = pl.concat([readings, may_be_labels.long()])
         if new := occurrences(readings["tag"]).keys() - self._is_a_label.keys():
             long_ones = set(
                 readings.filter(VALUE.is_between(LEAST_ID, LARGEST_READING) & (VALUE % 1 == 0))["tag"].unique()
