@@ -6,7 +6,10 @@ import polars as pl
 
 def occurrences(texts: pl.Series) -> dict[str, int]:
     """In the order of the texts, and without null."""
-    counts = np.bincount(texts.drop_nulls().to_physical().to_numpy())
+    codes = texts.drop_nulls().to_physical().to_numpy()
+    if len(codes) and codes.min() == codes.max():  # as a status mostly is, and where counting is slowest
+        return {texts.drop_nulls()[0]: len(codes)}
+    counts = np.bincount(codes)
     distinct = _with_codes(np.flatnonzero(counts))
     return dict(zip(distinct, counts[distinct.to_physical()].tolist(), strict=True))
 

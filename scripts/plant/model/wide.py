@@ -20,7 +20,7 @@ from scripts.plant.model.readings import READINGS, TEXT
 
 @dataclass(frozen=True)
 class WideReadings:
-    tags: list[str]  # each has a reading
+    tags: list[str]
     first_message: int  # each row is one
     time_us: Ints
     values: Floats  # tags by rows, NaN where a cell is empty
@@ -44,18 +44,22 @@ class WideReadings:
             return self
         return replace(self, tags=[self.tags[place] for place in places], values=self.values[places])
 
+    def rows(self, start: int, stop: int) -> Self:
+        own = slice(start, stop)
+        return type(self)(self.tags, self.first_message + start, self.time_us[own], self.values[:, own])
+
     def by_tag(self) -> Iterator[tuple[str, Series]]:
         for tag, own in zip(self.tags, self.values, strict=True):
             yield tag, Series(self.time_us, own).only(own == own)
 
-    def long(self) -> pl.DataFrame:
-        """Row by row."""
+    def long(self, schema: pl.Schema = READINGS) -> pl.DataFrame:
+        """Row by row. A column that plain readings have no use for is null."""
         cells = np.ascontiguousarray(self.values.T)
         present = cells == cells
         tag = np.broadcast_to(np.arange(len(self.tags), dtype=np.uint32), cells.shape)[present]
         counts = np.count_nonzero(present, axis=1)
         message = np.repeat(np.arange(len(cells)) + self.first_message, counts)
-        return self._table(message, tag, cells[present], np.repeat(self.time_us, counts))
+        return self._table(message, tag, cells[present], np.repeat(self.time_us, counts), schema)
 
     def extremes(self) -> pl.DataFrame:
         """Each tag's lowest value at the earliest time, and its highest at the latest. Any reading lies between."""
@@ -65,17 +69,18 @@ class WideReadings:
             np.full(len(values), self.first_message), np.tile(np.arange(len(self.tags)), 2), values, time_us
         )
 
-    def _table(self, message: Ints, tag: np.ndarray, value: Floats, time_us: Ints) -> pl.DataFrame:
+    def _table(
+        self, message: Ints, tag: np.ndarray, value: Floats, time_us: Ints, schema: pl.Schema = READINGS
+    ) -> pl.DataFrame:
         columns = {
             "message": message,
-            "tag": pl.Series(self.tags, dtype=TEXT).gather(tag),
+            "tag": pl.Series(self.tags, dtype=TEXT).gather(pl.Series(tag.astype(np.uint32, copy=False))),
             "value": value,
             "status": pl.repeat(GOOD, len(value), dtype=TEXT, eager=True),
             "event_time": times("event_time", time_us),
         }
-        return pl.DataFrame(columns).with_columns(
-            pl.lit(None, TEXT).alias(name) for name in READINGS if name not in columns
-        )
+        unused = (pl.lit(None, kind).alias(name) for name, kind in schema.items() if name not in columns)
+        return pl.DataFrame(columns).with_columns(unused).select(schema.names())
 
 
 def series_by_tag(readings: pl.DataFrame) -> Iterator[tuple[str, Series]]:

@@ -53,10 +53,11 @@ class Deduplicated:
 def without_repeats(batch: ValidBatch, declared: pl.Enum, sources: Sources) -> Deduplicated:
     """Repeats share an event time, and so a batch."""
     readings, runs = batch.readings, batch.runs
-    run, tag = batch.run_of_each, indices(readings["tag"], declared)
-    key = _ranks(microseconds(runs["event_time"]))[run] * len(declared.categories) + tag
+    tag = indices(readings["tag"], declared)
+    key = np.repeat(_ranks(microseconds(runs["event_time"])) * len(declared.categories), runs["readings"]) + tag
     if (key[1:] > key[:-1]).all():  # in order and without a repeat, as an export mostly is
         return Deduplicated(readings, tag, runs, readings.clear().hstack(runs.clear()), 0, None)
+    run = batch.run_of_each
     precedence, file = (by_piece[runs["piece"].to_numpy()] for by_piece in (sources.precedence, sources.file))
     order = np.lexsort([precedence[run], key]) if precedence.any() else np.argsort(key, kind="stable")
     is_first = np.r_[True, np.diff(key[order]) != 0]

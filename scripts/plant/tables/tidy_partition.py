@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from scripts.formats.categories import occurrences
 from scripts.formats.packed import read_packed, write_packed
 from scripts.formats.packed_tables import packed_to
 from scripts.formats.prefetch import ahead
@@ -79,9 +80,9 @@ class Deduplicator:
         return (self._sorted_out(*batch) for batch in ahead(self._read(self._context.batches)))
 
     def _read(self, spans: Sequence[Span]) -> Iterator[tuple[ValidBatch, pl.DataFrame]]:
-        valid = GroupReader(self._files.valid, VALID, self._context.valid)
-        runs = GroupReader(self._files.runs, RUNS, self._context.valid)
-        quarantined = GroupReader(self._files.quarantined, QUARANTINED, self._context.quarantined)
+        valid = GroupReader(self._files.valid, self._context.valid, VALID)
+        runs = GroupReader(self._files.runs, self._context.valid, RUNS)
+        quarantined = GroupReader(self._files.quarantined, self._context.quarantined, QUARANTINED)
         return ((valid_in(span, valid, runs), quarantined_in(span, quarantined)) for span in spans)
 
     def _earlier(self) -> Iterator[ValidBatch]:
@@ -149,7 +150,7 @@ def _by_tag(found: Deduplicated, arrived: pl.DataFrame, quarantined: pl.DataFram
     )
     run = np.repeat(np.arange(len(runs), dtype=np.min_scalar_type(len(runs))), arrived["readings"])
     readings, order = Readings.of(found.tag, run, tidy["value"].to_numpy(), runs, tags)
-    statuses: list[str] = sorted(tidy["status"].unique())
+    statuses = list(occurrences(tidy["status"]))
     status: Ints = np.zeros(0, np.int64)
     if len(statuses) > 1:
         status = indices(tidy["status"], pl.Enum(statuses)).astype(np.min_scalar_type(len(statuses)))[order]

@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from scripts.formats.packed_tables import PackedParts
+from scripts.formats.packed import PackedRecords
+from scripts.formats.packed_tables import PackedTable
 from scripts.plant.model.arrays import Ints, Mask, microseconds
 from scripts.plant.model.readings import QUARANTINED, RUNS, VALID
 from scripts.plant.model.timeline import Span
+from scripts.plant.model.wide import WideReadings
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,16 @@ class ValidBatch:
         return self.readings.filter(chosen).hstack(self.runs[self.run_of_each[chosen]])
 
 
+class ValidGroup(NamedTuple):
+    """A row group of valid readings, as it is stored. It has one of the two."""
+
+    long: PackedTable | None = None
+    wide: WideReadings | None = None
+
+    def table(self) -> pl.DataFrame:
+        return self.long.table(VALID) if self.long else (self.wide or WideReadings.none()).long(VALID)
+
+
 class GroupAt(NamedTuple):
     """Where a row group is."""
 
@@ -47,17 +59,23 @@ class GroupAt(NamedTuple):
 class GroupReader:
     """Of one file from each job. A group that reaches beyond a period is kept for the next."""
 
-    def __init__(self, files: Sequence[str], schema: pl.Schema, groups: Sequence[GroupAt]) -> None:
-        self._groups, self._parts = groups, cache(lambda job: PackedParts(files[job], schema))
+    def __init__(self, files: Sequence[str], groups: Sequence[GroupAt], schema: pl.Schema) -> None:
+        self._groups, self._schema, self._records = groups, schema, cache(lambda job: PackedRecords(files[job]))
         self._kept: dict[GroupAt, pl.DataFrame] = {}
 
     def reaching(self, span: Span) -> Iterator[tuple[GroupAt, pl.DataFrame]]:
         earlier, self._kept = self._kept, {}
         for group in (group for group in self._groups if group.span.overlaps(span)):
-            rows = earlier.pop(group) if group in earlier else self._parts(group.job).read([group.number])
+            rows = earlier.pop(group) if group in earlier else self._read(group)
             if not span.holds(group.span):
                 self._kept[group] = rows
             yield group, rows
+
+    def _read(self, group: GroupAt) -> pl.DataFrame:
+        records = self._records(group.job)
+        if self._schema is VALID:
+            return records.read(group.number, ValidGroup).table()
+        return records.read(group.number, PackedTable).table(self._schema)
 
 
 def valid_in(span: Span, readings: GroupReader, runs: GroupReader) -> ValidBatch:

@@ -102,7 +102,5 @@ class Trial:
         header, first_tables = Header(file=options.file), dict[str, pl.DataFrame]()
         for reader in readers(sheets, options, self._tag_table, header):
             [block] = reader.read(header, {}, only_opening=True)
-            first_tables.setdefault(reader.sheet_name, block.readings)
-        return pl.concat(
-            [READINGS.to_frame(), *(table.cast(READINGS).select(READINGS.names()) for table in first_tables.values())]
-        )
+            first_tables.setdefault(reader.sheet_name, pl.concat([block.readings.cast(READINGS), block.wide.long()]))
+        return pl.concat([READINGS.to_frame(), *first_tables.values()])
