@@ -5,9 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from plotly.offline import get_plotlyjs
 
 from scripts.formats.records import replace_bytes
@@ -43,20 +41,6 @@ def stamps(times: pl.Series, zone: str) -> list[str]:
 
 def numbers(values: pl.Series, digits: int = 7) -> list[float | None]:
     return values.cast(pl.Float64).fill_nan(None).round_sig_figs(digits).to_list()
-
-
-def extremes(values: NDArray[np.float64], most: int) -> NDArray[np.int64]:
-    """About `most` row numbers that keep a curve's outline: the lowest and the highest of each run of rows."""
-    if len(values) <= most:
-        return np.arange(len(values))
-    width = -(-2 * len(values) // most)
-    runs = np.pad(values, (0, -len(values) % width), constant_values=np.nan).reshape(-1, width)
-    lowest, highest = (
-        np.where(np.isnan(runs), np.inf, runs).argmin(1),
-        np.where(np.isnan(runs), -np.inf, runs).argmax(1),
-    )
-    first = np.arange(len(runs)) * width
-    return np.union1d(first + lowest, first + highest)
 
 
 def write_page(template: str | Path, facts: Mapping[str, object], path: str | Path) -> None:

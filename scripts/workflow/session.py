@@ -21,7 +21,7 @@ from scripts.workflow.display import Display
 from scripts.workflow.failures import Failures
 from scripts.workflow.folders import WorkingFolder
 from scripts.workflow.reasons import why
-from scripts.workflow.snakemake_run import GraphJob, SnakemakeRun
+from scripts.workflow.snakemake_run import GraphJob, SnakemakeRun, cancel_timers
 from scripts.workflow.terminal import printable, say, short_errors
 
 # Snakemake's modules whose running commentary the session's own lines replace. Conda, storage and clusters still speak.
@@ -186,6 +186,7 @@ class BuildSession(logging.Handler):
     def _end_well(self, jobs: list[GraphJob]) -> None:
         if self._calm:
             self._print(self._tally())
+            cancel_timers()
         needed = {earlier for job in jobs for earlier in job.dependencies()}
         for build in self._builds.values():
             build.conclude(targets=self._jobs_of(build, [job for job in jobs if job not in needed]))

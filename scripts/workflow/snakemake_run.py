@@ -5,6 +5,7 @@ is declared in Snakemake's plugin interfaces, which are versioned: those for exe
 """
 
 import json
+import threading
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -103,3 +104,10 @@ class SnakemakeRun:
         """Its settings. It is chosen after the Snakefile is read, and before any input function is called."""
         plugin = self._workflow.executor_plugin
         return plugin and plugin.common_settings
+
+
+def cancel_timers() -> None:
+    """After its last job, Snakemake's process would wait a second for the timer with which it paces jobs."""
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer):
+            thread.cancel()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scripts.reporting.charts import extremes
+from scripts.reporting.thinning import extremes
 from tests.plant.made import birth, sample
 
 HOSTILE = "</script><img src=x onerror=alert(1)><b>hot</b> %{y}"

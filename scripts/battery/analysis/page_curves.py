@@ -8,7 +8,7 @@ import polars as pl
 from scripts.battery.analysis.pairs import Cycle
 from scripts.battery.analysis.trace import Trace
 from scripts.battery.repair.halves import WAYS
-from scripts.reporting.charts import extremes
+from scripts.reporting.thinning import extremes
 
 CURVE_CYCLES = 12
 CURVE_POINTS = 120

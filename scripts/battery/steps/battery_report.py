@@ -6,7 +6,8 @@ import polars as pl
 
 from scripts.battery.accounts import IDS
 from scripts.battery.analysis.page_curves import CURVE_CYCLES, spread
-from scripts.reporting.charts import Chart, Spec, extremes, numbers, write_page
+from scripts.reporting.charts import Chart, Spec, numbers, write_page
+from scripts.reporting.thinning import extremes
 from scripts.workflow.job import Job, run
 
 CURVED_TESTS = 200

@@ -3,7 +3,7 @@
 A partition is a folder with an index, and a Parquet file for each slab of rows that has the columns of grid.parquet.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -12,14 +12,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from scripts.formats.packed import read_packed
+from scripts.formats.packed import map_packed, read_packed
 from scripts.plant.model.arithmetic import unwrapped_cells
 from scripts.plant.model.arrays import Floats, Ints, Mask, measured, microseconds
 from scripts.plant.model.contract import Column, Contract
 from scripts.plant.model.formula import Formula
+from scripts.plant.model.outline import ROWS_PER_POINT, SlabOutline, TagOutline
 from scripts.workflow import journal
 
 INDEX, GAPS, SLAB, FILLS = "index.packed", "gaps.parquet", "{:04}.parquet", "{:04}.fills.parquet"
+OUTLINES = "outlines.packed"
 SLAB_LIST = "slabs.json"  # in the newest
 CELLS_AT_ONCE, ROWS_AT_ONCE = 2**24, 2**21
 
@@ -85,6 +87,33 @@ class GridRecord:
             own = tags[first : first + at_once]
             yield own, self.columns(own, slabs)
             journal.progress((slabs.start + len(slabs) * (first + len(own)) / len(tags)) / len(self.files))
+
+    def outlines(self, least_points: int) -> Iterator[TagOutline]:
+        """Each tag's, if the record's are all of the plant's. Only a short grid is read for this."""
+        if len(self) < least_points * ROWS_PER_POINT:
+            for tags, table in self.by_tags(self._tags):
+                for tag in tags:
+                    yield TagOutline.whole(
+                        *(table.get_column(name).to_numpy() for name in (tag.column, tag.filled_column))
+                    )
+            return
+        at_once = max(4 * CELLS_AT_ONCE // len(self), 1)
+        for first in range(0, len(self._tags), at_once):
+            own = list(range(len(self._tags))[first : first + at_once])
+            slabs = (slab for folder in self.partitions for slab in map_packed(folder / OUTLINES, list[SlabOutline]))
+            yield from map(TagOutline.joined, zip(*(slab.of_tags(own) for slab in slabs), strict=True))
+
+    def cells_at(self, rows_by_tag: Mapping[str, Ints]) -> dict[str, Floats]:
+        """Each tag's rows are in order. Only the slabs that have any are read."""
+        found: dict[str, list[Floats]] = {name: [np.zeros(0)] for name in rows_by_tag}
+        wanted = [(tag, rows_by_tag[tag.name]) for tag in self._tags if tag.name in rows_by_tag]
+        for slab, edges in enumerate(pairwise(self.starts)):
+            inside = [(tag, own) for tag, rows in wanted if len(own := rows[slice(*np.searchsorted(rows, edges))])]
+            if inside:
+                table = self.columns([tag for tag, _ in inside], range(slab, slab + 1))
+                for tag, rows in inside:
+                    found[tag.name].append(table.get_column(tag.column).to_numpy()[rows - edges[0]])
+        return {name: np.concatenate(parts) for name, parts in found.items()}
 
     def columns(self, tags: Sequence[Column], slabs: range) -> pl.DataFrame:
         """The two of each tag."""

@@ -9,8 +9,10 @@ import polars as pl
 from scripts.plant.model.arrays import Floats, Ints, times
 from scripts.plant.model.contract import Column
 from scripts.plant.model.lateness import Spread, percent
+from scripts.plant.model.outline import TagOutline
 from scripts.plant.model.summaries import Allowance
-from scripts.reporting.charts import BLUE, GREY, ORANGE, Chart, Spec, extremes, numbers, plain, stamps
+from scripts.reporting.charts import BLUE, GREY, ORANGE, Chart, Spec, numbers, plain, stamps
+from scripts.reporting.thinning import extremes
 from scripts.units import MINUTE
 
 POINTS = 4000
@@ -81,9 +83,9 @@ class CoverageMap:
         self._cells = np.where(cells > 0, cells, np.nan)
         self.shares: dict[str, list[Floats]] = {}  # by tag, in the order of STATES
 
-    def add(self, tag: Column, grid: pl.DataFrame, quarantined: Ints) -> None:
-        filled, empty = grid.get_column(tag.filled_column).to_numpy(), np.isnan(grid.get_column(tag.column).to_numpy())
-        counts = [np.bincount(self._column[rows], minlength=len(self._cells)) for rows in (filled, empty, quarantined)]
+    def add(self, tag: Column, outline: TagOutline, quarantined: Ints) -> None:
+        states = (outline.is_filled, outline.is_empty, quarantined)
+        counts = [np.bincount(self._column[rows], minlength=len(self._cells)) for rows in states]
         self.shares[tag.name] = [100 * count / self._cells for count in (self._cells - counts[0] - counts[1], *counts)]
 
 

@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from scripts.plant.detect.episodes import ListedEpisode
 from scripts.plant.model.arrays import Floats, Ints
 from scripts.plant.model.contract import Column, Kind
+from scripts.plant.model.outline import TagOutline
 from scripts.plant.model.segments import SegmentRow
-from scripts.reporting.charts import extremes
+from scripts.reporting.thinning import extremes
 
 # Cells for all trends together, at 12 bytes each, and as many again for episodes at full detail.
 TREND_CELLS = 600_000
@@ -36,11 +37,16 @@ class Trend:
     expected: list[tuple[int, float | None]]  # during its episodes, by time in ms. None is a break
 
 
+class Cells(NamedTuple):
+    rows: Ints = np.zeros(0, np.int64)
+    values: Floats = np.zeros(0)
+
+
 def cells_for_each(tags: int) -> int:
     return max(TREND_CELLS // tags, LEAST_CELLS)
 
 
-def detailed_rows(episodes: Sequence[ListedEpisode], segments: Sequence[SegmentRow]) -> dict[str, list[Ints]]:
+def detailed_rows(episodes: Sequence[ListedEpisode], segments: Sequence[SegmentRow]) -> dict[str, Ints]:
     """For each tag, the rows of the episodes that it leads, and as many again on each side."""
     rows: dict[str, list[Ints]] = {}
     for episode in episodes:
@@ -50,14 +56,14 @@ def detailed_rows(episodes: Sequence[ListedEpisode], segments: Sequence[SegmentR
         if len(around) * len(episodes) * len(episode.movers) <= 2 * TREND_CELLS:
             for mover in episode.movers:
                 rows.setdefault(mover.tag, []).append(around)
-    return rows
+    return {tag: np.unique(np.concatenate(own)) for tag, own in rows.items()}
 
 
-def trend(grid: pl.DataFrame, tag: Column, most: int, detailed: list[Ints], expected: pl.DataFrame | None) -> Trend:
-    values = grid.get_column(tag.column).to_numpy()
-    rows = np.unique(np.concatenate([extremes(values, most), *detailed]))
-    centre = _centre(values[rows])
-    filled = grid.get_column(tag.filled_column).to_numpy()[rows]
+def trend(outline: TagOutline, tag: Column, most: int, detailed: Cells, expected: pl.DataFrame | None) -> Trend:
+    kept = extremes(outline.values, most)
+    rows, places = np.unique(np.append(outline.rows[kept], detailed.rows), return_index=True)
+    values = np.append(outline.values[kept], detailed.values)[places]
+    centre = _centre(values)
     return Trend(
         words=tag.words,
         is_held=tag.is_held,
@@ -65,8 +71,8 @@ def trend(grid: pl.DataFrame, tag: Column, most: int, detailed: list[Ints], expe
         limits=(tag.low, tag.high),
         centre=centre,
         rows=_packed(rows, "<u4"),
-        values=_packed(values[rows] - centre, "<f4"),
-        filled=_packed(filled, "u1"),
+        values=_packed(values - centre, "<f4"),
+        filled=_packed(outline.is_filled[rows], "u1"),
         expected=[] if expected is None else _line(expected),
     )
 

@@ -8,10 +8,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 
-from scripts.formats.prefetch import ahead
 from scripts.formats.records import read_json
 from scripts.plant.detect.episodes import ListedEpisode, strongest
-from scripts.plant.model.arrays import microseconds
 from scripts.plant.model.contract import Column, Contract
 from scripts.plant.model.grid_record import GridRecord
 from scripts.plant.model.lateness import Spread
@@ -124,21 +122,20 @@ def from_the_grid(
     zone: str,
 ) -> dict[str, object]:
     """The trends and the map of cells, in one pass."""
-    grid, most = GridRecord(job.input.grid, tags), trends.cells_for_each(len(tags))
-    detailed, on_map = trends.detailed_rows(listed, each_segment(segments)), {tag.name for tag in mapped}
+    grid, most = GridRecord(job.input.grid, plant.tags), trends.cells_for_each(len(tags))
+    rows, on_map = trends.detailed_rows(listed, each_segment(segments)), {tag.name for tag in mapped}
+    detailed = {name: trends.Cells(rows[name], values) for name, values in grid.cells_at(rows).items()}
     of_listed = pl.read_parquet(job.input.expected).filter(pl.col("episode").is_in([each.episode for each in listed]))
-    expected = of_listed.partition_by("tag", as_dict=True)
-    coverage = figures.CoverageMap(microseconds(grid.instants()["event_time"]), segments)
-    by_index = Spine(segments, len(plant.regimes)).quarantined_rows(tidy.quarantined, range(len(grid)))
-    quarantined, packed = {plant.tags[index].name: rows for index, rows in by_index.items()}, []
-    for some, columns in ahead(grid.by_tags(tags)):
-        for tag in some:
-            own = trends.trend(columns, tag, most, detailed.get(tag.name, []), expected.get((tag.name,)))
-            packed.append(asdict(own))
-            if tag.name in on_map:
-                coverage.add(tag, columns, quarantined.get(tag.name, np.zeros(0, np.int64)))
+    expected, spine = of_listed.partition_by("tag", as_dict=True), Spine(segments, len(plant.regimes))
+    coverage = figures.CoverageMap(spine.at(np.arange(len(grid))).time_us, segments)
+    quarantined, drawn = spine.quarantined_rows(tidy.quarantined, range(len(grid))), {}
+    for index, (tag, outline) in enumerate(zip(plant.tags, grid.outlines(most), strict=True)):
+        own = detailed.get(tag.name, trends.Cells())
+        drawn[tag.name] = trends.trend(outline, tag, most, own, expected.get((tag.name,)))
+        if tag.name in on_map:
+            coverage.add(tag, outline, quarantined.get(index, np.zeros(0, np.int64)))
     return {
-        "trends": packed,
+        "trends": [asdict(drawn[tag.name]) for tag in tags],
         "is_thinned": len(grid) > most,
         "coverage": figures.coverage(coverage, mapped, len(tags), zone),
     }

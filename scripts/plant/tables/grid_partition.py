@@ -11,10 +11,11 @@ from scripts.formats.files import write_working
 from scripts.formats.packed import write_packed
 from scripts.formats.prefetch import ahead
 from scripts.plant.model.arithmetic import unwrapped_cells
-from scripts.plant.model.arrays import Floats, in_words
+from scripts.plant.model.arrays import Floats, Mask, in_words
 from scripts.plant.model.contract import Column
 from scripts.plant.model.formula import Formula, calculations
-from scripts.plant.model.grid_record import FILLS, GAPS, INDEX, SLAB, GridIndex
+from scripts.plant.model.grid_record import FILLS, GAPS, INDEX, OUTLINES, SLAB, GridIndex
+from scripts.plant.model.outline import SlabOutline
 from scripts.plant.model.segments import segments_table
 from scripts.plant.model.tidy import TidyRecord
 from scripts.plant.tables.causes import CAUSES, sessions_by_scope
@@ -45,9 +46,11 @@ class FilledSlab:
 def build_partition(context: GridContext, tidy: TidyRecord, methods: FillMethods, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     accounts, names = [Account(tag) for tag in context.tags], pl.Series([tag.name for tag in context.tags])
-    starts, merged = range(context.first_row, context.stop_row, context.slab_rows), 0
+    starts, merged, outlines = range(context.first_row, context.stop_row, context.slab_rows), 0, []
     for number, made in enumerate(journal.tracked(ahead(_slabs(context, tidy, methods, accounts)), len(starts))):
-        write_working(_wide_table(made, context.tags), folder / SLAB.format(number))
+        is_filled = _filled_cells(made)
+        outlines.append(SlabOutline.of(made.slab.first_row, made.values, is_filled))
+        write_working(_wide_table(made, is_filled, context.tags), folder / SLAB.format(number))
         write_working(_fills_table(made, names), folder / FILLS.format(number))
         merged += made.merged
     write_working(pl.DataFrame([gap for each in accounts for gap in each.gaps], GAP_ROWS, orient="row"), folder / GAPS)
@@ -58,6 +61,7 @@ def build_partition(context: GridContext, tidy: TidyRecord, methods: FillMethods
         merged=merged,
     )
     write_packed(index, folder / INDEX)
+    write_packed(outlines, folder / OUTLINES)
 
 
 def _slabs(
@@ -113,14 +117,16 @@ def _with_calculated(
     return [by_tag[index] for index in range(len(accounts))]
 
 
-def _wide_table(made: FilledSlab, tags: Sequence[Column]) -> pl.DataFrame:
-    columns, marks = [], []
-    for tag, own_values, own in zip(tags, made.values, made.filled, strict=True):
-        is_filled = np.zeros(len(made.slab), bool)
-        is_filled[own.rows] = True
-        columns.append(in_words(tag, own_values))
-        marks.append(pl.Series(tag.filled_column, is_filled))
-    return made.slab.table.hstack(columns + marks)
+def _filled_cells(made: FilledSlab) -> Mask:
+    is_filled = np.zeros(made.values.shape, bool)
+    for own, filled in zip(is_filled, made.filled, strict=True):
+        own[filled.rows] = True
+    return is_filled
+
+
+def _wide_table(made: FilledSlab, is_filled: Mask, tags: Sequence[Column]) -> pl.DataFrame:
+    marks = (pl.Series(tag.filled_column, own) for tag, own in zip(tags, is_filled, strict=True))
+    return made.slab.table.hstack([*map(in_words, tags, made.values), *marks])
 
 
 def _fills_table(made: FilledSlab, names: pl.Series) -> pl.DataFrame:
