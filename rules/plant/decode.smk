@@ -5,9 +5,12 @@
 DECODED = {
     "messages": "processed/captures/{capture}/messages.packed",
     "readings": "processed/captures/{capture}/readings.packed",
-    "rejected": "processed/captures/{capture}/rejected.parquet",
+    "rejected": "processed/captures/{capture}/rejected.packed",
     "header": "processed/captures/{capture}/header.json",
 }
+# The job of a capture that has grown goes on with these where it left them (ingest/resuming.py).
+RESUMED = {name: update(DECODED[name]) for name in ("messages", "readings", "rejected")}
+RESUMED |= {"header": DECODED["header"], "bookmark": update("processed/captures/{capture}/bookmark")}
 DECODER = "processed/captures/{capture}/decoder.json"
 TAG_TABLES = paths(plan.tag_tables)
 EXPORTS = settings.pick(
@@ -22,7 +25,7 @@ rule decode:
         captures=needs.captures,
         provenance=build.begin,
     output:
-        **DECODED,
+        **RESUMED,
     log:
         "processed/logs/decode/{capture}.log",
     wildcard_constraints:
@@ -74,7 +77,7 @@ rule decode_sparkplug:
         earlier=needs.preceding(DECODER),
         provenance=build.begin,
     output:
-        **DECODED,
+        **RESUMED,
         decoder=DECODER,
     log:
         "processed/logs/decode/{capture}.log",
@@ -100,7 +103,7 @@ rule decode_mqtt:
         earlier=needs.preceding(DECODER),
         provenance=build.begin,
     output:
-        **DECODED,
+        **RESUMED,
         decoder=DECODER,
     log:
         "processed/logs/decode/{capture}.log",

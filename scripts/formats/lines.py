@@ -6,6 +6,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -16,9 +17,29 @@ MAX_LINE_BYTES = 32 * 2**20
 UNREADABLE = (OSError, EOFError, zlib.error)
 
 
+class Position(NamedTuple):
+    """Where a line starts."""
+
+    byte: int
+    line: int
+
+
+START = Position(0, 1)
+
+
+class Chunk(NamedTuple):
+    content: bytes
+    lines: pl.DataFrame  # the `text` and the number of each `line`
+    following: Position | None  # None for a last chunk, which takes in more if the file grows
+
+
+def is_zipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
 def opened(path: Path) -> io.BufferedIOBase:
     """A file's bytes, unzipped if its name ends in .gz. Opening or reading it may raise any of UNREADABLE."""
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+    return gzip.open(path) if is_zipped(path) else path.open("rb")
 
 
 def share_read(file: io.BufferedIOBase) -> float:
@@ -31,8 +52,16 @@ def chunks(path: Path, size: int = BLOCK_BYTES, progress: Callable[[float], None
 
     `progress` is told what share of the file has been read.
     """
+    return (content for content, _ in _chunks(path, size, progress))
+
+
+def _chunks(
+    path: Path, size: int, progress: Callable[[float], None] | None, start: int = 0
+) -> Iterator[tuple[bytes, int | None]]:
+    """With each, the byte at which the next begins, if that is settled."""
     try:
         with opened(path) as file:
+            file.seek(start)
             while block := file.read(size):
                 room = MAX_LINE_BYTES - (len(block) - block.rfind(b"\n") - 1)
                 rest = file.readline(room + 1)
@@ -42,7 +71,8 @@ def chunks(path: Path, size: int = BLOCK_BYTES, progress: Callable[[float], None
                         "A capture has one message a line."
                     )
                 block += rest
-                yield block if block.isascii() else block.decode(errors="backslashreplace").encode()
+                content = block if block.isascii() else block.decode(errors="backslashreplace").encode()
+                yield content, file.tell() if rest.endswith(b"\n") else None
                 if progress:
                     progress(share_read(file))
                 if not block.endswith(b"\n"):  # the end, even if a collector has appended since
@@ -54,16 +84,19 @@ def chunks(path: Path, size: int = BLOCK_BYTES, progress: Callable[[float], None
 
 
 def blocks(path: Path, size: int = BLOCK_BYTES, progress: Callable[[float], None] | None = None) -> Iterator[list[str]]:
-    return (chunk.decode().removesuffix("\n").split("\n") for chunk in chunks(path, size, progress))
+    return map(texts_of, chunks(path, size, progress))
 
 
-def numbered(path: Path, progress: Callable[[float], None]) -> Iterator[tuple[bytes, pl.DataFrame]]:
-    """Each chunk, and a table with the `text` and the number of each `line` in it."""
-    first = 1
-    for chunk in chunks(path, progress=progress):
-        lines = pl.scan_lines(chunk, name="text").collect()
-        yield chunk, lines.with_columns(line=pl.int_range(first, first + pl.len()))
+def texts_of(content: bytes) -> list[str]:
+    return content.decode().removesuffix("\n").split("\n")
+
+
+def numbered(path: Path, progress: Callable[[float], None], start: Position = START) -> Iterator[Chunk]:
+    first = start.line
+    for content, end in _chunks(path, BLOCK_BYTES, progress, start.byte):
+        lines = pl.scan_lines(content, name="text").collect().with_columns(line=pl.int_range(first, first + pl.len()))
         first += len(lines)
+        yield Chunk(content, lines, None if end is None else Position(end, first))
 
 
 def first_line(path: Path) -> str:

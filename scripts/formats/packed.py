@@ -9,10 +9,8 @@ import mmap
 import os
 import struct
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar, get_origin
+from typing import IO, Any, TypeVar, get_origin
 
 import msgspec
 import numpy as np
@@ -76,20 +74,13 @@ def map_packed(path: str | Path, kind: type[T]) -> T:
         return unpack(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), kind)
 
 
-@contextmanager
-def records_to(path: str | Path) -> Iterator[Callable[[object, int], None]]:
-    """Gives a function that appends a record, with its number of rows."""
-    with Path(path).open("wb") as file:
-
-        def append(record: object, rows: int) -> None:
-            pieces = pack(record)
-            file.writelines([RECORD_HEADER.pack(rows, sum(map(len, pieces))), *pieces])
-
-        yield append
+def append_record(record: object, rows: int, file: IO[bytes]) -> None:
+    pieces = pack(record)
+    file.writelines([RECORD_HEADER.pack(rows, sum(map(len, pieces))), *pieces])
 
 
 class PackedRecords:
-    """Those that `records_to` wrote, to read in any order."""
+    """Those that `append_record` wrote, to read in any order."""
 
     def __init__(self, path: str | Path) -> None:
         self._path, self._places, self.rows = Path(path), list[tuple[int, int]](), list[int]()

@@ -8,15 +8,16 @@ as long.
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import IO, Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from scripts.formats.categories import renumbered
-from scripts.formats.packed import PackedRecords, records_to
+from scripts.formats.packed import PackedRecords, append_record
 from scripts.formats.parts import Parts
 
 SHORTEST_RUNS = 4  # on average, to be worth their lengths
@@ -90,11 +91,17 @@ class PackedTable:
         return pl.DataFrame({name: packed[name].series(schema[name], self.rows) for name in names or schema})
 
 
+def append_table(table: pl.DataFrame, schema: pl.Schema, file: IO[bytes]) -> None:
+    """As one row group. It must have the schema's columns."""
+    if len(table):
+        append_record(PackedTable.of(table, schema), len(table), file)
+
+
 @contextmanager
 def packed_to(path: str | Path, schema: pl.Schema) -> Iterator[Callable[[pl.DataFrame], None]]:
-    """Gives a function that appends a table as one row group. The table must have the schema's columns."""
-    with records_to(path) as append:
-        yield lambda table: append(PackedTable.of(table, schema), len(table)) if len(table) else None
+    """Gives a function that appends a table."""
+    with Path(path).open("wb") as file:
+        yield partial(append_table, schema=schema, file=file)
 
 
 class PackedParts(Parts):

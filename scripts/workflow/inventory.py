@@ -28,7 +28,7 @@ TAG_TABLE = re.compile(r"(tags|tag_table)\.(csv|tsv|xlsx?)", re.IGNORECASE)
 CLUTTER = re.compile(r"\..*|~\$.*|__MACOSX|thumbs\.db|desktop\.ini|readme(\..*)?", re.IGNORECASE)
 NAMED_TABLES = ("conditions_names", "conditions_sensors")  # settings
 KINDS_CACHE = STATE / "kinds.json"
-SEARCH_BYTES, SEARCH_THREADS = 2**20, 4
+SEARCH_BYTES, SEARCH_THREADS = 2**22, 4
 # Given a line: the plant whose usable birth it is, if it is one.
 BirthOf = Callable[[str], str | None]
 

@@ -27,7 +27,7 @@ from tests.plant.test_sparkplug import LIFE
 def small_parts(size=7):
     sizes = {
         "formats.parts.PART_ROWS": size,
-        "formats.lines.chunks.__defaults__": (150 * size, None),
+        "formats.lines.BLOCK_BYTES": 150 * size,
         "formats.long_text.FIRST_CHARACTERS": 100 * size,
         "formats.long_text.PART_CHARACTERS": 30 * size,
         "formats.long_text.OPENING_LINES": 2,

@@ -12,7 +12,7 @@ import polars as pl
 
 from scripts.formats.captures import LineKind
 from scripts.live.alerts.feed import COLUMNS, OF_A_FAULT
-from scripts.plant.ingest.payloads.capture import Capture, MqttSettings
+from scripts.plant.ingest.payloads.capture import CaptureReader, MqttSettings
 from scripts.plant.ingest.payloads.topic_memory import TopicMemory
 from scripts.plant.model.birth import Birth
 from scripts.plant.model.contract import Contract
@@ -63,7 +63,7 @@ class Tail:
         names = {topic: json.loads(keys) for topic, keys in table.select("topic", "told_apart_by").iter_rows()}
         reading = typed(MqttSettings, settings.model_dump() | {"mqtt_tags": settings.topic_options()})
         kinds = {LineKind.MQTT, LineKind.SPARKPLUG, *([LineKind.PLANT] if plant.has_birth_format else [])}
-        self._capture = Capture(Header(file="the broker"), kinds, reading, TopicMemory(names, is_final=True))
+        self._capture = CaptureReader(Header(file="the broker"), kinds, reading, TopicMemory(names, is_final=True))
 
     def readings(self, lines: list[str]) -> pl.DataFrame:
         """Valid or not, with the columns that a build's quarantine has."""

@@ -1,18 +1,19 @@
 """What every decoder makes of a file, a block at a time, and the files that hold it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import polars as pl
 
 from scripts.formats import parts
 from scripts.formats.files import SET_ASIDE
-from scripts.formats.packed import PackedRecords, records_to
-from scripts.formats.packed_tables import PackedTable, packed_to
-from scripts.formats.parquet import parts_to
+from scripts.formats.packed import PackedRecords, append_record
+from scripts.formats.packed_tables import PackedTable, append_table
 from scripts.plant.ingest.value_counts import count_values
-from scripts.plant.model.headers import Header, write_headers
+from scripts.plant.model.headers import Header
 from scripts.plant.model.readings import MESSAGES, READINGS
 from scripts.plant.model.wide import WideReadings
 
@@ -36,30 +37,40 @@ class Outputs(Protocol):
     messages: str
     readings: str
     rejected: str
-    header: str
 
 
-def save(blocks: Iterable[Block], headers: list[Header], outputs: Outputs) -> None:
-    """The headers are written last, once reading the blocks has filled them in."""
-    save_tables(blocks, headers, outputs)
-    write_headers(headers, outputs.header)
+class Written(NamedTuple):
+    messages: int
+    sizes: list[int]  # of the files
 
 
-def save_tables(blocks: Iterable[Block], headers: list[Header], outputs: Outputs) -> None:
-    count, header_of = 0, {header.file: header for header in headers}
-    with (
-        packed_to(outputs.messages, MESSAGES) as add_messages,
-        records_to(outputs.readings) as add_readings,
-        parts_to(outputs.rejected, SET_ASIDE) as add_rejected,
-    ):
-        for block in blocks:
-            add_messages(block.messages)
-            add_rejected(block.rejected)
-            if len(block.readings) or block.wide.tags:
-                readings = PackedTable.of(block.readings.with_columns(pl.col("message") + count), READINGS)
-                add_readings(SavedBlock(readings, replace(block.wide, first_message=count)), len(block.readings))
-                count_values(block.readings, block.wide, header_of[block.messages["file"][0]])
-            count += len(block.messages)
+class BlockWriter(ExitStack):
+    """It goes on from what was `written` before, if that is given."""
+
+    def __init__(self, outputs: Outputs, written: Written | None = None) -> None:
+        super().__init__()
+        self._files = [self.enter_context(Path(path).open("ab")) for path in self.paths(outputs)]  # noqa: SIM115
+        self._messages, sizes = written or Written(0, [0] * len(self._files))
+        for file, size in zip(self._files, sizes, strict=True):
+            file.seek(file.truncate(size))
+
+    @staticmethod
+    def paths(outputs: Outputs) -> list[str]:
+        return [outputs.messages, outputs.readings, outputs.rejected]
+
+    def add(self, block: Block, header: Header) -> None:
+        """Its values are counted in its file's header."""
+        messages, readings, rejected = self._files
+        append_table(block.messages, MESSAGES, messages)
+        append_table(block.rejected, SET_ASIDE, rejected)
+        if len(block.readings) or block.wide.tags:
+            long = PackedTable.of(block.readings.with_columns(pl.col("message") + self._messages), READINGS)
+            append_record(SavedBlock(long, replace(block.wide, first_message=self._messages)), long.rows, readings)
+            count_values(block.readings, block.wide, header)
+        self._messages += len(block.messages)
+
+    def written(self) -> Written:
+        return Written(self._messages, [file.tell() for file in self._files])
 
 
 def saved_readings(

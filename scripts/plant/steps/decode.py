@@ -1,21 +1,20 @@
 """JSON captures to a row per reading. A damaged line costs that line, and a damaged reading that reading."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Collection
+from dataclasses import dataclass, field
 
 import polars as pl
 
-from scripts.formats.captures import LineKind, blank, decoder_of, kind_of, kinds_named
+from scripts.formats.captures import LineKind, blank, decoder_of, kind_of
 from scripts.formats.files import SET_ASIDE, as_bytes
-from scripts.formats.lines import numbered
-from scripts.plant.ingest.blocks import Block, save
+from scripts.formats.lines import Chunk
+from scripts.plant.ingest.blocks import Block
 from scripts.plant.ingest.decode_query import decode
 from scripts.plant.ingest.envelope import DamagedBirth, Envelope, Rejected, parse
+from scripts.plant.ingest.resuming import Capture, decode_captures
 from scripts.plant.ingest.shapes import Shapes
-from scripts.plant.model.headers import BirthAt, Header
+from scripts.plant.model.headers import BirthAt, Header, write_headers
 from scripts.plant.model.readings import MESSAGES, READINGS, TEXT
-from scripts.workflow import journal
 from scripts.workflow.job import Job, run
 
 TRIED_LINES = 8
@@ -100,21 +99,24 @@ def block_of(decoded: pl.DataFrame, screened: Screened, file: str) -> Block:
     return Block(messages.select(MESSAGES.names()).cast(MESSAGES), readings.select(READINGS.names()), screened.rejected)
 
 
-def read(path: Path, header: Header, in_file: Collection[LineKind]) -> Iterator[Block]:
-    shapes = Shapes()
-    for chunk, lines in numbered(path, journal.progress):
-        screened = screen(lines, header, shapes, in_file)
-        ndjson = chunk if screened.untouched else as_bytes(screened.telemetry["text"])
-        block = block_of(decode(ndjson), screened, header.file)
+@dataclass
+class Decoder:
+    shapes: Shapes = field(default_factory=Shapes)
+
+    def block(self, chunk: Chunk, capture: Capture) -> Block:
+        screened = screen(chunk.lines, capture.header, self.shapes, capture.kinds)
+        ndjson = chunk.content if screened.untouched else as_bytes(screened.telemetry["text"])
+        block = block_of(decode(ndjson), screened, capture.header.file)
         if len(block.messages):
-            header.note_arrival(block.messages["received_at"][0])
-        yield block
+            capture.header.note_arrival(block.messages["received_at"][0])
+        return block
+
+    def end(self, capture: Capture) -> None:
+        self.shapes = Shapes()
 
 
 def main(job: Job) -> None:
-    headers = [Header(file=name) for name in job.params.files]
-    files = zip(map(Path, job.input.captures), headers, kinds_named(job.params.kinds), strict=True)
-    save((block for file in files for block in read(*file)), headers, job.output)
+    write_headers(decode_captures(job, Decoder()).headers, job.output.header)
 
 
 if __name__ == "__main__":

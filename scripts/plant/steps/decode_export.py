@@ -10,7 +10,7 @@ import polars as pl
 from scripts.errors import Refusal, about
 from scripts.formats.long_sheets import long_sheets
 from scripts.formats.prefetch import ahead
-from scripts.plant.ingest.blocks import Block, save_tables, saved_readings
+from scripts.plant.ingest.blocks import Block, BlockWriter, saved_readings
 from scripts.plant.ingest.historian.intervals import ExportIntervals
 from scripts.plant.ingest.historian.misreadings import Misread
 from scripts.plant.ingest.historian.naming import JOINT, Declared, require_few_tags
@@ -98,7 +98,10 @@ def main(job: Job) -> None:
         Export(Path(path), Header(file=name)) for path, name in zip(job.input.exports, job.params.files, strict=True)
     ]
     headers = [export.header for export in exports]
-    save_tables((block for export in exports for block in read(export, settings, tag_table)), headers, job.output)
+    with BlockWriter(job.output) as writer:
+        for export in exports:
+            for block in read(export, settings, tag_table):
+                writer.add(block, export.header)
 
     first = 0
     for export in exports:

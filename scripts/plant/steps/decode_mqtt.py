@@ -4,23 +4,21 @@ Each job saves what it has learnt of the topics, and the next one goes on from t
 """
 
 import gc
-from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
-from scripts.formats.captures import kinds_named
-from scripts.formats.lines import numbered
-from scripts.formats.prefetch import ahead
-from scripts.plant.ingest.blocks import Block, save
-from scripts.plant.ingest.payloads.capture import Capture, MqttSettings
+from scripts.formats.lines import Chunk
+from scripts.plant.ingest.blocks import Block
+from scripts.plant.ingest.payloads.capture import CaptureReader, MqttSettings
 from scripts.plant.ingest.payloads.topic_memory import TopicMemory
+from scripts.plant.ingest.resuming import Capture, decode_captures
 from scripts.plant.model.birth import Birth, Tag
-from scripts.plant.model.headers import BirthAt, Header
+from scripts.plant.model.headers import BirthAt, write_headers
 from scripts.plant.model.sampling import sustained
-from scripts.workflow import journal
 from scripts.workflow.job import Job, run, typed
 
 
-def birth(capture: Capture, learnt: TopicMemory) -> Birth:
+def birth(capture: CaptureReader, learnt: TopicMemory) -> Birth:
     """A tag that came only once, as a setting does, stands until it comes again."""
     intervals = capture.intervals.by_tag()
     known = sorted(sustained(intervals).values()) or [1.0]
@@ -40,22 +38,36 @@ def birth(capture: Capture, learnt: TopicMemory) -> Birth:
     return Birth(sample_interval_seconds=interval, tags=tuple(tags), inferred_from="mqtt", inferred_rows=rows)
 
 
+@dataclass
+class Decoder:
+    settings: MqttSettings
+    learnt: TopicMemory
+    reader: CaptureReader | None = None
+
+    def block(self, chunk: Chunk, capture: Capture) -> Block:
+        return self._reader_of(capture).block(chunk.lines)
+
+    def end(self, capture: Capture) -> None:
+        capture.header.births.append(
+            BirthAt(file=capture.header.file, birth=birth(self._reader_of(capture), self.learnt))
+        )
+        self.reader = None
+
+    def _reader_of(self, capture: Capture) -> CaptureReader:
+        self.reader = self.reader or CaptureReader(capture.header, capture.kinds, self.settings, self.learnt)
+        return self.reader
+
+
 def main(job: Job) -> None:
-    settings, headers = typed(MqttSettings, job.params.settings), [Header(file=name) for name in job.params.files]
     learnt = TopicMemory.read(job.input.earlier[0]) if job.input.earlier else TopicMemory()
-
-    def decoded() -> Iterator[Block]:
-        for path, header, kinds in zip(job.input.captures, headers, kinds_named(job.params.kinds), strict=True):
-            capture = Capture(header, kinds, settings, learnt)
-            yield from (capture.block(lines) for _, lines in ahead(numbered(Path(path), journal.progress)))
-            header.births.append(BirthAt(file=header.file, birth=birth(capture, learnt)))
-
+    depends_on = (job.params.settings, [Path(path).read_bytes() for path in job.input.earlier])
     gc.disable()  # it would search the payloads again and again, and they have no cycles
     try:
-        save(decoded(), headers, job.output)
+        decoded = decode_captures(job, Decoder(typed(MqttSettings, job.params.settings), learnt), depends_on)
     finally:
         gc.enable()
-    learnt.write(job.output.decoder)
+    write_headers(decoded.headers, job.output.header)
+    decoded.decoder.learnt.write(job.output.decoder)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ A birth's aliases hold across files, so each job saves its Decoder, and the next
 """
 
 import statistics
-from collections.abc import Collection, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -16,20 +15,20 @@ from pydantic import TypeAdapter
 
 from scripts.errors import Refusal
 from scripts.formats import sparkplug
-from scripts.formats.captures import LineKind, blank, decoder_of, kind_of, kinds_named, recorded
+from scripts.formats.captures import LineKind, blank, decoder_of, kind_of, recorded
 from scripts.formats.files import SET_ASIDE
-from scripts.formats.lines import blocks
+from scripts.formats.lines import Chunk, texts_of
 from scripts.formats.sparkplug_payload_pb2 import Payload
-from scripts.plant.ingest.blocks import Block, save
+from scripts.plant.ingest.blocks import Block
 from scripts.plant.ingest.nodes import Nodes, Reading, sent_ms
 from scripts.plant.ingest.reordering import NodeMessage, as_sent
+from scripts.plant.ingest.resuming import Capture, decode_captures
 from scripts.plant.model.arrays import microseconds
 from scripts.plant.model.birth import MAX_TAGS, Birth
-from scripts.plant.model.headers import BirthAt, Header
+from scripts.plant.model.headers import BirthAt, Header, write_headers
 from scripts.plant.model.readings import MESSAGES, READINGS
 from scripts.plant.model.sampling import steps_between, sustained, usual_interval
 from scripts.units import MILLISECOND, MILLISECONDS_PER_SECOND
-from scripts.workflow import journal
 from scripts.workflow.job import Job, run
 
 RECEIVED = pl.Schema(
@@ -93,23 +92,23 @@ class Decoder:
     instants: int = 0
     last_arrival: datetime | None = None
 
-    def read(self, path: Path, header: Header, in_file: Collection[LineKind]) -> Iterator[Block]:
+    def block(self, chunk: Chunk, capture: Capture) -> Block:
         """In a file that another decoder reads too, all other lines are for that one to account for."""
-        first_line, shared = 1, decoder_of(LineKind.UNKNOWN, in_file) is not LineKind.SPARKPLUG
-        for lines in blocks(path, progress=journal.progress):
-            gathered = Gathered()
-            own = (
-                self._parsed(line, number, path.parent, header, gathered)
-                for number, line in enumerate(lines, first_line)
-                if not blank(line) and (not shared or kind_of(line) is LineKind.SPARKPLUG)
-            )
-            self._receive(list(filter(None, own)), header, gathered)
-            first_line += len(lines)
-            block = gathered.block()
-            if interval := quickest_interval(block.readings):
-                self.intervals.append(interval)
-            self.instants += block.readings["event_time"].n_unique()
-            yield block
+        gathered, is_shared = Gathered(), decoder_of(LineKind.UNKNOWN, capture.kinds) is not LineKind.SPARKPLUG
+        own = (
+            self._parsed(line, number, capture.path.parent, capture.header, gathered)
+            for number, line in enumerate(texts_of(chunk.content), chunk.lines["line"][0])
+            if not blank(line) and (not is_shared or kind_of(line) is LineKind.SPARKPLUG)
+        )
+        self._receive(list(filter(None, own)), capture.header, gathered)
+        block = gathered.block()
+        if interval := quickest_interval(block.readings):
+            self.intervals.append(interval)
+        self.instants += block.readings["event_time"].n_unique()
+        return block
+
+    def end(self, capture: Capture) -> None:
+        """The nodes live on in the next."""
 
     def _parsed(self, line: str, number: int, folder: Path, header: Header, gathered: Gathered) -> NodeMessage | None:
         if (message := recorded(line, folder)) is None:
@@ -167,16 +166,11 @@ def _ms(time: datetime) -> int:
 
 
 def main(job: Job) -> None:
-    decoder = SAVED.validate_json(Path(job.input.earlier[0]).read_bytes()) if job.input.earlier else Decoder()
-    headers = [Header(file=name) for name in job.params.files]
-
-    def decoded() -> Iterator[Block]:
-        for file in zip(map(Path, job.input.captures), headers, kinds_named(job.params.kinds), strict=True):
-            yield from decoder.read(*file)
-        decoder.declare(headers[0])
-
-    save(decoded(), headers, job.output)
-    Path(job.output.decoder).write_bytes(SAVED.dump_json(decoder))
+    earlier = [Path(path).read_bytes() for path in job.input.earlier]
+    decoded = decode_captures(job, SAVED.validate_json(earlier[0]) if earlier else Decoder(), depends_on=earlier)
+    decoded.decoder.declare(decoded.headers[0])
+    write_headers(decoded.headers, job.output.header)
+    Path(job.output.decoder).write_bytes(SAVED.dump_json(decoded.decoder))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from scripts.formats.files import SET_ASIDE, write_csv
-from scripts.formats.parquet import ParquetParts, parts_to
+from scripts.formats.packed_tables import PackedParts
+from scripts.formats.parquet import parts_to
 from scripts.plant.model.readings import ARRIVALS, CONFLICTS, OF_READING, QUARANTINE, TIDY, TIDY_WITH_STATES
 from scripts.plant.model.tidy import TidyRecord
 from scripts.workflow import journal
@@ -28,7 +29,7 @@ def main(job: Job) -> None:
     write(record.tables("arrivals"), made.arrivals, ARRIVALS)
     write(record.tables("quarantine"), made.quarantine, QUARANTINE)
     write(
-        (part.cast(SET_ASIDE) for path in job.input.rejected for part in ParquetParts(path).each()),
+        (part.cast(SET_ASIDE) for path in job.input.rejected for part in PackedParts(path, SET_ASIDE).each()),
         made.rejected,
         SET_ASIDE,
     )

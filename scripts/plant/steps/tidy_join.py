@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
-import polars as pl
-
 from scripts.formats.files import write_csv
+from scripts.formats.packed import PackedRecords
 from scripts.formats.records import write_json, write_text
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.summaries import Counts
@@ -78,7 +77,7 @@ def main(job: Job) -> None:
     partitions = [*job.input.older, job.output.newest]
     record, tally = TidyRecord(partitions), Tally.of(partitions)
     require_sound(tally, validated, record, declared, given_ranges)
-    rejected = sum(pl.scan_parquet(path, glob=False).select(pl.len()).collect().item() for path in job.input.rejected)
+    rejected = sum(sum(PackedRecords(path).rows) for path in job.input.rejected)
     write_json(counts(tally, validated, declared.facts, rejected), job.output.counts)
     plant = completed(declared, record)
     write_text(plant.model_dump_json(indent=1) + "\n", job.output.contract)

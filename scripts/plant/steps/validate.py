@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from scripts.formats.files import UTC_TIME, write_parquet
-from scripts.formats.packed import PackedRecords, records_to
+from scripts.formats.packed import PackedRecords, append_record
 from scripts.formats.packed_tables import PackedParts, PackedTable, packed_to
 from scripts.formats.parts import PART_ROWS
 from scripts.formats.prefetch import ahead
@@ -148,7 +149,7 @@ def first_readings(piece: ValidatedPiece, count: int) -> pl.DataFrame:
 def main(job: Job) -> None:
     pieces, sample = [], SAMPLE.to_frame()
     with (
-        records_to(job.output.valid) as add_valid,
+        Path(job.output.valid).open("wb") as valid_file,
         packed_to(job.output.runs, RUNS) as add_runs,
         packed_to(job.output.quarantined, QUARANTINED) as add_quarantined,
     ):
@@ -156,7 +157,7 @@ def main(job: Job) -> None:
             valid, quarantined = [], []
             for readings, runs in valid_groups(piece):
                 valid.append(stored(runs["event_time"], int(runs["readings"].sum())))
-                add_valid(readings, valid[-1].readings)
+                append_record(readings, valid[-1].readings, valid_file)
                 add_runs(runs)
             for rows in quarantined_groups(piece) if len(piece.quarantined) else ():
                 add_quarantined(rows)

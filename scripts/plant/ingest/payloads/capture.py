@@ -40,7 +40,7 @@ class MqttSettings:
     mqtt_tags: list[dict[str, Any]]
 
 
-class Capture:
+class CaptureReader:
     """`tags` has each that has come, and whether any of its values was text."""
 
     def __init__(
