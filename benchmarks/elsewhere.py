@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import servers
+from benchmarks import export_data, servers
 from benchmarks.measure import measure
 from scripts.tools.checksums import checksum
 from scripts.workflow.folders import ROOT
@@ -34,6 +34,13 @@ def with_input(folder: Path) -> Path:
     return folder
 
 
+def with_long_export(folder: Path) -> Path:
+    (exports := folder / "raw/historian").mkdir(parents=True)
+    export_data.write_wide(export_data.Site(tags=100, interval_seconds=60, days=150), exports)
+    (folder / "config.yaml").write_text("detector: window_score\n")
+    return folder
+
+
 def results(folder: Path) -> dict[str, str]:
     patterns = ["REPORT.md", "results/**/*.*", "processed/*.*", "processed/battery/telemetry/**/*.parquet"]
     paths = (path for pattern in patterns for path in folder.glob(pattern) if path.name[0] != ".")
@@ -52,14 +59,18 @@ def slurm(scratch: Path) -> None:
     measure(["uv", "venv", "--python", sys.executable, scratch / "venv"])
     measure(["uv", "pip", "install", "--compile-bytecode", "--python", scratch / "venv", f"{ROOT}[slurm]"])
     os.environ.pop("PYTHONPATH", None)
-    options = "--profile profiles/slurm --slurm-no-account --slurm-status-command squeue --config period_jobs=3"
+    options = "--profile profiles/slurm --slurm-no-account --slurm-status-command squeue"
     impatient = "--slurm-init-seconds-before-status-checks 1 --seconds-between-status-checks 1"
     with servers.slurm(scratch):
-        folder = with_input(scratch / "cluster")
-        cost = measure([scratch / "venv/bin/tagmill", *options.split(), *impatient.split()], folder)
-    submitted = cost.output.count("has been submitted with SLURM jobid")
-    print(*re.findall(r"\d+ jobs done.*", cost.output), f"{submitted} went through Slurm.")
-    compare(with_input(scratch / "local"), folder)
+        for make in (with_input, with_long_export):
+            folder = make(scratch / make.__name__)
+            cost = measure([scratch / "venv/bin/tagmill", *options.split(), *impatient.split()], folder)
+            submitted = cost.output.count("has been submitted with SLURM jobid")
+            parts = len(list(folder.glob("processed/logs/*_part/*.log")))
+            print(
+                *re.findall(r"\d+ jobs done.*", cost.output), f"{submitted} went through Slurm, {parts} of partitions."
+            )
+            compare(make(scratch / f"local_{make.__name__}"), folder)
 
 
 def s3(scratch: Path, *captures: str) -> None:

@@ -1,11 +1,12 @@
 """A site's historian exports, beside DuckDB: python -m benchmarks.exports [PART ...]
 
-The parts are wide, long, parquet and daily, which are one record in four shapes, and the two years many-tags and fast.
-many-tags needs 40 GB of scratch space, and the others 12 GB.
+The parts are wide, long, parquet and daily, which are one record in four shapes, a month of it, and the two years
+many-tags and fast. many-tags needs 60 GB of scratch space, and the others 12 GB.
 """
 
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -21,6 +22,7 @@ PARTS = {
     "long": (ORDINARY, export_data.write_long),
     "parquet": (ORDINARY, export_data.write_parquet),
     "daily": (ORDINARY, export_data.write_daily),
+    "month": (replace(ORDINARY, days=30), export_data.write_wide),
     "many-tags": (Site(tags=2000, interval_seconds=60, days=365), export_data.write_parquet),
     "fast": (Site(tags=10, interval_seconds=1, days=365), export_data.write_parquet),
 }
@@ -46,7 +48,8 @@ def run(part: str, folder: Path) -> None:
         theirs = folder / "duckdb.parquet"
         show("wide, DuckDB", measure([sys.executable, BASELINES / "unpivot.py", exports / "wide.csv", theirs]))
         print(f"    {digest(theirs, 'Timestamp')}")
-        build(folder, "wide, everything else", "all")
+    if part in ("wide", "month"):
+        build(folder, f"{part}, everything else", "all")
         export_data.write_day(site, site.days, exports)
         build(folder, "one more day, to the page", PAGE)
     elif site is not ORDINARY:  # the residual detector would take up to an hour

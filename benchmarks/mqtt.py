@@ -83,7 +83,7 @@ def refresh(scratch: Path) -> None:
             append(last, "a flat object", day * MINUTES_PER_DAY, MINUTES_PER_DAY - (day == days - 1), tags)
         build(folder, f"{tags} tags at 1 min for {days} days, from nothing", "all")
         append(last, "a flat object", days * MINUTES_PER_DAY - 1, 1, tags)
-        build(folder, "    one more minute", "all")
+        build(folder, "    one more minute", "refresh")
 
 
 if __name__ == "__main__":

@@ -10,9 +10,10 @@ import polars as pl
 import pytest
 
 from scripts.plant.detect.episodes import EPISODES
+from scripts.plant.model.outline import TagOutline
 from scripts.plant.model.summaries import Review
 from scripts.plant.report.answers import PlantState, minutes_between_campaigns, sensors_checked, standing
-from scripts.plant.report.trends import trend
+from scripts.plant.report.trends import Cells, trend
 from tests.plant.exports import read, t, table
 
 
@@ -55,6 +56,6 @@ def test_the_time_between_campaigns_is_told():
 @pytest.mark.parametrize("values", [[2410.3, 0, 0.012], [1e9, 1e9 + 0.25, 1e9 + 3]])
 def test_a_trend_keeps_a_stop_at_zero_and_a_large_counters_steps(values):
     [tag] = read(table("Time,P", lambda m: f"{t(m)},{m}")).plant.tags
-    packed = trend(pl.DataFrame({tag.column: values, tag.filled_column: False}), tag, 100, [], None)
+    packed = trend(TagOutline.whole(np.array(values, float), np.zeros(len(values), bool)), tag, 100, Cells(), None)
     shown = packed.centre + np.frombuffer(base64.b64decode(packed.values), "<f4").astype(float)
     np.testing.assert_allclose(shown - min(values), np.array(values) - min(values), rtol=1e-7)

@@ -90,6 +90,7 @@ class Decoder:
     nodes: Nodes = field(default_factory=Nodes)
     intervals: list[float] = field(default_factory=list)  # each block's
     instants: int = 0
+    newest_us: int | None = None  # of the last block, whose readings of that time may go on in the next
     last_arrival: datetime | None = None
 
     def block(self, chunk: Chunk, capture: Capture) -> Block:
@@ -104,7 +105,9 @@ class Decoder:
         block = gathered.block()
         if interval := quickest_interval(block.readings):
             self.intervals.append(interval)
-        self.instants += block.readings["event_time"].n_unique()
+        times = block.readings["event_time"].dt.epoch("us").drop_nulls().unique()
+        self.instants += len(times) - (self.newest_us in times)
+        self.newest_us = int(times.sort()[-1]) if len(times) else self.newest_us
         return block
 
     def end(self, capture: Capture) -> None:
