@@ -34,17 +34,19 @@ def parse(data: bytes) -> Payload | None:
 
 
 def number(metric: Metric, datatype: int) -> float | None:
-    value = next((getattr(metric, field) for field in VALUES if metric.HasField(field)), None)
-    if value is None or metric.is_null:
+    if (field := metric.WhichOneof("value") or "") not in VALUES or metric.is_null:
         return None
+    value = getattr(metric, field)
     if (bits := SIGNED_BITS.get(datatype)) and isinstance(value, int):
         value = (value + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)
     return float(value)
 
 
 def properties(metric: Metric) -> dict[str, PropertyValue]:
-    keys = (key.decode(errors="replace") for key in metric.properties.keys)
-    return dict(zip(keys, metric.properties.values, strict=False))
+    if not metric.HasField("properties"):  # as most have not, and it is slow to make the empty ones
+        return {}
+    own = metric.properties
+    return {key.decode(errors="replace"): value for key, value in zip(own.keys, own.values, strict=False)}
 
 
 def rebirth_request(group: str, node: str, now_ms: int) -> tuple[str, bytes]:

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'scripts/formats/sparkplug_payload.proto\x12\x11tagmill.sparkplug\"q\n\x07Payload\x12\x11\n\ttimestamp\x18\x01 \x01(\x04\x12*\n\x07metrics\x18\x02 \x03(\x0b\x32\x19.tagmill.sparkplug.Metric\x12\x0b\n\x03seq\x18\x03 \x01(\x04\x12\x0c\n\x04uuid\x18\x04 \x01(\x0c\x12\x0c\n\x04\x62ody\x18\x05 \x01(\x0c\"\x89\x03\n\x06Metric\x12\x0c\n\x04name\x18\x01 \x01(\x0c\x12\r\n\x05\x61lias\x18\x02 \x01(\x04\x12\x11\n\ttimestamp\x18\x03 \x01(\x04\x12\x10\n\x08\x64\x61tatype\x18\x04 \x01(\r\x12\x15\n\ris_historical\x18\x05 \x01(\x08\x12\x0f\n\x07is_null\x18\x07 \x01(\x08\x12-\n\x08metadata\x18\x08 \x01(\x0b\x32\x1b.tagmill.sparkplug.MetaData\x12\x32\n\nproperties\x18\t \x01(\x0b\x32\x1e.tagmill.sparkplug.PropertySet\x12\x11\n\tint_value\x18\n \x01(\r\x12\x12\n\nlong_value\x18\x0b \x01(\x04\x12\x13\n\x0b\x66loat_value\x18\x0c \x01(\x02\x12\x14\n\x0c\x64ouble_value\x18\r \x01(\x01\x12\x15\n\rboolean_value\x18\x0e \x01(\x08\x12\x14\n\x0cstring_value\x18\x0f \x01(\x0c\x12\x33\n\x0etemplate_value\x18\x12 \x01(\x0b\x32\x1b.tagmill.sparkplug.Template\"M\n\x08Template\x12*\n\x07metrics\x18\x02 \x03(\x0b\x32\x19.tagmill.sparkplug.Metric\x12\x15\n\ris_definition\x18\x05 \x01(\x08\"\x1f\n\x08MetaData\x12\x13\n\x0b\x64\x65scription\x18\x08 \x01(\x0c\"M\n\x0bPropertySet\x12\x0c\n\x04keys\x18\x01 \x03(\x0c\x12\x30\n\x06values\x18\x02 \x03(\x0b\x32 .tagmill.sparkplug.PropertyValue\"L\n\rPropertyValue\x12\x11\n\tint_value\x18\x03 \x01(\r\x12\x12\n\nlong_value\x18\x04 \x01(\x04\x12\x14\n\x0cstring_value\x18\x08 \x01(\x0c')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'scripts/formats/sparkplug_payload.proto\x12\x11tagmill.sparkplug\"q\n\x07Payload\x12\x11\n\ttimestamp\x18\x01 \x01(\x04\x12*\n\x07metrics\x18\x02 \x03(\x0b\x32\x19.tagmill.sparkplug.Metric\x12\x0b\n\x03seq\x18\x03 \x01(\x04\x12\x0c\n\x04uuid\x18\x04 \x01(\x0c\x12\x0c\n\x04\x62ody\x18\x05 \x01(\x0c\"\xa0\x03\n\x06Metric\x12\x0c\n\x04name\x18\x01 \x01(\x0c\x12\r\n\x05\x61lias\x18\x02 \x01(\x04\x12\x11\n\ttimestamp\x18\x03 \x01(\x04\x12\x10\n\x08\x64\x61tatype\x18\x04 \x01(\r\x12\x15\n\ris_historical\x18\x05 \x01(\x08\x12\x0f\n\x07is_null\x18\x07 \x01(\x08\x12-\n\x08metadata\x18\x08 \x01(\x0b\x32\x1b.tagmill.sparkplug.MetaData\x12\x32\n\nproperties\x18\t \x01(\x0b\x32\x1e.tagmill.sparkplug.PropertySet\x12\x13\n\tint_value\x18\n \x01(\rH\x00\x12\x14\n\nlong_value\x18\x0b \x01(\x04H\x00\x12\x15\n\x0b\x66loat_value\x18\x0c \x01(\x02H\x00\x12\x16\n\x0c\x64ouble_value\x18\r \x01(\x01H\x00\x12\x17\n\rboolean_value\x18\x0e \x01(\x08H\x00\x12\x16\n\x0cstring_value\x18\x0f \x01(\x0cH\x00\x12\x35\n\x0etemplate_value\x18\x12 \x01(\x0b\x32\x1b.tagmill.sparkplug.TemplateH\x00\x42\x07\n\x05value\"M\n\x08Template\x12*\n\x07metrics\x18\x02 \x03(\x0b\x32\x19.tagmill.sparkplug.Metric\x12\x15\n\ris_definition\x18\x05 \x01(\x08\"\x1f\n\x08MetaData\x12\x13\n\x0b\x64\x65scription\x18\x08 \x01(\x0c\"M\n\x0bPropertySet\x12\x0c\n\x04keys\x18\x01 \x03(\x0c\x12\x30\n\x06values\x18\x02 \x03(\x0b\x32 .tagmill.sparkplug.PropertyValue\"L\n\rPropertyValue\x12\x11\n\tint_value\x18\x03 \x01(\r\x12\x12\n\nlong_value\x18\x04 \x01(\x04\x12\x14\n\x0cstring_value\x18\x08 \x01(\x0c')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,13 +34,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PAYLOAD']._serialized_start=62
   _globals['_PAYLOAD']._serialized_end=175
   _globals['_METRIC']._serialized_start=178
-  _globals['_METRIC']._serialized_end=571
-  _globals['_TEMPLATE']._serialized_start=573
-  _globals['_TEMPLATE']._serialized_end=650
-  _globals['_METADATA']._serialized_start=652
-  _globals['_METADATA']._serialized_end=683
-  _globals['_PROPERTYSET']._serialized_start=685
-  _globals['_PROPERTYSET']._serialized_end=762
-  _globals['_PROPERTYVALUE']._serialized_start=764
-  _globals['_PROPERTYVALUE']._serialized_end=840
+  _globals['_METRIC']._serialized_end=594
+  _globals['_TEMPLATE']._serialized_start=596
+  _globals['_TEMPLATE']._serialized_end=673
+  _globals['_METADATA']._serialized_start=675
+  _globals['_METADATA']._serialized_end=706
+  _globals['_PROPERTYSET']._serialized_start=708
+  _globals['_PROPERTYSET']._serialized_end=785
+  _globals['_PROPERTYVALUE']._serialized_start=787
+  _globals['_PROPERTYVALUE']._serialized_end=863
 # @@protoc_insertion_point(module_scope)

@@ -2,13 +2,13 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from scripts.formats.sparkplug import SCALARS, SEQ_WRAPS_AT, STRING, number, properties
-from scripts.formats.sparkplug_payload_pb2 import Metric, Payload
+from scripts.formats.sparkplug_payload_pb2 import Metric, Payload, PropertyValue
 from scripts.plant.model.birth import Tag
 from scripts.plant.model.contract import AFTER_A_DEATH, END_OF_CAPTURE, LOST_MESSAGE, Session
 from scripts.plant.model.limits import spelling
@@ -21,6 +21,7 @@ LATEST_MS = 253_402_300_799_000
 FRESH_MS = 60_000
 FEW_LOST = 3
 DEATH_AND_BIRTH = 2  # the messages in which a device can change its aliases
+Properties = Mapping[str, PropertyValue]  # of a metric
 
 
 class Reading(NamedTuple):
@@ -41,6 +42,7 @@ class Scope:
     aliases: dict[int, str] = field(default_factory=dict)
     since: int = 0
     units: dict[str, str] = field(default_factory=dict)
+    tags: dict[str, str] = field(default_factory=dict)  # of each metric that is a measurement, in that unit
     aliases_in_doubt: bool = False  # a birth that changed them may have been missed
 
 
@@ -79,8 +81,8 @@ def inheriting(member: Metric, instance: Metric) -> Metric:
     return copy
 
 
-def status_of(metric: Metric) -> str:
-    quality = properties(metric).get("Quality")
+def status_of(about: Properties) -> str:
+    quality = about.get("Quality")
     code = GOOD if quality is None else (quality.int_value or quality.long_value) % 2**CODE_BITS
     return _status_of_code(code)
 
@@ -90,8 +92,8 @@ def _status_of_code(code: int) -> str:
     return SPARKPLUG_QUALITY.status(str(code))
 
 
-def unit_of(metric: Metric) -> str:
-    unit = properties(metric).get("engUnit")
+def unit_of(about: Properties) -> str:
+    unit = about.get("engUnit")
     return text(unit.string_value) if unit else ""
 
 
@@ -105,11 +107,15 @@ def members(
             name = prefix + text(metric.name)
         elif metric.HasField("alias"):
             name = aliases.get(metric.alias)
-        if name and metric.template_value.metrics and not metric.template_value.is_definition:
+        if name and metric.HasField("template_value") and _has_members(metric):
             own = (inheriting(member, metric) for member in metric.template_value.metrics)
             yield from members(own, aliases, f"{name}/")
         else:
             yield name, metric
+
+
+def _has_members(metric: Metric) -> bool:
+    return bool(metric.template_value.metrics) and not metric.template_value.is_definition
 
 
 @dataclass
@@ -140,7 +146,8 @@ class Nodes:
         kind, owner = topic["kind"], f"{topic['group']}/{topic['node']}"
         node, name = self.nodes.setdefault(owner, Node()), "/".join(filter(None, [owner, topic["device"]]))
         sent = sent_ms(payload) or arrival + node.clock_lead
-        birth_number = next((number(metric, 0) for metric in payload.metrics if metric.name == b"bdSeq"), None)
+        of_its_life = payload.metrics if kind in ("NBIRTH", "NDEATH") else ()
+        birth_number = next((number(metric, 0) for metric in of_its_life if metric.name == b"bdSeq"), None)
         if kind == "NDEATH":
             # A will is written at connection, so its own stamp is no time of death. It may be an earlier connection's.
             if None in (birth_number, node.birth_number) or birth_number == node.birth_number:
@@ -198,8 +205,9 @@ class Nodes:
                 description = (
                     about.get("Documentation") or about.get("description") or text(metric.metadata.description)
                 )
-                scope.units[name] = unit_of(metric)
+                scope.units[name] = unit_of(properties(metric))
                 tag = self._tag(scope_name, name, scope.units[name])
+                scope.tags[name] = tag.name
                 is_text = metric.datatype == STRING
                 self.tags[tag.name] = tag.model_copy(update={"description": description, "is_text": is_text})
         return scope
@@ -218,25 +226,31 @@ class Nodes:
         self, prefix: str, scope: Scope | None, name: str | None, metric: Metric, sent: int, oldest: int
     ) -> Reading:
         datatype = scope.types.get(name or "") if scope else None
-        tag, fault = f"{prefix}/{name or f'alias {metric.alias}'}", None
+        tag, fault, about, stamp = (
+            f"{prefix}/{name or f'alias {metric.alias}'}",
+            None,
+            properties(metric),
+            metric.timestamp,
+        )
         if scope is None:
             fault = "no birth in force"
         elif scope.aliases_in_doubt and not metric.name:
             tag, fault = f"{prefix}/alias {metric.alias}", "alias in doubt"
         elif datatype is None or name is None:
             fault = "undeclared tag"
-        elif datatype not in SCALARS or PROTOCOL.match(name):
+        elif datatype not in SCALARS or name not in scope.tags:
             fault = "not a measurement"
         else:
-            scope.units[name] = unit_of(metric) or scope.units[name]
-            tag = self._tag(prefix, name, scope.units[name]).name
-        time = metric.timestamp if metric.timestamp and (metric.is_historical or metric.timestamp >= oldest) else sent
+            if about and (unit := unit_of(about)) not in ("", scope.units[name]):
+                scope.units[name], scope.tags[name] = unit, self._tag(prefix, name, unit).name
+            tag = scope.tags[name]
+        time = stamp if stamp and (stamp >= oldest or metric.is_historical) else sent
         return Reading(
             tag,
             number(metric, datatype or metric.datatype),
-            status_of(metric),
+            status_of(about),
             time if time < LATEST_MS else None,
-            text(metric.string_value) or None,
+            text(metric.string_value) if metric.string_value else None,
             fault,
             metric.is_historical,
         )

@@ -4,10 +4,11 @@ A capture's chunks are the same however long it grows. So after the last whole o
 how far each file had got. Going on from there gives the same bytes as starting again.
 """
 
+import gc
 import pickle
 import zlib
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, NamedTuple, Protocol, TypeVar
@@ -70,7 +71,7 @@ def decode_captures(job: Job, decoder: D, depends_on: object = None) -> Decoded[
         decoder, headers[0] = pickle.loads(bookmark.state)
     saved.write_bytes(b"")  # until the outputs agree with one again
     position = bookmark.position if bookmark else START
-    with BlockWriter(job.output, bookmark.written if bookmark else None) as writer:
+    with BlockWriter(job.output, bookmark.written if bookmark else None) as writer, _without_garbage_collection():
         for capture in map(Capture, paths, headers, kinds_named(job.params.kinds)):
             for chunk in ahead(lines.numbered(capture.path, journal.progress, position)):
                 writer.add(decoder.block(chunk, capture), capture.header)
@@ -82,6 +83,16 @@ def decode_captures(job: Job, decoder: D, depends_on: object = None) -> Decoded[
         current = replace(bookmark, capture_bytes=size, checksums=_checksums(bookmark, files))
         replace_bytes(msgspec.msgpack.encode(current), saved)
     return Decoded(decoder, headers)
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """It would search the payloads again and again, and they have no cycles."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _usable(path: Path, conditions: str, files: Sequence[Path]) -> Bookmark | None:

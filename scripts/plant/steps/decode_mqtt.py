@@ -3,7 +3,6 @@
 Each job saves what it has learnt of the topics, and the next one goes on from there.
 """
 
-import gc
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,11 +60,7 @@ class Decoder:
 def main(job: Job) -> None:
     learnt = TopicMemory.read(job.input.earlier[0]) if job.input.earlier else TopicMemory()
     depends_on = (job.params.settings, [Path(path).read_bytes() for path in job.input.earlier])
-    gc.disable()  # it would search the payloads again and again, and they have no cycles
-    try:
-        decoded = decode_captures(job, Decoder(typed(MqttSettings, job.params.settings), learnt), depends_on)
-    finally:
-        gc.enable()
+    decoded = decode_captures(job, Decoder(typed(MqttSettings, job.params.settings), learnt), depends_on)
     write_headers(decoded.headers, job.output.header)
     decoded.decoder.learnt.write(job.output.decoder)
 

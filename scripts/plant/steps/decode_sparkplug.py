@@ -7,9 +7,11 @@ import statistics
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import datetime
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 from pydantic import TypeAdapter
 
@@ -31,10 +33,9 @@ from scripts.plant.model.sampling import steps_between, sustained, usual_interva
 from scripts.units import MILLISECOND, MILLISECONDS_PER_SECOND
 from scripts.workflow.job import Job, run
 
-RECEIVED = pl.Schema(
-    {name: READINGS[name] for name in ("message", "tag", "value", "status")}
-    | {"time_ms": pl.Int64(), "value_text": READINGS["value_text"], "fault": READINGS["fault"]}
-    | {"is_historical": pl.Boolean()}
+RECEIVED = pl.Schema(  # as a Reading has them
+    {"tag": pl.String(), "value": pl.Float64(), "status": pl.String(), "time_ms": pl.Int64()}
+    | {"value_text": pl.String(), "fault": pl.String()}
 )
 
 
@@ -53,7 +54,8 @@ class Gathered:
     """The rows of one block."""
 
     messages: list[MessageRow] = field(default_factory=list)
-    readings: list[tuple[object, ...]] = field(default_factory=list)
+    readings: list[Reading] = field(default_factory=list)
+    counts: list[int] = field(default_factory=list)  # of each message's readings
     rejected: list[tuple[str, int, str, str]] = field(default_factory=list)
 
     def add(self, found: list[Reading], payload: Payload, file: str, line: int, arrived: datetime) -> None:
@@ -62,15 +64,17 @@ class Gathered:
         sent_us = None if sent is None else sent * MILLISECOND
         for historical in (True, False):
             if own := [reading for reading in found if reading.is_historical == historical]:
-                self.readings += [(len(self.messages), *reading) for reading in own]
+                self.readings += own
+                self.counts.append(len(own))
                 self.messages.append(
                     MessageRow(file, line, None, sent_us, arrived, payload.seq % sparkplug.SEQ_WRAPS_AT, historical)
                 )
 
     def block(self) -> Block:
         messages = pl.DataFrame(self.messages, dict(MESSAGES) | {"server_time": pl.Int64()}, orient="row")
-        readings = pl.DataFrame(self.readings, RECEIVED, orient="row")
-        readings = readings.with_columns(event_time=pl.col("time_ms") * MILLISECOND, time_text=None)
+        readings = pl.DataFrame({name: list(map(attrgetter(name), self.readings)) for name in RECEIVED}, RECEIVED)
+        message = np.repeat(np.arange(len(self.counts)), np.array(self.counts, np.int64))
+        readings = readings.with_columns(message=message, event_time=pl.col("time_ms") * MILLISECOND, time_text=None)
         rejected = pl.DataFrame(self.rejected, SET_ASIDE, orient="row")
         return Block(messages.cast(MESSAGES), readings.select(READINGS.names()).cast(READINGS), rejected)
 

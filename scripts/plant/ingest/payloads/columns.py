@@ -68,6 +68,14 @@ class Times:
 
 def times_of(cells: Objects, arrivals: pl.Series, zone: str, form: str | None) -> Times:
     """Where a date can be read in several ways, or an hour comes twice, the time nearest to the arrival is meant."""
+    # A message's readings mostly share one and the same object as their time, which is read once.
+    identity, arrival = np.fromiter(map(id, cells.tolist()), np.int64, len(cells)), arrivals.to_physical().to_numpy()
+    is_new = np.append(True, (identity[1:] != identity[:-1]) | (arrival[1:] != arrival[:-1]))[: len(cells)]
+    distinct, each = _each_time(cells[is_new], arrivals.filter(is_new), zone, form), np.cumsum(is_new) - 1
+    return Times(*(column.gather(each) for column in (distinct.event_time, distinct.text, distinct.is_local)))
+
+
+def _each_time(cells: Objects, arrivals: pl.Series, zone: str, form: str | None) -> Times:
     if (holds_more := types_of(cells) >= Type.OBJECT).any():
         cells = cells.copy()
         cells[holds_more] = objects(map(single_time, cells[holds_more]))
