@@ -44,7 +44,7 @@ rule decode:
 
 
 rule decode_export:
-    """A historian's or logger's export to the same four files."""
+    """A historian's or logger's export to the same."""
     input:
         exports=needs.captures,
         products=ROOT / "scripts/plant/ingest/historian/products.yaml",
@@ -71,7 +71,7 @@ rule decode_export:
 
 
 rule decode_sparkplug:
-    """A Sparkplug B capture to the same four files, and to what its nodes have said that the next capture needs."""
+    """A Sparkplug B capture to the same, and to what its nodes have said that the next capture needs."""
     input:
         captures=needs.captures,
         earlier=needs.preceding(DECODER),

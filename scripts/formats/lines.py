@@ -70,12 +70,12 @@ def _chunks(
                         f"{path.name}: a line is longer than {MAX_LINE_BYTES >> 20} MB. "
                         "A capture has one message a line."
                     )
-                block += rest
+                is_settled, block = len(block) == size and rest.endswith(b"\n"), block + rest
                 content = block if block.isascii() else block.decode(errors="backslashreplace").encode()
-                yield content, file.tell() if rest.endswith(b"\n") else None
+                yield content, file.tell() if is_settled else None
                 if progress:
                     progress(share_read(file))
-                if not block.endswith(b"\n"):  # the end, even if a collector has appended since
+                if not is_settled:  # the end, even if a collector has appended since
                     return
     except UNREADABLE as error:
         raise Refusal(

@@ -1,6 +1,6 @@
 """Working files that hold a typed record with arrays in it. An array that is read is read-only.
 
-A packed record is the length of its outline, that outline as MessagePack, and then the bytes of each array. Every piece
+A packed record is the length of its header, that header as MessagePack, and then the bytes of each array. Every piece
 starts at a multiple of eight bytes, since NumPy is several times slower on an array that does not.
 """
 
@@ -33,8 +33,8 @@ def pack(record: object) -> list[bytes | memoryview]:
             return value.dtype.str, value.shape, start
         return value.item() if isinstance(value, np.generic) else value.model_dump(exclude_defaults=True)
 
-    outline = msgspec.msgpack.encode(record, enc_hook=plain)
-    return [len(outline).to_bytes(WORD, "little"), outline, _padding(len(outline)), *arrays]
+    header = msgspec.msgpack.encode(record, enc_hook=plain)
+    return [len(header).to_bytes(WORD, "little"), header, _padding(len(header)), *arrays]
 
 
 def unpack(content: memoryview, kind: type[T]) -> T:

@@ -52,9 +52,13 @@ class PackedColumn:
     def of(cls, column: pl.Series) -> Self:
         known = column.drop_nulls() if column.count() else column.clear()
         is_known = RunLengths.of(column.is_not_null().to_numpy()) if 0 < len(known) < len(column) else None
-        if _is_text(column.dtype):
-            texts = known.cast(pl.Categorical)
-            codes = RunLengths.of(texts.to_physical().to_numpy())
+        if column.dtype == pl.String:  # as a categorical, free text would stay in memory for the rest of the job
+            distinct = known.unique().sort()
+            return cls(
+                RunLengths.of(known.cast(pl.Enum(distinct)).to_physical().to_numpy()), distinct.to_list(), is_known
+            )
+        if column.dtype == pl.Categorical:
+            codes = RunLengths.of(known.to_physical().to_numpy())
             places, words = renumbered(codes.values)
             return cls(RunLengths(places, codes.lengths), words, is_known)
         if column.dtype.is_float():
@@ -63,8 +67,8 @@ class PackedColumn:
         return cls(RunLengths.of(np.ediff1d(whole_numbers, to_begin=whole_numbers[:1])), [], is_known)
 
     def series(self, kind: pl.DataType, rows: int) -> pl.Series:
-        if _is_text(kind):
-            words = pl.Series(self.words, dtype=pl.Categorical)
+        if kind in (pl.String, pl.Categorical):
+            words = pl.Series(self.words, dtype=kind)
             known = words.gather(self.cells.whole()) if len(words) != 1 else self._throughout(words)
         else:
             known = pl.Series(self.cells.whole() if kind.is_float() else self.cells.whole().cumsum()).cast(kind)
@@ -83,7 +87,7 @@ class PackedTable:
 
     @classmethod
     def of(cls, table: pl.DataFrame, schema: pl.Schema) -> Self:
-        return cls(len(table), [PackedColumn.of(table[name]) for name in schema])
+        return cls(len(table), [PackedColumn.of(table[name].cast(kind)) for name, kind in schema.items()])
 
     def table(self, schema: pl.Schema, names: Sequence[str] | None = None) -> pl.DataFrame:
         """`schema` is the one that it was made with."""
@@ -112,7 +116,3 @@ class PackedParts(Parts):
     def read(self, groups: Sequence[int], columns: Sequence[str] | None = None) -> pl.DataFrame:
         tables = [self._records.read(group, PackedTable).table(self._schema, columns) for group in groups]
         return pl.concat(tables, rechunk=True)
-
-
-def _is_text(kind: pl.DataType) -> bool:
-    return isinstance(kind, pl.Categorical | pl.String)

@@ -48,6 +48,8 @@ def parts_to(
 
 
 class ParquetParts(Parts):
+    """Text comes as categoricals."""
+
     def __init__(self, path: str | Path) -> None:
         metadata = pq.read_metadata(path)
         text = [

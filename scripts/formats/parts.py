@@ -11,7 +11,7 @@ CELLS_PER_ROW = 4  # a part of any width is large enough with the cells of PART_
 
 
 class Parts(ABC):
-    """`sizes` has each group's rows. Text comes as categoricals."""
+    """`sizes` has each group's rows."""
 
     def __init__(self, sizes: Sequence[int], width: int) -> None:
         self.starts = np.cumsum([0, *sizes])  # each group's first row, and then the number of rows

@@ -32,7 +32,7 @@ class Entry:
     path: str
     size: int = -1
     modified_ns: int = -1
-    sha256: str = ""
+    sha256: str = ""  # of a BULK file, only of its ends
     is_unfinished: bool = False  # a job has begun to write this working file or folder
 
     @classmethod

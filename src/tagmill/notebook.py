@@ -42,6 +42,8 @@ def load(
     import pandas as pd
     import pyarrow.parquet as pq
 
+    if Path(folder, SLABS).parents[1].is_dir() and not Path(folder, SLABS).is_file():  # grid.parquet may be older
+        raise FileNotFoundError(f"The grid of {folder} is being built, or its build has failed. Wait, or build again.")
     if not Path(folder, SLABS).is_file() and not Path(folder, GRID).is_file():
         raise FileNotFoundError(f"{Path(folder, GRID)} does not exist. Build that folder first, with `snakemake -c4`.")
     contract = json.loads(Path(folder, "processed/kinds.json").read_bytes())

@@ -16,6 +16,7 @@ CELLS = {
     pl.UInt32(): st.integers(0, 2**32 - 1),
     pl.Boolean(): st.booleans(),
     pl.Categorical(): st.text(max_size=3),
+    pl.String(): st.text(max_size=3),
     UTC_TIME: st.datetimes(datetime(1, 1, 2), timezones=st.just(UTC)),
 }
 

@@ -245,7 +245,7 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
         contexts=contexts,
         starter=Path(surveyed.table).read_text(encoding="utf-8"),
         settings=chosen,
-        grid_file=GridRecord(inputs["grid"], plant.tags),
+        grid_record=GridRecord(inputs["grid"], plant.tags),
         plant=plant,
         tidy=pl.read_parquet(merged.tidy).hstack(
             how.select("file", "line", "collector", "regime", "received_plant", "lateness_min")

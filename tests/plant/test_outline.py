@@ -15,7 +15,7 @@ def test_the_outline_of_a_grid_keeps_its_extremes_and_its_holes(seed, size):
     rows = [f"{at(row):%F %T},{'' if row in gone or row % 50 == 7 else a},{b}\n" for row, (a, b) in enumerate(values)]
     with small_parts(size):
         result = process(exports=[["Time,a,b\n", *rows]], max_gap_minutes=5)
-    grid = result.grid_file
+    grid = result.grid_record
     for thinned, whole in zip(grid.outlines(least_points=1), grid.outlines(least_points=300), strict=True):
         assert len(thinned.rows) < 100 and len(whole.rows) == 300
         np.testing.assert_array_equal(thinned.values, whole.values[thinned.rows])

@@ -18,6 +18,7 @@ TARGETS = ["results/windows.csv", "results/summary.csv", "results/disturbances.c
 TARGETS += ["processed/tidy.parquet", "processed/grid.parquet"]
 SMALL_PARTS = {
     "formats/parts.py": "PART_ROWS = 128",
+    "formats/lines.py": "BLOCK_BYTES = 40_000",
     "workflow/plan.py": "ONE_PARTITION_BYTES = 0",
     "plant/model/partitions.py": "PARTITION_READINGS, BATCH_READINGS = 900, 150",
     "plant/tables/grid_context.py": "SLAB_CELLS, WIDE_SLAB_CELLS, WIDE_SLAB_ROWS = 300, 300, 1",
@@ -68,6 +69,12 @@ class Site:
         self.folder.write(f"raw/stream-{self.now:04}.ndjson", self.lines(minutes))
         self.now = minutes.stop
 
+    def grown_file(self):
+        minutes = range(self.now, self.now + self.rng.integers(1, 200))
+        with (self.folder / "raw/stream-0000.ndjson").open("a") as file:
+            file.writelines(self.lines(minutes))
+        self.now = minutes.stop
+
     def export_that_disagrees(self):
         rows = [f"{at(each):%F %T},{self.level[each] + each % 9 // 8}\n" for each in self.around(EDGES[0], 10, 40)]
         self.folder.write("raw/historian/level.csv", ["Time,level\n", *rows])
@@ -92,6 +99,7 @@ def test_any_history_of_changes(folder, checkout, tmp_path_factory, seed):
     assert any(start < at(edge) < end for start, end in episodes["start", "end"].rows() for edge in EDGES)
 
     changes = [site.late_data, site.new_data, site.export_that_disagrees, site.changed_file, site.removed_file]
+    changes.append(site.grown_file)
     for between_builds in np.array_split(site.rng.permutation(changes), 2):
         for change in between_builds:
             change()
@@ -129,3 +137,17 @@ def test_only_the_partitions_that_a_change_reaches_are_built(folder, checkout):
     assert set(built("--config", "fill_continuous=hold")) >= set(everything)
     assert folder.read("results/grid.json")["grid_rows"] == len(tagmill.load(folder.path)) == 1219
     assert len(tagmill.load(folder.path, "a", at(190), at(400))) == 210
+    shutil.rmtree(folder / "processed/partitions/grid/newest")  # as while its job runs
+    with pytest.raises(FileNotFoundError, match="is being built"):
+        tagmill.load(folder.path)
+
+
+def test_a_capture_that_has_grown_is_decoded_from_where_it_was_left(folder, checkout):
+    shrink_the_parts(checkout)
+    for minutes in (400, 410):
+        folder.write("raw/stream-a.ndjson", [birth(), *(sample(each, level=each % 7) for each in range(minutes))])
+        folder.build("results/counts.json", root=checkout)
+    assert re.search(
+        r"decoded from line [23]\d\d\.", (folder / "processed/logs/decode/stream-a.ndjson.log").read_text()
+    )
+    assert folder.read("results/counts.json")["tidy"] == 410

@@ -6,6 +6,7 @@ how far each file had got. Going on from there gives the same bytes as starting 
 
 import gc
 import pickle
+import sys
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -14,6 +15,9 @@ from pathlib import Path
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import msgspec
+import numpy as np
+import polars as pl
+import pydantic
 
 from scripts.formats import lines
 from scripts.formats.captures import LineKind, kinds_named
@@ -50,8 +54,8 @@ class Bookmark:
     capture_bytes: int  # that it had in all
     position: Position
     written: Written
-    checksums: list[int]  # of the capture and of each output, that far
-    state: bytes  # the decoder and the header
+    checksums: list[int]  # of the capture and of each output that far, and of the state
+    state: bytes  # the decoder and the header, pickled
 
 
 @dataclass(frozen=True)
@@ -64,12 +68,14 @@ def decode_captures(job: Job, decoder: D, depends_on: object = None) -> Decoded[
     """Writes all but the headers. `depends_on` is what the decoder was made from."""
     headers = [Header(file=name) for name in job.params.files]
     paths, saved = list(map(Path, job.input.captures)), Path(job.output.bookmark)
-    conditions = digest((depends_on, list(job.params.files), job.params.kinds, job.params.code))
+    conditions = digest((depends_on, list(job.params.files), job.params.kinds, job.params.code, _environment(saved)))
     may_grow, size = len(paths) == 1 and not lines.is_zipped(paths[0]), paths[0].stat().st_size
     files = [paths[0], *map(Path, BlockWriter.paths(job.output))]
-    if bookmark := _usable(saved, conditions, files):
-        decoder, headers[0] = pickle.loads(bookmark.state)
+    bookmark = _usable(saved, conditions, files)
     saved.write_bytes(b"")  # until the outputs agree with one again
+    if bookmark:
+        decoder, headers[0] = pickle.loads(bookmark.state)
+        journal.write(f"The capture has grown, and is decoded from line {bookmark.position.line}.")
     position = bookmark.position if bookmark else START
     with BlockWriter(job.output, bookmark.written if bookmark else None) as writer, _without_garbage_collection():
         for capture in map(Capture, paths, headers, kinds_named(job.params.kinds)):
@@ -95,6 +101,11 @@ def _without_garbage_collection() -> Iterator[None]:
         gc.enable()
 
 
+def _environment(bookmark: Path) -> list[object]:
+    """A pickle is loaded only by the libraries that made it, and never from a folder that was copied here."""
+    return [sys.version, np.__version__, pl.__version__, pydantic.VERSION, str(bookmark.parent.stat().st_ino)]
+
+
 def _usable(path: Path, conditions: str, files: Sequence[Path]) -> Bookmark | None:
     """A job that is run again on the same capture was forced, and starts from nothing."""
     with suppress(OSError, msgspec.DecodeError):
@@ -106,7 +117,8 @@ def _usable(path: Path, conditions: str, files: Sequence[Path]) -> Bookmark | No
 
 
 def _checksums(bookmark: Bookmark, files: Sequence[Path]) -> list[int]:
-    return list(map(_checksum, files, [bookmark.position.byte, *bookmark.written.sizes]))
+    of_files = map(_checksum, files, [bookmark.position.byte, *bookmark.written.sizes])
+    return [*of_files, zlib.crc32(bookmark.state)]
 
 
 def _checksum(path: Path, length: int) -> int:

@@ -21,6 +21,7 @@ from scripts.plant.model.outline import ROWS_PER_POINT, SlabOutline, TagOutline
 from scripts.workflow import journal
 
 INDEX, GAPS, SLAB, FILLS = "index.packed", "gaps.parquet", "{:04}.parquet", "{:04}.fills.parquet"
+WHEN = ["event_time", "segment"]  # the columns before the tags'
 OUTLINES = "outlines.packed"
 SLAB_LIST = "slabs.json"  # in the newest
 CELLS_AT_ONCE, ROWS_AT_ONCE = 2**24, 2**21
@@ -65,7 +66,7 @@ class GridRecord:
 
     def instants(self, slabs: range | None = None) -> pl.DataFrame:
         """Each row's `event_time` and `segment`."""
-        return self.read(slabs or range(len(self.files)), ["event_time", "segment"]).rechunk()
+        return self.read(slabs or range(len(self.files)), WHEN).rechunk()
 
     def slabs(self) -> Iterator[pl.DataFrame]:
         files = journal.tracked(self.files, len(self.files))
@@ -89,7 +90,7 @@ class GridRecord:
             journal.progress((slabs.start + len(slabs) * (first + len(own)) / len(tags)) / len(self.files))
 
     def outlines(self, least_points: int) -> Iterator[TagOutline]:
-        """Each tag's, if the record's are all of the plant's. Only a short grid is read for this."""
+        """Each tag's. Only a short grid is read for this."""
         if len(self) < least_points * ROWS_PER_POINT:
             for tags, table in self.by_tags(self._tags):
                 for tag in tags:
@@ -99,7 +100,7 @@ class GridRecord:
             return
         at_once = max(4 * CELLS_AT_ONCE // len(self), 1)
         for first in range(0, len(self._tags), at_once):
-            own = list(range(len(self._tags))[first : first + at_once])
+            own = [self._places[tag.column] - len(WHEN) for tag in self._tags[first : first + at_once]]
             slabs = (slab for folder in self.partitions for slab in map_packed(folder / OUTLINES, list[SlabOutline]))
             yield from map(TagOutline.joined, zip(*(slab.of_tags(own) for slab in slabs), strict=True))
 

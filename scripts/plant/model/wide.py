@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from scripts.plant.model.arrays import Floats, Ints, times
+from scripts.plant.model.arrays import Floats, Ints, Mask, times
 from scripts.plant.model.by_tag import Series
 from scripts.plant.model.quality import GOOD
 from scripts.plant.model.readings import READINGS, TEXT
@@ -29,14 +29,13 @@ class WideReadings:
     def none(cls) -> Self:
         return cls([], 0, np.zeros(0, np.int64), np.zeros((0, 0)))
 
+    @property
+    def is_present(self) -> Mask:
+        return np.asarray(~np.isnan(self.values))
+
     @cached_property
     def counts(self) -> dict[str, int]:
-        return dict(zip(self.tags, np.count_nonzero(self.values == self.values, axis=1).tolist(), strict=True))
-
-    @property
-    def times(self) -> pl.Series:
-        """Of the rows that have a reading."""
-        return times("event_time", self.time_us[(self.values == self.values).any(axis=0)])
+        return dict(zip(self.tags, np.count_nonzero(self.is_present, axis=1).tolist(), strict=True))
 
     def only(self, is_wanted: Callable[[str], object]) -> Self:
         places = [place for place, tag in enumerate(self.tags) if is_wanted(tag)]
@@ -44,18 +43,18 @@ class WideReadings:
             return self
         return replace(self, tags=[self.tags[place] for place in places], values=self.values[places])
 
-    def rows(self, start: int, stop: int) -> Self:
-        own = slice(start, stop)
-        return type(self)(self.tags, self.first_message + start, self.time_us[own], self.values[:, own])
+    def of_messages(self, first: int, stop: int) -> Self:
+        rows = slice(first - self.first_message, stop - self.first_message)
+        return type(self)(self.tags, first, self.time_us[rows], self.values[:, rows])
 
     def by_tag(self) -> Iterator[tuple[str, Series]]:
         for tag, own in zip(self.tags, self.values, strict=True):
-            yield tag, Series(self.time_us, own).only(own == own)
+            yield tag, Series(self.time_us, own).only(~np.isnan(own))
 
     def long(self, schema: pl.Schema = READINGS) -> pl.DataFrame:
         """Row by row. A column that plain readings have no use for is null."""
         cells = np.ascontiguousarray(self.values.T)
-        present = cells == cells
+        present = ~np.isnan(cells)
         tag = np.broadcast_to(np.arange(len(self.tags), dtype=np.uint32), cells.shape)[present]
         counts = np.count_nonzero(present, axis=1)
         message = np.repeat(np.arange(len(cells)) + self.first_message, counts)
@@ -91,3 +90,9 @@ def series_by_tag(readings: pl.DataFrame) -> Iterator[tuple[str, Series]]:
     ends = lists["time"].list.len().cum_sum().to_list()
     for tag, start, end in zip(lists["tag"], [0, *ends], ends, strict=False):
         yield tag, whole.only(slice(start, end))
+
+
+def distinct_times(readings: pl.DataFrame, wide: WideReadings) -> pl.Series:
+    """In microseconds, of the readings in both."""
+    each = readings["event_time"].dt.epoch("us").rle().struct.field("value").drop_nulls()
+    return pl.concat([each, pl.Series(wide.time_us[wide.is_present.any(axis=0)])]).unique().alias("time")

@@ -29,14 +29,14 @@ def main(job: Job) -> None:
     write(record.tables("arrivals"), made.arrivals, ARRIVALS)
     write(record.tables("quarantine"), made.quarantine, QUARANTINE)
     write(
-        (part.cast(SET_ASIDE) for path in job.input.rejected for part in PackedParts(path, SET_ASIDE).each()),
+        (part for path in job.input.rejected for part in PackedParts(path, SET_ASIDE).each()),
         made.rejected,
         SET_ASIDE,
     )
     with Path(made.conflicts).open("wb") as file:
         write_csv(CONFLICTS.to_frame(), file)
         for conflicts in record.tables("conflicts"):
-            write_csv(conflicts.cast(CONFLICTS), file, header=False)
+            write_csv(conflicts, file, header=False)
 
 
 if __name__ == "__main__":

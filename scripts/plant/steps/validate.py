@@ -58,11 +58,12 @@ def check(job: Job, settings: Validation) -> Iterator[ValidatedPiece]:
             if wide.tags
             else (int(message[0]), int(message[-1]) + 1)
         )
-        for birth, messages in resolver.split(all_messages.rows(first, stop)):  # only one, of a wide export's rows
+        for birth, messages in resolver.split(all_messages.rows(first, stop)):
             start, end = np.searchsorted(message, [first, first + len(messages)]).tolist()
             own = [header for header in headers if header.file == messages["file"][0]]
             readings = part[start:end].with_columns(pl.col("message") - first)
-            yield Validator(birth, messages, own, table, settings).piece(readings, replace(wide, first_message=0))
+            matrix = replace(wide.of_messages(first, first + len(messages)), first_message=0)
+            yield Validator(birth, messages, own, table, settings).piece(readings, matrix)
             first += len(messages)
 
 
@@ -90,7 +91,7 @@ def valid_groups(piece: ValidatedPiece) -> Iterator[tuple[ValidGroup, pl.DataFra
     runs, bounds = runs.with_columns(times("event_time", time_us), readings=counts), bounds_of(counts)
     for first, last in row_groups(time_us, bounds[:-1], piece.birth):
         if isinstance(valid, WideReadings):
-            yield ValidGroup(wide=valid.rows(message[first], message[last - 1] + 1)), runs[first:last]
+            yield ValidGroup(wide=valid.of_messages(message[first], message[last - 1] + 1)), runs[first:last]
         else:
             yield ValidGroup(PackedTable.of(valid[int(bounds[first]) : int(bounds[last])], VALID)), runs[first:last]
 

@@ -15,7 +15,7 @@ from scripts.formats.packed_tables import packed_to
 from scripts.formats.prefetch import ahead
 from scripts.plant.model.arrays import UNDECLARED, Ints, indices, microseconds
 from scripts.plant.model.by_tag import Extent, Readings, Runs
-from scripts.plant.model.readings import CONFLICTS, QUARANTINED, RUNS, TEXT, VALID
+from scripts.plant.model.readings import CONFLICTS, QUARANTINED, RUNS, TEXT
 from scripts.plant.model.tidy import INDEX, SCHEMAS, Batch, BatchEntry, PartitionIndex, Spell, Table
 from scripts.plant.model.timeline import Span
 from scripts.plant.tables.arrival import arrivals, origins_table
@@ -26,7 +26,7 @@ from scripts.plant.tables.repeats import Deduplicated, Sources, without_repeats
 from scripts.plant.tables.retained import Retained
 from scripts.plant.tables.sentinels import Sentinels
 from scripts.plant.tables.tidy_context import TidyContext
-from scripts.plant.tables.validated import GroupReader, ValidBatch, quarantined_in, valid_in
+from scripts.plant.tables.validated import GroupReader, ValidBatch, quarantined_in, read_as, read_valid, valid_in
 from scripts.plant.tables.withdrawals import WITHDRAWN, withdrawn_in
 from scripts.plant.tables.words import StateWords
 from scripts.workflow import journal
@@ -80,9 +80,9 @@ class Deduplicator:
         return (self._sorted_out(*batch) for batch in ahead(self._read(self._context.batches)))
 
     def _read(self, spans: Sequence[Span]) -> Iterator[tuple[ValidBatch, pl.DataFrame]]:
-        valid = GroupReader(self._files.valid, self._context.valid, VALID)
-        runs = GroupReader(self._files.runs, self._context.valid, RUNS)
-        quarantined = GroupReader(self._files.quarantined, self._context.quarantined, QUARANTINED)
+        valid = GroupReader(self._files.valid, self._context.valid, read_valid)
+        runs = GroupReader(self._files.runs, self._context.valid, read_as(RUNS))
+        quarantined = GroupReader(self._files.quarantined, self._context.quarantined, read_as(QUARANTINED))
         return ((valid_in(span, valid, runs), quarantined_in(span, quarantined)) for span in spans)
 
     def _earlier(self) -> Iterator[ValidBatch]:

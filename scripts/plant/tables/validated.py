@@ -1,6 +1,6 @@
 """The validation jobs' files as one record, to read by period of event time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -14,6 +14,8 @@ from scripts.plant.model.arrays import Ints, Mask, microseconds
 from scripts.plant.model.readings import QUARANTINED, RUNS, VALID
 from scripts.plant.model.timeline import Span
 from scripts.plant.model.wide import WideReadings
+
+ReadGroup = Callable[[PackedRecords, int], pl.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,6 @@ class ValidGroup(NamedTuple):
     long: PackedTable | None = None
     wide: WideReadings | None = None
 
-    def table(self) -> pl.DataFrame:
-        return self.long.table(VALID) if self.long else (self.wide or WideReadings.none()).long(VALID)
-
 
 class GroupAt(NamedTuple):
     """Where a row group is."""
@@ -59,23 +58,26 @@ class GroupAt(NamedTuple):
 class GroupReader:
     """Of one file from each job. A group that reaches beyond a period is kept for the next."""
 
-    def __init__(self, files: Sequence[str], groups: Sequence[GroupAt], schema: pl.Schema) -> None:
-        self._groups, self._schema, self._records = groups, schema, cache(lambda job: PackedRecords(files[job]))
+    def __init__(self, files: Sequence[str], groups: Sequence[GroupAt], read: ReadGroup) -> None:
+        self._groups, self._read, self._records = groups, read, cache(lambda job: PackedRecords(files[job]))
         self._kept: dict[GroupAt, pl.DataFrame] = {}
 
     def reaching(self, span: Span) -> Iterator[tuple[GroupAt, pl.DataFrame]]:
         earlier, self._kept = self._kept, {}
         for group in (group for group in self._groups if group.span.overlaps(span)):
-            rows = earlier.pop(group) if group in earlier else self._read(group)
+            rows = earlier.pop(group) if group in earlier else self._read(self._records(group.job), group.number)
             if not span.holds(group.span):
                 self._kept[group] = rows
             yield group, rows
 
-    def _read(self, group: GroupAt) -> pl.DataFrame:
-        records = self._records(group.job)
-        if self._schema is VALID:
-            return records.read(group.number, ValidGroup).table()
-        return records.read(group.number, PackedTable).table(self._schema)
+
+def read_valid(records: PackedRecords, number: int) -> pl.DataFrame:
+    long, wide = records.read(number, ValidGroup)
+    return long.table(VALID) if long else (wide or WideReadings.none()).long(VALID)
+
+
+def read_as(schema: pl.Schema) -> ReadGroup:
+    return lambda records, number: records.read(number, PackedTable).table(schema)
 
 
 def valid_in(span: Span, readings: GroupReader, runs: GroupReader) -> ValidBatch:

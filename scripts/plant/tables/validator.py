@@ -136,7 +136,7 @@ def renamed(readings: pl.DataFrame, heirs: Mapping[str, str]) -> pl.DataFrame:
 def in_runs(valid: pl.DataFrame | WideReadings) -> tuple[pl.DataFrame | WideReadings, ValidRuns]:
     """The readings in time order, and their runs."""
     if isinstance(valid, WideReadings):
-        rows = np.flatnonzero(counts := np.count_nonzero(valid.values == valid.values, axis=0))
+        rows = np.flatnonzero(counts := np.count_nonzero(valid.is_present, axis=0))
         return valid, ValidRuns(rows, valid.time_us[rows], counts[rows])
     valid = valid if valid["event_time"].is_sorted() else valid.sort("event_time", maintain_order=True)
     time, message = microseconds(valid["event_time"]), valid["message"].to_numpy()

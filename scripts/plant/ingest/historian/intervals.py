@@ -14,7 +14,7 @@ import polars as pl
 
 from scripts.plant.model.arrays import Ints
 from scripts.plant.model.sampling import Interval, steps_between, usual_interval
-from scripts.plant.model.wide import WideReadings, series_by_tag
+from scripts.plant.model.wide import WideReadings, distinct_times, series_by_tag
 
 # Of a tag's steps, the share that may come from parts that overlap before their sample is in doubt.
 TOLERATED_OVERLAP = 0.05
@@ -62,8 +62,7 @@ class ExportIntervals:
     def add(self, readings: pl.DataFrame, wide: WideReadings) -> None:
         for tag, own in chain(series_by_tag(readings), wide.by_tag()):
             self._steps[tag].add(own.time_us)
-        times = pl.concat([readings.drop_nulls("tag")["event_time"], wide.times]).dt.epoch("us")
-        self._note_instants(times.rle().struct.field("value").drop_nulls().unique().alias("time"))
+        self._note_instants(distinct_times(readings.drop_nulls("tag"), wide))
 
     def by_tag(self, readings_of: Callable[[set[str]], pl.DataFrame]) -> dict[str, Interval]:
         """For each tag that has values at two different times. `readings_of` gives all that some tags had."""

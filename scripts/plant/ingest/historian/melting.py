@@ -121,7 +121,7 @@ class Melter:
             value.to_numpy().reshape(len(signals), -1),
             {own: (each == GOOD).all() for own, each in statuses.items()},
         )
-        counts = np.count_nonzero(values == values, axis=1)
+        counts = np.count_nonzero(~np.isnan(values), axis=1)
         is_plain = (counts > 0) & ~_hold_any(values, self._options.general.historian_sentinels)
         is_plain &= [
             is_good[each.qualities] and tag not in self._naming.left_out

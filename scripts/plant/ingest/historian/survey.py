@@ -12,7 +12,7 @@ from scripts.plant.model.coverage import UNSET_YEARS, Level, Period
 from scripts.plant.model.limits import LARGEST_READING
 from scripts.plant.model.quality import GOOD
 from scripts.plant.model.states import stands_for_no_reading
-from scripts.plant.model.wide import WideReadings, series_by_tag
+from scripts.plant.model.wide import WideReadings, distinct_times, series_by_tag
 from scripts.units import DAY
 
 JUDGED_TAGS, LEAST_READINGS = 32, 10
@@ -29,8 +29,7 @@ class Days:
         self._parts = [pl.DataFrame(schema=dict.fromkeys(["day", "first", "last", "times"], pl.Int64))]
 
     def add(self, readings: pl.DataFrame, wide: WideReadings) -> None:
-        time, each = pl.col("time"), pl.concat([readings["event_time"], wide.times])
-        times = each.dt.epoch("us").rle().struct.field("value").drop_nulls().unique().to_frame("time")
+        time, times = pl.col("time"), distinct_times(readings, wide).to_frame()
         self._parts.append(
             times.group_by(day=time // DAY).agg(first=time.min(), last=time.max(), times=pl.len().cast(pl.Int64))
         )
