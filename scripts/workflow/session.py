@@ -28,6 +28,7 @@ from scripts.workflow.terminal import printable, say, short_errors
 COMMENTARY = {"workflow", "dag", "jobs", "job_scheduler", "logging"}
 # `--delete-all-output` has no event. It logs this and the path, just before it deletes each.
 DELETING = "Deleting "
+RESTORED = "Restored previous version of "  # a failed job's output, which is no news beside why it failed
 
 
 class BuildSession(logging.Handler):
@@ -85,7 +86,7 @@ class BuildSession(logging.Handler):
         elif not self._executing and record.getMessage().startswith(DELETING):
             self._on_deleting(record.getMessage().removeprefix(DELETING))
         is_commentary = self._executing and record.levelno == logging.INFO and record.module in COMMENTARY
-        if not (self._calm and is_commentary):
+        if not (self._calm and (is_commentary or record.getMessage().startswith(RESTORED))):
             self._pass_on(record)
 
     def close(self) -> None:

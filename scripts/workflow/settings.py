@@ -148,7 +148,12 @@ def _explain(error: ErrorDetails) -> str:
         }
         known = entries.get(str(error["loc"][0]), Settings).model_fields
         close = difflib.get_close_matches(str(error["loc"][-1]).lower(), list(known), n=1)
-        return f"there is no setting `{name}`. " + (f"Did you mean `{close[0]}`?" if close else "See docs/settings.md.")
+        guess = f"Did you mean `{close[0]}`? " if close else ""
+        return (
+            f"there is no setting `{name}`. "
+            + guess
+            + "docs/settings.md lists them, and CHANGELOG.md those that are gone."
+        )
     value = "this URL" if name.endswith("_url") or "://" in str(error["input"]) else repr(error["input"])
     return f"the setting `{name}` cannot be {value}. {error['msg'].removeprefix('Value error, ')}."
 

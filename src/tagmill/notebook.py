@@ -3,6 +3,7 @@
 import difflib
 import json
 import math
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
@@ -12,7 +13,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pandas as pd
 
-GRID, SLABS = "processed/grid.parquet", "processed/partitions/grid/newest/slabs.json"
+GRID, PARTITIONS = "processed/grid.parquet", "processed/partitions/grid"
+TIMEOUT_SECONDS, LOOK_SECONDS = 20, 0.2
 
 
 @dataclass(frozen=True)
@@ -38,23 +40,41 @@ def load(
 
     A time with no offset is local. With `measured_only`, each cell that was filled is empty. `attrs` has the tags'
     `units`, `descriptions` and `kinds`. Only the tags and the partitions that are asked for are read.
+
+    If a build is replacing those files, as under `watch`, it waits for them.
     """
+    from pyarrow import ArrowInvalid
+
+    if not Path(folder, PARTITIONS).is_dir() and not Path(folder, GRID).is_file():
+        raise FileNotFoundError(f"{Path(folder, GRID)} does not exist. Build that folder first, with `snakemake -c4`.")
+    names, deadline = tags if isinstance(tags, str | None) else list(tags), time.monotonic() + TIMEOUT_SECONDS
+    while True:
+        try:
+            return _table(Path(folder), names, start, end, measured_only)
+        except (OSError, json.JSONDecodeError, ArrowInvalid) as error:  # a file is missing, or half written
+            if time.monotonic() > deadline:
+                raise FileNotFoundError(
+                    f"The grid of {folder} is being built, or has lost a file. Wait for the build, "
+                    "or run `snakemake -c4 --forcerun grid_join`."
+                ) from error
+            time.sleep(LOOK_SECONDS)
+
+
+def _table(
+    folder: Path, tags: str | list[str] | None, start: str | date | None, end: str | date | None, measured_only: bool
+) -> "pd.DataFrame":
     import pandas as pd
     import pyarrow.parquet as pq
 
-    if Path(folder, SLABS).parents[1].is_dir() and not Path(folder, SLABS).is_file():  # grid.parquet may be older
-        raise FileNotFoundError(f"The grid of {folder} is being built, or its build has failed. Wait, or build again.")
-    if not Path(folder, SLABS).is_file() and not Path(folder, GRID).is_file():
-        raise FileNotFoundError(f"{Path(folder, GRID)} does not exist. Build that folder first, with `snakemake -c4`.")
     contract = json.loads(Path(folder, "processed/kinds.json").read_bytes())
     known = [Tag(**{field: entry[field] for field in Tag.__dataclass_fields__}) for entry in contract["tags"]]
-    chosen, zone = _chosen(known, tags), _zone_of(Path(folder))
-    first, stop = (None if time is None else _instant(time, zone) for time in (start, end))
-    bounds = [("event_time", sign, time) for sign, time in [(">=", first), ("<", stop)] if time is not None]
+    chosen, zone = _chosen(known, tags), _zone_of(folder)
+    first, stop = (None if each is None else _instant(each, zone) for each in (start, end))
+    bounds = [("event_time", sign, edge) for sign, edge in [(">=", first), ("<", stop)] if edge is not None]
     marks = [f"{tag.column}_filled" for tag in chosen if measured_only]
     columns = ["event_time", "segment", *(tag.column for tag in chosen), *marks]
     cells = pq.read_table(
-        _files(Path(folder), first, stop), columns=columns, filters=bounds or None, partitioning=None
+        _files(folder, first, stop), columns=columns, filters=bounds or None, partitioning=None
     ).to_pandas()
 
     table: pd.DataFrame = cells[[tag.column for tag in chosen]].set_axis([tag.name for tag in chosen], axis="columns")
@@ -76,8 +96,9 @@ def load(
 
 def _files(folder: Path, first: "pd.Timestamp | None", stop: "pd.Timestamp | None") -> list[Path]:
     """The slabs of that time. A copy of the results, as in an object store, has only the single file."""
-    if not (listed := folder / SLABS).is_file():
+    if not (folder / PARTITIONS).is_dir():
         return [folder / GRID]
+    listed = folder / PARTITIONS / "newest/slabs.json"
     slabs: dict[str, tuple[int, int]] = json.loads(listed.read_bytes())
     first_us, stop_us = first.timestamp() * 1e6 if first else -math.inf, stop.timestamp() * 1e6 if stop else math.inf
     inside = [name for name, (start_us, end_us) in slabs.items() if first_us <= end_us and start_us <= stop_us]
@@ -112,10 +133,10 @@ def _zone_of(folder: Path) -> str:
     return str((settings or {}).get("timezone", "UTC"))
 
 
-def _instant(time: str | date, zone: str) -> "pd.Timestamp":
+def _instant(given: str | date, zone: str) -> "pd.Timestamp":
     import pandas as pd
 
-    stamp = pd.Timestamp(pd.to_datetime(time, format="ISO8601") if isinstance(time, str) else time)
+    stamp = pd.Timestamp(pd.to_datetime(given, format="ISO8601") if isinstance(given, str) else given)
     return (stamp if stamp.tzinfo else stamp.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")).tz_convert(
         "UTC"
     )

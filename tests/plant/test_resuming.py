@@ -8,13 +8,18 @@ import pytest
 
 from scripts.formats import lines
 from scripts.plant.steps import decode, decode_mqtt, decode_sparkplug
-from tests.plant.made import Files, birth, kinds_of, line, settings, stamp, steady
+from tests.plant.made import Files, at, birth, kinds_of, line, settings, stamp, steady
 from tests.plant.test_sparkplug import LIFE
 
-ORDINARY = [
-    line(minute, f"works/{minute % 3}", {"time": stamp(minute), "level": minute / 7, "mode": "on"})
-    for minute in range(90)
+PAYLOADS = [
+    lambda minute: {"time": stamp(minute), "level": minute / 7, "mode": "on"},
+    lambda minute: {"value": minute / 3, "timestamp": stamp(minute), "quality": "Good", "unit": "m"},
+    lambda minute: {"values": [{"id": "a", "v": minute, "q": True, "t": at(minute).timestamp() * 1000}]},
+    lambda minute: {"Messages": [{"Payload": {"a": {"Value": minute, "SourceTimestamp": stamp(minute)}}}]},
+    lambda minute: {"fields": {"a": minute}, "name": "m", "tags": {"host": "h"}, "timestamp": at(minute).timestamp()},
+    lambda minute: minute / 9,
 ]
+ORDINARY = [line(minute, f"works/{n}", payload(minute)) for minute in range(20) for n, payload in enumerate(PAYLOADS)]
 CAPTURES = {decode: [birth(), *steady(0, 30)], decode_mqtt: ORDINARY, decode_sparkplug: LIFE}
 OUTPUTS = ["messages", "readings", "rejected", "header", "decoder"]
 

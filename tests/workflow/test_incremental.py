@@ -6,6 +6,7 @@ Each seed draws a record and a history of changes to it. TAGMILL_SEEDS says how 
 import os
 import re
 import shutil
+import threading
 
 import numpy as np
 import pytest
@@ -111,7 +112,7 @@ def test_any_history_of_changes(folder, checkout, tmp_path_factory, seed):
         assert working_files(folder) == working_files(fresh)
 
 
-def test_only_the_partitions_that_a_change_reaches_are_built(folder, checkout):
+def test_only_the_partitions_that_a_change_reaches_are_built(folder, checkout, monkeypatch):
     def built(*more):
         """The partitions that had a job, by rule."""
         jobs = (job.partition(":") for job in folder.jobs(folder.build("results/summary.csv", *more, root=checkout)))
@@ -137,9 +138,17 @@ def test_only_the_partitions_that_a_change_reaches_are_built(folder, checkout):
     assert set(built("--config", "fill_continuous=hold")) >= set(everything)
     assert folder.read("results/grid.json")["grid_rows"] == len(tagmill.load(folder.path)) == 1219
     assert len(tagmill.load(folder.path, "a", at(190), at(400))) == 210
-    shutil.rmtree(folder / "processed/partitions/grid/newest")  # as while its job runs
-    with pytest.raises(FileNotFoundError, match="is being built"):
+
+    newest, away = folder / "processed/partitions/grid/newest", folder / "away"
+    newest.rename(away)  # as while its job runs
+    threading.Timer(0.5, away.rename, [newest]).start()
+    assert len(tagmill.load(folder.path)) == 1219
+    shutil.rmtree(folder / "processed/partitions/grid/0000")
+    monkeypatch.setattr("tagmill.notebook.TIMEOUT_SECONDS", 0)
+    with pytest.raises(FileNotFoundError, match="--forcerun grid_join"):
         tagmill.load(folder.path)
+    built("--forcerun", "grid_join")
+    assert len(tagmill.load(folder.path)) == 1219
 
 
 def test_a_capture_that_has_grown_is_decoded_from_where_it_was_left(folder, checkout):

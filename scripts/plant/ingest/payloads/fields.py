@@ -48,6 +48,10 @@ class FieldRoles:
         self._known, self._codes, self._marks = known, Codes(), list[int]()
         self._guesses: dict[tuple[str, int], Guess] = {}
 
+    def __getstate__(self) -> dict[str, object]:
+        """A guess may hold a function, which cannot be pickled, and is quickly made again."""
+        return vars(self) | {"_guesses": {}}
+
     @property
     def keys(self) -> list[str]:
         """All that have come."""
