@@ -130,8 +130,8 @@ def test_only_the_partitions_that_a_change_reaches_are_built(folder, checkout, m
     everything = built()
     assert [job for job in everything if "grid" in job] == [f"grid_part {number:04}" for number in range(4)]
     assert built("-n", "--config", "fill_continuous=hold") == [job for job in everything if "grid" in job]
-    folder.write("raw/historian/4.csv", day(4)[:20])
-    assert not [job for job in built() if "tidy" not in job]
+    folder.write("raw/historian/0 the newest.csv", day(4)[:20])  # whose name sorts before the others'
+    assert not [job for job in built() if "tidy" not in job or job == "tidy_part first"]
     folder.write("raw/historian/1.csv", day(1))
     assert [job for job in built() if "tidy" not in job] == ["grid_part 0001", "review_part 0001"]
     shutil.rmtree(folder / ".snakemake")

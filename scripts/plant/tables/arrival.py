@@ -48,7 +48,10 @@ def collectors(pieces: Sequence[Piece]) -> dict[str, int]:
 
 
 def origins(pieces: Sequence[Piece], headers: Sequence[Header], plant: Contract) -> list[PieceOrigin]:
-    """The frontier is the newest event time accepted so far. It starts afresh under another plant epoch."""
+    """The frontier is the newest event time accepted so far. It starts afresh under another plant epoch.
+
+    An export has none, so that a new one leaves the origins of the others as they are.
+    """
     claims = {each.file: (each.period.last_us, each.same_tags) for each in headers if each.read_as and each.period}
     ranks = {claim: rank for rank, claim in enumerate(sorted(set(claims.values()), reverse=True), 1)}
     regimes = {birth: index for index, regime in enumerate(plant.regimes) for birth in regime.births}
@@ -58,7 +61,7 @@ def origins(pieces: Sequence[Piece], headers: Sequence[Header], plant: Contract)
     for piece in pieces:
         collector = numbers.get(piece.file)
         epoch, frontier = reached.get((collector, piece.source), (piece.epoch, None))
-        frontier = frontier if epoch == piece.epoch else None
+        frontier = frontier if epoch == piece.epoch and collector is not None else None
         precedence = ranks[claims[piece.file]] if piece.file in claims else 0
         found.append(PieceOrigin(piece.file, piece.source, collector, regimes[piece.birth], frontier, precedence))
         newest = max((time for time in (frontier, piece.newest_us) if time is not None), default=None)
