@@ -15,6 +15,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from scripts.formats.files import as_bytes
+from scripts.formats.numerals import are_finite
 
 ENDING_LINES = 200  # among which the separator is judged
 JUDGED_CHARACTERS = 1000  # of a line, which is searched for a time
@@ -91,7 +92,7 @@ def split_plain(text: str, mark: str, first_line: int, numbers: Collection[int])
         column.str.contains('"', literal=True).any() for column in columns if column.dtype == pl.String
     ):
         return None
-    if not pl.concat([pl.Series([0.0]), *(column for column in columns if column.dtype.is_float())]).is_finite().all():
+    if not are_finite(columns):
         return None
     return pl.DataFrame([pl.int_range(first_line, first_line + lines, eager=True).alias("line"), *columns])
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,7 +15,8 @@ import pyarrow.parquet as pq
 from scripts.errors import Refusal
 from scripts.formats.delimited import split, split_plain
 from scripts.formats.lines import opened
-from scripts.formats.long_text import OPENING_LINES, LongText, Progress, TextPart
+from scripts.formats.long_text import OPENING_LINES, LongText, Progress, TextPart, part_size
+from scripts.formats.numerals import are_finite
 from scripts.formats.sheets import (
     ROWS,
     START_BYTES,
@@ -125,15 +125,15 @@ class LongParquet(LongSheet):
             opening = next(self._tables(FIRST_CELLS, OPENING_LINES), pl.DataFrame(schema=file.schema_arrow.names))
             numeric = {index for index, kind in enumerate(opening.dtypes) if kind.is_numeric()}
             super().__init__(from_table(opening), numeric)
-            self._opening_rows, self._rows = len(opening), file.metadata.num_rows
+            self._opening_rows, self._rows, self._width = len(opening), file.metadata.num_rows, opening.width
 
     def rest(self, place: TablePosition, progress: Progress, numbers: Collection[int] = ()) -> Iterator[Rows]:
         done, line = self._opening_rows, 1
         if done == self._rows:
             return
-        for table in self._tables(PART_CELLS, 1):
+        for table in self._tables(part_size(PART_CELLS, self._width), 1):
             with flat_parquet(*ARROW_ERRORS):
-                columns = [_as_cells(column.alias(str(index))) for index, column in enumerate(table)]
+                columns = _as_cells([column.alias(str(index)) for index, column in enumerate(table)])
             cells = pl.DataFrame(columns[: place.width])
             cells.insert_column(0, pl.int_range(line, line + len(table)).alias("line"))
             cells = cells.filter(pl.col("line") > done) if line <= done else cells
@@ -192,8 +192,12 @@ def _stripped(table: pl.DataFrame, header: list[str], width: int) -> pl.DataFram
     return None if repeats_header or is_blank else cells.insert_column(0, lines)
 
 
-def _as_cells(column: pl.Series) -> pl.Series:
+def _as_cells(columns: list[pl.Series]) -> list[pl.Series]:
     """A finite number that text would give back unchanged stays a number. As text, a 32-bit 3.88 stays 3.88."""
-    if column.dtype == pl.Float64 and np.isfinite(column.drop_nulls().to_numpy()).all():
-        return column
-    return column.cast(pl.String).str.strip_chars().replace("", None)
+    all_finite = are_finite(columns)
+    return [
+        column
+        if column.dtype == pl.Float64 and (all_finite or are_finite([column]))
+        else column.cast(pl.String).str.strip_chars().replace("", None)
+        for column in columns
+    ]

@@ -17,7 +17,13 @@ from scripts.formats.sheets import ENCODING_BYTES, UNDECODABLE, Sheet, encoding_
 # The first part shows the layout. A file up to this size is only a first part.
 FIRST_CHARACTERS, PART_CHARACTERS = 2**19, 2**23
 OPENING_LINES = 256  # at least, in the first part of a very wide file, from which its layout is learnt
+WIDE_PART_ROWS, WIDE_PART_FACTOR = 2**11, 4
 Progress = Callable[[float], None]
+
+
+def part_size(usual: int, of_a_row: int) -> int:
+    """A very wide table has larger parts, since each column costs time in each."""
+    return min(max(usual, WIDE_PART_ROWS * of_a_row), WIDE_PART_FACTOR * usual)
 
 
 @dataclass(frozen=True)
@@ -68,11 +74,12 @@ class LongText:
                 and (more := file.read(FIRST_CHARACTERS))
             ):
                 text += more
+            size = part_size(PART_CHARACTERS, len(text) // (text.count("\n") + 1))
             while text:
                 yield text + _rest_of_row(text, file)
                 if progress:
                     progress(share_read(binary))
-                text = file.read(PART_CHARACTERS)
+                text = file.read(size)
 
 
 def _rest_of_row(text: str, file: IO[str]) -> str:

@@ -1,5 +1,7 @@
 """Numbers and durations as people's programs write them."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from scripts.errors import Ambiguous
@@ -23,6 +25,11 @@ CURRENCY_FIRST = r"^(-?)([$€£¥₹]) ?(-?\d[\d.,]*)$"
 CLOCK = r"^(?:(?<d>\d+)\s*(?:d(?:ays?)?,?\s*|[. -]))?(?<h>\d+)[:.](?<m>\d\d?)[:.](?<s>\d\d?)(?:[.,:](?<f>\d+))?$"
 # A workbook holds a duration as a date just after its calendar's start.
 WORKBOOK_DAY = {r"^1899-12-3[01] ": "", r"^1900-01-(\d\d) ": "${1}d "}
+
+
+def are_finite(columns: Iterable[pl.Series]) -> bool:
+    """Of those that hold 64-bit floats. A null is no fault."""
+    return pl.concat([pl.Series([0.0]), *(each for each in columns if each.dtype == pl.Float64)]).is_finite().all()
 
 
 def bare(cells: pl.Series) -> pl.Series:

@@ -31,6 +31,7 @@ def small_parts(size=7):
         "formats.long_text.FIRST_CHARACTERS": 100 * size,
         "formats.long_text.PART_CHARACTERS": 30 * size,
         "formats.long_text.OPENING_LINES": 2,
+        "formats.long_text.WIDE_PART_FACTOR": 1,
         "formats.long_sheets.OPENING_LINES": 2,
         "formats.long_sheets.FIRST_CELLS": size,
         "formats.long_sheets.PART_CELLS": size,
