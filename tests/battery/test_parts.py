@@ -48,6 +48,7 @@ def small_parts(monkeypatch):
     monkeypatch.setattr(long_text, "FIRST_CHARACTERS", 1500)
     monkeypatch.setattr(long_text, "OPENING_LINES", 1)
     monkeypatch.setattr(long_text, "PART_CHARACTERS", 700)
+    monkeypatch.setattr(long_text, "WIDE_PART_FACTOR", 1)
     monkeypatch.setattr(dates, "PART_CELLS", 23)
     monkeypatch.setattr(fields, "PART_ROWS", 23)
 

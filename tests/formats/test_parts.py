@@ -15,6 +15,7 @@ def small_parts(monkeypatch, characters):
     monkeypatch.setattr(long_text, "FIRST_CHARACTERS", characters)
     monkeypatch.setattr(long_text, "OPENING_LINES", 1)
     monkeypatch.setattr(long_text, "PART_CHARACTERS", characters)
+    monkeypatch.setattr(long_text, "WIDE_PART_FACTOR", 1)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
