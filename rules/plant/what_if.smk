@@ -2,7 +2,7 @@
 #
 # They need the plant pipeline's tables, and write beside its results without changing them.
 
-variants = Variants(settings, folder)
+variants = Variants(settings, folder, newest={"grid": rules.grid_join.output.newest})
 
 
 wildcard_constraints:

@@ -1,6 +1,6 @@
 """Where a sweep's combinations live, and which of their files they can share."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,6 @@ from snakemake.io import directory
 
 from scripts.workflow.folders import WorkingFolder
 from scripts.workflow.partition_jobs import NEWEST
-from scripts.workflow.partitioning import EachPartition
 from scripts.workflow.settings import Settings, Values
 
 
@@ -26,8 +25,9 @@ class Variants:
 
     folder, partitions = "results/sweep", "processed/partitions/sweep"
 
-    def __init__(self, settings: Settings, working_folder: WorkingFolder) -> None:
-        self._working_folder = working_folder
+    def __init__(self, settings: Settings, working_folder: WorkingFolder, newest: Mapping[str, str]) -> None:
+        """`newest` has a stage's newest partition, under the name by which rules take all of them as an input."""
+        self._working_folder, self._newest = working_folder, newest
         self.combinations = settings.combinations()
         self._swept = set[str](settings.sweep)
         self._reach: dict[str, set[str]] = {}  # a main output: the swept settings that affect it
@@ -40,14 +40,16 @@ class Variants:
         return {name: directory(path) if path.startswith(self.partitions) else path for name, path in twins.items()}
 
     def inputs(self, rule: Any, without: Collection[str] = ()) -> dict[str, object]:
-        def moved(given: object) -> object:
-            if isinstance(given, EachPartition) and self._reach.get(given.newest):  # a twin makes one of them all
-                return lambda wildcards: [self._place(given.newest, self._combination(wildcards.variant))]
+        def moved(name: str, given: object) -> object:
+            if not isinstance(given, str) and self._reach.get(
+                newest := self._newest.get(name, "")
+            ):  # a twin has only that one
+                return lambda wildcards: [self._place(newest, self._combination(wildcards.variant))]
             if isinstance(given, str):
                 return lambda wildcards: self._place(given, self._combination(wildcards.variant))
             return given
 
-        return {name: moved(given) for name, given in rule.input.items() if name not in without}
+        return {name: moved(name, given) for name, given in rule.input.items() if name not in without}
 
     def settings(self, rule: Any, **fixed: object) -> Callable[[Any], Values]:
         def varied(wildcards: Any) -> Values:

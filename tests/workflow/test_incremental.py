@@ -160,3 +160,16 @@ def test_a_capture_that_has_grown_is_decoded_from_where_it_was_left(folder, chec
         r"decoded from line [23]\d\d\.", (folder / "processed/logs/decode/stream-a.ndjson.log").read_text()
     )
     assert folder.read("results/counts.json")["tidy"] == 410
+
+
+def test_a_sweep_of_a_partitioned_record_gives_each_variant_its_own_grid(folder, checkout):
+    shrink_the_parts(checkout)
+    rows = (f"{at(each):%F %T},{each % 7},{each % 11}\n" for each in range(1000) if each % 90 != 5)
+    folder.write("raw/historian/a.csv", ["Time,a,b\n", *rows])
+    folder.build("sweep", "--config", "sweep={fill_continuous: [hold, interpolate]}", root=checkout)
+    grids = {
+        fill: folder.read(f"results/sweep/fill_continuous={fill}/grid.parquet") for fill in ("hold", "interpolate")
+    }
+    assert [grid["a"][95] for grid in grids.values()] == [3, 4]
+    folder.build("grid", "--config", "fill_continuous=hold", root=checkout)
+    assert folder.read("processed/grid.parquet").equals(grids["hold"])
