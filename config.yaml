@@ -88,10 +88,10 @@ window_minutes: auto
 
 ## The detector
 
-# auto chooses a model from the data, and residual or window_score names one.
+# auto is residual, which learns each tag from the plant's own past. window_score is a plain z-score of window means.
 detector: auto
-# [start, end] of a time that you know was quiet, in UTC, to serve as the baseline. It needs 100 measured rows. null
-# finds a baseline from the data.
+# A time that you know was quiet, written as period is, to serve as the baseline. It needs 100 measured rows. null finds
+# a baseline from the data.
 quiet_period: null
 # For window_score, the score above which a window is disturbed.
 window_score_threshold: 1.5

@@ -18,7 +18,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.builds import search
-from benchmarks.detect import segment
+from benchmarks.detect import cells
 from benchmarks.labelled_days import ROWS
 from scripts.plant.model.birth import Birth
 from scripts.simulator.process import SAMPLE_SECONDS, operate, schedule, tags
@@ -65,7 +65,7 @@ def labels(days: Path, folder: Path) -> None:
     runs = (
         pl.read_parquet(days / "runs.parquet").filter(pl.col("run").is_in(planned["run"].implode())).sort("run", "row")
     )
-    values = np.vstack([segment(run, birth).values[:] for run in runs.partition_by("run")])
+    values = np.vstack([cells(run, birth) for run in runs.partition_by("run")])
     export(
         folder,
         (runs["run"].cast(pl.Int64) * DAY_APART_ROWS + runs["row"]).to_list(),

@@ -25,7 +25,7 @@ PRODUCTS = {
             *WHAT_IF_RESULTS,
             *(path for path in OF_ARRIVAL if path not in PLANT_RESULTS),
         ],
-        working=[folder.holding(rules.decode.output.header), PARTITIONS, MODELS],
+        working=[folder.holding(rules.decode.output.header), PARTITIONS],
     ),
     Pipeline.BATTERY: Products(
         results=folder.each_own(*BATTERY_RESULTS),

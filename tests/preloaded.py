@@ -14,7 +14,7 @@ import scripts
 from scripts.workflow import rebuilds, settings
 
 get_argument_parser()  # which loads the plugins
-for name in ["snakemake.api", "snakemake.workflow", "smart_open", "sklearn.ensemble", "pandas", "xlsxwriter"]:
+for name in ["snakemake.api", "snakemake.workflow", "smart_open", "pandas", "xlsxwriter"]:
     importlib.import_module(name)
 for module in pkgutil.walk_packages(scripts.__path__, "scripts."):
     if module.name.split(".")[1] in ("plant", "battery", "conditions", "workflow"):

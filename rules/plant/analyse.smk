@@ -2,20 +2,72 @@
 #
 # Needs the tidy table and the grid. Makes the tables of docs/tables.md.
 
-# Not an output, since Snakemake would empty it before each run. Its files only save time (detect/fitting.py).
-MODELS = "processed/models"
 LOOKED_AT = settings.pick("period", "running_when")
 DETECTION = LOOKED_AT | settings.pick(
     "detector", "sensitivity", "quiet_period", "notes", "timezone", "window_minutes", "window_score_threshold"
 )
 REVIEWING = LOOKED_AT | settings.pick("timezone", "shifts", "fill_continuous", "max_gap_minutes")
+HANDOVER = "processed/partitions/detect/{partition}.handover.packed"
+detect_stage = Stage(checkpoints, "detect_plan", grid_stage.jobs)
 review_stage = Stage(checkpoints, "review_plan", grid_stage.jobs)
+
+
+checkpoint detect_plan:
+    """Which of the detector's blocks can be judged from each of the grid's partitions and those before it."""
+    input:
+        contract=rules.tidy_join.output.contract,
+        grid=GRID,
+        segments=rules.grid_join.output.segments,
+    output:
+        plan=directory("processed/partitions/detect/plan"),
+    log:
+        "processed/logs/detect_plan.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=1000,
+    params:
+        settings=DETECTION,
+        code=code("plant.steps.detect_plan"),
+    script:
+        "../../scripts/plant/steps/detect_plan.py"
+
+
+rule detect_part:
+    """The disturbances in some blocks, and what the detector has learnt of the plant by their end."""
+    input:
+        plan=detect_stage.own_plan,
+        grid=detect_stage.sources(rules.grid_part.output.partition, "partition"),
+        earlier=detect_stage.previous(HANDOVER),
+    output:
+        partition="processed/partitions/detect/{partition}.packed",
+        handover=HANDOVER,
+    log:
+        "processed/logs/detect_part/{partition}.log",
+    wildcard_constraints:
+        partition="[0-9]+",
+    conda:
+        ENVIRONMENT
+    priority: 1
+    threads: 1
+    resources:
+        mem_mb=2500,
+    params:
+        context=detect_stage.context,
+        code=code("plant.steps.detect_part"),
+    script:
+        "../../scripts/plant/steps/detect_part.py"
 
 
 rule disturbances:
     """When the plant was disturbed, and which tags moved."""
     input:
         contract=rules.tidy_join.output.contract,
+        plan=detect_stage.plan,
+        older=detect_stage.older(rules.detect_part.output.partition),
+        handovers=detect_stage.older(HANDOVER),
         grid=GRID,
         segments=rules.grid_join.output.segments,
     output:
@@ -30,12 +82,12 @@ rule disturbances:
         "processed/logs/disturbances.log",
     conda:
         ENVIRONMENT
-    threads: plan.whole_plant_threads
+    threads: 1
     resources:
         mem_mb=2500,
     params:
         settings=DETECTION,
-        models=MODELS,
+        partitions=folder.holding(rules.detect_part.output.partition),
         code=code("plant.steps.disturbances"),
     script:
         "../../scripts/plant/steps/disturbances.py"

@@ -66,14 +66,16 @@ use rule windows as sweep_windows with:
 
 use rule disturbances as sweep_disturbances with:
     input:
-        **variants.inputs(rules.disturbances),
+        **variants.inputs(rules.disturbances, without=["plan", "older", "handovers"]),
+        plan=[],
+        older=[],
+        handovers=[],
     output:
         **variants.outputs(rules.disturbances),
     log:
         "processed/logs/sweep/{variant}/disturbances.log",
     params:
         settings=variants.settings(rules.disturbances),
-        models="processed/models/{variant}",
 
 
 use rule report as sweep_report with:

@@ -53,6 +53,15 @@ class Stage:
 
         return files
 
+    def previous(self, pattern: str) -> Files:
+        """For a stage whose jobs each go on from the one before."""
+
+        def files(wildcards: Wildcards) -> list[str]:
+            names = list(self.jobs())
+            return list(expand(pattern, partition=names[: names.index(wildcards.partition)][-1:]))
+
+        return files
+
 
 @dataclass(frozen=True)
 class EachPartition:

@@ -24,7 +24,6 @@ from scripts.workflow.setting_types import (
     Entries,
     Fill,
     HistorianFile,
-    Instant,
     Minutes,
     MqttTopic,
     Namespace,
@@ -35,9 +34,10 @@ from scripts.workflow.setting_types import (
     Url,
     Zone,
     as_list,
-    in_order,
     or_null,
 )
+
+LocalPeriod = Annotated[tuple[datetime, datetime], BeforeValidator(periods.bounds), AfterValidator(periods.in_utc)]
 
 
 class Section(BaseModel):
@@ -58,9 +58,7 @@ class StartSection(Section):
     """The site's time zone, such as `Europe/Oslo`. Days, shifts and the page follow it, and so do times in a file that
     name no zone.
     """
-    period: Nullable[
-        Annotated[tuple[datetime, datetime], BeforeValidator(periods.bounds), AfterValidator(periods.in_utc)]
-    ]
+    period: Nullable[LocalPeriod]
     """The time to review, such as `2026-03`. It may also be a year, a day, or `[start, end]` with the end left out.
     `null` is the whole record.
     """
@@ -171,13 +169,15 @@ class GridSection(Section):
 class Detecting(Section):
     """The detector
 
-    The defaults suit most plants. [The detector](detector.md) explains the models.
+    The defaults suit most plants. [The detector](detector.md) explains the method.
     """
 
     detector: Literal["auto", "residual", "window_score"]
-    """`auto` chooses a model from the data, and `residual` or `window_score` names one."""
-    quiet_period: Nullable[Annotated[tuple[Instant, Instant], BeforeValidator(as_list), AfterValidator(in_order)]]
-    """`[start, end]` of a time that you know was quiet, in UTC, to serve as the baseline. It needs 100 measured rows.
+    """`auto` is `residual`, which learns each tag from the plant's own past. `window_score` is a plain z-score of
+    window means.
+    """
+    quiet_period: Nullable[LocalPeriod]
+    """A time that you know was quiet, written as `period` is, to serve as the baseline. It needs 100 measured rows.
     `null` finds a baseline from the data.
     """
     window_score_threshold: Annotated[float, Field(gt=0)]

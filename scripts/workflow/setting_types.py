@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -110,7 +109,7 @@ Auto = Annotated[T | Literal["auto"], WrapValidator(_auto)]
 Minutes = Annotated[float, Field(ge=0, le=1e8)]
 Range = Annotated[tuple[Nullable[float], Nullable[float]], AfterValidator(in_order)]
 Fill = Literal["interpolate", "hold", "nearest", "none"]
-Instant = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC))]
+
 Sweepable = Literal[
     "completeness_target_pct",
     "fill_continuous",

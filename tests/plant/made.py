@@ -23,6 +23,8 @@ from scripts.plant.steps import (
     decode_mqtt,
     decode_sparkplug,
     deduplicate,
+    detect_part,
+    detect_plan,
     disturbances,
     grid,
     grid_join,

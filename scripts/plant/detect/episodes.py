@@ -24,6 +24,7 @@ class EpisodeRow:
     peak_score: float
     tags: str
     what: str
+    sequence: str | None
     looks_like: str
     repeat_of: str | None
     explained: bool
@@ -37,11 +38,14 @@ class MoverRow:
     rank: int
     tag: str
     description: str
+    onset: datetime
+    relation: str
     change: str
     direction: str
     size: float | None
     unit: str
     size_in_quiet_sd: float | None
+    before: float | None
     expected: float | None
     seen: float
     what: str
@@ -54,7 +58,7 @@ class ListedEpisode(EpisodeRow):
 
 
 EPISODE = (TEXT, "The episode's name, from its start in UTC.")
-WHAT = (TEXT, "What was seen, against what was expected.")
+WHAT = (TEXT, "What was seen, against the value before or the one that was expected.")
 EPISODES = ResultTable.of(
     "disturbances",
     "an episode",
@@ -69,8 +73,9 @@ EPISODES = ResultTable.of(
     ),
     confidence=(TEXT, "`high`, `medium` or `low`, by how far it went beyond the usual."),
     peak_score=(NUMBER, "The highest [score](detector.md) in it."),
-    tags=(TEXT, "Up to five of the tags that moved most."),
+    tags=(TEXT, "Its five leading tags."),
     what=WHAT,
+    sequence=(TEXT, "Which tags [moved first](disturbances.md#what-moved-first), where several moved."),
     looks_like=(TEXT, "Whether [the plant or an instrument](disturbances.md#the-process-or-a-sensor) seems at fault."),
     repeat_of=(TEXT, "The first episode that looked the same."),
     explained=(FLAG, "Whether one of your [notes](disturbances.md#repeats-and-notes) covers it."),
@@ -81,14 +86,23 @@ MOVERS = ResultTable.of(
     "disturbance_tags",
     "a tag that moved in an episode",
     episode=EPISODE,
-    rank=(COUNT, "1 moved most."),
+    rank=(COUNT, "1 is the leading tag: the one that the other tags explain least."),
     tag=(TEXT, "The tag's name."),
     description=(TEXT, "The tag's description, or else its name."),
-    change=(TEXT, "`shifted`, `swung` or `stuck`."),
+    onset=(TIME, "When this tag began to move, in UTC."),
+    relation=(
+        TEXT,
+        "`broken` if it parted from the tags that it usually moves with, `kept` if it followed them, or `none`.",
+    ),
+    change=(TEXT, "`shifted`, `swung`, `stuck`, or `deviated` if it is the expected value that moved."),
     direction=(TEXT, "`up`, `down`, `both` or `none`."),
-    size=(NUMBER, "For a shift, what was seen less what was expected. For a swing, the standard deviation during it."),
+    size=(
+        NUMBER,
+        "`seen` less `before` for a shift, `seen` less `expected` for a deviation, and a swing's standard deviation.",
+    ),
     unit=(TEXT, "The tag's unit."),
-    size_in_quiet_sd=(NUMBER, "The size, in the tag's standard deviations in quiet times. The habit model has none."),
+    size_in_quiet_sd=(NUMBER, "The size, in the tag's standard deviations in quiet times."),
+    before=(NUMBER, "Its value just before."),
     expected=(NUMBER, "The value that was expected."),
     seen=(NUMBER, "The value that was seen."),
     what=WHAT,

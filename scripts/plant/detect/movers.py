@@ -1,61 +1,194 @@
-"""Rank the tags that moved in an episode of a steady plant, and say how."""
+"""What one tag did in an episode. Every figure is taken from its own cells, so that what is said of it is so."""
 
-from collections.abc import Iterable
+import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from scripts.plant.detect.base import MAX_MOVERS, Mover
-from scripts.plant.model.arrays import Floats
+from scripts.plant.detect.excerpt import AFTER_ROWS, Excerpt, Trace
+from scripts.plant.detect.excursions import HOLD, Excursion
+from scripts.plant.model.arrays import Floats, Ints
 
-# A tag moved if its distance from the quiet mean, as a root mean square, is this many quiet standard deviations.
-MOVED = 2.0
+Change = Literal["shifted", "swung", "deviated", "stuck"]
+Relation = Literal["broken", "kept", "none"]
+Ending = Literal["recovery", "becoming usual", "next episode", "end of data"]
+
+LEVEL_ROWS, LAST_ROWS = 24, 3  # that show a level, and among which the value before lies
 ONE_SIDED = 2.5  # it went so many times further one way than the other
+PLATEAU = 0.7  # its median miss, as a share of nearly its largest
+NEAR = 0.15  # of its move. So near to where it was, it is back.
+MOSTLY = 0.9
+DRIFT_SDS, QUIET_SDS, LOUD_SDS = 0.7, 2, 4
+COURSE_POINTS = 100
 
 
 @dataclass(frozen=True)
-class Moments:
-    """What each tag's cells were like in some rows. NaN where it has too few."""
+class Mover:
+    """The figures are in the tag's unit. NaN is one that is not known."""
 
-    count: Floats
-    mean: Floats
-    sd: Floats
-    lowest: Floats
-    highest: Floats
+    index: int
+    change: Change
+    onset_us: int
+    seen: float
+    strength: float  # its highest score
+    before: float = math.nan
+    expected: float = math.nan
+    lowest: float = math.nan
+    highest: float = math.nan
+    spread: float = 0  # its standard deviation
+    quiet_sd: float = math.nan
+    relation: Relation = "none"
+    has_moved: bool = True  # by its own past, and not only against other tags, of which any may be the one that is off
+    is_abrupt: bool = False  # it made most of its move from one cell to the next
+    has_stopped: bool = False  # it is where it idles
+    ending: Ending = "recovery"
+    stays_at: float = math.nan  # a new level, for a day after the episode or until the data end
+    course: tuple[tuple[int, float], ...] = ()  # times, and what was expected at each
+
+    @property
+    def size(self) -> float:
+        sizes = {"shifted": self.seen - self.before, "deviated": self.seen - self.expected, "swung": self.spread}
+        return sizes.get(self.change, math.nan)
+
+
+class Before(NamedTuple):
+    """A tag just before it moved. NaN if it was not measured."""
+
+    level: float
+    miss: float  # against what was expected
+    noise: float
 
     @classmethod
-    def of(cls, parts: Iterable[Floats], tags: int, least_cells: int = 2) -> Self:
-        """Of all the parts' rows together, pooled by Chan's method."""
-        (count, mean, squares), (lowest, highest) = np.zeros((3, tags)), np.full((2, tags), np.nan)
-        for values in parts:
-            own_count = (~np.isnan(values)).sum(axis=0)
-            own_mean = np.nansum(values, axis=0) / np.maximum(own_count, 1)
-            apart, share = own_mean - mean, own_count / np.maximum(count + own_count, 1)
-            squares += np.nansum((values - own_mean) ** 2, axis=0) + apart**2 * count * share
-            mean += apart * share
-            count += own_count
-            lowest, highest = np.fmin.reduce(np.vstack([lowest, values])), np.fmax.reduce(np.vstack([highest, values]))
-        enough = np.where(count >= least_cells, count, np.nan)
-        return cls(count, np.where(count >= least_cells, mean, np.nan), np.sqrt(squares / enough), lowest, highest)
+    def of(cls, earlier: Trace) -> "Before":
+        """The median of many rows evens out noise, and the last few keep it true of a tag that was on its way."""
+        if not len(earlier.rows):
+            return cls(math.nan, math.nan, 0)
+        last = earlier.last(LAST_ROWS)
+        level = np.clip(_median(earlier.seen), last.seen.min(), last.seen.max())
+        miss = np.clip(_median(earlier.misses), last.misses.min(), last.misses.max())
+        return cls(float(level), float(miss), float(earlier.misses.std()))
+
+    def distance(self, later: Trace) -> float:
+        """How far it still is from being back. It is back at its old value, at its old miss, or as expected."""
+        level, miss = _median(later.seen), _median(later.misses)
+        if abs(miss) <= QUIET_SDS * later.misses.std():
+            return 0
+        return abs(miss) if math.isnan(self.level) else min(abs(level - self.level), abs(miss - self.miss))
 
 
-def movers(during: Moments, quiet: Moments) -> tuple[Mover, ...]:
-    """The tags that moved, furthest first. Where none stands out, the furthest alone."""
-    distance, rounding = np.hypot(during.mean - quiet.mean, during.sd), 1e-9 * abs(quiet.mean)
-    candidates = np.flatnonzero(distance > rounding)
-    ratio = distance[candidates] / np.maximum(quiet.sd[candidates], 1e-6 * distance[candidates])
-    furthest = np.argsort(-ratio, kind="stable")[: np.clip((ratio >= MOVED).sum(), 1, MAX_MOVERS)]
-    return tuple(_mover(int(candidates[place]), float(ratio[place]), during, quiet) for place in furthest)
+def mover_of(excursion: Excursion, excerpt: Excerpt, is_cut_short: bool) -> Mover | None:
+    """None where its cells show nothing to tell. It `is_cut_short` if the next episode begins before it ends."""
+    tag, scales = excursion.tag, excerpt.model.scales
+    trace = excerpt.trace(tag, _is_told_by_relation(excursion))
+    before = Before.of(trace.between(0, excursion.start).last(LEVEL_ROWS))
+    during = trace.between(excursion.start, excursion.stop)
+    if not len(during.rows):
+        return None
+    # Where its level is not out of the ordinary, it was expected to go on from where it was.
+    offset = 0.0 if max(excursion.relation, excursion.level) > HOLD else np.nan_to_num(before.miss)
+    possible = np.fmin(scales.lowest[tag], before.level), np.fmax(scales.highest[tag], before.level)
+    during = during._replace(expected=(during.expected + offset).clip(*possible))
+
+    change, cell = _shape(during, before)
+    seen, expected = float(during.seen[cell]), float(during.expected[cell])
+    if change == "deviated" and np.float32(seen) == np.float32(expected):
+        return None
+    moves = during.seen - before.level if change == "shifted" else during.misses
+    onset, time_us = _onset(moves, change, seen - expected, before.noise), _times(during, excerpt)
+    ending, stays_at = ("next episode", math.nan) if is_cut_short else _ending(excursion, excerpt, before, during)
+    largest_step = abs(np.diff(trace.seen[trace.rows < excursion.stop][-len(during.rows) - 1 :])).max(initial=0)
+    points = np.unique(np.linspace(0, len(during.rows) - 1, COURSE_POINTS).astype(int))
+    return Mover(
+        index=tag,
+        change=change,
+        onset_us=int(time_us[onset]),
+        seen=seen,
+        strength=excursion.peak,
+        before=before.level,
+        expected=expected,
+        lowest=float(during.seen.min()),
+        highest=float(during.seen.max()),
+        spread=float(during.seen.std()),
+        quiet_sd=float(excerpt.model.noise.level[tag]),
+        relation="broken" if excursion.relation > HOLD else "kept" if _is_explained(excursion, excerpt) else "none",
+        has_moved=excursion.own > HOLD,
+        is_abrupt=bool(change == "shifted" and largest_step > PLATEAU * abs(seen - before.level)),
+        has_stopped=bool(change != "swung" and seen < expected and (seen == 0 or seen <= scales.idle_level[tag])),
+        ending=ending,
+        stays_at=stays_at,
+        course=tuple(zip(time_us[points].tolist(), during.expected[points].tolist(), strict=True)),
+    )
 
 
-def _mover(index: int, ratio: float, during: Moments, quiet: Moments) -> Mover:
-    expected, quiet_sd = float(quiet.mean[index]), float(quiet.sd[index])
-    mean, sd, lowest, highest = (float(each[index]) for each in (during.mean, during.sd, during.lowest, during.highest))
-    down, up, varied = expected - lowest, highest - expected, quiet_sd > 1e-9 * abs(expected)
-    change, seen = "swung", mean
-    if (mean - expected) ** 2 >= sd**2 - quiet_sd**2:
-        change = "shifted"
-    elif max(down, up) > ONE_SIDED * min(down, up):  # it went out and came back
-        change, seen = "shifted", lowest if down > up else highest
-    return Mover(index, change, expected, seen, lowest, highest, sd, ratio / MOVED, quiet_sd if varied else None)
+def _is_told_by_relation(excursion: Excursion) -> bool:
+    return excursion.relation > max(HOLD, excursion.level)
+
+
+def _shape(during: Trace, before: Before) -> tuple[Change, int]:
+    """How it moved, and the cell that tells it best: one at the level that it held, or else its furthest."""
+    misses, noise = during.misses, before.noise
+    down, up = -misses.min(), misses.max()
+    is_one_sided = misses.mean() ** 2 >= misses.var() - noise**2 or max(down, up) > ONE_SIDED * min(down, up)
+    if not is_one_sided and np.ptp(during.seen) > np.ptp(during.expected):
+        return "swung", int(np.argsort(during.expected, kind="stable")[len(misses) // 2])
+    outward = misses * (np.sign(misses.mean()) or 1)
+    order = np.argsort(outward, kind="stable")
+    far_out = order[outward[order] >= np.quantile(outward, MOSTLY) / 2 - noise]
+    is_level = outward[typical := far_out[len(far_out) // 2]] >= PLATEAU * (outward.max() - LOUD_SDS * noise)
+    cell = int(typical if is_level else order[-1])
+    has_moved = (during.seen[cell] - before.level) * np.sign(misses[cell]) > abs(misses[cell]) / 2
+    return "shifted" if has_moved else "deviated", cell
+
+
+def _onset(misses: Floats, change: Change, size: float, noise: float) -> int:
+    """The cell of a clear step, or else that from which the misses add up on their way to half their size (CUSUM)."""
+    outward = abs(misses) - noise if change == "swung" else misses * np.sign(size)
+    reach = outward.max() if change == "swung" else min(abs(size), outward.max())
+    half_way = int((outward >= reach / 2).argmax())
+    run_up = outward[:half_way][::-1]
+    if (run_up[:1] < QUIET_SDS * noise).all() and outward[half_way] > 2 * LOUD_SDS * noise:
+        return half_way
+    return half_way - int(np.r_[0, (run_up - DRIFT_SDS * noise).cumsum()].argmax())
+
+
+def _ending(excursion: Excursion, excerpt: Excerpt, before: Before, during: Trace) -> tuple[Ending, float]:
+    """And the level at which it stays, if that is a new one."""
+    tag, layout, by_relation = excursion.tag, excerpt.record.layout, _is_told_by_relation(excursion)
+    after, reach = excerpt.after(excursion.stop, tag, by_relation), float(abs(during.misses).max())
+    noise = min(before.noise, float((after if len(after.rows) else during.last(LEVEL_ROWS)).misses.std()))
+    near = max(NEAR * reach, LOUD_SDS * noise)
+    if not len(after.rows):
+        has_lasted = during.rows[-1] - during.rows[0] >= 2 * LEVEL_ROWS
+        return "end of data", _new_level(during.last(LEVEL_ROWS), before, near) if has_lasted else math.nan
+    if (left := before.distance(after)) <= near:
+        return "recovery", math.nan
+    day = excerpt.after(excursion.stop, tag, by_relation, max(layout.day_rows, AFTER_ROWS))
+    later = (day.between(row, row + LEVEL_ROWS) for row in range(day.rows[0], day.rows[-1], LEVEL_ROWS))
+    if left < reach / 2 and any(len(each.rows) and before.distance(each) <= near for each in later):
+        return "recovery", math.nan  # it was on its way back
+    return "becoming usual", _new_level(day, before, near) if len(day.rows) >= LEVEL_ROWS else math.nan
+
+
+def _new_level(trace: Trace, before: Before, near: float) -> float:
+    level = _median(trace.seen)
+    is_held = np.mean(abs(trace.seen - level) < abs(level - before.level) / ONE_SIDED) >= MOSTLY
+    return level if is_held and abs(level - before.level) > near else math.nan
+
+
+def _median(values: Floats) -> float:
+    """One of the values themselves."""
+    return float(np.partition(values, middle := len(values) // 2)[middle])
+
+
+def _is_explained(excursion: Excursion, excerpt: Excerpt) -> bool:
+    """Its relatives account for most of how its level changed."""
+    place, own = np.searchsorted(excerpt.tags, excursion.tag), range(excursion.start, excursion.stop)
+    rows = excerpt.rows.places_of(own)
+    relation, level = (each[place, rows] for each in (excerpt.residuals.relation, excerpt.residuals.level))
+    return bool(np.nanmean(abs(relation)) < np.nanmean(abs(level)) / 2)
+
+
+def _times(trace: Trace, excerpt: Excerpt) -> Ints:
+    segment = excerpt.record.layout.segment_at(int(trace.rows[0]))
+    return np.asarray(segment.start_us + (trace.grid_rows - segment.offset) * segment.interval_us)

@@ -8,13 +8,7 @@ from scripts.plant.model.local_time import as_us
 from scripts.plant.model.timeline import Period, Span
 from scripts.workflow.auto import Auto
 
-
-class Strictness(NamedTuple):
-    bar: float  # times the usual one
-    evidence: float  # that the residual model needs besides
-
-
-SENSITIVITIES = {"low": Strictness(1.5, 12), "normal": Strictness(1, 0), "high": Strictness(0.7, -2)}
+STRICTNESS = {"low": 1.5, "normal": 1, "high": 0.7}  # by sensitivity: every bar is so many times as high
 
 
 class Note(NamedTuple):
@@ -36,8 +30,8 @@ class Search:
     running_when: str | None = None
 
     @property
-    def strictness(self) -> Strictness:
-        return SENSITIVITIES[self.sensitivity]
+    def strictness(self) -> float:
+        return STRICTNESS[self.sensitivity]
 
     @property
     def noted(self) -> list[Span]:

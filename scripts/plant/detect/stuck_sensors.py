@@ -1,82 +1,60 @@
-"""Stuck sensors as disturbances. Their cells are no measurements, so the models never see them."""
+"""Stuck sensors as disturbances. Their cells are no measurements, so the model never sees them."""
 
-import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from scripts.plant.detect.base import MAX_MOVERS, Detection, Episode, Mover, confidence_of
-from scripts.plant.health.stuck import Runs, can_be_stuck
-from scripts.plant.model.arrays import Mask, measured
-from scripts.plant.model.contract import Column
-from scripts.plant.model.grid_record import GridRecord
+from scripts.plant.detect.movers import Mover
+from scripts.plant.detect.signatures import of_stuck_sensors
+from scripts.plant.detect.upsets import Upset, confidence_of
+from scripts.plant.detect.watched import StuckCells
 from scripts.plant.model.segments import SegmentRow
+from scripts.plant.model.timeline import Span
 
 TOGETHER_ROWS = 3
 
 
-class StuckCells(NamedTuple):
-    """Some rows of the grid, of one tag."""
+def stuck_upsets(
+    stuck: Sequence[StuckCells], segments: Sequence[SegmentRow], tags: int, others: Sequence[Upset]
+) -> Iterator[Upset]:
+    """One for each time, in each segment, that one or more sensors stuck. `stuck` is in order.
 
-    start: int
-    stop: int
-    tag: int
-    value: float
-    strength: float  # its readings, where 1 is just enough to count
-
-
-def stuck_cells(
-    grid: GridRecord, tags: Sequence[Column], segments: Sequence[SegmentRow], stopped: Mask
-) -> list[StuckCells]:
-    """In the order of their first rows."""
-    runs = {tag.name: Runs(tag) for tag in tags if can_be_stuck(tag)}
-    interval_us = np.repeat([part.interval_us for part in segments], [part.rows for part in segments])
-    clock_us, first = (interval_us * ~stopped).cumsum(), 0
-    for slabs in grid.chunks():
-        rows = np.arange(first, first := first + len(grid.instants(slabs)))
-        for some, columns in grid.by_tags([tag for tag in tags if tag.name in runs], slabs):
-            for tag in some:
-                values = measured(columns, [tag])[:, 0]
-                known = ~np.isnan(values) & ~stopped[rows]
-                runs[tag.name].add(values[known], rows[known], clock_us[rows[known]])
-    return sorted(
-        StuckCells(run.first, run.last + 1, index, run.value, max(run.readings / own.bar, 1))
-        for index, tag in enumerate(tags)
-        if (own := runs.get(tag.name))
-        for run in own.stuck()
-    )
-
-
-def with_stuck(found: Detection | None, stuck: Sequence[StuckCells], part: SegmentRow) -> Detection | None:
-    """The segment's detection, with an episode for each time that one or more sensors stuck."""
-    if found is None:
-        return None
-    episodes, score, quiet = list(_episodes(stuck, part)), found.score.copy(), found.quiet.copy()
-    for episode in episodes:
-        own = slice(episode.start, episode.end)
-        score[own] = np.fmax(score[own], round(episode.movers[0].strength * (found.threshold or 1), 3))
-        quiet[own] = False
-    episodes = sorted([*found.episodes, *episodes], key=lambda each: each.start)
-    return replace(found, episodes=episodes, score=score, quiet=quiet)
-
-
-def _episodes(stuck: Sequence[StuckCells], part: SegmentRow) -> Iterator[Episode]:
-    groups: list[list[StuckCells]] = []
+    A tag may have been put where it stands, as a valve in manual is, if it steps from one standstill to the next
+    or stands during one of the `others`.
+    """
+    offsets, groups = [part.offset for part in segments], dict[int, list[list[StuckCells]]]()
     for cells in stuck:
-        own = cells._replace(start=max(cells.start - part.offset, 0), stop=min(cells.stop - part.offset, part.rows))
-        if own.start >= own.stop:
-            continue
-        if not groups or own.start - groups[-1][0].start > TOGETHER_ROWS:
-            groups.append([])
-        groups[-1].append(own)
-    for group in groups:
-        movers = tuple(sorted(map(_mover, group), key=lambda mover: -mover.strength)[:MAX_MOVERS])
-        start, end = group[0].start, max(cells.stop for cells in group)
-        yield Episode(start, end, end < part.rows, confidence_of(movers[0].strength), movers, is_against_habit=True)
+        first, last = np.searchsorted(offsets, [cells.start, cells.stop - 1], "right") - 1
+        for place in range(first, last + 1):
+            rows, own = segments[place].grid_rows, groups.setdefault(place, [])
+            inside = cells._replace(start=max(cells.start, rows.start), stop=min(cells.stop, rows.stop))
+            if not own or inside.start - own[-1][0].start > TOGETHER_ROWS:
+                own.append([])
+            own[-1].append(inside)
+    busy = np.array([upset.span for upset in others]).reshape(-1, 2)
+    edges = Counter((cells.tag, row) for cells in stuck for row in (cells.start, cells.stop))
+    for place, group in ((place, group) for place, own in groups.items() for group in own):
+        upset, cells = _upset(group, segments[place], tags), group[0]
+        is_stepping = max(edges[cells.tag, cells.start], edges[cells.tag, cells.stop]) > 1
+        is_busy = ((busy[:, 0] <= upset.span.end_us) & (upset.span.start_us <= busy[:, 1])).any()
+        yield replace(upset, has_a_witness=not (is_stepping or is_busy))
 
 
-def _mover(cells: StuckCells) -> Mover:
-    value = cells.value
-    return Mover(cells.tag, "stuck", math.nan, value, lowest=value, highest=value, spread=0, strength=cells.strength)
+def _upset(group: Sequence[StuckCells], part: SegmentRow, tags: int) -> Upset:
+    def time_us(row: int) -> int:
+        return part.start_us + (min(row, part.grid_rows.stop - 1) - part.offset) * part.interval_us
+
+    strongest_first, stop = sorted(group, key=lambda cells: -cells.strength), max(cells.stop for cells in group)
+    return Upset(
+        segment=part.segment,
+        span=Span(time_us(group[0].start), time_us(stop)),
+        ended_by="recovery" if stop < part.grid_rows.stop else "end of data",
+        peak_score=strongest_first[0].strength,
+        confidence=confidence_of(strongest_first[0].strength),
+        movers=tuple(
+            Mover(cells.tag, "stuck", time_us(cells.start), cells.value, cells.strength) for cells in strongest_first
+        ),
+        signature=of_stuck_sensors((cells.tag for cells in group), tags),
+    )

@@ -1,103 +1,113 @@
-"""From a segment's episodes to upsets: each inside the data, with its times, the tags that moved and its signature."""
+"""From an episode's excursions to upsets: each with its times, the tags that moved, and its signature."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import reduce
+from itertools import groupby, pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
-from scripts.plant.detect import signatures
-from scripts.plant.detect.base import Cells, Detection, Episode, Mover, Segment, in_parts
-from scripts.plant.detect.movers import Moments, movers
-from scripts.plant.detect.residual import blocks_of, groups_of, with_past
-from scripts.plant.model.arrays import Floats
-from scripts.plant.model.segments import SegmentRow
+from scripts.plant.detect import onsets
+from scripts.plant.detect.bars import Bars
+from scripts.plant.detect.channels import CHANNELS
+from scripts.plant.detect.excerpt import Excerpt
+from scripts.plant.detect.excursions import Episode, Excursion
+from scripts.plant.detect.movers import Ending, Mover, mover_of
+from scripts.plant.detect.signatures import signature
+from scripts.plant.model.arrays import Floats, Singles
 from scripts.plant.model.timeline import Span
 
-LEAST_QUIET_ROWS = 20
-AFTER_ROWS = 60
+CONFIDENCE = {"high": 2.5, "medium": 1.5, "low": 0.0}  # by the highest score
+HIGHEST_SCORE = 100  # a tag that has never moved has no scale for its first move
+TINY = 0.02  # of all the values that a tag has had. So small a move ranks last, however clear it is.
+WITH_COURSE = 3  # the leading tags
+WEAK_RELATION = 0.5  # the share of a tag's standard deviation that its relatives leave
+NOISE_BARS = 20  # where a residual's peaks are far above its noise, this share of its bar counts as its noise
+ONE_STEP = [place for place, channel in enumerate(CHANNELS) if channel.widths == (1,)]
 
 
 @dataclass(frozen=True)
 class Upset:
-    segment: SegmentRow
+    segment: int
     span: Span
-    ended_by: str
-    confidence: str
+    ended_by: Ending
     peak_score: float
-    movers: tuple[Mover, ...]
-    signature: NDArray[np.float32]
-    is_against_habit: bool  # and so already known to be no mode of the plant
+    confidence: str
+    movers: tuple[Mover, ...]  # by rank
+    signature: Singles
+    has_a_witness: bool = False  # other tags show that the process was as usual
 
 
-@dataclass(frozen=True)
-class QuietBaseline:
-    """A block's quiet rows, or the user's reference."""
-
-    cells: Moments
-    misses: Floats  # in all the block's rows
-
-    @classmethod
-    def of(cls, found: Detection, segment: Segment, blocks: list[slice], number: int) -> "QuietBaseline":
-        quiet = segment.reference if segment.reference is not None else _quiet_values(found, segment, blocks, number)
-        rows = with_past(blocks[number], segment)
-        misses = signatures.misses(segment.values[rows], found.quiet[rows], groups_of(segment))
-        misses = misses[blocks[number].start - rows.start :]
-        return cls(Moments.of([quiet], len(segment.analyser)), misses)
+def confidence_of(peak_score: float) -> str:
+    return next(name for name, least in CONFIDENCE.items() if peak_score >= least)
 
 
-def upsets_in(found: Detection, segment: Segment, part: SegmentRow, of_all_tags: Cells) -> Iterator[Upset]:
-    """Each is set against the quiet rows of its own block, so that what it says does not change with later data."""
-    blocks, tags, judged = blocks_of(segment), len(segment.analyser), np.flatnonzero(~np.isnan(found.score))
-
-    usual_in = lru_cache(1)(lambda number: QuietBaseline.of(found, segment, blocks, number))
-    for episode in found.episodes:
-        first, stop = np.searchsorted(judged, [episode.start, episode.end])
-        if first == stop:
-            continue
-        own = replace(episode, start=int(judged[first]), end=int(judged[stop - 1]) + 1)
-        moved, signature = own.movers, signatures.of_movers(own.movers, tags)
-        if not moved:
-            number = next(number for number, block in enumerate(blocks) if own.start < block.stop)
-            usual, rows = usual_in(number), signatures.telling_rows(own.start, own.end)
-            moved = movers(_during(own, segment), usual.cells)
-            misses = usual.misses[rows.start - blocks[number].start : rows.stop - blocks[number].start]
-            signature = signatures.of_cells(segment.values[rows], misses, usual.cells)
-        if moved:
-            last_row = max(min(own.end, int(judged[-1])), own.start)
-            yield Upset(
-                segment=part,
-                span=Span(*(part.start_us + row * part.interval_us for row in (own.start, last_row))),
-                ended_by=_ending(own, moved[0], int(judged[-1]), of_all_tags),
-                confidence=own.confidence,
-                peak_score=round(float(np.nanmax(found.score[own.start : own.end])), 2),
-                movers=moved,
-                signature=signature.astype(np.float32),
-                is_against_habit=own.is_against_habit,
-            )
+def upsets_of(episode: Episode, excerpt: Excerpt, bars: Bars | None, extent: Floats) -> Iterator[Upset]:
+    """More than one where a new upset begins in it, which takes `bars` to tell. `extent` is each tag's so far."""
+    cuts = _cuts(episode, excerpt, bars) if bars else {}
+    for start, stop in pairwise([episode.start, *cuts, episode.stop]):
+        own = [
+            replace(each, start=max(each.start, start), stop=min(each.stop, stop))
+            for each in episode.excursions
+            if each.start < stop
+            and start < each.stop
+            and (start not in cuts or each.start >= start or each.tag in cuts[start])
+        ]
+        if upset := _upset(own, range(start, stop), stop in cuts, excerpt, extent):
+            yield upset
 
 
-def _ending(episode: Episode, lead: Mover, last_row: int, cells: Cells) -> str:
-    """A fault that lasts becomes usual in the end, and that is no recovery."""
-    if not episode.recovered:
-        return "end of data" if episode.end > last_row else "next episode"
-    after = cells[episode.end : episode.end + AFTER_ROWS][:, lead.index]
-    if not len(after := after[~np.isnan(after)]):
-        return "end of data"
-    if lead.change != "shifted":
-        return "recovery"
-    distance = abs(lead.seen - lead.expected) / 4
-    return "becoming usual" if np.mean(abs(after - lead.seen) <= distance) > 0.9 else "recovery"
+def _cuts(episode: Episode, excerpt: Excerpt, bars: Bars) -> dict[int, set[int]]:
+    """The rows at which a new upset begins, each with the tags that show it."""
+    tags, noise, residuals = excerpt.tags, excerpt.model.noise, excerpt.residuals
+    least = (bars.usual + bars.room)[ONE_STEP][:, tags] / NOISE_BARS
+    spread = np.fmax(np.array([noise.joint[tags], noise.forecast[tags]]), least)
+    growth = onsets.growth(np.array([residuals.joint, residuals.forecast]) / spread[..., None]).sum(axis=0)
+    growth = growth[:, excerpt.rows.places_of(range(episode.start, episode.stop))]
+    return {
+        episode.start + row: set(tags[growth[:, row] > 0].tolist())
+        for row in onsets.later_onsets(growth.sum(axis=0), excerpt.record.layout.day_rows)
+    }
 
 
-def _quiet_values(found: Detection, segment: Segment, blocks: list[slice], number: int) -> Floats:
-    """Of that block, or of the last before it that has some. The other rows are NaN."""
-    nearest_first = (with_past(each, segment) for each in [*blocks[number::-1], *blocks[number + 1 :]])
-    block = next((each for each in nearest_first if found.quiet[each].sum() >= LEAST_QUIET_ROWS), blocks[number])
-    return np.where(found.quiet[block, None], segment.values[block], np.nan)
+def _upset(excursions: list[Excursion], span: range, is_cut: bool, excerpt: Excerpt, extent: Floats) -> Upset | None:
+    model, layout = excerpt.model, excerpt.record.layout
+    by_tag = groupby(sorted(excursions, key=lambda each: (each.tag, each.start)), lambda each: each.tag)
+    joined = {tag: reduce(Excursion.joined, own) for tag, own in by_tag}
+    measured = (mover_of(each, excerpt, is_cut and each.stop == span.stop) for each in joined.values())
+    movers = [mover for mover in measured if mover]
+    # A tag that is off only against a relative which itself broke away has done nothing.
+    culprits = {mover.index for mover in movers if mover.has_moved and mover.relation != "kept"}
+    movers = [
+        mover for mover in movers if mover.has_moved or not culprits.intersection(model.relatives(mover.index))
+    ] or movers
+    if not movers:
+        return None
+
+    def is_tiny(mover: Mover) -> bool:
+        reach = mover.highest - mover.lowest if mover.change == "swung" else abs(mover.size)
+        return bool(reach < TINY * extent[mover.index])
+
+    movers.sort(key=lambda each: (is_tiny(each), each.strength <= 1, -joined[each.index].unexplained, -each.strength))
+    lead, segment = movers[0], layout.segment_at(span.start)
+    start_us = min(mover.onset_us for mover in movers)
+    end_us = min(int(layout.time_us(span.stop - 1)) + layout.step_us, segment.stop_us - segment.interval_us)
+    peak_score = min(max(each.peak for each in joined.values()), HIGHEST_SCORE)
+    is_close = model.noise.relation[lead.index] < WEAK_RELATION * model.noise.level[lead.index]
+    return Upset(
+        segment=segment.segment,
+        span=Span(start_us, max(end_us, start_us)),
+        ended_by="next episode" if is_cut else _ending(movers),
+        peak_score=peak_score,
+        confidence="low" if is_tiny(lead) else confidence_of(peak_score),
+        movers=tuple(mover if rank < WITH_COURSE else replace(mover, course=()) for rank, mover in enumerate(movers)),
+        signature=signature(excerpt, span),
+        has_a_witness=bool(is_close) and not culprits.intersection(model.relatives(lead.index)),
+    )
 
 
-def _during(episode: Episode, segment: Segment) -> Moments:
-    parts = (values for _, values in in_parts(segment.values, episode.start, episode.end))
-    return Moments.of(parts, len(segment.analyser), least_cells=min(episode.end - episode.start, 2))
+def _ending(movers: Sequence[Mover]) -> Ending:
+    """It has recovered only if every tag that passed its bar was seen to come back."""
+    return next(
+        (mover.ending for mover in movers if mover.strength > 1 and mover.ending != "recovery"), movers[0].ending
+    )

@@ -25,8 +25,12 @@ class Run(NamedTuple):
     step_out: float = 0  # to the next, once it has ended
 
 
+def is_set_point(tag: Column) -> bool:
+    return any(map(SET_POINT.search, (tag.name, tag.description)))
+
+
 def can_be_stuck(tag: Column) -> bool:
-    is_set_by_hand = tag.is_stepped or any(map(SET_POINT.search, (tag.name, tag.description)))
+    is_set_by_hand = tag.is_stepped or is_set_point(tag)
     return tag.kind in (Kind.MEASUREMENT, Kind.ANGLE) and not (tag.formula or is_set_by_hand)
 
 
@@ -87,16 +91,35 @@ class RunSummary:
     long: list[Run]
 
 
+class RunHistory(NamedTuple):
+    """All that `Runs` has gathered, so that another job can go on from there."""
+
+    current: Run
+    readings: int
+    value_before: float
+    clock_us: int
+    ended: Counter[int]
+    movement: Movement
+    long: list[Run]
+
+
 class Runs:
     """One tag's, from its readings in time order, in parts of any size. A run at a resting value counts for nothing."""
 
-    def __init__(self, tag: Column) -> None:
+    def __init__(self, tag: Column, history: RunHistory | None = None) -> None:
         self.describe(tag)
-        self.current, self.readings = Run(np.nan, 0, 0, 0, 0), 0
-        self._value_before, self._clock_us = np.nan, 0  # before the current run, and at its last reading
-        self._ended = Counter[int]()  # by their readings
-        self._movement = Movement()
-        self._long: list[Run] = []  # those of them that could be stuck
+        history = history or RunHistory(Run(np.nan, 0, 0, 0, 0), 0, np.nan, 0, Counter(), Movement(), [])
+        self.current, self.readings = history.current, history.readings
+        self._value_before = history.value_before  # the current run
+        self._clock_us = history.clock_us  # at its last reading
+        self._ended = history.ended.copy()  # by their readings
+        self._movement = history.movement
+        self._long = list(history.long)  # those of them that could be stuck
+
+    @property
+    def history(self) -> RunHistory:
+        gathered = self._value_before, self._clock_us, self._ended, self._movement, self._long
+        return RunHistory(self.current, self.readings, *gathered)
 
     def describe(self, tag: Column) -> None:
         self._can_be_stuck, self._quantity = can_be_stuck(tag), quantity_of(tag)

@@ -11,6 +11,7 @@ from scripts.formats.files import UTC_TIME
 from scripts.plant.model.contract import Column, Kind
 
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 UNDECLARED = -1

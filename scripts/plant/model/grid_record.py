@@ -5,7 +5,6 @@ A partition is a folder with an index, and a Parquet file for each slab of rows 
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -14,8 +13,8 @@ import polars as pl
 
 from scripts.formats.packed import map_packed, read_packed
 from scripts.plant.model.arithmetic import unwrapped_cells
-from scripts.plant.model.arrays import Floats, Ints, Mask, measured, microseconds
-from scripts.plant.model.contract import Column, Contract
+from scripts.plant.model.arrays import Floats, Ints, Mask
+from scripts.plant.model.contract import Column
 from scripts.plant.model.formula import Formula
 from scripts.plant.model.outline import ROWS_PER_POINT, SlabOutline, TagOutline
 from scripts.workflow import journal
@@ -49,7 +48,6 @@ class GridRecord:
         self.files = [folder / SLAB.format(number) for folder, number in self._slabs]
         self.starts = np.array([*(row for index in indexes for row in index.starts[:-1]), indexes[-1].starts[-1]])
         self._places = {name: place for place, name in enumerate(pl.read_parquet_schema(self.files[0]))}
-        self._measured = lru_cache(2)(self._measured_in)
 
     def __len__(self) -> int:
         return int(self.starts[-1] - self.starts[0])
@@ -64,9 +62,9 @@ class GridRecord:
         places = [self._places[name] for name in columns]  # since Polars would read a tag named `^…$` as a pattern
         return pl.concat(pl.read_parquet(self.files[slab], columns=places, glob=False) for slab in slabs)
 
-    def instants(self, slabs: range | None = None) -> pl.DataFrame:
+    def instants(self, slabs: range) -> pl.DataFrame:
         """Each row's `event_time` and `segment`."""
-        return self.read(slabs or range(len(self.files)), WHEN).rechunk()
+        return self.read(slabs, WHEN).rechunk()
 
     def slabs(self) -> Iterator[pl.DataFrame]:
         files = journal.tracked(self.files, len(self.files))
@@ -123,17 +121,6 @@ class GridRecord:
     def slabs_with(self, start: int, stop: int) -> range:
         return range(int(np.searchsorted(self.starts, start, "right")) - 1, int(np.searchsorted(self.starts, stop)))
 
-    def measured(self, start: int, stop: int) -> Floats:
-        """Those rows by all tags, NaN wherever a cell is empty, or filled and of no state."""
-        starts, values = self.starts, np.empty((stop - start, len(self._tags)), order="F")
-        for slab in self.slabs_with(start, stop):
-            first, last = max(start, starts[slab]), min(stop, starts[slab + 1])
-            values[first - start : last - start] = self._measured(slab)[first - starts[slab] : last - starts[slab]]
-        return values
-
-    def _measured_in(self, slab: int) -> Floats:
-        return measured(self.columns(self._tags, range(slab, slab + 1)), self._tags)
-
 
 def _coded(table: pl.DataFrame, tags: Sequence[Column]) -> pl.DataFrame:
     for tag in tags:
@@ -153,14 +140,3 @@ def is_stopped(
     cells = grid.columns(inputs, slabs)
     values = [unwrapped_cells(tag, cells.get_column(tag.column).to_numpy(), time_us, interval_us) for tag in inputs]
     return np.asarray(running_when(values) == 0)
-
-
-def stopped_rows(grid: GridRecord, running_when: Formula | None, plant: Contract, segments: pl.DataFrame) -> Mask:
-    if running_when is None:
-        return np.zeros(len(grid), bool)
-    stopped = []
-    for slabs in grid.chunks():
-        rows = grid.instants(slabs)
-        when = microseconds(rows["event_time"]), segments["interval_us"].to_numpy()[rows["segment"].to_numpy()]
-        stopped.append(is_stopped(grid, slabs, running_when, plant.tags, *when))
-    return np.concatenate(stopped)

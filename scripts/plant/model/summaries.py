@@ -127,19 +127,17 @@ class Findings:
     segments_too_short: int
     quiet_share: float | None
     threshold: float | None
-    highest_quiet_score: float | None
     model: str
-    why: str  # it was chosen
-    may_have_a_cycle: bool  # which the record is too short to show
+    is_under_four_days: bool  # the baseline, which then teaches no daily cycle
+    may_have_a_cycle: bool  # so that some of what stood out is not reported
     explained: int  # episodes
     repeats: int
-    spells_of_modes: int  # which are no episodes
     notes_without_data: list[str]  # their labels
 
     @property
     def had_nothing_to_search(self) -> bool:
         """No tag is a measurement, or the period has no data."""
-        return self.verdict == "too short to tell" and not self.segments_too_short
+        return self.verdict == "too short to tell" and not (self.segments_too_short or self.may_have_a_cycle)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ def verdict(path: str) -> list[Line]:
     if findings.had_nothing_to_search:
         return [Line("There are no measurements to search for disturbances.")]
     if findings.verdict == "too short to tell":
-        return [Line("The record is too short to tell whether the plant was disturbed.")]
+        what = "a disturbance from its daily cycle" if findings.may_have_a_cycle else "whether the plant was disturbed"
+        return [Line(f"The record is too short to tell {what}.")]
     lines = [
         Line(f"{count(findings.episodes, 'disturbance')} found." if findings.episodes else "No disturbance found.")
     ]

@@ -76,6 +76,7 @@ def episodes(job: Job, zone: str) -> pl.DataFrame:
         table.select(
             "confidence",
             "what",
+            "sequence",
             "looks_like",
             "repeat_of",
             "label",

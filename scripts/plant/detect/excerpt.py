@@ -1,0 +1,77 @@
+"""Some tags around an episode, cell by cell, beside what the model expected of them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from scripts.plant.detect.model import Model, Residuals
+from scripts.plant.detect.numerics import batches
+from scripts.plant.detect.record import CELLS_AT_ONCE, Record, Rows
+from scripts.plant.model.arrays import Floats, Ints, Singles
+
+BEFORE_ROWS, AFTER_ROWS = 96, 48
+
+
+class Trace(NamedTuple):
+    """One tag's measured cells."""
+
+    grid_rows: Ints
+    rows: Ints
+    seen: Floats
+    expected: Floats
+
+    def between(self, start: int, stop: int) -> "Trace":
+        own = slice(*np.searchsorted(self.rows, [start, stop]))
+        return Trace(self.grid_rows[own], self.rows[own], self.seen[own], self.expected[own])
+
+    def last(self, rows: int) -> "Trace":
+        return self.between(self.rows[-1] - rows + 1, self.rows[-1] + 1) if len(self.rows) else self
+
+    @property
+    def misses(self) -> Floats:
+        return self.seen - self.expected
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    record: Record
+    model: Model
+    tags: Ints  # in order
+    rows: Rows
+    features: Singles
+    residuals: Residuals
+    cells: Floats
+
+    @classmethod
+    def around(cls, span: range, tags: Ints, record: Record, model: Model) -> Self:
+        """Of a very long span it holds the beginning."""
+        layout = record.layout
+        span = span[: min(layout.block_rows, CELLS_AT_ONCE // (len(tags) * layout.cells_per_row) + 1)]
+        span = range(
+            max(span.start - BEFORE_ROWS, 0), min(span.stop + AFTER_ROWS, layout.segment_rows(span.start).stop)
+        )
+        features = model.features(rows := record.rows(span))
+        residuals = np.hstack([model.residuals(features, own, rows.follows_on) for own in batches(tags, len(span))])
+        return cls(record, model, tags, rows, features, Residuals(*residuals), record.cells(span, tags))
+
+    def trace(self, tag: int, by_relation: bool) -> Trace:
+        """It is expected from its relatives or from its profile. Where one of those is missing, the last stands."""
+        place, layout = int(np.searchsorted(self.tags, tag)), self.record.layout
+        residual = (self.residuals.relation if by_relation else self.residuals.level)[place]
+        scales, known = self.model.scales, np.flatnonzero(self.cells[place] == self.cells[place])
+        grid_rows = layout.grid_rows(self.rows.span.start) + known
+        rows, judged = layout.rows_of(grid_rows), np.flatnonzero(residual == residual)
+        expected = np.full(len(rows), scales.centre[tag], np.float64)
+        if len(judged):
+            standardised = self.features[tag, 0, judged].astype(np.float64)
+            course = scales.centre[tag] + standardised * scales.range[tag] - residual[judged]
+            expected = np.interp(rows, self.rows.span.start + judged, course)
+        return Trace(grid_rows, rows, self.cells[place, known], expected)
+
+    def after(self, row: int, tag: int, by_relation: bool, rows: int = AFTER_ROWS) -> Trace:
+        """The tag in so many rows from that one on, as far as the segment goes."""
+        stop = min(row + rows, self.record.layout.segment_rows(row - 1).stop)
+        has_them = stop <= self.rows.span.stop
+        excerpt = self if has_them else Excerpt.around(range(row - 1, stop), np.array([tag]), self.record, self.model)
+        return excerpt.trace(tag, by_relation).between(row, stop)

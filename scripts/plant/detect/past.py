@@ -1,0 +1,120 @@
+"""All that the detector keeps of a plant's past, and how it learns that where it has none yet."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from scripts.plant.detect.bars import Bars, Peaks
+from scripts.plant.detect.calm import Bins, Scored
+from scripts.plant.detect.channels import MARGIN, channels, with_margins
+from scripts.plant.detect.layout import BLOCK_DAYS, LEAST_DAY_ROWS, bin_rows, in_parts
+from scripts.plant.detect.model import Model
+from scripts.plant.detect.record import Record, Rows, Sample
+from scripts.plant.model.arrays import Ints, Mask
+
+LEAST_ROWS = 100
+SAMPLE_ROWS = 2000
+KEPT_DAYS, RECENT_DAYS = 56, 14
+LEAST_PERIODS = 12  # a record of fewer days is cut into so many periods, which stand for its days
+GUESS_ROWS = 30
+REFITS, RESCORINGS = 2, 2
+UNSEEN = 0.3  # a quiet period of a day or less understates by so much how far the plant strays at other times
+WILD = 3  # ranges beyond all of a tag's values in the sample
+
+
+@dataclass(frozen=True)
+class Past:
+    sample: Sample
+    peaks: Peaks  # by day
+    model: Model
+    bars: Bars
+
+    def extended(self, rows: Rows, bins: Bins, day_rows: int) -> "Past":
+        """With a block that has been judged against it."""
+        if not bins.is_open.any():
+            return self
+        scored, day_bins, scales = bins.scored(self.bars), day_rows // bins.rows, self.model.scales
+        added = _sample([rows], _calm_rows(scored, rows.span.start + MARGIN), SAMPLE_ROWS * BLOCK_DAYS // KEPT_DAYS)
+        # Its bars soon get used to a sensor that reads nonsense for weeks, but the model must not learn from it.
+        low, high = scales.lowest - WILD * scales.range, scales.highest + WILD * scales.range
+        is_wild = ((low > added.values.T) | (high < added.values.T)) & (scales.highest > scales.lowest)
+        added.values[is_wild.T] = np.nan
+        sample = self.sample.followed_by(added, SAMPLE_ROWS)
+        peaks = self.peaks.followed_by(scored.ordinary_peaks(day_bins, day_bins)).last(KEPT_DAYS)
+        model = Model.fit(sample, len(self.model.tags))
+        return Past(sample, peaks, model, Bars.of(peaks, model).at_least(Bars.of(peaks.last(RECENT_DAYS), model)))
+
+
+class Opening:
+    """Some rows to learn from."""
+
+    def __init__(self, record: Record, span: range) -> None:
+        self._record, self._span, layout = record, span, record.layout
+        period_rows = min(max(len(span) // LEAST_PERIODS, LEAST_DAY_ROWS), layout.day_rows)
+        self._bin_rows = rows = bin_rows(period_rows)
+        self._period_bins, self._day_bins = period_rows // rows, layout.day_rows // rows
+        self.parts = [record.rows(with_margins(part)) for part in in_parts(span, layout.block_rows // rows * rows)]
+        is_measured, is_noted = (
+            np.concatenate([getattr(part, name)[MARGIN:-MARGIN] for part in self.parts])
+            for name in ("is_measured", "is_noted")
+        )
+        self.measured_rows, self.open_rows = int(is_measured.sum()), int((is_measured & ~is_noted).sum())
+        self._is_open = open_bins(is_measured, is_noted & (self.open_rows >= LEAST_ROWS), rows)
+
+    def learnt(self) -> Past | None:
+        """Which rows are calm is not known. So a model of all gives a guess, and that a better model, and so on."""
+        if self.measured_rows < LEAST_ROWS or not self._is_open.any():
+            return None
+        past, bins = self._fitted(self._is_open)
+        brief = bins.peaks.pooled(max(min(GUESS_ROWS // bins.rows, self._period_bins), 1), bins.is_open)
+        scored = bins.scored(Bars.of(brief, past.model, ordinary=0.5)).calmest()
+        for _ in range(REFITS):
+            past, bins = self._fitted(scored.is_calm)
+            for _ in range(RESCORINGS):
+                peaks = replace(scored, bins=bins).ordinary_peaks(self._period_bins, self._day_bins)
+                past = replace(past, peaks=peaks, bars=Bars.of(peaks, past.model))
+                scored = bins.scored(past.bars).with_enough_calm()
+        return past
+
+    def known_to_be_calm(self) -> Past | None:
+        if not self._is_open.any():
+            return None
+        past, _ = self._fitted(self._is_open)
+        days = len(self._span) / self._record.layout.day_rows
+        return replace(past, bars=past.bars.widened(1 + UNSEEN / max(days, 1)))
+
+    def _fitted(self, is_calm: Mask) -> tuple[Past, Bins]:
+        calm_rows = self._span.start + np.flatnonzero(np.repeat(is_calm, self._bin_rows)[: len(self._span)])
+        sample = _sample(self.parts, calm_rows, SAMPLE_ROWS)
+        model = Model.fit(sample, self._record.tags)
+        peaks = Peaks.none(self._record.tags, math.ceil(len(self._span) / self._bin_rows))
+        for part in self.parts:
+            for tags, values in channels(model, part):
+                peaks.note(
+                    tags, values, self._bin_rows, (part.span.start + MARGIN - self._span.start) // self._bin_rows
+                )
+        daily = peaks.pooled(self._period_bins, is_calm)
+        return Past(sample, daily, model, Bars.of(daily, model)), Bins(peaks, self._bin_rows, self._is_open)
+
+
+def open_bins(is_measured: Mask, is_noted: Mask, rows: int) -> Mask:
+    firsts = np.arange(0, len(is_measured), rows)
+    return np.asarray(np.logical_or.reduceat(is_measured, firsts) & ~np.logical_or.reduceat(is_noted, firsts))
+
+
+def _calm_rows(scored: Scored, first_row: int) -> Ints:
+    return first_row + np.flatnonzero(np.repeat(scored.is_calm, scored.bins.rows))
+
+
+def _sample(parts: Sequence[Rows], rows: Ints, most: int) -> Sample:
+    """Chosen at random, since every nth row could keep step with a cycle."""
+    usable = np.concatenate([part.span.start + np.flatnonzero(part.is_measured) for part in parts])
+    rows = rows[np.isin(rows, usable)]
+    chosen = np.sort(np.random.default_rng(0).permutation(rows)[:most])
+    samples = [
+        part.sample(chosen[(part.span.start + MARGIN <= chosen) & (chosen < part.span.stop - MARGIN)]) for part in parts
+    ]
+    return reduce(lambda earlier, later: earlier.followed_by(later, most), samples)
