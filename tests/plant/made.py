@@ -148,7 +148,6 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
                 params=SimpleNamespace(
                     **{
                         "settings": chosen,
-                        "models": Path(scratch.name, "models"),
                         "code": {"code": ""},
                         "capture_files": [],
                     }
@@ -218,6 +217,16 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
             "older": [str(Path(path).rename(Path(path).with_name(name))) for name, path in made.items()],
         }
 
+    def searched_parts():
+        """Each goes on from the one before."""
+        folder, older, handovers = run(detect_plan, inputs).plan, [], []
+        grid_by_name = {Path(path).name: path for path in inputs["grid"]}
+        for name, job in read_json(Path(folder, JOBS_FILE)).items():
+            given = {"plan": folder, "grid": [grid_by_name[each] for each in job["sources"]], "earlier": handovers[-1:]}
+            made, contexts["detect_part", name] = run(detect_part, given, name), job["context"]
+            older, handovers = [*older, made.partition], [*handovers, made.handover]
+        return {"plan": [], "older": older, "handovers": handovers}
+
     def validated(_, jobs):
         return {name: [inputs[name][int(job)] for job in jobs] for name in ("valid", "runs", "quarantined")}
 
@@ -244,6 +253,7 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
         files=inputs,
         run=lambda script, **more: run(script, inputs | more),
         reviewed_parts=lambda: older(review_plan, review_part, tidied),
+        searched_parts=searched_parts,
         contexts=contexts,
         starter=Path(surveyed.table).read_text(encoding="utf-8"),
         settings=chosen,
@@ -286,9 +296,11 @@ def review_of(result):
 
 def disturbances_of(result, **changes):
     result.settings.update({name: settings(**changes)[name] for name in changes})
-    found = result.run(disturbances)
+    found = result.run(disturbances, **result.searched_parts())
     return SimpleNamespace(
         episodes=pl.read_parquet(found.episodes_parquet),
         movers=pl.read_parquet(found.tags_parquet),
+        scores=pl.read_parquet(found.scores),
+        expected=pl.read_parquet(found.expected),
         summary=read_json(found.summary),
     )

@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from scripts.errors import Refusal
+from scripts.plant.model.arrays import measured
 from tests.plant.made import TAGS, at, birth, message, metric, process, sample, stamp, steady, windows_of
 
 
@@ -99,7 +100,8 @@ def test_any_tag_name_gets_a_column_of_its_own():
     )
     columns = ["segment_tag", "a", "a_filled_tag", "^a.*$", "*", "complete_tag", "a.b", "a\\x00"]
     assert [result.grid.get_column(column).item() for column in columns] == list(range(8))
-    assert result.grid_record.measured(0, 1).tolist() == [list(range(8))]
+    tags = result.plant.tags
+    assert measured(result.grid_record.columns(tags, range(1)), tags).tolist() == [list(range(8))]
     assert windows_of(result, 30).row(0)[5:] == tuple(range(8))
 
 

@@ -14,9 +14,6 @@ from xlsxwriter import Workbook
 
 from scripts.errors import Refusal
 from scripts.formats import lines
-from scripts.plant.detect import residual
-from scripts.plant.detect.base import Segment
-from scripts.plant.detect.fitting import Fitter, Memory
 from scripts.plant.steps import decode
 from tests.plant.made import birth, process, review_of, sample, steady, windows_of
 from tests.plant.test_exports import ISO, exported
@@ -240,45 +237,3 @@ def test_an_exports_oversized_grid_is_refused_in_its_own_terms():
     with pytest.raises(Refusal, match="Set `sample_interval_seconds` to more than") as refusal:
         exported(CLEAN, sample_interval_seconds=0.001)
     assert "birth" not in str(refusal.value)
-
-
-def test_more_rows_leave_the_detectors_earlier_blocks_as_they_were():
-    def edges(start, rows):
-        blocks = residual.blocks_of(Segment(np.empty((rows, 0)), np.zeros(0, bool), start, 1))
-        return [start + block.start for block in blocks]
-
-    assert edges(1000, 20_000) == [1000, 4800, 9600, 14_400, 19_200]
-    assert edges(1000, 24_000) == [1000, 4800, 9600, 14_400, 19_200, 24_000]
-    assert edges(3000, 19_000) == [3000, 9600, 14_400, 19_200]
-
-
-def test_the_detector_finds_the_same_with_any_number_of_workers(monkeypatch):
-    monkeypatch.setattr(residual, "BLOCK_ROWS", 300)
-    values = np.random.default_rng(0).normal(size=(2400, 4))
-    values[560:640, 1] += 8  # across a block's edge
-    one, two = (residual.detect(Segment(values, np.zeros(4, bool), 0, 1), Fitter(workers)) for workers in (1, 2))
-    assert one.episodes == two.episodes and np.array_equal(one.score, two.score, equal_nan=True)
-    assert any(abs(episode.start - 560) <= 5 and episode.end >= 635 for episode in one.episodes)
-
-
-def test_only_the_blocks_that_changed_are_fitted_again(monkeypatch, tmp_path):
-    monkeypatch.setattr(residual, "BLOCK_ROWS", 300)
-    values, fits, examine = np.random.default_rng(0).normal(size=(1000, 4)), [], residual.examine
-    monkeypatch.setattr(residual, "examine", lambda *model: fits.append(len(model[0])) or examine(*model))
-
-    def fitted(rows, code="a"):
-        segment, memory = Segment(values[:rows], np.zeros(4, bool), 0, 1), Memory(tmp_path, code)
-        from_nothing = residual.detect(segment)
-        fits.clear()
-        assert np.array_equal(residual.detect(segment, Fitter(1, memory)).score, from_nothing.score, equal_nan=True)
-        memory.forget_the_unused()
-        return fits
-
-    assert fitted(950) == [300, 300, 300, 150]  # the last borrows rows from the one before
-    assert fitted(1000) == [150]
-    values[10, 0] += 1
-    assert fitted(1000) == [300]
-    torn, *others = tmp_path.iterdir()
-    torn.write_bytes(torn.read_bytes()[:-50])
-    assert len(fitted(1000)) == 1 and len(others) == 3
-    assert fitted(1000, code="b") == [300, 300, 300, 150]

@@ -11,15 +11,10 @@ from statistics import median
 
 import polars as pl
 
-from benchmarks.detect import segment
+from benchmarks.detect import intervals
 from benchmarks.labelled_days import ROWS, unpack
-from scripts.plant.detect.detectors import detect
-from scripts.plant.detect.options import Search
 from scripts.plant.model.birth import Birth
 from scripts.simulator.process import SAMPLE_SECONDS, tags
-from scripts.workflow.auto import OF_BIRTH_FORMAT
-from scripts.workflow.job import typed
-from tests.plant.made import settings
 
 DAYS = Path(__file__).with_name("simulated_days")
 ROW_MINUTES = SAMPLE_SECONDS // 60
@@ -30,7 +25,7 @@ def score(found, episodes):
     """`found` has each day's intervals. One finds an episode if it starts from 30 minutes early to its clearing."""
     errors = []
     for day, onset, clear in episodes:
-        if starts := [each.start for each in found[day] if onset - EARLY_ROWS <= each.start < clear]:
+        if starts := [start for start, _ in found[day] if onset - EARLY_ROWS <= start < clear]:
             errors.append(abs(min(starts) - onset) * ROW_MINUTES)
     faulty = {day for day, _, _ in episodes}
     on_faulty = [each for day in faulty for each in found[day]]
@@ -39,14 +34,14 @@ def score(found, episodes):
         "onset_error_min": median(errors),
         "false_per_quiet_day": (sum(map(len, found)) - len(on_faulty)) / (len(found) - len(faulty)),
         "intervals_per_faulty_day": len(on_faulty) / len(faulty),
-        "flagged": sum(each.end - each.start for each in on_faulty) / (len(faulty) * ROWS),
+        "flagged": sum(end - start for start, end in on_faulty) / (len(faulty) * ROWS),
     }
 
 
 def test_the_default_detector_holds_its_documented_figures():
-    plant, search = Birth(sample_interval_seconds=SAMPLE_SECONDS, tags=tags()), typed(Search, settings())
+    plant = Birth(sample_interval_seconds=SAMPLE_SECONDS, tags=tags())
     episodes = pl.read_csv(DAYS / "episodes.csv")["run", "onset_row", "clear_row"].rows()
-    found = [detect(segment(day, plant), search, OF_BIRTH_FORMAT).episodes for day in unpack(DAYS).partition_by("run")]
+    found = [intervals(day, plant) for day in unpack(DAYS).partition_by("run")]
     assert (len(found), len(episodes)) == (60, 72)
     figures = score(found, episodes)
     # The comments give what the rounded days score.

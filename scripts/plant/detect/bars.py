@@ -21,7 +21,8 @@ FEW_PEAKS, MANY_TAGS, DRIFTING = 3, 0.1, 10
 USUAL_RATIO, MOST_RATIO = 2, 4
 
 IS_SIZE = np.array([not channel.is_signed for channel in CHANNELS])
-IS_ONE_STEP, IS_LEVEL = of_residuals("joint", "forecast"), of_residuals("level", "relation")
+IS_PREDICTED = of_residuals("joint", "forecast")
+IS_ONE_STEP, IS_LEVEL = of_residuals("change", "joint", "forecast"), of_residuals("level", "relation")
 
 
 @dataclass(frozen=True)
@@ -77,13 +78,16 @@ class Bars:
         tags, scales, count = model.tags, model.scales, (peaks.highest == peaks.highest).sum(axis=-1)
         usual = np.where(IS_SIZE[:, None], quantiles(peaks.mean, [0.5])[0], 0)
         low, high = quantiles(peaks.highest, [1 - ORDINARY, ordinary]) - usual
-        ratio = np.nan_to_num(quantiles((high / low)[IS_SIZE].clip(1, MOST_RATIO).T, [0.5])[0], nan=MOST_RATIO)
+        ratio = np.nan_to_num(
+            quantiles((high / low)[IS_SIZE & IS_PREDICTED].clip(1, MOST_RATIO).T, [0.5])[0], nan=MOST_RATIO
+        )
 
         times, least, width = np.array([(each.times, each.least, *each.widths) for each in CHANNELS]).T[..., None]
         times = times * (1 + FEW_PEAKS / count) * (1 + MANY_TAGS * np.log(len(tags)))
         times[IS_ONE_STEP] *= ratio / USUAL_RATIO
         times[IS_LEVEL] *= 1 + DRIFTING * model.drift**2
-        floor = np.maximum(least * scales.range[tags], RESOLUTION_TIMES * scales.resolution[tags] / np.sqrt(width))
+        rounding = scales.resolution[tags] / np.where(IS_SIZE[:, None], 1, np.sqrt(width))  # which a mean evens out
+        floor = np.maximum(least * scales.range[tags], RESOLUTION_TIMES * rounding)
         room = np.maximum(np.maximum(times * high, LEAST_TIMES * (usual + high) - usual), floor)
         return cls(usual.astype(np.float32), np.where(count >= LEAST_PEAKS, room, np.nan).astype(np.float32))
 

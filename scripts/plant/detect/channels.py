@@ -22,6 +22,7 @@ class Check(NamedTuple):
 
 
 CHECKS = [
+    Check("change", False, (24,), 5, 0.005),
     Check("joint", False, (1, 6, 24), 3.9, 0.005),
     Check("forecast", False, (1, 6, 24), 3.9, 0.005),
     Check("forecast", True, (6,), 3.7, 0.005),
@@ -31,6 +32,8 @@ CHECKS = [
 ]
 CHANNELS = [check._replace(widths=(width,)) for check in CHECKS for width in check.widths]
 MARGIN = max(channel.widths[0] for channel in CHANNELS)
+LEAST_DENSITY = 0.2  # of a residual, which a mean of one stray cell must not pass for
+ONE_MEAN = 0.8  # beside a hole there is only one mean, which counts for this much
 
 
 def of_residuals(*names: str) -> Mask:
@@ -47,29 +50,33 @@ def channels(model: Model, rows: Rows) -> Iterator[tuple[Ints, Singles]]:
     """Some tags at a time, as channels by tags by the rows inside the margins. NaN where the tag was not measured."""
     features = model.features(rows)
     for tags in batches(model.tags, len(rows.span)):
-        yield tags, _averages(model.residuals(features, tags, rows.follows_on))
+        yield tags, _averages(model.residuals(features, tags, rows.follows_on), max(rows.is_measured.sum(), 1))
 
 
-def _averages(residuals: Residuals) -> Singles:
+def _averages(residuals: Residuals, measured_rows: int) -> Singles:
     """Each is the lesser of the means up to a row and from it on, so an upset is not smeared beyond its own rows."""
     holes = 0 * residuals.level[:, MARGIN:-MARGIN]
     found, rows = np.empty((len(CHANNELS), *holes.shape), np.float32), holes.shape[1]
-    for channel, (width, means) in zip(found, _moving_means(residuals), strict=True):
-        np.fmin(means[:, MARGIN - width + 1 :][:, :rows], means[:, MARGIN:][:, :rows], out=channel)
-        channel += holes
+    for channel, (width, means, has_holes) in zip(found, _moving_means(residuals, measured_rows), strict=True):
+        up_to, from_on = means[:, MARGIN - width + 1 :][:, :rows], means[:, MARGIN:][:, :rows]
+        np.fmin(up_to, from_on, out=channel)
+        if has_holes:
+            channel[np.isnan(up_to + from_on)] *= ONE_MEAN
+            channel += holes
     return found
 
 
-def _moving_means(residuals: Residuals) -> Iterator[tuple[int, Array]]:
-    """Each channel's width, and its means. One that has under half of the tag's usual cells is NaN."""
+def _moving_means(residuals: Residuals, measured_rows: int) -> Iterator[tuple[int, Array, bool]]:
+    """Each channel's width and means, and whether some are NaN for having under half of the tag's usual cells."""
     for check in CHECKS:
         residual = getattr(residuals, check.residual)
         values, known = residual if check.is_signed else abs(residual), residual == residual
         if known.all() or not known.any():
-            yield from ((width, abs(window_sums(values, width)) / width) for width in check.widths)
+            yield from ((width, abs(window_sums(values, width)) / width, False) for width in check.widths)
             continue
-        values, density = np.where(known, values, np.float32(0)), known.sum(axis=1) / known.any(axis=0).sum()
+        density = np.maximum(known.sum(axis=1, keepdims=True) / measured_rows, LEAST_DENSITY)
+        values = np.where(known, values, np.float32(0))
         for width in check.widths:
             counts = window_sums(known.astype(np.float32), width)
-            counts[counts <= (width * density[:, None]) // 2] = np.nan
-            yield width, abs(window_sums(values, width)) / counts
+            counts[counts <= (width * density // 2).astype(np.float32)] = np.nan
+            yield width, abs(window_sums(values, width)) / counts, True

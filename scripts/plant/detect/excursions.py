@@ -1,7 +1,8 @@
 """An excursion is a time in which one tag's score is high. Those that come together make an episode."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 
@@ -17,30 +18,54 @@ GAP_ROWS = 18
 GAP_SHARE = 0.25
 WORST_SCORE = 10  # a row counts for no more in a tag's rank
 
-OWN, LEVEL = of_residuals("forecast", "level"), of_residuals("level")
-RELATION, AGAINST_OTHERS = of_residuals("relation", "idle"), of_residuals("joint", "relation", "idle")
+
+class Against(IntEnum):
+    """What an excursion is scored against."""
+
+    ANYTHING = 0
+    OWN_PAST = 1
+    LEVEL = 2
+    RELATION = 3
+    OTHER_TAGS = 4
+
+
+CHANNELS_OF = {
+    Against.ANYTHING: of_residuals("change", "joint", "forecast", "relation", "level", "idle"),
+    Against.OWN_PAST: of_residuals("change", "forecast", "level"),
+    Against.LEVEL: of_residuals("level"),
+    Against.RELATION: of_residuals("relation", "idle"),
+    Against.OTHER_TAGS: of_residuals("joint", "relation", "idle"),
+}
 
 
 @dataclass(frozen=True)
 class Excursion:
-    """The figures are its highest scores."""
-
     tag: int
     start: int
-    stop: int
-    peak: float
-    own: float  # against its own past
-    level: float
-    relation: float
-    unexplained: float  # the sum of its scores against the other tags
+    scores: Singles  # by `Against`, and by row
+
+    @property
+    def stop(self) -> int:
+        return self.start + len(self.scores[0])
+
+    def peak(self, against: Against = Against.ANYTHING) -> float:
+        return float(self.scores[against].max())
+
+    @property
+    def unexplained(self) -> float:
+        """How far, and for how long, it did what the other tags do not account for."""
+        return float(self.scores[Against.OTHER_TAGS].clip(0, WORST_SCORE).sum())
+
+    def within(self, start: int, stop: int) -> "Excursion":
+        start = max(start, self.start)
+        return Excursion(self.tag, start, self.scores[:, start - self.start : stop - self.start])
 
     def joined(self, later: "Excursion") -> "Excursion":
-        highest = {
-            name: max(getattr(self, name), getattr(later, name)) for name in ("peak", "own", "level", "relation")
-        }
-        return replace(
-            self, stop=max(self.stop, later.stop), unexplained=self.unexplained + later.unexplained, **highest
-        )
+        scores = np.zeros((len(Against), max(self.stop, later.stop) - self.start), np.float32)
+        for each in (self, later):
+            own = scores[:, each.start - self.start : each.stop - self.start]
+            np.maximum(own, each.scores, out=own)
+        return Excursion(self.tag, self.start, scores)
 
 
 def excursions_of(tag: int, scores: Singles, first_row: int, layout: Layout) -> Iterator[Excursion]:
@@ -48,21 +73,13 @@ def excursions_of(tag: int, scores: Singles, first_row: int, layout: Layout) -> 
     score = np.fmax.reduce(scores)
     judged = np.flatnonzero(score == score)
     for places in np.split(judged, np.flatnonzero(np.diff(layout.place_of(first_row + judged))) + 1):
-        for start, stop in runs(score[places] > HOLD, GAP_ROWS):
-            own, run_up = np.nan_to_num(scores[:, places[start:stop]]), places[max(start - RUN_UP_ROWS, 0) : start]
-            rising = run_up[
-                (run_up > run_up[score[run_up] < RISE].max(initial=-1)) & (run_up >= places[start] - RUN_UP_ROWS)
-            ]
-            yield Excursion(
-                tag=tag,
-                start=first_row + int(rising.min(initial=places[start])),
-                stop=first_row + int(places[stop - 1]) + 1,
-                peak=float(own.max()),
-                own=float(own[OWN].max()),
-                level=float(own[LEVEL].max()),
-                relation=float(own[RELATION].max()),
-                unexplained=float(own[AGAINST_OTHERS].max(axis=0).clip(0, WORST_SCORE).sum()),
-            )
+        for first, stop in runs(score[places] > HOLD, GAP_ROWS):
+            start = first
+            while start and score[places[start - 1]] >= RISE and places[first] - places[start - 1] <= RUN_UP_ROWS:
+                start -= 1
+            own = np.nan_to_num(scores[:, places[start] : places[stop - 1] + 1])
+            highest = np.array([own[CHANNELS_OF[against]].max(axis=0) for against in Against])
+            yield Excursion(tag, first_row + int(places[start]), highest)
 
 
 @dataclass
@@ -79,7 +96,7 @@ def episodes_of(excursions: Sequence[Excursion], layout: Layout) -> tuple[list[E
     """And the weak excursions that are in none. A tag that leaves a day after an episode began starts another."""
     episodes, strays = list[Episode](), list[Excursion]()
     excursions = _without_gaps(excursions, layout)
-    for each in (each for each in excursions if each.peak > 1):
+    for each in (each for each in excursions if each.peak() > 1):
         near = [episode for episode in episodes if _follows(each, episode, layout)]
         own = [episode for episode in near if episode.has(each.tag)]
         if found := own or [episode for episode in near if each.start - episode.start <= layout.day_rows]:
@@ -87,7 +104,7 @@ def episodes_of(excursions: Sequence[Excursion], layout: Layout) -> tuple[list[E
             found[-1].excursions.append(each)
         else:
             episodes.append(Episode(each.start, each.stop, [each]))
-    for each in (each for each in excursions if each.peak <= 1):
+    for each in (each for each in excursions if each.peak() <= 1):
         during = [
             episode.excursions
             for episode in episodes

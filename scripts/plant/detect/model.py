@@ -16,12 +16,14 @@ FURTHEST = 1000  # ranges from its centre. A value further out counts as no furt
 # A tag idles if, for this share of the time, it is within that share of its range of its lowest.
 IDLE_SHARE, IDLE_BAND = 0.08, 0.01
 MOST_KNOTS, LEAST_KNOTS, KNOT_ROWS = 12, 4, 100  # of the curve that bends a relation
+END_BAND = 0.1  # of its range
 QUARTERS = 4
 
 
 class Residuals(NamedTuple):
     """Each is tags by rows, in the tags' units."""
 
+    change: Singles  # against its last value, which no fit can explain away
     joint: Singles  # against its own last values and the other tags
     forecast: Singles  # against the last values alone
     relation: Singles  # against the other tags alone. It is NaN for a tag that has no relatives.
@@ -111,7 +113,7 @@ class Model:
         return lagged(_features(self.scales.standardised(rows.values), self.profiles, rows.wall_us))
 
     def residuals(self, features: Singles, tags: Ints, follows_on: Mask | None = None) -> Residuals:
-        scales, seen = self.scales, features[tags, 0]
+        scales, seen, last = self.scales, features[tags, 0], features[tags, 1]
         fitted = self.regressions
         joint, forecast, related = (
             each.predict(features, tags) for each in (fitted.joint, fitted.forecast, fitted.relation)
@@ -120,15 +122,27 @@ class Model:
             miss = (seen - fitted.alone.predict(features, tags)) * self.alone_share[tags, None]
             np.copyto(forecast, seen - miss, where=is_blind)
         if follows_on is not None:
-            joint[:, ~follows_on] = forecast[:, ~follows_on] = np.nan
+            last[:, ~follows_on] = joint[:, ~follows_on] = forecast[:, ~follows_on] = np.nan
         for place, tag in enumerate(tags.tolist()):
             if tag in self.curves:
                 related[place] = np.interp(related[place], *self.curves[tag])
         related[self.regressions.relation.series[tags, 0] == UNUSED] = np.nan
-        expected = (joint, forecast, related, features[len(scales.centre) + tags, 0])
-        joint, forecast, relation, level = ((seen - each) * scales.range[tags, None] for each in expected)
+        is_free = self._is_beyond_its_relative(seen - related, features, tags)
+        related[is_free] = joint[is_free] = seen[is_free]
+        expected = (last, joint, forecast, related, features[len(scales.centre) + tags, 0])
+        change, joint, forecast, relation, level = ((seen - each) * scales.range[tags, None] for each in expected)
         idle_level = ((scales.idle_level - scales.centre) / scales.range)[tags, None]
-        return Residuals(joint, forecast, relation, level, relation * (seen <= idle_level) + 0 * idle_level)
+        return Residuals(change, joint, forecast, relation, level, relation * (seen <= idle_level) + 0 * idle_level)
+
+    def _is_beyond_its_relative(self, miss: Singles, features: Singles, tags: Ints) -> Mask:
+        """A relative at either end of its range sets only a limit: a turbine stands in any wind that is too low."""
+        scales, relation = self.scales, self.regressions.relation
+        nearest, outward = relation.series[tags, 0].clip(0), miss * np.sign(relation.weights[tags, :1])
+        low, high = (((end - scales.centre) / scales.range)[nearest, None] for end in (scales.lowest, scales.highest))
+        is_low, is_high = features[nearest, 0] <= low + END_BAND, features[nearest, 0] >= high - END_BAND
+        return np.asarray(
+            ((is_low & (outward < 0)) | (is_high & (outward > 0))) & np.isnan(scales.idle_level[tags, None])
+        )
 
 
 def _features(standardised: Singles, profiles: Singles, wall_us: Ints) -> Singles:

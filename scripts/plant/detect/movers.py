@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from scripts.plant.detect.excerpt import AFTER_ROWS, Excerpt, Trace
-from scripts.plant.detect.excursions import HOLD, Excursion
+from scripts.plant.detect.excursions import HOLD, Against, Excursion
+from scripts.plant.detect.record import LAGS
 from scripts.plant.model.arrays import Floats, Ints
 
 Change = Literal["shifted", "swung", "deviated", "stuck"]
@@ -34,6 +35,7 @@ class Mover:
     strength: float  # its highest score
     before: float = math.nan
     expected: float = math.nan
+    stop: int = 0  # the row at which it was back
     lowest: float = math.nan
     highest: float = math.nan
     spread: float = 0  # its standard deviation
@@ -42,6 +44,7 @@ class Mover:
     has_moved: bool = True  # by its own past, and not only against other tags, of which any may be the one that is off
     is_abrupt: bool = False  # it made most of its move from one cell to the next
     has_stopped: bool = False  # it is where it idles
+    is_tiny: bool = False  # beside all the values that the tag has had
     ending: Ending = "recovery"
     stays_at: float = math.nan  # a new level, for a day after the episode or until the data end
     course: tuple[tuple[int, float], ...] = ()  # times, and what was expected at each
@@ -86,7 +89,11 @@ def mover_of(excursion: Excursion, excerpt: Excerpt, is_cut_short: bool) -> Move
     if not len(during.rows):
         return None
     # Where its level is not out of the ordinary, it was expected to go on from where it was.
-    offset = 0.0 if max(excursion.relation, excursion.level) > HOLD else np.nan_to_num(before.miss)
+    offset = (
+        0.0
+        if max(excursion.peak(Against.RELATION), excursion.peak(Against.LEVEL)) > HOLD
+        else np.nan_to_num(before.miss)
+    )
     possible = np.fmin(scales.lowest[tag], before.level), np.fmax(scales.highest[tag], before.level)
     during = during._replace(expected=(during.expected + offset).clip(*possible))
 
@@ -104,15 +111,20 @@ def mover_of(excursion: Excursion, excerpt: Excerpt, is_cut_short: bool) -> Move
         change=change,
         onset_us=int(time_us[onset]),
         seen=seen,
-        strength=excursion.peak,
+        strength=excursion.peak(),
         before=before.level,
+        stop=_stop(during, excursion.stop),
         expected=expected,
         lowest=float(during.seen.min()),
         highest=float(during.seen.max()),
         spread=float(during.seen.std()),
         quiet_sd=float(excerpt.model.noise.level[tag]),
-        relation="broken" if excursion.relation > HOLD else "kept" if _is_explained(excursion, excerpt) else "none",
-        has_moved=excursion.own > HOLD,
+        relation="broken"
+        if excursion.peak(Against.RELATION) > HOLD
+        else "kept"
+        if _is_explained(excursion, excerpt)
+        else "none",
+        has_moved=excursion.peak(Against.LEVEL if change == "deviated" else Against.OWN_PAST) > HOLD,
         is_abrupt=bool(change == "shifted" and largest_step > PLATEAU * abs(seen - before.level)),
         has_stopped=bool(change != "swung" and seen < expected and (seen == 0 or seen <= scales.idle_level[tag])),
         ending=ending,
@@ -122,7 +134,7 @@ def mover_of(excursion: Excursion, excerpt: Excerpt, is_cut_short: bool) -> Move
 
 
 def _is_told_by_relation(excursion: Excursion) -> bool:
-    return excursion.relation > max(HOLD, excursion.level)
+    return excursion.peak(Against.RELATION) > max(HOLD, excursion.peak(Against.LEVEL))
 
 
 def _shape(during: Trace, before: Before) -> tuple[Change, int]:
@@ -143,13 +155,19 @@ def _shape(during: Trace, before: Before) -> tuple[Change, int]:
 
 def _onset(misses: Floats, change: Change, size: float, noise: float) -> int:
     """The cell of a clear step, or else that from which the misses add up on their way to half their size (CUSUM)."""
-    outward = abs(misses) - noise if change == "swung" else misses * np.sign(size)
+    outward = abs(misses) - QUIET_SDS * noise if change == "swung" else misses * np.sign(size)
     reach = outward.max() if change == "swung" else min(abs(size), outward.max())
     half_way = int((outward >= reach / 2).argmax())
     run_up = outward[:half_way][::-1]
     if (run_up[:1] < QUIET_SDS * noise).all() and outward[half_way] > 2 * LOUD_SDS * noise:
         return half_way
     return half_way - int(np.r_[0, (run_up - DRIFT_SDS * noise).cumsum()].argmax())
+
+
+def _stop(during: Trace, stop: int) -> int:
+    """Its score stays high for the few rows that are predicted from those of the upset."""
+    is_out = abs(during.misses) >= NEAR * abs(during.misses).max()
+    return max(int(during.rows[is_out][-1]) + 1, stop - LAGS) if stop - 1 <= during.rows[-1] else stop
 
 
 def _ending(excursion: Excursion, excerpt: Excerpt, before: Before, during: Trace) -> tuple[Ending, float]:

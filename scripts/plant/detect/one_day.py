@@ -10,9 +10,9 @@ from scripts.plant.model.arrays import Mask
 from scripts.units import DAY
 
 LEAST_US = 3 * DAY // 4
-HARMONICS, POINTS = 3, 2000
+POINTS = 2000
 # Such a tag's slow course is mostly a daily wave, and it passes through the middle of its range, which a step does not.
-WAVE_SHARE, MIDDLE_SHARE = 0.7, 0.05
+WAVE_SHARE, MIDDLE_SHARE = 0.6, 0.05
 
 
 def may_follow_the_day(parts: Sequence[Rows], tags: int) -> Mask:
@@ -23,7 +23,7 @@ def may_follow_the_day(parts: Sequence[Rows], tags: int) -> Mask:
     values, days = np.hstack([part.values[:tags, own] for part in parts])[:, ::every], wall_us[::every] / DAY
     if np.ptp(wall_us) < LEAST_US:
         return np.zeros(tags, bool)
-    angles = 2 * np.pi * np.arange(1, HARMONICS + 1)[:, None] * days
+    angles = 2 * np.pi * days
     terms = np.vstack([np.ones_like(days), days - days.mean(), np.sin(angles), np.cos(angles)]).T
     varies, waves = np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1), np.zeros(tags, bool)
     for tag in np.flatnonzero(varies):

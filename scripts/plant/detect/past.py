@@ -36,7 +36,8 @@ class Past:
         """With a block that has been judged against it."""
         if not bins.is_open.any():
             return self
-        scored, day_bins, scales = bins.scored(self.bars), day_rows // bins.rows, self.model.scales
+        day_bins, scales = day_rows // bins.rows, self.model.scales
+        scored = bins.scored(self.bars).with_routine_as_calm(day_bins)
         added = _sample([rows], _calm_rows(scored, rows.span.start + MARGIN), SAMPLE_ROWS * BLOCK_DAYS // KEPT_DAYS)
         # Its bars soon get used to a sensor that reads nonsense for weeks, but the model must not learn from it.
         low, high = scales.lowest - WILD * scales.range, scales.highest + WILD * scales.range
@@ -76,7 +77,7 @@ class Opening:
             for _ in range(RESCORINGS):
                 peaks = replace(scored, bins=bins).ordinary_peaks(self._period_bins, self._day_bins)
                 past = replace(past, peaks=peaks, bars=Bars.of(peaks, past.model))
-                scored = bins.scored(past.bars).with_enough_calm()
+                scored = bins.scored(past.bars).with_routine_as_calm(self._period_bins).with_enough_calm()
         return past
 
     def known_to_be_calm(self) -> Past | None:

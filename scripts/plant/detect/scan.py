@@ -97,7 +97,7 @@ def judge(record: Record, block: Block, memory: Memory, strictness: float) -> tu
         is_calm=np.repeat(is_calm, cells),
         upsets=upsets,
         is_under_four_days=not can_show_a_cycle(past.sample.wall_us[0]),
-        may_be_a_cycle=sum(each.peak > 1 for each in told) < sum(each.peak > 1 for each in excursions),
+        may_be_a_cycle=sum(each.peak() > 1 for each in told) < sum(each.peak() > 1 for each in excursions),
     )
     return found, memory
 

@@ -37,6 +37,11 @@ class Upset:
     signature: Singles
     has_a_witness: bool = False  # other tags show that the process was as usual
 
+    @property
+    def notable(self) -> list[Mover]:
+        """Its movers, but for those whose move is tiny beside another's."""
+        return [mover for mover in self.movers if mover.is_tiny == self.movers[0].is_tiny]
+
 
 def confidence_of(peak_score: float) -> str:
     return next(name for name, least in CONFIDENCE.items() if peak_score >= least)
@@ -47,7 +52,7 @@ def upsets_of(episode: Episode, excerpt: Excerpt, bars: Bars | None, extent: Flo
     cuts = _cuts(episode, excerpt, bars) if bars else {}
     for start, stop in pairwise([episode.start, *cuts, episode.stop]):
         own = [
-            replace(each, start=max(each.start, start), stop=min(each.stop, stop))
+            each.within(start, stop)
             for each in episode.excursions
             if each.start < stop
             and start < each.stop
@@ -75,7 +80,7 @@ def _upset(excursions: list[Excursion], span: range, is_cut: bool, excerpt: Exce
     by_tag = groupby(sorted(excursions, key=lambda each: (each.tag, each.start)), lambda each: each.tag)
     joined = {tag: reduce(Excursion.joined, own) for tag, own in by_tag}
     measured = (mover_of(each, excerpt, is_cut and each.stop == span.stop) for each in joined.values())
-    movers = [mover for mover in measured if mover]
+    movers = [replace(mover, is_tiny=bool(_reach(mover) < TINY * extent[mover.index])) for mover in measured if mover]
     # A tag that is off only against a relative which itself broke away has done nothing.
     culprits = {mover.index for mover in movers if mover.has_moved and mover.relation != "kept"}
     movers = [
@@ -84,26 +89,27 @@ def _upset(excursions: list[Excursion], span: range, is_cut: bool, excerpt: Exce
     if not movers:
         return None
 
-    def is_tiny(mover: Mover) -> bool:
-        reach = mover.highest - mover.lowest if mover.change == "swung" else abs(mover.size)
-        return bool(reach < TINY * extent[mover.index])
-
-    movers.sort(key=lambda each: (is_tiny(each), each.strength <= 1, -joined[each.index].unexplained, -each.strength))
+    movers.sort(key=lambda each: (each.is_tiny, each.strength <= 1, -joined[each.index].unexplained, -each.strength))
     lead, segment = movers[0], layout.segment_at(span.start)
     start_us = min(mover.onset_us for mover in movers)
-    end_us = min(int(layout.time_us(span.stop - 1)) + layout.step_us, segment.stop_us - segment.interval_us)
-    peak_score = min(max(each.peak for each in joined.values()), HIGHEST_SCORE)
+    stop = span.stop if is_cut else min(max(mover.stop for mover in movers), span.stop)
+    end_us = min(int(layout.time_us(stop - 1)) + layout.step_us, segment.stop_us - segment.interval_us)
+    peak_score = min(max(each.peak() for each in joined.values()), HIGHEST_SCORE)
     is_close = model.noise.relation[lead.index] < WEAK_RELATION * model.noise.level[lead.index]
     return Upset(
         segment=segment.segment,
         span=Span(start_us, max(end_us, start_us)),
         ended_by="next episode" if is_cut else _ending(movers),
         peak_score=peak_score,
-        confidence="low" if is_tiny(lead) else confidence_of(peak_score),
+        confidence="low" if lead.is_tiny else confidence_of(peak_score),
         movers=tuple(mover if rank < WITH_COURSE else replace(mover, course=()) for rank, mover in enumerate(movers)),
         signature=signature(excerpt, span),
         has_a_witness=bool(is_close) and not culprits.intersection(model.relatives(lead.index)),
     )
+
+
+def _reach(mover: Mover) -> float:
+    return mover.highest - mover.lowest if mover.change == "swung" else abs(mover.size)
 
 
 def _ending(movers: Sequence[Mover]) -> Ending:

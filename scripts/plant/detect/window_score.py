@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from scripts.plant.detect.excerpt import Excerpt
-from scripts.plant.detect.excursions import Episode, Excursion
+from scripts.plant.detect.excursions import Against, Episode, Excursion
 from scripts.plant.detect.layout import in_parts
 from scripts.plant.detect.model import Model
 from scripts.plant.detect.numerics import missing_values, runs
@@ -114,9 +114,8 @@ def _episode(span: range, excerpt: Excerpt) -> Episode:
     """With the tags that moved. Where none stands out, the furthest alone."""
     distance = np.sqrt(np.nanmean(excerpt.residuals.level[:, excerpt.rows.places_of(span)] ** 2, axis=1))
     far = np.nan_to_num(distance / np.maximum(excerpt.model.noise.level, distance / MAX_Z) / MOVED)
-    excursions = [
-        Excursion(tag, span.start, span.stop, peak=peak, own=peak, level=peak, relation=0, unexplained=0)
-        for tag, peak in enumerate((far / min(far.max(), 1)).tolist())
-        if peak >= 1
-    ]
+    scores = np.zeros((len(Against), len(span)), np.float32)
+    scores[[Against.ANYTHING, Against.OWN_PAST, Against.LEVEL]] = 1
+    peaks = (far / min(far.max(), 1)).tolist()
+    excursions = [Excursion(tag, span.start, peak * scores) for tag, peak in enumerate(peaks) if peak >= 1]
     return Episode(span.start, span.stop, excursions)

@@ -42,14 +42,13 @@ def curve(table: pl.DataFrame, time: str, value: str, name: str, colour: str, zo
     return {"x": stamps(broken[time], zone), "y": numbers(broken[value]), "name": name, "mode": "lines", "line": style}
 
 
-def score(scores: pl.DataFrame, episodes: pl.DataFrame, zone: str) -> Chart | None:
+def score(scores: pl.DataFrame, threshold: float | None, episodes: pl.DataFrame, zone: str) -> Chart | None:
     if scores["score"].is_null().all():
         return None
     scores = scores.with_columns(pl.col("score").clip(LEAST_SCORE))
     traces = [curve(scores, "event_time", "score", "score", BLUE, zone)]
-    levels = scores.filter(pl.col("threshold").is_not_null()).group_by("segment", maintain_order=True)
-    if len(ends := pl.concat([levels.head(1), levels.tail(1)])):
-        traces.append(curve(ends, "event_time", "threshold", "threshold", GREY, zone, dash="dot"))
+    ends = scores[[0, -1]].with_columns(segment=0, threshold=threshold)
+    traces.append(curve(ends, "event_time", "threshold", "threshold", GREY, zone, dash="dot"))
     if len(episodes):
         onsets = {
             "x": stamps(episodes["start"], zone),

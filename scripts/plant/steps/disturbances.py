@@ -108,8 +108,10 @@ def tables(
             confidence=upset.confidence,
             peak_score=round(min(upset.peak_score, HIGHEST_SCORE), 2),
             tags="; ".join(mover.tag for mover in moved[:NAMED_TAGS]),
-            what="; ".join(f"{mover.description} {mover.what}" for mover in moved[:SHOWN_TAGS]),
-            sequence=sequence(upset.movers, tags),
+            what="; ".join(
+                f"{mover.description} {mover.what}" for mover in moved[: min(len(upset.notable), SHOWN_TAGS)]
+            ),
+            sequence=sequence(upset.notable, tags),
             looks_like=looks_like(upset, tags),
             repeat_of=None if kin.repeat_of is None else ids[kin.repeat_of],
             explained=kin.label is not None,

@@ -152,6 +152,7 @@ def main(job: Job) -> None:
     listed, tags = strongest(episodes, movers, LISTED_EPISODES), moved_first(plant, movers)
     zone, overall, interval_us = review.timezone, pl.read_parquet(job.input.overall), segments["interval_us"][0]
     reviewed = sorted(tag_figures(plant, overall, job.input.states), key=lambda each: -each.hours_outside)
+    findings = read_json(job.input.detection, Findings)
     scores, stretches = pl.read_parquet(job.input.scores), each_segment(segments)
     in_ms = {edge: pl.col(edge).dt.epoch("ms") for edge in ("start", "end")}
     record = {
@@ -174,7 +175,7 @@ def main(job: Job) -> None:
         "grid": read_json(job.input.filled, GridSummary),
         "exports": read_exports(job.input.exports),
         "lateness": lateness,
-        "detection": read_json(job.input.detection, Findings),
+        "detection": findings,
         "episodes": listed,
         "standing": standing(episodes, scores, review),
         "sensors_checked": sensors_checked(plant, review),
@@ -188,7 +189,7 @@ def main(job: Job) -> None:
         "views": views(stretches, review),
         "record": record,
         "trend": figures.trend(),
-        "score": figures.score(scores, episodes, zone),
+        "score": figures.score(scores, findings.threshold, episodes, zone),
         "arrival_charts": arrival_charts(job, tidy, plant, lateness.recommended if lateness else None, zone),
     }
     drawn = from_the_grid(job, plant, tidy, tags, least_available(plant, overall), listed, segments, zone)
