@@ -21,7 +21,7 @@ from scripts.workflow.job_records import JobRecord, job_records
 
 MANIFEST = WORKING / ".manifest.jsonl"  # not in .snakemake/, which a user may delete to have everything rebuilt
 COMMITTED_REPORT = EXAMPLES / "REPORT.md.sha256"  # of the one that a fresh clone holds
-# Ours by their names: the detector's cached models, which no rule declares, and Snakemake's mark in a folder.
+# Ours by their names: the cached models of format 2, which no rule declared, and Snakemake's mark in a folder.
 UNDECLARED = re.compile(r"processed/models/(.*/)?[0-9a-f]{32}\.npz|.*/\.snakemake_timestamp")
 # Working files that hold every reading, and that no editor opens. Their size and their ends tell them from a user's.
 BULK, END_BYTES = re.compile(r"\.packed$|processed/partitions/.*\.parquet$"), 2**16

@@ -16,7 +16,6 @@ FURTHEST = 1000  # ranges from its centre. A value further out counts as no furt
 # A tag idles if, for this share of the time, it is within that share of its range of its lowest.
 IDLE_SHARE, IDLE_BAND = 0.08, 0.01
 MOST_KNOTS, LEAST_KNOTS, KNOT_ROWS = 12, 4, 100  # of the curve that bends a relation
-END_BAND = 0.1  # of its range
 QUARTERS = 4
 
 
@@ -125,24 +124,13 @@ class Model:
             last[:, ~follows_on] = joint[:, ~follows_on] = forecast[:, ~follows_on] = np.nan
         for place, tag in enumerate(tags.tolist()):
             if tag in self.curves:
-                related[place] = np.interp(related[place], *self.curves[tag])
+                related[place], is_free = _bent(related[place], seen[place], self.curves[tag])
+                joint[place, is_free] = seen[place, is_free]
         related[self.regressions.relation.series[tags, 0] == UNUSED] = np.nan
-        is_free = self._is_beyond_its_relative(seen - related, features, tags)
-        related[is_free] = joint[is_free] = seen[is_free]
         expected = (last, joint, forecast, related, features[len(scales.centre) + tags, 0])
         change, joint, forecast, relation, level = ((seen - each) * scales.range[tags, None] for each in expected)
         idle_level = ((scales.idle_level - scales.centre) / scales.range)[tags, None]
         return Residuals(change, joint, forecast, relation, level, relation * (seen <= idle_level) + 0 * idle_level)
-
-    def _is_beyond_its_relative(self, miss: Singles, features: Singles, tags: Ints) -> Mask:
-        """A relative at either end of its range sets only a limit: a turbine stands in any wind that is too low."""
-        scales, relation = self.scales, self.regressions.relation
-        nearest, outward = relation.series[tags, 0].clip(0), miss * np.sign(relation.weights[tags, :1])
-        low, high = (((end - scales.centre) / scales.range)[nearest, None] for end in (scales.lowest, scales.highest))
-        is_low, is_high = features[nearest, 0] <= low + END_BAND, features[nearest, 0] >= high - END_BAND
-        return np.asarray(
-            ((is_low & (outward < 0)) | (is_high & (outward > 0))) & np.isnan(scales.idle_level[tags, None])
-        )
 
 
 def _features(standardised: Singles, profiles: Singles, wall_us: Ints) -> Singles:
@@ -158,12 +146,12 @@ def _curve(predicted: Array, seen: Array) -> Singles | None:
     spare = len(known) % knots // 2
     bands = known[np.argsort(predicted[known])][spare : spare + len(known) // knots * knots].reshape(knots, -1)
     middle = bands.shape[1] // 2
-    x, y = predicted[bands[:, middle]], np.maximum.accumulate(np.partition(seen[bands], middle)[:, middle])
-    first_slope, last_slope = np.nan_to_num(np.diff(y) / np.diff(x))[[0, -1]].clip(0, 1)
-    return np.array(
-        [
-            [x[0] - FURTHEST, *x, x[-1] + FURTHEST],
-            [y[0] - FURTHEST * first_slope, *y, y[-1] + FURTHEST * last_slope],
-        ],
-        np.float32,
-    )
+    medians = np.partition(seen[bands], middle)[:, middle]
+    return np.array([predicted[bands[:, middle]], np.maximum.accumulate(medians)], np.float32)
+
+
+def _bent(predicted: Singles, seen: Singles, curve: Singles) -> tuple[Array, Mask]:
+    """And where the tag is free. An end of the curve is only a limit: a turbine stands in any wind that is too low."""
+    (x, y), expected = curve, np.interp(predicted, *curve)
+    is_free = ((predicted <= x[0]) & (seen < y[0])) | ((predicted >= x[-1]) & (seen > y[-1]))
+    return np.where(is_free, seen, expected), is_free

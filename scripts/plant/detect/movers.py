@@ -124,7 +124,8 @@ def mover_of(excursion: Excursion, excerpt: Excerpt, is_cut_short: bool) -> Move
         else "kept"
         if _is_explained(excursion, excerpt)
         else "none",
-        has_moved=excursion.peak(Against.LEVEL if change == "deviated" else Against.OWN_PAST) > HOLD,
+        has_moved=change == "shifted"
+        or excursion.peak(Against.LEVEL if change == "deviated" else Against.OWN_PAST) > HOLD,
         is_abrupt=bool(change == "shifted" and largest_step > PLATEAU * abs(seen - before.level)),
         has_stopped=bool(change != "swung" and seen < expected and (seen == 0 or seen <= scales.idle_level[tag])),
         ending=ending,
