@@ -52,8 +52,8 @@ def run(part: str, folder: Path) -> None:
         build(folder, f"{part}, everything else", "all")
         export_data.write_day(site, site.days, exports)
         build(folder, "one more day, to the page", PAGE)
-    elif site is not ORDINARY:  # the residual detector would take up to an hour
-        build(folder, f"{part}, everything else, by window score", "all", "--config", "detector=window_score")
+    elif site is not ORDINARY:
+        build(folder, f"{part}, everything else", "all")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,6 @@ dependencies:
       - chardet==7.8.0
       - charset-normalizer==3.5.3
       - click==8.5.1
-      - cloudpickle==3.1.3
       - conda-inject==1.3.2
       - configargparse==1.10.2
       - connection-pool==0.0.3
@@ -42,7 +41,6 @@ dependencies:
       - immutables==0.21
       - isal==1.9.1
       - jinja2==3.1.6
-      - joblib==1.6.0
       - jsonschema==4.26.0
       - jsonschema-specifications==2025.9.1
       - jupyter-core==5.9.1
@@ -84,8 +82,6 @@ dependencies:
       - requests-oauthlib==2.0.0
       - rich==15.0.0
       - rpds-py==2026.12.2
-      - scikit-learn==1.10.0
-      - scipy==1.18.1
       - shellingham==1.5.4
       - six==1.17.0
       - smart-open==7.7.1
@@ -102,7 +98,6 @@ dependencies:
       - strictyaml==1.7.3
       - tabulate==0.10.0
       - tenacity==9.2.1
-      - threadpoolctl==3.8.0
       - throttler==1.2.3
       - tqdm==4.70.2
       - traitlets==5.16.1

@@ -45,7 +45,6 @@ dependencies:
       - immutables==0.21
       - isal==1.9.1
       - jinja2==3.1.6
-      - joblib==1.6.0
       - jsonschema==4.26.0
       - jsonschema-specifications==2025.9.1
       - jupyter-core==5.9.1
@@ -87,7 +86,6 @@ dependencies:
       - requests-oauthlib==2.0.0
       - rich==15.0.0
       - rpds-py==2026.12.2
-      - scikit-learn==1.10.0
       - scipy==1.18.1
       - shellingham==1.5.4
       - six==1.17.0
@@ -105,7 +103,6 @@ dependencies:
       - tabulate==0.10.0
       - tenacity==9.2.1
       - tep-studio==0.2.0
-      - threadpoolctl==3.8.0
       - throttler==1.2.3
       - tqdm==4.70.2
       - traitlets==5.16.1

@@ -82,6 +82,7 @@ class Namespace:
         except NoSuchTableError:
             return None
         if (owner := table.properties.get(OWNER)) == self.owner:
+            _add_new_columns(table, layout)
             _require_unaltered(table, layout)
             return table
         if not is_needed:
@@ -117,6 +118,13 @@ def _numbered(field: pa.Field, numbers: Iterator[int]) -> pa.Field:
     if pa.types.is_map(kind := field.type):
         field = field.with_type(pa.map_(_numbered(kind.key_field, numbers), _numbered(kind.item_field, numbers)))
     return field.with_metadata({"PARQUET:field_id": str(next(numbers))})
+
+
+def _add_new_columns(table: Table, layout: TableLayout) -> None:
+    """To a table that an earlier release made."""
+    if new := [name for name in layout.added if name not in table.schema().column_names]:
+        with table.update_schema() as update:
+            update.union_by_name(layout.schema.to_frame().select(new).to_arrow().schema)
 
 
 def _require_unaltered(table: Table, layout: TableLayout) -> None:

@@ -76,7 +76,8 @@ def _digest_in(path: str) -> str:
 def _write(table: Table, rows: pl.DataFrame, digest: str, upkeep: Upkeep) -> DataFile:
     path = table.location_provider().new_data_location(f"{digest}-{uuid.uuid4().hex[:12]}.parquet")
     upkeep.note([path])
-    with_field_ids = rows.to_arrow().cast(table.schema().select(*rows.columns).as_arrow())
+    schema = table.schema().select(*rows.columns)  # in which a column that was added comes last
+    with_field_ids = rows.select(field.name for field in schema.fields).to_arrow().cast(schema.as_arrow())
     with table.io.new_output(path).create() as file:
         pq.write_table(with_field_ids, file, GROUP_ROWS, compression="zstd", store_schema=False)
     return parquet_file_to_data_file(table.io, table.metadata, path)

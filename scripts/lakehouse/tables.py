@@ -34,6 +34,7 @@ class TableLayout:
     sorted_by: tuple[str, ...]
     by_value: tuple[str, ...] = ()  # the columns that it is partitioned by
     by_month: str | None = None  # and then the time by whose month, in UTC
+    added: tuple[str, ...] = ()  # the columns that a table of an earlier release lacks
 
     def files(self, result: str) -> Iterator[pl.DataFrame]:
         """Each partition is cut from its start, so rows that are added at its end change only its last file."""
@@ -80,7 +81,9 @@ def _telemetry(folder: str) -> Iterator[pl.DataFrame]:
 LAYOUTS = [
     TableLayout("readings", READINGS, _readings, ("tag", "event_time"), by_month="event_time"),
     TableLayout("summaries", SUMMARIES, _summaries, ("period", "tag", "start"), by_month="start"),
-    TableLayout("episodes", EPISODES.schema, lambda path: [pl.read_parquet(path)], ("start", "episode")),
+    TableLayout(
+        "episodes", EPISODES.schema, lambda path: [pl.read_parquet(path)], ("start", "episode"), added=("sequence",)
+    ),
     TableLayout("telemetry", schema_of("telemetry"), _telemetry, ("timestamp", "record_number"), TEST, "timestamp"),
     TableLayout(
         "steps", schema_of("steps"), lambda path: [pl.read_parquet(path)], (*TEST, "cycle_number", "step_number")

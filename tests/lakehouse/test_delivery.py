@@ -235,6 +235,19 @@ def test_an_altered_table_is_named(alter, cause):
         delivered(readings([0]))
 
 
+def test_an_earlier_releases_episodes_gain_their_new_column(monkeypatch):
+    layout = next(each for each in tables.LAYOUTS if each.name == "episodes")
+    rows = pl.DataFrame([{"episode": "E1", "sequence": "First a; then b after 3 min."}], layout.schema)
+    rows.write_parquet("episodes.parquet")
+    with monkeypatch.context() as earlier:
+        earlier.setitem(vars(layout), "schema", rows.drop("sequence").schema)
+        deliver({"episodes": "episodes.parquet"}, OPTIONS, Path("lake"))
+    old_snapshot = table("tagmill.episodes").current_snapshot().snapshot_id
+    deliver({"episodes": "episodes.parquet"}, OPTIONS, Path("lake"))
+    assert_holds(table("tagmill.episodes"), rows.select(pl.exclude("sequence"), "sequence"))
+    assert_holds(table("tagmill.episodes"), rows.drop("sequence"), old_snapshot)
+
+
 def test_a_copied_folder_does_not_write_to_the_first_ones_warehouse():
     delivered(readings([0]))
     os.chdir(shutil.copytree(".", "../copy"))

@@ -219,7 +219,7 @@ def test_bad_readings_end_no_limit_and_a_few_are_no_alert(site):
 
 def episode(start, end, confidence="high", tag="flow"):
     times = [local(us(each), "UTC") for each in (start, end)]
-    said = (tag, "flow fell from 9 to 4", "one sensor", None, False, None, None)
+    said = (tag, "flow fell from 9 to 4", None, "one sensor", None, False, None, None)
     return EpisodeRow(f"E{start}", 0, *times, True, "recovery", confidence, 9.0, *said), (tag,)
 
 

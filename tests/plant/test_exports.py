@@ -199,3 +199,9 @@ def test_signals_called_id_and_value_make_no_long_export():
 def test_of_two_time_columns_the_finer_counts():
     text = "Date,Timestamp,a\n" + "".join(f"2026-03-01,2026-03-01 00:0{minute},{minute}\n" for minute in range(3))
     assert exported(text).grid["event_time"].to_list() == [at(minute) for minute in range(3)]
+
+
+def test_a_loggers_over_range_code_is_a_sentinel_only_far_above_the_tags_other_values():
+    rows = [f"{at(row):%F %T},{7999 if row % 9 == 0 else 12 + row % 4},{7990 + row % 12}\n" for row in range(45)]
+    result = process(exports=["Time,temp,power\n" + "".join(rows)])
+    assert result.quarantine.select("tag", "value", "reason").rows() == [("temp", 7999, "sentinel")] * 5

@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 from scripts.plant.model.partitions import period_starts
 from tests.plant import test_mqtt as mqtt
 from tests.plant import test_sparkplug as node
-from tests.plant.made import at, birth, message, metric, process, review_of, windows_of
+from tests.plant.made import at, birth, disturbances_of, message, metric, process, review_of, windows_of
 from tests.plant.test_parts import assert_same, small_parts
 
 SEEDS = range(int(os.environ.get("TAGMILL_SEEDS", "2")))
@@ -173,3 +173,31 @@ def test_a_spike_is_counted_once_wherever_the_edge_falls():
     for size in (1, 4, 1000):
         with small_parts(size + 7):
             assert review_of(process(exports=[text])).tags["spikes"].item() == 15
+
+
+def long_export(seed, days):
+    """Hourly, with two segments, a sensor that sticks, and upsets here and there."""
+    rng, hours = np.random.default_rng(seed), 24 * 70
+    load = np.convolve(rng.normal(size=hours + 9), np.ones(10) / 3, "valid")
+    values = np.array([50 + load, 9 - load, np.zeros(hours)]) + rng.normal(0, 0.1, (3, hours))
+    for first in [*rng.integers(0, hours, 3), 24 * 35 - 5]:
+        values[rng.integers(3), first : first + rng.integers(6, 60)] += 25
+    values[2, (first := rng.integers(700, 1400)) : first + 70] = 0.123
+    outage = range(first := rng.integers(200, 1400), first + 30)
+    heard = (hour for hour in range(24 * days) if hour not in outage)
+    rows = [f"{at(60 * hour):%F %T},{','.join(map(str, values[:, hour].round(3)))}\n" for hour in heard]
+    return "Time,a,b,c\n" + "".join(rows)
+
+
+@pytest.mark.parametrize("settings", [{}, {"running_when": "a > 48.5"}, {"quiet_period": (at(60 * 456), at(60 * 768))}])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_detector_finds_the_same_in_a_chain_of_jobs_and_a_new_day_leaves_them_alone(seed, settings):
+    whole = disturbances_of(process(exports=[long_export(seed, 70)], **settings))
+    with small_parts(np.random.default_rng(seed).integers(60, 200).item()):
+        earlier, later = (process(exports=[long_export(seed, days)], **settings) for days in (69, 70))
+        parted, _ = disturbances_of(later), earlier.searched_parts()
+    assert len(whole.episodes) and whole.summary == parted.summary
+    for table in ("episodes", "movers", "scores", "expected"):
+        assert_frame_equal(getattr(parted, table), getattr(whole, table), check_exact=True)
+    *older, _ = (key for key in earlier.contexts if key[0] == "detect_part")
+    assert older and [earlier.contexts[key] for key in older] == [later.contexts[key] for key in older]

@@ -21,9 +21,13 @@ class Trace(NamedTuple):
     seen: Floats
     expected: Floats
 
+    def cells(self, first: int, stop: int) -> "Trace":
+        return Trace(
+            self.grid_rows[first:stop], self.rows[first:stop], self.seen[first:stop], self.expected[first:stop]
+        )
+
     def between(self, start: int, stop: int) -> "Trace":
-        own = slice(*np.searchsorted(self.rows, [start, stop]))
-        return Trace(self.grid_rows[own], self.rows[own], self.seen[own], self.expected[own])
+        return self.cells(*np.searchsorted(self.rows, [start, stop]))
 
     def last(self, rows: int) -> "Trace":
         return self.between(self.rows[-1] - rows + 1, self.rows[-1] + 1) if len(self.rows) else self

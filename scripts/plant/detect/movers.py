@@ -8,6 +8,7 @@ import numpy as np
 
 from scripts.plant.detect.excerpt import AFTER_ROWS, Excerpt, Trace
 from scripts.plant.detect.excursions import HOLD, Against, Excursion
+from scripts.plant.detect.model import Scales
 from scripts.plant.detect.record import LAGS
 from scripts.plant.model.arrays import Floats, Ints
 
@@ -19,6 +20,9 @@ LEVEL_ROWS, LAST_ROWS = 24, 3  # that show a level, and among which the value be
 ONE_SIDED = 2.5  # it went so many times further one way than the other
 PLATEAU = 0.7  # its median miss, as a share of nearly its largest
 NEAR = 0.15  # of its move. So near to where it was, it is back.
+TINY = 0.02  # of a tag's extent. So small a move ranks last, however clear it is.
+ROUNDING = 1e-6  # of a value, which the model holds in single precision
+JUMP = 8  # times its usual step
 MOSTLY = 0.9
 DRIFT_SDS, QUIET_SDS, LOUD_SDS = 0.7, 2, 4
 COURSE_POINTS = 100
@@ -61,16 +65,22 @@ class Before(NamedTuple):
     level: float
     miss: float  # against what was expected
     noise: float
+    step: float  # its mean one
 
     @classmethod
     def of(cls, earlier: Trace) -> "Before":
         """The median of many rows evens out noise, and the last few keep it true of a tag that was on its way."""
         if not len(earlier.rows):
-            return cls(math.nan, math.nan, 0)
+            return cls(math.nan, math.nan, 0, 0)
         last = earlier.last(LAST_ROWS)
         level = np.clip(_median(earlier.seen), last.seen.min(), last.seen.max())
         miss = np.clip(_median(earlier.misses), last.misses.min(), last.misses.max())
-        return cls(float(level), float(miss), float(earlier.misses.std()))
+        return cls(
+            float(level),
+            float(miss),
+            float(earlier.misses.std()),
+            float(abs(np.diff(earlier.seen)).sum() / len(earlier.seen)),
+        )
 
     def distance(self, later: Trace) -> float:
         """How far it still is from being back. It is back at its old value, at its old miss, or as expected."""
@@ -80,36 +90,37 @@ class Before(NamedTuple):
         return abs(miss) if math.isnan(self.level) else min(abs(level - self.level), abs(miss - self.miss))
 
 
-def mover_of(excursion: Excursion, excerpt: Excerpt, is_cut_short: bool) -> Mover | None:
-    """None where its cells show nothing to tell. It `is_cut_short` if the next episode begins before it ends."""
+def mover_of(excursion: Excursion, excerpt: Excerpt, is_cut_short: bool, extent: float) -> Mover | None:
+    """None where its cells show nothing to tell.
+
+    It `is_cut_short` if the next episode begins before it ends. `extent` is that of all the tag's values so far.
+    """
     tag, scales = excursion.tag, excerpt.model.scales
     trace = excerpt.trace(tag, _is_told_by_relation(excursion))
-    before = Before.of(trace.between(0, excursion.start).last(LEVEL_ROWS))
-    during = trace.between(excursion.start, excursion.stop)
-    if not len(during.rows):
+    first, stop = np.searchsorted(trace.rows, [excursion.start, excursion.stop]).tolist()
+    if first == stop:
         return None
-    # Where its level is not out of the ordinary, it was expected to go on from where it was.
-    offset = (
-        0.0
-        if max(excursion.peak(Against.RELATION), excursion.peak(Against.LEVEL)) > HOLD
-        else np.nan_to_num(before.miss)
-    )
-    possible = np.fmin(scales.lowest[tag], before.level), np.fmax(scales.highest[tag], before.level)
-    during = during._replace(expected=(during.expected + offset).clip(*possible))
-
+    # It is measured once from where its score rose, to find its onset, and then from there.
+    before, during = _parted(trace, first, stop, excursion, scales)
     change, cell = _shape(during, before)
-    seen, expected = float(during.seen[cell]), float(during.expected[cell])
-    if change == "deviated" and np.float32(seen) == np.float32(expected):
-        return None
     moves = during.seen - before.level if change == "shifted" else during.misses
-    onset, time_us = _onset(moves, change, seen - expected, before.noise), _times(during, excerpt)
+    first += _onset(moves, change, moves[cell], before.noise)
+    before, during = _parted(trace, first, stop, excursion, scales)
+    change, cell = _shape(during, before)
+
+    seen, expected, time_us = float(during.seen[cell]), float(during.expected[cell]), _times(during, excerpt)
+    move = np.ptp(during.seen) if change == "swung" else abs(seen - (before.level if change == "shifted" else expected))
+    is_tiny = bool(move < TINY * extent)
+    if move <= ROUNDING * abs(seen) or (is_tiny and move < before.noise):
+        return None
     ending, stays_at = ("next episode", math.nan) if is_cut_short else _ending(excursion, excerpt, before, during)
-    largest_step = abs(np.diff(trace.seen[trace.rows < excursion.stop][-len(during.rows) - 1 :])).max(initial=0)
+    largest_step = abs(np.diff(trace.seen[max(first - 1, 0) : stop])).max(initial=0)
+    is_abrupt = change == "shifted" and largest_step > max(PLATEAU * abs(seen - before.level), JUMP * before.step)
     points = np.unique(np.linspace(0, len(during.rows) - 1, COURSE_POINTS).astype(int))
     return Mover(
         index=tag,
         change=change,
-        onset_us=int(time_us[onset]),
+        onset_us=int(time_us[0]),
         seen=seen,
         strength=excursion.peak(),
         before=before.level,
@@ -124,10 +135,10 @@ def mover_of(excursion: Excursion, excerpt: Excerpt, is_cut_short: bool) -> Move
         else "kept"
         if _is_explained(excursion, excerpt)
         else "none",
-        has_moved=change == "shifted"
-        or excursion.peak(Against.LEVEL if change == "deviated" else Against.OWN_PAST) > HOLD,
-        is_abrupt=bool(change == "shifted" and largest_step > PLATEAU * abs(seen - before.level)),
+        has_moved=bool(is_abrupt or excursion.peak(Against.LEVEL if change == "deviated" else Against.OWN_PAST) > HOLD),
+        is_abrupt=bool(is_abrupt),
         has_stopped=bool(change != "swung" and seen < expected and (seen == 0 or seen <= scales.idle_level[tag])),
+        is_tiny=is_tiny,
         ending=ending,
         stays_at=stays_at,
         course=tuple(zip(time_us[points].tolist(), during.expected[points].tolist(), strict=True)),
@@ -135,7 +146,19 @@ def mover_of(excursion: Excursion, excerpt: Excerpt, is_cut_short: bool) -> Move
 
 
 def _is_told_by_relation(excursion: Excursion) -> bool:
-    return excursion.peak(Against.RELATION) > max(HOLD, excursion.peak(Against.LEVEL))
+    return excursion.peak(Against.RELATION) > HOLD and excursion.peak(Against.LEVEL) <= 1
+
+
+def _parted(trace: Trace, first: int, stop: int, excursion: Excursion, scales: Scales) -> tuple[Before, Trace]:
+    """Before and from that cell. Where its level is not out of the ordinary, it was expected to go on as it was."""
+    before, during = Before.of(trace.cells(0, first).last(LEVEL_ROWS)), trace.cells(first, stop)
+    is_out = max(excursion.peak(Against.RELATION), excursion.peak(Against.LEVEL)) > HOLD
+    lowest, highest = (
+        np.fmin(scales.lowest[excursion.tag], before.level),
+        np.fmax(scales.highest[excursion.tag], before.level),
+    )
+    expected = during.expected + (0 if is_out else np.nan_to_num(before.miss))
+    return before, during._replace(expected=expected.clip(lowest, highest))
 
 
 def _shape(during: Trace, before: Before) -> tuple[Change, int]:
@@ -160,7 +183,9 @@ def _onset(misses: Floats, change: Change, size: float, noise: float) -> int:
     reach = outward.max() if change == "swung" else min(abs(size), outward.max())
     half_way = int((outward >= reach / 2).argmax())
     run_up = outward[:half_way][::-1]
-    if (run_up[:1] < QUIET_SDS * noise).all() and outward[half_way] > 2 * LOUD_SDS * noise:
+    if (run_up[:1] < max(QUIET_SDS * noise, outward[half_way] / JUMP)).all() and outward[
+        half_way
+    ] > 2 * LOUD_SDS * noise:
         return half_way
     return half_way - int(np.r_[0, (run_up - DRIFT_SDS * noise).cumsum()].argmax())
 

@@ -19,9 +19,8 @@ from scripts.plant.model.timeline import Span
 
 CONFIDENCE = {"high": 2.5, "medium": 1.5, "low": 0.0}  # by the highest score
 HIGHEST_SCORE = 100  # a tag that has never moved has no scale for its first move
-TINY = 0.02  # of all the values that a tag has had. So small a move ranks last, however clear it is.
 WITH_COURSE = 3  # the leading tags
-WEAK_RELATION = 0.5  # the share of a tag's standard deviation that its relatives leave
+CLOSE = 0.2  # close relatives leave under this share of a tag's standard deviation
 NOISE_BARS = 20  # where a residual's peaks are far above its noise, this share of its bar counts as its noise
 ONE_STEP = [place for place, channel in enumerate(CHANNELS) if channel.widths == (1,)]
 
@@ -79,8 +78,10 @@ def _upset(excursions: list[Excursion], span: range, is_cut: bool, excerpt: Exce
     model, layout = excerpt.model, excerpt.record.layout
     by_tag = groupby(sorted(excursions, key=lambda each: (each.tag, each.start)), lambda each: each.tag)
     joined = {tag: reduce(Excursion.joined, own) for tag, own in by_tag}
-    measured = (mover_of(each, excerpt, is_cut and each.stop == span.stop) for each in joined.values())
-    movers = [replace(mover, is_tiny=bool(_reach(mover) < TINY * extent[mover.index])) for mover in measured if mover]
+    measured = (
+        mover_of(each, excerpt, is_cut and each.stop == span.stop, extent[each.tag]) for each in joined.values()
+    )
+    movers = [mover for mover in measured if mover]
     # A tag that is off only against a relative which itself broke away has done nothing.
     culprits = {mover.index for mover in movers if mover.has_moved and mover.relation != "kept"}
     movers = [
@@ -95,7 +96,7 @@ def _upset(excursions: list[Excursion], span: range, is_cut: bool, excerpt: Exce
     stop = span.stop if is_cut else min(max(mover.stop for mover in movers), span.stop)
     end_us = min(int(layout.time_us(stop - 1)) + layout.step_us, segment.stop_us - segment.interval_us)
     peak_score = min(max(each.peak() for each in joined.values()), HIGHEST_SCORE)
-    is_close = model.noise.relation[lead.index] < WEAK_RELATION * model.noise.level[lead.index]
+    is_close = model.noise.relation[lead.index] < CLOSE * model.noise.level[lead.index]
     return Upset(
         segment=segment.segment,
         span=Span(start_us, max(end_us, start_us)),
@@ -106,10 +107,6 @@ def _upset(excursions: list[Excursion], span: range, is_cut: bool, excerpt: Exce
         signature=signature(excerpt, span),
         has_a_witness=bool(is_close) and not culprits.intersection(model.relatives(lead.index)),
     )
-
-
-def _reach(mover: Mover) -> float:
-    return mover.highest - mover.lowest if mover.change == "swung" else abs(mover.size)
 
 
 def _ending(movers: Sequence[Mover]) -> Ending:

@@ -32,7 +32,15 @@ from scripts.workflow.job import Job, run, typed
 from scripts.workflow.working_files import sweep
 
 NAMED_TAGS = 5
-SCORES = pl.Schema({"event_time": UTC_TIME, "segment": pl.Int64(), "score": pl.Float64()})
+SCORES = pl.Schema(
+    {
+        "event_time": UTC_TIME,
+        "segment": pl.Int64(),
+        "score": pl.Float64(),
+        "threshold": pl.Float64(),
+        "quiet": pl.Boolean(),
+    }
+)
 
 
 def found_in(
@@ -136,7 +144,9 @@ def expectations(upsets: Sequence[Upset], tags: Sequence[Column], settings: Sear
     return table.with_columns(pl.col("expected").round_sig_figs(7))
 
 
-def scores(score: Singles, segments: Sequence[SegmentRow]) -> Iterator[pl.DataFrame]:
+def scores(
+    score: Singles, is_calm: Mask, threshold: float | None, segments: Sequence[SegmentRow]
+) -> Iterator[pl.DataFrame]:
     """A row for each of the grid's."""
     offset, start_us, interval_us = np.array([(part.offset, part.start_us, part.interval_us) for part in segments]).T
     for part in in_parts(range(len(score)), PART_ROWS):
@@ -146,6 +156,8 @@ def scores(score: Singles, segments: Sequence[SegmentRow]) -> Iterator[pl.DataFr
             "event_time": times("event_time", start_us[segment] + (rows - offset[segment]) * interval_us[segment]),
             "segment": segment,
             "score": score[rows].astype(np.float64).round(3),
+            "threshold": np.full(len(rows), threshold or np.nan),
+            "quiet": is_calm[rows],
         }
         yield pl.DataFrame(columns, nan_to_null=True)
 
@@ -199,10 +211,11 @@ def main(job: Job) -> None:
     EPISODES.write(EPISODES.from_records(episodes), job.output.episodes_parquet, job.output.episodes)
     MOVERS.write(MOVERS.from_records(movers), job.output.tags_parquet, job.output.tags)
     write_parquet(expectations(upsets, tags, settings), job.output.expected)
+    summary = findings(found, score, is_calm, segments if tags else [], episodes, settings)
     with parts_to(job.output.scores, SCORES) as append:
-        for rows_of_scores in scores(score, segments):
-            append(rows_of_scores)
-    write_json(findings(found, score, is_calm, segments if tags else [], episodes, settings), job.output.summary)
+        for part in scores(score, is_calm, summary.threshold, segments):
+            append(part)
+    write_json(summary, job.output.summary)
     sweep(Path(job.params.partitions), [*job.input.plan, *job.input.older, *job.input.handovers])
 
 

@@ -13,6 +13,7 @@ from scripts.formats.long_numerals import LongNumerals
 from scripts.formats.numerals import unit_of, without_unit
 from scripts.plant.ingest.historian.naming import Declared, Naming, TagDescription
 from scripts.plant.ingest.historian.options import ExportOptions
+from scripts.plant.ingest.historian.over_range import is_sentinel, with_over_range
 from scripts.plant.ingest.historian.quality import Qualities
 from scripts.plant.ingest.historian.signals import ColumnRoles
 from scripts.plant.ingest.historian.table import Table
@@ -85,7 +86,7 @@ class Melter:
             first_places = {source: index * rows for index, source in enumerate(by_source)}
             return joined.gather(np.array([first_places[source] for source in own])[signal] + row)
 
-        sentinel = pl.col("value").is_in(self._options.general.historian_sentinels)
+        sentinel = is_sentinel(value, self._options.general.historian_sentinels)
         readings = pl.DataFrame(
             {
                 "message": row.astype(np.int64),
@@ -122,7 +123,7 @@ class Melter:
             {own: (each == GOOD).all() for own, each in statuses.items()},
         )
         counts = np.count_nonzero(~np.isnan(values), axis=1)
-        is_plain = (counts > 0) & ~_hold_any(values, self._options.general.historian_sentinels)
+        is_plain = (counts > 0) & ~_hold_any(values, with_over_range(self._options.general.historian_sentinels))
         is_plain &= [
             is_good[each.qualities] and tag not in self._naming.left_out
             for each, tag in zip(signals, tags, strict=True)
