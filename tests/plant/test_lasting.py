@@ -1,14 +1,17 @@
-"""Faults of a steady plant that outlast a block of the residual model."""
+"""Faults that last for days, or for good."""
 
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
 
+from benchmarks.detect import record_of, upsets_in
+from scripts.units import MINUTE
 from tests.plant.made import disturbances_of
 from tests.plant.site import built, export
 
 START, ROWS, ONSET = datetime(2026, 3, 2, tzinfo=UTC), 36_000, 21_600
+STEP, WEEK = 10 * MINUTE, 1008
 
 
 def at(row):
@@ -70,3 +73,36 @@ def test_what_is_said_of_hourly_data_settles_within_two_months(plant):
         for rows in (2600, 4500)
     )
     assert len(earlier.episodes) == 1 and later.movers.equals(earlier.movers)
+
+
+def weeks_of_noise(weeks):
+    return np.random.default_rng(0).normal(50, 1, (weeks * WEEK, 3))
+
+
+def upsets_of(values):
+    return upsets_in(record_of(values, STEP))
+
+
+@pytest.mark.parametrize("week", [7, 9, 14])
+def test_a_tag_is_watched_as_closely_after_a_lasting_step(week):
+    values, dip = weeks_of_noise(16), week * WEEK + 300
+    values[5 * WEEK + 200 :, 0] += 30
+    values[dip : dip + 100, 0] -= 15
+    assert [upset.span.start_us // STEP for upset in upsets_of(values)] == [5 * WEEK + 200, dip]
+
+
+def test_a_sensor_that_was_away_for_months_may_return_at_another_level():
+    values = weeks_of_noise(15)
+    values[5 * WEEK : 13 * WEEK - 60, 0] = np.nan
+    values[13 * WEEK - 60 :, 0] += 30
+    assert all(np.isfinite(mover.expected) for upset in upsets_of(values) for mover in upset.movers)
+
+
+def test_a_tag_has_not_stayed_at_a_level_that_it_left_in_a_hole_or_a_week_later():
+    values = weeks_of_noise(6)
+    values[2000:2100, 1], values[2100:2160, 1] = 80, np.nan
+    values[2000:2100, 1] += values[:100, 2] - 50
+    values[4732:, 0] += 30
+    values[5890:, 0] -= 60
+    in_a_hole, later = (upset.movers[0] for upset in upsets_of(values))
+    assert np.isnan(in_a_hole.stays_at) and later.stays_at == pytest.approx(20, abs=2)

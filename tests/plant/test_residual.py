@@ -97,7 +97,7 @@ def test_a_named_quiet_period_shows_a_segment_that_is_disturbed_throughout(detec
     [mover] = found.movers.to_dicts()
     assert (mover["description"], mover["change"], mover["direction"], mover["unit"]) == (
         "Tank level",
-        "deviated" if detector == "window_score" else "shifted",  # which takes each segment alone
+        "deviated",
         "up",
         "%",
     )

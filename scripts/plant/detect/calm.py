@@ -16,9 +16,9 @@ LEAST_CALM = 1 / 3  # of the time. With less, the calmest such share counts as c
 SMOOTH_ROWS, WORST_SCORE = 10, 3  # for telling which that is
 LEADING = 0.95  # of the highest score
 ALL_DAY = 0.75
-# Spells are alike if their patterns differ by under this share. They are routine if there are so many, and they come on
-# that share of the days or take that share of the time.
-ALIKE, LEAST_SPELLS, OFTEN, LONG = 0.2, 4, 1 / 3, 0.15
+# Spells are alike if their patterns differ by under this share. They are routine if they come on so many days, and
+# on that share of the days or for that share of the time.
+ALIKE, LEAST_DAYS, OFTEN, LONG = 0.2, 4, 1 / 3, 0.15
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Scored:
     def with_routine_as_calm(self, period_bins: int) -> "Scored":
         """What recurs on many days with the same tags about as far out, as each batch does, is no upset."""
         flagged, is_calm = runs(self.bins.is_open & ~self.is_calm), self.is_calm.copy()
-        if len(flagged) < LEAST_SPELLS:
+        if len(flagged) < LEAST_DAYS:
             return self
         patterns = np.log(np.array([self.scores[:, start:stop].max(axis=1) for start, stop in flagged]).clip(1))
         sizes, (starts, stops) = (patterns**2).sum(axis=1), np.array(flagged).T
@@ -65,7 +65,7 @@ class Scored:
         for (start, stop), alike in zip(flagged, are_alike, strict=True):
             periods, bins = len(set(starts[alike] // period_bins)), (stops - starts)[alike].sum()
             is_often = periods * period_bins >= OFTEN * len(is_calm) or bins >= LONG * len(is_calm)
-            is_calm[start:stop] = periods >= LEAST_SPELLS and is_often
+            is_calm[start:stop] = periods >= LEAST_DAYS and is_often
         return Scored(self.bins, self.scores, is_calm)
 
     def ordinary_peaks(self, period_bins: int, day_bins: int) -> Peaks:

@@ -1,6 +1,6 @@
 """Some tags around an episode, cell by cell, beside what the model expected of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -46,15 +46,15 @@ class Excerpt:
     features: Singles
     residuals: Residuals
     cells: Floats
+    _later: list["Excerpt"] = field(default_factory=list)
 
     @classmethod
     def around(cls, span: range, tags: Ints, record: Record, model: Model) -> Self:
         """Of a very long span it holds the beginning."""
         layout = record.layout
         span = span[: min(layout.block_rows, CELLS_AT_ONCE // (len(tags) * layout.cells_per_row) + 1)]
-        span = range(
-            max(span.start - BEFORE_ROWS, 0), min(span.stop + AFTER_ROWS, layout.segment_rows(span.start).stop)
-        )
+        segment = layout.segment_rows(span.start)
+        span = range(max(span.start - BEFORE_ROWS, segment.start), min(span.stop + AFTER_ROWS, segment.stop))
         features = model.features(rows := record.rows(span))
         residuals = np.hstack([model.residuals(features, own, rows.follows_on) for own in batches(tags, len(span))])
         return cls(record, model, tags, rows, features, Residuals(*residuals), record.cells(span, tags))
@@ -66,16 +66,24 @@ class Excerpt:
         scales, known = self.model.scales, np.flatnonzero(self.cells[place] == self.cells[place])
         grid_rows = layout.grid_rows(self.rows.span.start) + known
         rows, judged = layout.rows_of(grid_rows), np.flatnonzero(residual == residual)
-        expected = np.full(len(rows), scales.centre[tag], np.float64)
+        expected = np.full(len(rows), np.nanmedian(self.cells[place]))  # for a tag of which the model knows nothing
         if len(judged):
             standardised = self.features[tag, 0, judged].astype(np.float64)
             course = scales.centre[tag] + standardised * scales.range[tag] - residual[judged]
             expected = np.interp(rows, self.rows.span.start + judged, course)
         return Trace(grid_rows, rows, self.cells[place, known], expected)
 
-    def after(self, row: int, tag: int, by_relation: bool, rows: int = AFTER_ROWS) -> Trace:
-        """The tag in so many rows from that one on, as far as the segment goes."""
-        stop = min(row + rows, self.record.layout.segment_rows(row - 1).stop)
-        has_them = stop <= self.rows.span.stop
-        excerpt = self if has_them else Excerpt.around(range(row - 1, stop), np.array([tag]), self.record, self.model)
-        return excerpt.trace(tag, by_relation).between(row, stop)
+    def covering(self, span: range) -> "Excerpt":
+        """Itself, or a later one that its tags can share."""
+        for each in (self, *self._later):
+            if span.start in each.rows.span and span.stop <= each.rows.span.stop:
+                return each
+        ample = range(span.start, span.stop + self.record.layout.day_rows)
+        self._later[:] = [*self._later[-1:], Excerpt.around(ample, self.tags, self.record, self.model)]
+        return self._later[-1]
+
+    def near(self, row: int, rows: range, tag: int, by_relation: bool) -> Trace:
+        """The tag in those rows, as far as they are in the segment of that one."""
+        segment = self.record.layout.segment_rows(row)
+        start, stop = max(rows.start, segment.start), min(rows.stop, segment.stop)
+        return self.covering(range(min(start, row), stop)).trace(tag, by_relation).between(start, stop)

@@ -28,7 +28,7 @@ class Layout:
 
     @classmethod
     def of(cls, segments: Sequence[SegmentRow]) -> Self:
-        most = math.ceil(LONGEST_STEP_US / segments[0].interval_us)
+        most = max(LONGEST_STEP_US // segments[0].interval_us, 1)
         return cls(list(segments), min(max(sum(part.rows for part in segments) // AMPLE_ROWS, 1), most))
 
     def __len__(self) -> int:

@@ -198,20 +198,26 @@ def _stop(during: Trace, stop: int) -> int:
 
 def _ending(excursion: Excursion, excerpt: Excerpt, before: Before, during: Trace) -> tuple[Ending, float]:
     """And the level at which it stays, if that is a new one."""
-    tag, layout, by_relation = excursion.tag, excerpt.record.layout, _is_told_by_relation(excursion)
-    after, reach = excerpt.after(excursion.stop, tag, by_relation), float(abs(during.misses).max())
-    noise = min(before.noise, float((after if len(after.rows) else during.last(LEVEL_ROWS)).misses.std()))
-    near = max(NEAR * reach, LOUD_SDS * noise)
-    if not len(after.rows):
-        has_lasted = during.rows[-1] - during.rows[0] >= 2 * LEVEL_ROWS
-        return "end of data", _new_level(during.last(LEVEL_ROWS), before, near) if has_lasted else math.nan
-    if (left := before.distance(after)) <= near:
+    stop, layout, reach = excursion.stop, excerpt.record.layout, float(abs(during.misses).max())
+
+    def cells(start: int, rows: int) -> Trace:
+        return excerpt.near(stop - 1, range(start, start + rows), excursion.tag, _is_told_by_relation(excursion))
+
+    def near(settled: Trace) -> float:
+        return max(NEAR * reach, LOUD_SDS * min(before.noise, float(settled.misses.std())))
+
+    if len((after := cells(stop, AFTER_ROWS)).rows) and before.distance(after) <= near(after):
         return "recovery", math.nan
-    day = excerpt.after(excursion.stop, tag, by_relation, max(layout.day_rows, AFTER_ROWS))
-    later = (day.between(row, row + LEVEL_ROWS) for row in range(day.rows[0], day.rows[-1], LEVEL_ROWS))
-    if left < reach / 2 and any(len(each.rows) and before.distance(each) <= near for each in later):
-        return "recovery", math.nan  # it was on its way back
-    return "becoming usual", _new_level(day, before, near) if len(day.rows) >= LEVEL_ROWS else math.nan
+    day = cells(stop, max(layout.day_rows, AFTER_ROWS))
+    if not len(day.rows):
+        last, is_the_end = cells(stop - LEVEL_ROWS, LEVEL_ROWS), stop + AFTER_ROWS >= len(layout)
+        has_lasted = is_the_end and len(last.rows) and stop - during.rows[0] >= 2 * LEVEL_ROWS
+        return "end of data", _new_level(last, before, near(last)) if has_lasted else math.nan
+    spells = (day.between(row, row + LEVEL_ROWS) for row in range(day.rows[0], day.rows[-1] + 1, LEVEL_ROWS))
+    distances = [before.distance(each) for each in spells if len(each.rows)]
+    if distances[0] < reach / 2 and min(distances) <= near(day.cells(0, AFTER_ROWS)):  # on its way back, or in a hole
+        return "recovery" if len(after.rows) else "end of data", math.nan
+    return "becoming usual", _new_level(day, before, near(day)) if len(day.rows) >= LEVEL_ROWS else math.nan
 
 
 def _new_level(trace: Trace, before: Before, near: float) -> float:

@@ -12,8 +12,9 @@ from scripts.plant.detect.calm import Bins, Scored
 from scripts.plant.detect.channels import MARGIN, channels, with_margins
 from scripts.plant.detect.layout import BLOCK_DAYS, LEAST_DAY_ROWS, bin_rows, in_parts
 from scripts.plant.detect.model import Model
+from scripts.plant.detect.numerics import quantiles
 from scripts.plant.detect.record import Record, Rows, Sample
-from scripts.plant.model.arrays import Ints, Mask
+from scripts.plant.model.arrays import Ints, Mask, Singles
 
 LEAST_ROWS = 100
 SAMPLE_ROWS = 2000
@@ -22,7 +23,8 @@ LEAST_PERIODS = 12  # a record of fewer days is cut into so many periods, which 
 GUESS_ROWS = 30
 REFITS, RESCORINGS = 2, 2
 UNSEEN = 0.3  # a quiet period of a day or less understates by so much how far the plant strays at other times
-WILD = 3  # ranges beyond all of a tag's values in the sample
+FAR, WILD = 1, 3  # ranges beyond all of a tag's values in the sample
+SHIFT_ROWS = 500  # that show a block's level
 
 
 @dataclass(frozen=True)
@@ -36,15 +38,36 @@ class Past:
         """With a block that has been judged against it."""
         if not bins.is_open.any():
             return self
+        if (shifts := self._lasting_shifts(rows)).any():
+            return self._moved_by(shifts)
         day_bins, scales = day_rows // bins.rows, self.model.scales
         scored = bins.scored(self.bars).with_routine_as_calm(day_bins)
         added = _sample([rows], _calm_rows(scored, rows.span.start + MARGIN), SAMPLE_ROWS * BLOCK_DAYS // KEPT_DAYS)
-        # Its bars soon get used to a sensor that reads nonsense for weeks, but the model must not learn from it.
+        # The bars may get used to a sensor that reads nonsense for days, but the model must not learn from it.
         low, high = scales.lowest - WILD * scales.range, scales.highest + WILD * scales.range
         is_wild = ((low > added.values.T) | (high < added.values.T)) & (scales.highest > scales.lowest)
         added.values[is_wild.T] = np.nan
         sample = self.sample.followed_by(added, SAMPLE_ROWS)
         peaks = self.peaks.followed_by(scored.ordinary_peaks(day_bins, day_bins)).last(KEPT_DAYS)
+        return self._refitted(sample, peaks)
+
+    def _lasting_shifts(self, rows: Rows) -> Singles:
+        """Of the tags outside all their earlier values, if one of them held a far level all through the block."""
+        scales, tags = self.model.scales, self.model.tags
+        low, median, high = quantiles(rows.values[tags, :: len(rows.span) // SHIFT_ROWS + 1], [0.05, 0.5, 0.95])
+        lowest, highest, far = scales.lowest[tags], scales.highest[tags], FAR * scales.range[tags]
+        has_left = ((low > highest + far) | (high < lowest - far)).any()
+        return np.where(has_left & ((median > highest) | (median < lowest)), median - scales.centre[tags], 0)
+
+    def _moved_by(self, shifts: Singles) -> "Past":
+        """So that they are watched as closely at their new levels. The block in which they moved is forgotten."""
+        values = self.sample.values.copy()
+        values[: len(shifts)] += shifts[:, None, None]
+        days = max(len(self.peaks) - BLOCK_DAYS, RECENT_DAYS)
+        earlier = Peaks(self.peaks.highest[..., :days], self.peaks.mean[..., :days])
+        return self._refitted(replace(self.sample, values=values), earlier)
+
+    def _refitted(self, sample: Sample, peaks: Peaks) -> "Past":
         model = Model.fit(sample, len(self.model.tags))
         return Past(sample, peaks, model, Bars.of(peaks, model).at_least(Bars.of(peaks.last(RECENT_DAYS), model)))
 

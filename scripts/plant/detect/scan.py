@@ -119,7 +119,8 @@ def _scored(rows: Rows, past: Past, strictness: float, layout: Layout) -> tuple[
 
 def _settled(record: Record, block: Block, memory: Memory, past: Past) -> tuple[list[Upset], Memory]:
     """The upsets that ended long enough ago for no later row to change them."""
-    over_by = math.inf if block.is_last else block.stop - record.layout.day_rows - AFTER_ROWS
+    # Describing one then reads no further than the block's margin, which is all that its job is given.
+    over_by = math.inf if block.is_last else block.stop - 2 * max(record.layout.day_rows, AFTER_ROWS) - AFTER_ROWS
     episodes, strays = episodes_of(memory.unsettled, record.layout)
     upsets, unsettled = list[Upset](), [each for each in strays if each.stop > over_by]
     extent = np.ptp(np.asarray(memory.extremes, np.float64), axis=0)

@@ -17,7 +17,7 @@ from scripts.plant.detect.record import Record
 from scripts.plant.detect.scan import Block, Found, Memory
 from scripts.plant.detect.watched import StuckWatch, Watched, of_kind
 from scripts.plant.model.contract import Column, Contract, Kind
-from scripts.plant.model.local_time import local
+from scripts.plant.model.local_time import as_us, local
 from scripts.plant.model.segments import SegmentRow
 from scripts.reporting.prose import moment
 from scripts.workflow import journal
@@ -80,7 +80,10 @@ def quiet_for(layout: Layout, plant: Contract, segments: Sequence[SegmentRow], s
         return None
     inside = [part for part in segments if part.reaches_into(period)]
     if not inside:
-        raise _too_little_quiet(0, segments, settings)
+        start, end = (moment(local(as_us(time), settings.timezone)) for time in (segments[0].start, segments[-1].end))
+        raise Refusal(
+            f"the setting `quiet_period` holds no data. Choose a time between {start} and {end}, in {settings.timezone} time."
+        )
     own = list(next(groupby(inside, lambda part: part.regime))[1])
     regime, judged = plant.regimes[own[0].regime], plant.regimes[layout.segments[0].regime]
     if regime.interval_seconds != judged.interval_seconds or regime.changed_units(judged):
@@ -116,7 +119,7 @@ def search(
         watched.look_for_stuck_sensors(step.needs_rows)
         record = _record(Layout(segments[slice(*step.campaign)], step.cells_per_row), watched, settings)
         if step.block.start == 0 and step.quiet:
-            memory = _from_the_quiet_period(step.quiet, record, segments, settings)
+            memory = scan.begin_with_quiet(_opening_of(_quiet_record(step.quiet, record, segments)))
         elif step.block.start == 0:
             memory = scan.begin(record, range(step.block.opening_stop))
         in_block, memory = scan.judge(record, step.block, memory, settings.strictness)
@@ -130,12 +133,12 @@ def by_window_score(
     minutes = plant.suited.window(settings.window_minutes)
     threshold = settings.window_score_threshold * settings.strictness
     is_continuous = np.array([not tag.analyser for tag in watched.tags])
-    for part in segments:
-        record, reference = _record(Layout([part], 1), watched, settings), None
-        if quiet := quiet_for(record.layout, plant, segments, settings):
-            reference = _quiet_record(quiet, record, segments)
-            _require_enough(Opening(reference, range(len(reference.layout))), segments, settings)
-        yield window_score.search(record, is_continuous, reference, minutes, threshold)
+    for _, campaign in groupby(segments, lambda part: part.regime):
+        records, reference = [_record(Layout([part], 1), watched, settings) for part in campaign], None
+        if quiet := quiet_for(records[0].layout, plant, segments, settings):
+            reference = _quiet_record(quiet, records[0], segments)
+            _opening_of(reference)
+        yield from (window_score.search(each, is_continuous, reference, minutes, threshold) for each in records)
 
 
 def _record(layout: Layout, watched: Watched, settings: Search) -> Record:
@@ -147,33 +150,15 @@ def _quiet_record(quiet: Quiet, record: Record, segments: Sequence[SegmentRow]) 
         first, stop = max(part.offset, quiet.start), min(part.grid_rows.stop, quiet.stop)
         return replace(part, start=part.start + (first - part.offset) * part.step, rows=stop - first, offset=first)
 
-    return replace(
-        record, layout=Layout([inside(segments[each]) for each in quiet.segments], record.layout.cells_per_row)
-    )
+    own = [inside(segments[each]) for each in quiet.segments]
+    return replace(record, layout=Layout(own, record.layout.cells_per_row))
 
 
-def _from_the_quiet_period(quiet: Quiet, record: Record, segments: Sequence[SegmentRow], settings: Search) -> Memory:
-    record = _quiet_record(quiet, record, segments)
-    opening = Opening(record, range(len(record.layout)))
-    _require_enough(opening, segments, settings, record.layout)
-    return scan.begin_with_quiet(opening)
-
-
-def _require_enough(
-    quiet: Opening, segments: Sequence[SegmentRow], settings: Search, layout: Layout | None = None
-) -> None:
-    if quiet.open_rows < LEAST_ROWS:
-        raise _too_little_quiet(quiet.open_rows, segments, settings, layout)
-
-
-def _too_little_quiet(
-    rows: int, segments: Sequence[SegmentRow], settings: Search, layout: Layout | None = None
-) -> Refusal:
-    cells, zone = layout.cells_per_row if layout else 1, settings.timezone
-    start, end = (
-        moment(local(time, zone)) for time in (segments[0].start_us, max(p.stop_us - p.interval_us for p in segments))
-    )
-    return Refusal(
-        f"the setting `quiet_period` holds {rows * cells:,} measured rows outside any notes, and a baseline for this "
-        f"record needs {LEAST_ROWS * cells:,}. Choose a longer period between {start} and {end}, in {zone} time."
-    )
+def _opening_of(quiet: Record) -> Opening:
+    opening, cells = Opening(quiet, range(len(quiet.layout))), quiet.layout.cells_per_row
+    if opening.open_rows < LEAST_ROWS:
+        raise Refusal(
+            f"the setting `quiet_period` holds {opening.open_rows * cells:,} measured rows outside any notes, and a "
+            f"baseline for this record needs {LEAST_ROWS * cells:,}. Choose a longer period."
+        )
+    return opening

@@ -62,4 +62,4 @@ class Likeness:
         self.directions = directions(np.array(signatures, np.float32, ndmin=2))
 
     def of(self, one: int, others: slice | Ints) -> Floats:
-        return np.asarray((self.directions[others] * self.directions[one]).sum(axis=1, dtype=np.float64))
+        return np.asarray(np.einsum("ij,j->i", self.directions[others], self.directions[one], dtype=np.float64))

@@ -50,7 +50,9 @@ def _upset(group: Sequence[StuckCells], part: SegmentRow, tags: int) -> Upset:
     return Upset(
         segment=part.segment,
         span=Span(time_us(group[0].start), time_us(stop)),
-        ended_by="recovery" if stop < part.grid_rows.stop else "end of data",
+        ended_by="recovery"
+        if stop < part.grid_rows.stop and all(cells.has_ended for cells in group)
+        else "end of data",
         peak_score=strongest_first[0].strength,
         confidence=confidence_of(strongest_first[0].strength),
         movers=tuple(

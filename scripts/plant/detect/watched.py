@@ -25,6 +25,7 @@ class StuckCells(NamedTuple):
     tag: int
     value: float
     strength: float  # its readings, where 1 is just enough to count
+    has_ended: bool  # the tag has had another value since
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ class Watched:
 
     def _stuck(self) -> list[StuckCells]:
         return sorted(
-            StuckCells(run.first, run.last + 1, index, run.value, max(run.readings / bar, 1))
+            StuckCells(run.first, run.last + 1, index, run.value, max(run.readings / bar, 1), run != runs.current)
             for index, runs in self._runs.items()
             if (stuck := runs.stuck()) and (bar := runs.bar)
             for run in stuck

@@ -145,10 +145,14 @@ def expectations(upsets: Sequence[Upset], tags: Sequence[Column], settings: Sear
 
 
 def scores(
-    score: Singles, is_calm: Mask, threshold: float | None, segments: Sequence[SegmentRow]
+    score: Singles, is_calm: Mask, found: Sequence[Found], segments: Sequence[SegmentRow]
 ) -> Iterator[pl.DataFrame]:
     """A row for each of the grid's."""
     offset, start_us, interval_us = np.array([(part.offset, part.start_us, part.interval_us) for part in segments]).T
+    stops, thresholds = (
+        np.cumsum([len(each.score) for each in found]),
+        np.array([float(each.threshold) for each in found]),
+    )
     for part in in_parts(range(len(score)), PART_ROWS):
         rows = np.arange(part.start, part.stop)
         segment = np.searchsorted(offset[1:], rows, "right")
@@ -156,7 +160,7 @@ def scores(
             "event_time": times("event_time", start_us[segment] + (rows - offset[segment]) * interval_us[segment]),
             "segment": segment,
             "score": score[rows].astype(np.float64).round(3),
-            "threshold": np.full(len(rows), threshold or np.nan),
+            "threshold": thresholds[np.searchsorted(stops, rows, "right")],
             "quiet": is_calm[rows],
         }
         yield pl.DataFrame(columns, nan_to_null=True)
@@ -213,7 +217,7 @@ def main(job: Job) -> None:
     write_parquet(expectations(upsets, tags, settings), job.output.expected)
     summary = findings(found, score, is_calm, segments if tags else [], episodes, settings)
     with parts_to(job.output.scores, SCORES) as append:
-        for part in scores(score, is_calm, summary.threshold, segments):
+        for part in scores(score, is_calm, found, segments):
             append(part)
     write_json(summary, job.output.summary)
     sweep(Path(job.params.partitions), [*job.input.plan, *job.input.older, *job.input.handovers])
