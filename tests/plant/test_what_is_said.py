@@ -165,3 +165,18 @@ def test_the_real_flow_that_stays_higher(reference):
 def test_the_real_meters_power_factors_are_not_called_faulty_sensors(reference):
     episodes = disturbances_of(built((reference / "historian/steel-meter.csv").read_bytes())).episodes
     assert len(episodes) and "one sensor" not in episodes["looks_like"]
+
+
+def test_a_step_inside_a_long_hole_is_found_though_it_fills_a_quarter_of_the_record():
+    values = np.random.default_rng(0).normal(60, 0.5, 14 * 288)
+    values[3000:3100], values[3100:] = np.nan, values[3100:] + 10
+    assert searched({"temp": values}).episodes.select("start", "ended_by").rows() == [(at(3100), "end of data")]
+
+
+def test_a_sensor_that_jumps_is_blamed_and_not_its_twin():
+    rng = np.random.default_rng(0)
+    true = 80 + 2 * smooth(rng, 0.995)
+    plant = {name: true + rng.normal(0, 0.05, ROWS) for name in ("a", "b")}
+    plant["b"][1500:1600] += 3
+    [episode] = searched(plant).episodes.to_dicts()
+    assert re.fullmatch(r"b rose from \S+ to \S+", episode["what"]) and episode["looks_like"] == "one sensor"

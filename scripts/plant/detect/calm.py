@@ -1,5 +1,6 @@
 """Which time is calm, and so may teach the detector what is usual. It works on bins of a few rows."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -68,16 +69,24 @@ class Scored:
             is_calm[start:stop] = periods >= LEAST_DAYS and is_often
         return Scored(self.bins, self.scores, is_calm)
 
-    def ordinary_peaks(self, period_bins: int, day_bins: int) -> Peaks:
+    def ordinary_peaks(self, period_bins: int, day_bins: int, far: float = math.inf) -> Peaks:
         """Of the calm time, and for each tag also of the flagged time that it leads, once a day.
 
         So a tag's own frequent excursions widen its bars, and a pump's routine stop is not reported. The tags that
-        only follow in a plant's upsets keep their bars, however many upsets there are.
+        only follow in a plant's upsets keep their bars, however many upsets there are. A spell whose score is `far` out
+        counts only on its first day.
         """
         highest, found = self.bins.peaks.highest, self.bins.peaks.pooled(period_bins, self.is_calm)
         for flagged in self._flagged_by_day(day_bins):
             scores = self.scores[:, flagged]
             peaks, lasts_all_day = scores.max(axis=1), (scores > HOLD).sum(axis=1) > ALL_DAY * day_bins
+            if (
+                peaks.max() > far
+                and flagged.start
+                and not self.is_calm[flagged.start - 1]
+                and not flagged.start % day_bins
+            ):
+                continue
             leaders = np.flatnonzero((peaks > 0) & (peaks >= LEADING * peaks.max()) | lasts_all_day)
             own = (slice(None), leaders, (flagged.start + scores[leaders].argmax(axis=1)) // period_bins)
             found.highest[own] = np.fmax(found.highest[own], np.fmax.reduce(highest[:, leaders, flagged], axis=-1))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from itertools import groupby
 
-from scripts.plant.detect.movers import NEAR, Mover
+from scripts.plant.detect.movers import Mover
 from scripts.plant.detect.upsets import Upset
 from scripts.plant.health.stuck import is_set_point
 from scripts.plant.model.contract import Column
@@ -13,6 +13,7 @@ from scripts.units import MINUTE
 
 PROCESS, ONE_SENSOR, EITHER = "the process", "one sensor", "the process or its sensor"
 SHARED_LINK, SET_POINT = "a stop, or a link that the sensors share", "a change of set point"
+SAME = 0.05  # of a move
 NAMED, TURNS = 3, 3  # tags in a list, and times in a sequence
 
 
@@ -36,7 +37,7 @@ def _move(mover: Mover, unit: str) -> str:
 
 
 def _stay(mover: Mover, unit: str) -> str:
-    if mover.change != "swung" and abs(mover.stays_at - mover.seen) <= NEAR * abs(mover.seen - mover.before):
+    if mover.change != "swung" and abs(mover.stays_at - mover.seen) <= SAME * abs(mover.seen - mover.before):
         return ", and stayed there"
     return f", and then stayed near {told_apart(mover.stays_at, mover.before)[0]}{unit}"
 
@@ -52,15 +53,16 @@ def sequence(movers: Sequence[Mover], tags: Sequence[Column]) -> str | None:
     in_order = sorted(movers, key=lambda mover: mover.onset_us)
     first, *later = (list(together) for _, together in groupby(in_order, lambda mover: mover.onset_us))
     turns = [f"{names(some)} after {duration((some[0].onset_us - first[0].onset_us) / MINUTE)}" for some in later]
-    if rest := sum(map(len, later[TURNS - 1 :])):
-        turns[TURNS - 1 :] = [f"{rest:,} more"]
+    if len(later) > TURNS:
+        turns[TURNS - 1 :] = [f"{sum(map(len, later[TURNS - 1 :])):,} more"]
     sentences = ["; then ".join([f"First {names(first)}", *turns]) if later else f"{names(first)} began together"]
-    if broken := [mover for mover in in_order if mover.relation == "broken"]:
+    if broken := [mover for mover in in_order if mover.relation == "broken" and not is_set_point(tags[mover.index])]:
         sentences.append(
             f"{names(broken)} broke {'its relation' if len(broken) == 1 else 'their relations'} to other tags"
         )
     if kept := [mover for mover in in_order if mover.relation == "kept"]:
-        sentences.append(f"{names(kept)} moved in step with other tags")
+        is_all = len(kept) == len(movers)
+        sentences.append("They kept in step" if is_all else f"{names(kept)} moved in step with other tags")
     return ". ".join(sentences) + "."
 
 
@@ -76,5 +78,5 @@ def looks_like(upset: Upset, tags: Sequence[Column]) -> str:
     has_spread = sum(mover.strength > 1 and not mover.is_abrupt for mover in moved) > 1
     if has_spread or (len(moved) > 1 and any(mover.relation == "kept" for mover in moved)):
         return PROCESS
-    is_alone = moved == [lead] and lead.change != "deviated" and lead.relation == "broken" and not lead.has_stopped
+    is_alone = moved == [lead] and lead.is_abrupt and lead.relation == "broken" and not lead.has_stopped
     return ONE_SENSOR if is_alone and upset.has_a_witness else EITHER

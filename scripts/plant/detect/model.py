@@ -23,9 +23,10 @@ class Residuals(NamedTuple):
     """Each is tags by rows, in the tags' units."""
 
     change: Singles  # against its last value, which no fit can explain away
+    alone: Singles  # against its own last values
     joint: Singles  # against its own last values and the other tags
-    forecast: Singles  # against the last values alone
-    relation: Singles  # against the other tags alone. It is NaN for a tag that has no relatives.
+    forecast: Singles  # against the last values of itself and other tags
+    relation: Singles  # against the other tags now. It is NaN for a tag that has no relatives.
     level: Singles  # against its daily profile, or its median
     idle: Singles  # `relation` where the tag idles, and otherwise zero. It is NaN for a tag that never does.
 
@@ -63,7 +64,6 @@ class Model:
     scales: Scales
     profiles: Singles
     regressions: Regressions
-    alone_share: Singles  # of the error of a forecast from its own past, the share that is left with other tags
     curves: dict[int, Singles]  # the knots of a monotone curve through a relation's linear predictions
     noise: Residuals  # each one's standard deviation in the sample
     drift: Singles  # the share of its level's variance that lies between the sample's quarters
@@ -80,21 +80,7 @@ class Model:
             for tag in np.flatnonzero(fitted.relation.series[:, 0] != UNUSED).tolist()
             if (curve := _curve(fitted.relation.predict(features, np.array([tag]))[0], features[tag, 0])) is not None
         }
-        with_others, alone = (
-            np.hstack(
-                [np.nanstd(features[own, 0] - one.predict(features, own), axis=1) for own in batches(each, len(sample))]
-            )
-            for one in (fitted.forecast, fitted.alone)
-        )
-        model = cls(
-            scales,
-            daily,
-            fitted,
-            np.fmin(with_others / alone, 1),
-            curves,
-            Residuals(*[unknown] * len(Residuals._fields)),
-            unknown,
-        )
+        model = cls(scales, daily, fitted, curves, Residuals(*[unknown] * len(Residuals._fields)), unknown)
         residuals = np.hstack([model.residuals(features, own) for own in batches(each, len(sample))])
         noise = Residuals(*np.nanstd(residuals, axis=2))
         quarters = [np.nanmean(part, axis=1) for part in np.array_split(Residuals(*residuals).level, QUARTERS, axis=1)]
@@ -108,29 +94,33 @@ class Model:
         """The tags and states that its relation is with."""
         return [other for other in self.regressions.relation.series[tag, :MOST_RELATIVES].tolist() if other != UNUSED]
 
+    def predictors(self, tag: int) -> set[int]:
+        """The tags and states in any of its regressions."""
+        return {other for regression in self.regressions for other in regression.series[tag].tolist()} - {tag}
+
     def features(self, rows: Rows) -> Singles:
         return lagged(_features(self.scales.standardised(rows.values), self.profiles, rows.wall_us))
 
     def residuals(self, features: Singles, tags: Ints, follows_on: Mask | None = None) -> Residuals:
-        scales, seen, last = self.scales, features[tags, 0], features[tags, 1]
-        fitted = self.regressions
-        joint, forecast, related = (
-            each.predict(features, tags) for each in (fitted.joint, fitted.forecast, fitted.relation)
-        )
-        if (is_blind := np.isnan(forecast)).any():
-            miss = (seen - fitted.alone.predict(features, tags)) * self.alone_share[tags, None]
-            np.copyto(forecast, seen - miss, where=is_blind)
-        if follows_on is not None:
-            last[:, ~follows_on] = joint[:, ~follows_on] = forecast[:, ~follows_on] = np.nan
+        scales, seen = self.scales, features[tags, 0]
+        joint, forecast, alone, related = (regression.predict(features, tags) for regression in self.regressions)
         for place, tag in enumerate(tags.tolist()):
             if tag in self.curves:
                 related[place], is_free = _bent(related[place], seen[place], self.curves[tag])
                 joint[place, is_free] = seen[place, is_free]
         related[self.regressions.relation.series[tags, 0] == UNUSED] = np.nan
-        expected = (last, joint, forecast, related, features[len(scales.centre) + tags, 0])
-        change, joint, forecast, relation, level = ((seen - each) * scales.range[tags, None] for each in expected)
+        expected = [features[tags, 1], alone, joint, forecast, related, features[len(scales.centre) + tags, 0]]
+        *one_step, relation, level = ((seen - each) * scales.range[tags, None] for each in expected)
+        if follows_on is not None:
+            for misses in one_step:
+                misses[:, ~follows_on] = np.nan
         idle_level = ((scales.idle_level - scales.centre) / scales.range)[tags, None]
-        return Residuals(change, joint, forecast, relation, level, relation * (seen <= idle_level) + 0 * idle_level)
+        idle = np.where(np.isnan(idle_level), np.float32(np.nan), relation * (seen <= idle_level))
+        found = Residuals._make([*one_step, relation, level, idle])
+        # Where another tag is missing, the forecast is from its own past, and its larger error is scaled to match.
+        share = (self.noise.forecast / np.maximum(self.noise.alone, self.noise.forecast))[tags, None]
+        np.copyto(found.forecast, found.alone * share, where=np.isnan(found.forecast))
+        return found
 
 
 def _features(standardised: Singles, profiles: Singles, wall_us: Ints) -> Singles:

@@ -9,6 +9,7 @@ import numpy as np
 from scripts.plant.detect.excerpt import AFTER_ROWS, Excerpt, Trace
 from scripts.plant.detect.excursions import HOLD, Against, Excursion
 from scripts.plant.detect.model import Scales
+from scripts.plant.detect.numerics import sums_around
 from scripts.plant.detect.record import LAGS
 from scripts.plant.model.arrays import Floats, Ints
 
@@ -22,7 +23,8 @@ PLATEAU = 0.7  # its median miss, as a share of nearly its largest
 NEAR = 0.15  # of its move. So near to where it was, it is back.
 TINY = 0.02  # of a tag's extent. So small a move ranks last, however clear it is.
 ROUNDING = 1e-6  # of a value, which the model holds in single precision
-JUMP = 8  # times its usual step
+DRIFT_ROWS = 6
+JUMP = 6  # times its usual step
 MOSTLY = 0.9
 DRIFT_SDS, QUIET_SDS, LOUD_SDS = 0.7, 2, 4
 COURSE_POINTS = 100
@@ -39,6 +41,7 @@ class Mover:
     strength: float  # its highest score
     before: float = math.nan
     expected: float = math.nan
+    since_us: int = 0  # a gradual move may have begun this early, unseen
     stop: int = 0  # the row at which it was back
     lowest: float = math.nan
     highest: float = math.nan
@@ -48,6 +51,7 @@ class Mover:
     has_moved: bool = True  # by its own past, and not only against other tags, of which any may be the one that is off
     is_abrupt: bool = False  # it made most of its move from one cell to the next
     has_stopped: bool = False  # it is where it idles
+    is_bystander: bool = False  # it is off only against a tag that itself moved
     is_tiny: bool = False  # beside all the values that the tag has had
     ending: Ending = "recovery"
     stays_at: float = math.nan  # a new level, for a day after the episode or until the data end
@@ -104,18 +108,22 @@ def mover_of(excursion: Excursion, excerpt: Excerpt, is_cut_short: bool, extent:
     before, during = _parted(trace, first, stop, excursion, scales)
     change, cell = _shape(during, before)
     moves = during.seen - before.level if change == "shifted" else during.misses
-    first += _onset(moves, change, moves[cell], before.noise)
+    since, onset = _onset(moves, change, moves[cell], before.noise)
+    since_us, first = int(_times(during, excerpt)[since]), first + onset
     before, during = _parted(trace, first, stop, excursion, scales)
     change, cell = _shape(during, before)
 
-    seen, expected, time_us = float(during.seen[cell]), float(during.expected[cell]), _times(during, excerpt)
+    seen, largest_step = float(during.seen[cell]), abs(np.diff(trace.seen[max(first - 1, 0) : stop])).max(initial=0)
+    is_abrupt = change == "shifted" and largest_step > max(PLATEAU * abs(seen - before.level), JUMP * before.step)
+    has_moved = bool(is_abrupt) or _stands_out_alone(excursion, excerpt)
+    if not has_moved and _is_told_by_relation(excursion):
+        change = "deviated"
+    expected, time_us = float(during.expected[cell]), _times(during, excerpt)
     move = np.ptp(during.seen) if change == "swung" else abs(seen - (before.level if change == "shifted" else expected))
     is_tiny = bool(move < TINY * extent)
     if move <= ROUNDING * abs(seen) or (is_tiny and move < before.noise):
         return None
     ending, stays_at = ("next episode", math.nan) if is_cut_short else _ending(excursion, excerpt, before, during)
-    largest_step = abs(np.diff(trace.seen[max(first - 1, 0) : stop])).max(initial=0)
-    is_abrupt = change == "shifted" and largest_step > max(PLATEAU * abs(seen - before.level), JUMP * before.step)
     points = np.unique(np.linspace(0, len(during.rows) - 1, COURSE_POINTS).astype(int))
     return Mover(
         index=tag,
@@ -123,6 +131,7 @@ def mover_of(excursion: Excursion, excerpt: Excerpt, is_cut_short: bool, extent:
         onset_us=int(time_us[0]),
         seen=seen,
         strength=excursion.peak(),
+        since_us=since_us,
         before=before.level,
         stop=_stop(during, excursion.stop),
         expected=expected,
@@ -135,7 +144,7 @@ def mover_of(excursion: Excursion, excerpt: Excerpt, is_cut_short: bool, extent:
         else "kept"
         if _is_explained(excursion, excerpt)
         else "none",
-        has_moved=bool(is_abrupt or excursion.peak(Against.LEVEL if change == "deviated" else Against.OWN_PAST) > HOLD),
+        has_moved=has_moved,
         is_abrupt=bool(is_abrupt),
         has_stopped=bool(change != "swung" and seen < expected and (seen == 0 or seen <= scales.idle_level[tag])),
         is_tiny=is_tiny,
@@ -177,17 +186,19 @@ def _shape(during: Trace, before: Before) -> tuple[Change, int]:
     return "shifted" if has_moved else "deviated", cell
 
 
-def _onset(misses: Floats, change: Change, size: float, noise: float) -> int:
-    """The cell of a clear step, or else that from which the misses add up on their way to half their size (CUSUM)."""
+def _onset(misses: Floats, change: Change, size: float, noise: float) -> tuple[int, int]:
+    """The cell from which the misses add up on their way to half their size (CUSUM), and the first that shows it.
+
+    For a clear step, both are its own.
+    """
     outward = abs(misses) - QUIET_SDS * noise if change == "swung" else misses * np.sign(size)
     reach = outward.max() if change == "swung" else min(abs(size), outward.max())
     half_way = int((outward >= reach / 2).argmax())
-    run_up = outward[:half_way][::-1]
-    if (run_up[:1] < max(QUIET_SDS * noise, outward[half_way] / JUMP)).all() and outward[
-        half_way
-    ] > 2 * LOUD_SDS * noise:
-        return half_way
-    return half_way - int(np.r_[0, (run_up - DRIFT_SDS * noise).cumsum()].argmax())
+    run_up, step = outward[:half_way][::-1], outward[half_way]
+    if (run_up[:1] < max(QUIET_SDS * noise, step / LOUD_SDS)).all() and step > LOUD_SDS * noise:
+        return half_way, half_way
+    unseen, seen = (int(np.r_[0, (run_up - sds * noise).cumsum()].argmax()) for sds in (DRIFT_SDS, QUIET_SDS))
+    return half_way - unseen, half_way - seen
 
 
 def _stop(during: Trace, stop: int) -> int:
@@ -229,6 +240,17 @@ def _new_level(trace: Trace, before: Before, near: float) -> float:
 def _median(values: Floats) -> float:
     """One of the values themselves."""
     return float(np.partition(values, middle := len(values) // 2)[middle])
+
+
+def _stands_out_alone(excursion: Excursion, excerpt: Excerpt) -> bool:
+    """By its level, or by a jump, a drift or new noise against its own last values."""
+    place, rows = np.searchsorted(excerpt.tags, excursion.tag), range(excursion.start, excursion.stop)
+    misses = np.nan_to_num(
+        excerpt.residuals.alone[place, excerpt.rows.places_of(rows)] / excerpt.model.noise.alone[excursion.tag]
+    )
+    drift, power = sums_around(misses, DRIFT_ROWS - 1, 0), sums_around(misses**2, LEVEL_ROWS - 1, 0) / LEVEL_ROWS
+    is_loud = max(abs(misses).max(), abs(drift).max() / math.sqrt(DRIFT_ROWS)) > LOUD_SDS or power.max() > QUIET_SDS**2
+    return bool(is_loud or excursion.peak(Against.LEVEL) > HOLD)
 
 
 def _is_explained(excursion: Excursion, excerpt: Excerpt) -> bool:

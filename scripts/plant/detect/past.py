@@ -13,6 +13,7 @@ from scripts.plant.detect.channels import MARGIN, channels, with_margins
 from scripts.plant.detect.layout import BLOCK_DAYS, LEAST_DAY_ROWS, bin_rows, in_parts
 from scripts.plant.detect.model import Model
 from scripts.plant.detect.numerics import quantiles
+from scripts.plant.detect.profiles import can_show_a_cycle
 from scripts.plant.detect.record import Record, Rows, Sample
 from scripts.plant.model.arrays import Ints, Mask, Singles
 
@@ -21,6 +22,7 @@ SAMPLE_ROWS = 2000
 KEPT_DAYS, RECENT_DAYS = 56, 14
 LEAST_PERIODS = 12  # a record of fewer days is cut into so many periods, which stand for its days
 GUESS_ROWS = 30
+FAR_SCORE = 2.5  # in the opening weeks, days so far out are one long upset and do not become usual
 REFITS, RESCORINGS = 2, 2
 UNSEEN = 0.3  # a quiet period of a day or less understates by so much how far the plant strays at other times
 FAR, WILD = 1, 3  # ranges beyond all of a tag's values in the sample
@@ -94,11 +96,13 @@ class Opening:
             return None
         past, bins = self._fitted(self._is_open)
         brief = bins.peaks.pooled(max(min(GUESS_ROWS // bins.rows, self._period_bins), 1), bins.is_open)
-        scored = bins.scored(Bars.of(brief, past.model, ordinary=0.5)).calmest()
+        # A step that stays would pass for a drift. Under a few days, a drift is the likelier of the two.
+        guessing = replace(past.model, drift=past.model.drift * (not can_show_a_cycle(past.sample.wall_us[0])))
+        scored = bins.scored(Bars.of(brief, guessing, ordinary=0.5)).calmest()
         for _ in range(REFITS):
             past, bins = self._fitted(scored.is_calm)
             for _ in range(RESCORINGS):
-                peaks = replace(scored, bins=bins).ordinary_peaks(self._period_bins, self._day_bins)
+                peaks = replace(scored, bins=bins).ordinary_peaks(self._period_bins, self._day_bins, FAR_SCORE)
                 past = replace(past, peaks=peaks, bars=Bars.of(peaks, past.model))
                 scored = bins.scored(past.bars).with_routine_as_calm(self._period_bins).with_enough_calm()
         return past

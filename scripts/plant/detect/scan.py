@@ -20,6 +20,8 @@ from scripts.plant.detect.record import Record, Rows
 from scripts.plant.detect.upsets import HIGHEST_SCORE, Upset, upsets_of
 from scripts.plant.model.arrays import Mask, Singles
 
+MOST_RANGES = 10
+
 
 class Block(NamedTuple):
     start: int
@@ -123,7 +125,11 @@ def _settled(record: Record, block: Block, memory: Memory, past: Past) -> tuple[
     over_by = math.inf if block.is_last else block.stop - 2 * max(record.layout.day_rows, AFTER_ROWS) - AFTER_ROWS
     episodes, strays = episodes_of(memory.unsettled, record.layout)
     upsets, unsettled = list[Upset](), [each for each in strays if each.stop > over_by]
-    extent = np.ptp(np.asarray(memory.extremes, np.float64), axis=0)
+    # A sensor's nonsense must not make all its later moves look tiny.
+    scales = past.model.scales
+    extent = np.fmin(
+        np.ptp(np.asarray(memory.extremes, np.float64), axis=0), abs(scales.centre) + MOST_RANGES * scales.range
+    )
     for episode in episodes:
         if episode.stop > over_by:
             unsettled += episode.excursions

@@ -19,6 +19,8 @@ from scripts.plant.model.timeline import Span
 
 CONFIDENCE = {"high": 2.5, "medium": 1.5, "low": 0.0}  # by the highest score
 HIGHEST_SCORE = 100  # a tag that has never moved has no scale for its first move
+UNSEEN_ROWS = 3  # a gradual move began so long before it shows
+BLAME = 2  # a tag that moved accounts for what is unexplained in another, up to so many times its own
 WITH_COURSE = 3  # the leading tags
 CLOSE = 0.2  # close relatives leave under this share of a tag's standard deviation
 NOISE_BARS = 20  # where a residual's peaks are far above its noise, this share of its bar counts as its noise
@@ -38,8 +40,9 @@ class Upset:
 
     @property
     def notable(self) -> list[Mover]:
-        """Its movers, but for those whose move is tiny beside another's."""
-        return [mover for mover in self.movers if mover.is_tiny == self.movers[0].is_tiny]
+        """Its leading tag, and the others but for bystanders and those whose move is tiny beside the leader's."""
+        lead, *others = self.movers
+        return [lead, *(mover for mover in others if mover.is_tiny == lead.is_tiny and not mover.is_bystander)]
 
 
 def confidence_of(peak_score: float) -> str:
@@ -82,17 +85,28 @@ def _upset(excursions: list[Excursion], span: range, is_cut: bool, excerpt: Exce
         mover_of(each, excerpt, is_cut and each.stop == span.stop, extent[each.tag]) for each in joined.values()
     )
     movers = [mover for mover in measured if mover]
-    # A tag that is off only against a relative which itself broke away has done nothing.
-    culprits = {mover.index for mover in movers if mover.has_moved and mover.relation != "kept"}
+    moved = {mover.index for mover in movers if mover.has_moved}
+
+    def with_role(mover: Mover) -> Mover:
+        blamed = max((joined[tag].unexplained for tag in moved & model.predictors(mover.index)), default=-1)
+        return replace(mover, is_bystander=not mover.has_moved and BLAME * blamed >= joined[mover.index].unexplained)
+
+    # Beside a tag that moved, one that did not is listed only if it is plainly off its relation.
     movers = [
-        mover for mover in movers if mover.has_moved or not culprits.intersection(model.relatives(mover.index))
-    ] or movers
+        with_role(each)
+        for each in movers
+        if not moved or each.has_moved or (each.strength > 1 and each.relation == "broken")
+    ]
     if not movers:
         return None
 
-    movers.sort(key=lambda each: (each.is_tiny, each.strength <= 1, -joined[each.index].unexplained, -each.strength))
+    def rank(mover: Mover) -> tuple[float, ...]:
+        return mover.is_tiny, mover.strength <= 1, mover.is_bystander, -joined[mover.index].unexplained, -mover.strength
+
+    movers.sort(key=rank)
     lead, segment = movers[0], layout.segment_at(span.start)
-    start_us = min(mover.onset_us for mover in movers)
+    start_us = max(_start_us(movers, layout.step_us), int(layout.time_us(span.start)))
+    movers = [replace(mover, onset_us=max(mover.onset_us, start_us)) for mover in movers]
     stop = span.stop if is_cut else min(max(mover.stop for mover in movers), span.stop)
     end_us = min(int(layout.time_us(stop - 1)) + layout.step_us, segment.stop_us - segment.interval_us)
     peak_score = min(max(each.peak() for each in joined.values()), HIGHEST_SCORE)
@@ -105,8 +119,17 @@ def _upset(excursions: list[Excursion], span: range, is_cut: bool, excerpt: Exce
         confidence="low" if lead.is_tiny else confidence_of(peak_score),
         movers=tuple(mover if rank < WITH_COURSE else replace(mover, course=()) for rank, mover in enumerate(movers)),
         signature=signature(excerpt, span),
-        has_a_witness=bool(is_close) and not culprits.intersection(model.relatives(lead.index)),
+        has_a_witness=bool(is_close) and not moved.intersection(model.relatives(lead.index)),
     )
+
+
+def _start_us(movers: Sequence[Mover], step_us: int) -> int:
+    first = min(
+        (each for each in movers if not each.is_bystander), key=lambda each: (each.onset_us, not each.is_abrupt)
+    )
+    if first.is_abrupt or first.change == "swung":
+        return first.since_us
+    return min(each.since_us for each in movers if not each.is_bystander) - UNSEEN_ROWS * step_us
 
 
 def _ending(movers: Sequence[Mover]) -> Ending:

@@ -106,6 +106,8 @@ def tables(
         if not settings.reviews(upset.span):
             continue
         moved = mover_rows(episode, upset, tags, plant.regimes[segments[upset.segment].regime].units)
+        names = {tags[mover.index].name for mover in upset.notable}
+        notable = [mover for mover in moved if mover.tag in names]
         row = EpisodeRow(
             episode=episode,
             segment=upset.segment,
@@ -116,9 +118,7 @@ def tables(
             confidence=upset.confidence,
             peak_score=round(min(upset.peak_score, HIGHEST_SCORE), 2),
             tags="; ".join(mover.tag for mover in moved[:NAMED_TAGS]),
-            what="; ".join(
-                f"{mover.description} {mover.what}" for mover in moved[: min(len(upset.notable), SHOWN_TAGS)]
-            ),
+            what="; ".join(f"{mover.description} {mover.what}" for mover in notable[:SHOWN_TAGS]),
             sequence=sequence(upset.notable, tags),
             looks_like=looks_like(upset, tags),
             repeat_of=None if kin.repeat_of is None else ids[kin.repeat_of],
