@@ -1,7 +1,7 @@
 """Make labelled days for `benchmarks.detect`.
 
 python -m benchmarks.labelled_days simulate FOLDER FIRST_SEED   60 days from the simulator
-python -m benchmarks.labelled_days even SOURCE FOLDER           the even-numbered days of SOURCE, renumbered
+python -m benchmarks.labelled_days even|odd SOURCE FOLDER       every other day of SOURCE, renumbered
 python -m benchmarks.labelled_days pack FOLDER TARGET           a small copy, as in tests/plant/simulated_days
 
 FOLDER gets runs.parquet, less what the link loses, and episodes.csv and birth.json.
@@ -56,9 +56,9 @@ def lose(runs: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(days)
 
 
-def even(source: Path, folder: Path) -> None:
+def half(source: Path, folder: Path, parity: int) -> None:
     def halved(table: pl.DataFrame) -> pl.DataFrame:
-        return table.filter(pl.col("run") % 2 == 0).with_columns(pl.col("run") // 2)
+        return table.filter(pl.col("run") % 2 == parity).with_columns(pl.col("run") // 2)
 
     folder.mkdir(parents=True, exist_ok=True)
     halved(lose(pl.read_parquet(source / "runs.parquet"))).write_parquet(folder / "runs.parquet")
@@ -101,8 +101,8 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["simulate", folder, seed]:
             simulate(Path(folder), int(seed))
-        case ["even", source, folder]:
-            even(Path(source), Path(folder))
+        case [("even" | "odd") as which, source, folder]:
+            half(Path(source), Path(folder), parity=int(which == "odd"))
         case ["pack", folder, target]:
             pack(Path(folder), Path(target))
         case _:

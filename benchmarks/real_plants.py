@@ -10,17 +10,24 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.builds import search
+from scripts.plant.model.timeline import Period
 
 REFERENCE_ROWS = 400  # of a pump, as in its published protocol
+
+
+def quiet_period(record: Path) -> Period | None:
+    if not record.name.startswith("pump"):
+        return None
+    start, end = pl.read_parquet(record)["time"].dt.replace_time_zone("UTC").gather([0, REFERENCE_ROWS])
+    return start, end
 
 
 def build(record: Path, folder: Path, settings: list[str]) -> None:
     (exports := folder / "raw/historian").mkdir(parents=True, exist_ok=True)
     if not (exports / record.name).exists():
         shutil.copyfile(record, exports / record.name)
-    if record.name.startswith("pump"):
-        start, end = pl.read_parquet(record)["time"].gather([0, REFERENCE_ROWS])
-        settings = [*settings, f"quiet_period={start.isoformat()},{end.isoformat()}"]
+    if period := quiet_period(record):
+        settings = [*settings, f"quiet_period={period[0]:%FT%T},{period[1]:%FT%T}"]
     search(folder, settings)
 
 

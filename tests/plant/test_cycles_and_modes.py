@@ -177,7 +177,7 @@ def test_a_fault_that_lasts_has_not_recovered():
     plant["fixed"][rows(50, 0, 10)] = 900
     episodes = searched(plant).episodes
     assert episodes["ended_by"].to_list() == ["becoming usual", "recovery"]
-    assert episodes["what"][0].endswith("and stayed there")
+    assert re.fullmatch(r"a rose from 5\d\S* to 8\d\S*, and then stayed near 7\d\S*", episodes["what"][0])
     assert episodes["what"][1] == "fixed rose from 3.5 to 900"
 
 

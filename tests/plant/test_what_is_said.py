@@ -179,4 +179,5 @@ def test_a_sensor_that_jumps_is_blamed_and_not_its_twin():
     plant = {name: true + rng.normal(0, 0.05, ROWS) for name in ("a", "b")}
     plant["b"][1500:1600] += 3
     [episode] = searched(plant).episodes.to_dicts()
-    assert re.fullmatch(r"b rose from \S+ to \S+", episode["what"]) and episode["looks_like"] == "one sensor"
+    assert (episode["start"], episode["looks_like"]) == (at(1500), "one sensor")
+    assert re.fullmatch(r"b was at \S+, above the \S+ that was expected", episode["what"])

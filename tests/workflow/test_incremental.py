@@ -23,7 +23,7 @@ SMALL_PARTS = {
     "workflow/plan.py": "ONE_PARTITION_BYTES = 0",
     "plant/model/partitions.py": "PARTITION_READINGS, BATCH_READINGS = 900, 150",
     "plant/tables/grid_context.py": "SLAB_CELLS, WIDE_SLAB_CELLS, WIDE_SLAB_ROWS = 300, 300, 1",
-    "plant/detect/layout.py": "DAY = 24 * MINUTE",
+    "plant/detect/layout.py": "BLOCK_DAYS, OPENING_BLOCKS = 7, 4; DAY = 24 * MINUTE",
 }
 MINUTES, EDGES = 900, (300, 600)  # every kind of part has an edge at about these minutes
 

@@ -63,13 +63,12 @@ class Excerpt:
         """It is expected from its relatives or from its profile. Where one of those is missing, the last stands."""
         place, layout = int(np.searchsorted(self.tags, tag)), self.record.layout
         residual = (self.residuals.relation if by_relation else self.residuals.level)[place]
-        scales, known = self.model.scales, np.flatnonzero(self.cells[place] == self.cells[place])
+        known = np.flatnonzero(self.cells[place] == self.cells[place])
         grid_rows = layout.grid_rows(self.rows.span.start) + known
         rows, judged = layout.rows_of(grid_rows), np.flatnonzero(residual == residual)
         expected = np.full(len(rows), np.nanmedian(self.cells[place]))  # for a tag of which the model knows nothing
         if len(judged):
-            standardised = self.features[tag, 0, judged].astype(np.float64)
-            course = scales.centre[tag] + standardised * scales.range[tag] - residual[judged]
+            course = self.model.expected(self.features, tag, residual)[judged]
             expected = np.interp(rows, self.rows.span.start + judged, course)
         return Trace(grid_rows, rows, self.cells[place, known], expected)
 

@@ -10,7 +10,7 @@ from scripts.plant.detect.predictors import MOST_RELATIVES, Regressions, regress
 from scripts.plant.detect.profiles import profiles, slots_of
 from scripts.plant.detect.record import Rows, Sample, lagged
 from scripts.plant.detect.regression import UNUSED
-from scripts.plant.model.arrays import Ints, Mask, Singles
+from scripts.plant.model.arrays import Floats, Ints, Mask, Singles
 
 FURTHEST = 1000  # ranges from its centre. A value further out counts as no further.
 # A tag idles if, for this share of the time, it is within that share of its range of its lowest.
@@ -100,6 +100,11 @@ class Model:
 
     def features(self, rows: Rows) -> Singles:
         return lagged(_features(self.scales.standardised(rows.values), self.profiles, rows.wall_us))
+
+    def expected(self, features: Singles, tag: int, residual: Singles) -> Floats:
+        """What that residual of the tag is measured from."""
+        seen = self.scales.centre[tag] + features[tag, 0].astype(np.float64) * self.scales.range[tag]
+        return np.asarray(seen - residual)
 
     def residuals(self, features: Singles, tags: Ints, follows_on: Mask | None = None) -> Residuals:
         scales, seen = self.scales, features[tags, 0]

@@ -113,8 +113,12 @@ def mover_of(excursion: Excursion, excerpt: Excerpt, is_cut_short: bool, extent:
     before, during = _parted(trace, first, stop, excursion, scales)
     change, cell = _shape(during, before)
 
-    seen, largest_step = float(during.seen[cell]), abs(np.diff(trace.seen[max(first - 1, 0) : stop])).max(initial=0)
-    is_abrupt = change == "shifted" and largest_step > max(PLATEAU * abs(seen - before.level), JUMP * before.step)
+    seen, steps = float(during.seen[cell]), np.diff(trace.seen[max(first - 1, 0) : stop])
+    if change == "shifted":
+        is_abrupt = abs(steps).max(initial=0) > max(PLATEAU * abs(seen - before.level), JUMP * before.step)
+    else:  # it jumped away from what was expected, and then wandered as usual
+        jump = steps[:1].sum() * np.sign(miss := during.misses[cell])
+        is_abrupt = change == "deviated" and jump > max(PLATEAU * abs(miss), JUMP * before.step)
     has_moved = bool(is_abrupt) or _stands_out_alone(excursion, excerpt)
     if not has_moved and _is_told_by_relation(excursion):
         change = "deviated"

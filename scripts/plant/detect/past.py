@@ -14,7 +14,7 @@ from scripts.plant.detect.layout import BLOCK_DAYS, LEAST_DAY_ROWS, bin_rows, in
 from scripts.plant.detect.model import Model
 from scripts.plant.detect.numerics import quantiles
 from scripts.plant.detect.profiles import can_show_a_cycle
-from scripts.plant.detect.record import Record, Rows, Sample
+from scripts.plant.detect.record import LAGS, Record, Rows, Sample
 from scripts.plant.model.arrays import Ints, Mask, Singles
 
 LEAST_ROWS = 100
@@ -59,7 +59,18 @@ class Past:
         low, median, high = quantiles(rows.values[tags, :: len(rows.span) // SHIFT_ROWS + 1], [0.05, 0.5, 0.95])
         lowest, highest, far = scales.lowest[tags], scales.highest[tags], FAR * scales.range[tags]
         has_left = ((low > highest + far) | (high < lowest - far)).any()
-        return np.where(has_left & ((median > highest) | (median < lowest)), median - scales.centre[tags], 0)
+        if not has_left:
+            return np.zeros(len(tags), np.float32)
+        shifts = np.where((median > highest) | (median < lowest), median - scales.centre[tags], np.float32(0))
+        # Where its relatives stayed, they tell how much of the move was the process's own wandering.
+        features = self.model.features(rows)
+        for tag in np.flatnonzero(shifts).tolist():
+            if not shifts[[each for each in self.model.relatives(tag) if each < len(tags)]].any():
+                expected = self.model.expected(
+                    features, tag, self.model.residuals(features, np.array([tag])).relation[0]
+                )
+                shifts[tag] = np.nan_to_num(np.nanmedian(rows.values[tag, LAGS:] - expected), nan=shifts[tag])
+        return shifts
 
     def _moved_by(self, shifts: Singles) -> "Past":
         """So that they are watched as closely at their new levels. The block in which they moved is forgotten."""

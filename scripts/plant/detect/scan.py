@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scripts.plant.detect.bars import Peaks
+from scripts.plant.detect.bars import Bars, Peaks
 from scripts.plant.detect.calm import Bins
 from scripts.plant.detect.channels import MARGIN, channels, with_margins
 from scripts.plant.detect.excerpt import AFTER_ROWS, Excerpt
 from scripts.plant.detect.excursions import HOLD, Excursion, episodes_of, excursions_of
 from scripts.plant.detect.layout import Layout, bin_rows, in_parts
+from scripts.plant.detect.model import Model
 from scripts.plant.detect.numerics import missing_values
 from scripts.plant.detect.one_day import may_follow_the_day
 from scripts.plant.detect.past import Opening, Past, open_bins
@@ -51,6 +52,14 @@ class Found:
         return cls(np.full(rows, np.nan, np.float32), np.zeros(rows, bool), [])
 
 
+class Judge(NamedTuple):
+    """What the block that ends at this row was judged against."""
+
+    stop: int
+    model: Model
+    bars: Bars
+
+
 @dataclass(frozen=True)
 class Memory:
     """What one block leaves to the next."""
@@ -60,6 +69,7 @@ class Memory:
     extremes: Singles | None = None  # each tag's lowest and highest value so far
     unsettled: list[Excursion] = field(default_factory=list)
     unjudged: list[int] = field(default_factory=list)  # the tags that may follow a cycle which it cannot know
+    judges: list[Judge] = field(default_factory=list)  # of the blocks in which those that are unsettled began
 
 
 def begin(record: Record, span: range) -> Memory:
@@ -125,19 +135,27 @@ def _settled(record: Record, block: Block, memory: Memory, past: Past) -> tuple[
     over_by = math.inf if block.is_last else block.stop - 2 * max(record.layout.day_rows, AFTER_ROWS) - AFTER_ROWS
     episodes, strays = episodes_of(memory.unsettled, record.layout)
     upsets, unsettled = list[Upset](), [each for each in strays if each.stop > over_by]
-    # A sensor's nonsense must not make all its later moves look tiny.
-    scales = past.model.scales
-    extent = np.fmin(
-        np.ptp(np.asarray(memory.extremes, np.float64), axis=0), abs(scales.centre) + MOST_RANGES * scales.range
+    judges, spans = (
+        [*memory.judges, Judge(block.stop, past.model, past.bars)],
+        np.ptp(np.asarray(memory.extremes, np.float64), axis=0),
     )
+
+    def judge_of(row: int) -> Judge:
+        return next(each for each in judges if row < each.stop)
+
     for episode in episodes:
         if episode.stop > over_by:
             unsettled += episode.excursions
             continue
+        # A later model may have got used to the episode, and would take the time before it for the upset.
+        _, model, bars = judge_of(episode.start)
+        # A sensor's nonsense must not make all its later moves look tiny.
+        extent = np.fmin(spans, abs(model.scales.centre) + MOST_RANGES * model.scales.range)
         tags = np.unique([each.tag for each in episode.excursions])
-        excerpt = Excerpt.around(range(episode.start, episode.stop), tags, record, past.model)
-        upsets += upsets_of(episode, excerpt, past.bars, extent)
-    return upsets, replace(memory, unsettled=unsettled)
+        excerpt = Excerpt.around(range(episode.start, episode.stop), tags, record, model)
+        upsets += upsets_of(episode, excerpt, bars, extent)
+    needed = {judge_of(each.start).stop for each in unsettled}
+    return upsets, replace(memory, unsettled=unsettled, judges=[each for each in judges if each.stop in needed])
 
 
 def _extremes(so_far: Singles | None, *parts: Rows) -> Singles:

@@ -19,7 +19,6 @@ from scripts.plant.model.timeline import Span
 
 CONFIDENCE = {"high": 2.5, "medium": 1.5, "low": 0.0}  # by the highest score
 HIGHEST_SCORE = 100  # a tag that has never moved has no scale for its first move
-UNSEEN_ROWS = 3  # a gradual move began so long before it shows
 BLAME = 2  # a tag that moved accounts for what is unexplained in another, up to so many times its own
 WITH_COURSE = 3  # the leading tags
 CLOSE = 0.2  # close relatives leave under this share of a tag's standard deviation
@@ -105,7 +104,7 @@ def _upset(excursions: list[Excursion], span: range, is_cut: bool, excerpt: Exce
 
     movers.sort(key=rank)
     lead, segment = movers[0], layout.segment_at(span.start)
-    start_us = max(_start_us(movers, layout.step_us), int(layout.time_us(span.start)))
+    start_us = max(_start_us(movers), int(layout.time_us(span.start)))
     movers = [replace(mover, onset_us=max(mover.onset_us, start_us)) for mover in movers]
     stop = span.stop if is_cut else min(max(mover.stop for mover in movers), span.stop)
     end_us = min(int(layout.time_us(stop - 1)) + layout.step_us, segment.stop_us - segment.interval_us)
@@ -123,13 +122,13 @@ def _upset(excursions: list[Excursion], span: range, is_cut: bool, excerpt: Exce
     )
 
 
-def _start_us(movers: Sequence[Mover], step_us: int) -> int:
+def _start_us(movers: Sequence[Mover]) -> int:
     first = min(
         (each for each in movers if not each.is_bystander), key=lambda each: (each.onset_us, not each.is_abrupt)
     )
     if first.is_abrupt or first.change == "swung":
         return first.since_us
-    return min(each.since_us for each in movers if not each.is_bystander) - UNSEEN_ROWS * step_us
+    return min(each.since_us for each in movers if not each.is_bystander)
 
 
 def _ending(movers: Sequence[Mover]) -> Ending:
