@@ -1,4 +1,4 @@
-"""Where a new upset begins while the last still rings: where the residuals grow against those just before."""
+"""Where an upset begins, by the growth of several tags' one-step residuals."""
 
 import numpy as np
 
@@ -11,6 +11,13 @@ ONSET_GROWTH = 10
 NEW_AFTER_ROWS, STRONGER_AFTER_ROWS, STRONGER = 90, 25, 1.5
 NEW_AFTER_DAYS = 1 / 6
 WORST_SQUARE = 1e4
+RUN_UP_ROWS, RUN_UP_SQUARE, RUN_UP_MARGIN = 10, 9, 0.6  # fewer rows than part two episodes
+
+
+def run_up(residuals: Array) -> int:
+    """For how many of their last rows these series were already uneasy together: a CUSUM of their squares, run back."""
+    excess = np.minimum(residuals[:, -RUN_UP_ROWS:] ** 2, RUN_UP_SQUARE) - 1 - RUN_UP_MARGIN / np.sqrt(len(residuals))
+    return int(np.r_[0, np.nansum(excess, axis=0)[::-1].cumsum()].argmax())
 
 
 def growth(residuals: Array) -> Array:
@@ -25,7 +32,7 @@ def growth(residuals: Array) -> Array:
 
 
 def later_onsets(growth: Array, day_rows: int) -> list[int]:
-    """Among the rows of an episode."""
+    """The rows of an episode at which a new upset begins while the last still rings."""
     onsets, strongest = [0], max(float(growth[:ROWS_BEFORE].max()), ONSET_GROWTH)
     for row in np.flatnonzero(growth[:-ROWS_AFTER] > ONSET_GROWTH).tolist():
         if growth[row] < growth[max(row - ROWS_BEFORE, 0) : row + ROWS_BEFORE + 1].max():

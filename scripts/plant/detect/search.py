@@ -82,7 +82,7 @@ def quiet_for(layout: Layout, plant: Contract, segments: Sequence[SegmentRow], s
     if not inside:
         start, end = (moment(local(as_us(time), settings.timezone)) for time in (segments[0].start, segments[-1].end))
         raise Refusal(
-            f"the setting `quiet_period` holds no data. Choose a time between {start} and {end}, in {settings.timezone}."
+            f"the setting `quiet_period` holds no data. Choose a time from {start} to {end}, in {settings.timezone}."
         )
     own = list(next(groupby(inside, lambda part: part.regime))[1])
     regime, judged = plant.regimes[own[0].regime], plant.regimes[layout.segments[0].regime]

@@ -1,6 +1,6 @@
 """From an episode's excursions to upsets: each with its times, the tags that moved, and its signature."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import groupby, pairwise
@@ -59,7 +59,7 @@ def upsets_of(episode: Episode, excerpt: Excerpt, bars: Bars | None, extent: Flo
             and start < each.stop
             and (start not in cuts or each.start >= start or each.tag in cuts[start])
         ]
-        if upset := _upset(own, range(start, stop), stop in cuts, excerpt, extent):
+        if upset := _upset(own, range(start, stop), cuts, excerpt, extent):
             yield upset
 
 
@@ -76,8 +76,10 @@ def _cuts(episode: Episode, excerpt: Excerpt, bars: Bars) -> dict[int, set[int]]
     }
 
 
-def _upset(excursions: list[Excursion], span: range, is_cut: bool, excerpt: Excerpt, extent: Floats) -> Upset | None:
-    model, layout = excerpt.model, excerpt.record.layout
+def _upset(
+    excursions: list[Excursion], span: range, cuts: Container[int], excerpt: Excerpt, extent: Floats
+) -> Upset | None:
+    model, layout, is_cut = excerpt.model, excerpt.record.layout, span.stop in cuts
     by_tag = groupby(sorted(excursions, key=lambda each: (each.tag, each.start)), lambda each: each.tag)
     joined = {tag: reduce(Excursion.joined, own) for tag, own in by_tag}
     measured = (
@@ -104,7 +106,7 @@ def _upset(excursions: list[Excursion], span: range, is_cut: bool, excerpt: Exce
 
     movers.sort(key=rank)
     lead, segment = movers[0], layout.segment_at(span.start)
-    start_us = max(_start_us(movers), int(layout.time_us(span.start)))
+    start_us = _start_us(movers, span, span.start in cuts, excerpt)
     movers = [replace(mover, onset_us=max(mover.onset_us, start_us)) for mover in movers]
     stop = span.stop if is_cut else min(max(mover.stop for mover in movers), span.stop)
     end_us = min(int(layout.time_us(stop - 1)) + layout.step_us, segment.stop_us - segment.interval_us)
@@ -122,13 +124,24 @@ def _upset(excursions: list[Excursion], span: range, is_cut: bool, excerpt: Exce
     )
 
 
-def _start_us(movers: Sequence[Mover]) -> int:
-    first = min(
-        (each for each in movers if not each.is_bystander), key=lambda each: (each.onset_us, not each.is_abrupt)
+def _start_us(movers: Sequence[Mover], span: range, follows_another: bool, excerpt: Excerpt) -> int:
+    """A gradual upset shows in its tags together before it shows in any one of them."""
+    own = [each for each in movers if not each.is_bystander]
+    first = min(own, key=lambda each: (each.onset_us, not each.is_abrupt))
+    since_us = first.since_us if first.is_abrupt or first.change == "swung" else min(each.since_us for each in own)
+    since_us = max(since_us, int(excerpt.record.layout.time_us(span.start)))
+    if first.is_abrupt or follows_another:
+        return since_us
+    tags, time_us = (
+        np.array([each.index for each in movers]),
+        excerpt.record.layout.time_us(np.array(excerpt.rows.span)),
     )
-    if first.is_abrupt or first.change == "swung":
-        return first.since_us
-    return min(each.since_us for each in movers if not each.is_bystander)
+    residuals = (
+        excerpt.residuals.forecast[np.searchsorted(excerpt.tags, tags)] / excerpt.model.noise.forecast[tags, None]
+    )
+    row = int(np.searchsorted(time_us, since_us))
+    rows = onsets.run_up(residuals[:, :row])
+    return int(time_us[row - rows]) if rows else since_us
 
 
 def _ending(movers: Sequence[Mover]) -> Ending:
