@@ -181,3 +181,26 @@ def test_a_sensor_that_jumps_is_blamed_and_not_its_twin():
     [episode] = searched(plant).episodes.to_dicts()
     assert (episode["start"], episode["looks_like"]) == (at(1500), "one sensor")
     assert re.fullmatch(r"b was at \S+, above the \S+ that was expected", episode["what"])
+
+
+def test_a_tag_that_moves_for_good_with_its_relatives_is_told_from_its_value_before():
+    rng, since = np.random.default_rng(0), np.maximum(np.arange(ROWS) - 500, 0)
+    plant = {
+        "below": 170 - 80 * since / (since + 20),
+        "above": 316 + 4 * np.log1p(since),
+        "temp": 110 - 100 * since / (since + 200),
+    }
+    columns = {name: (own + 0.2 * smooth(rng, 0.999)).round(4).tolist() for name, own in plant.items()}
+    last = disturbances_of(built(export(START, 0.1, **columns))).episodes.row(-1, named=True)
+    assert not last["recovered"] and re.search(r"above rose from 315\.8 to \S+ and then stayed", last["what"])
+
+
+def test_a_jump_that_nothing_explains_is_not_the_process_for_a_tag_that_follows_another():
+    rng = np.random.default_rng(0)
+    load = smooth(rng)
+    plant = {"temp": 12 + load, "oxygen": 9 - load + rng.normal(0, 0.02, ROWS), "salt": rng.normal(400, 2, ROWS)}
+    plant["salt"][1500:1600] = rng.normal(3000, 2, 100)
+    plant["temp"][1520:1560] += 1.2
+    plant["oxygen"][1520:1560] -= 1.2
+    [episode] = searched(plant).episodes.to_dicts()
+    assert episode["tags"].startswith("salt") and episode["looks_like"] == "the process or its sensor"

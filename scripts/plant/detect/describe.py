@@ -75,8 +75,9 @@ def looks_like(upset: Upset, tags: Sequence[Column]) -> str:
     if any(is_set_point(tags[mover.index]) and mover.onset_us == first_us for mover in moved):
         return SET_POINT
     # Sensors that share a probe or a cable jump at one instant. What spreads, or keeps its relations, is real.
-    has_spread = sum(mover.strength > 1 and not mover.is_abrupt for mover in moved) > 1
-    if has_spread or (len(moved) > 1 and any(mover.relation == "kept" for mover in moved)):
+    plain = [mover for mover in moved if mover.strength > 1 and not math.isnan(mover.before)]
+    has_spread = sum(not mover.is_abrupt for mover in plain) > 1
+    if has_spread or (len(plain) > 1 and lead.relation == "kept"):
         return PROCESS
     is_alone = moved == [lead] and lead.is_abrupt and lead.relation == "broken" and not lead.has_stopped
     return ONE_SENSOR if is_alone and upset.has_a_witness else EITHER

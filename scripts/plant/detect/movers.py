@@ -1,6 +1,7 @@
 """What one tag did in an episode. Every figure is taken from its own cells, so that what is said of it is so."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -63,6 +64,12 @@ class Mover:
         return sizes.get(self.change, math.nan)
 
 
+class Evidence(NamedTuple):
+    by_relation: bool  # it is told against what its relatives expect, and not against its profile
+    stands_out_alone: bool
+    is_cut_short: bool  # by the next episode
+
+
 class Before(NamedTuple):
     """A tag just before it moved. NaN if it was not measured."""
 
@@ -94,23 +101,33 @@ class Before(NamedTuple):
         return abs(miss) if math.isnan(self.level) else min(abs(level - self.level), abs(miss - self.miss))
 
 
-def mover_of(excursion: Excursion, excerpt: Excerpt, is_cut_short: bool, extent: float) -> Mover | None:
-    """None where its cells show nothing to tell.
+def movers_of(excursions: Sequence[Excursion], excerpt: Excerpt, cut: int | None, extents: Floats) -> list[Mover]:
+    """Of one excursion for each tag. The next episode begins at the row `cut`. `extents` are of all values so far."""
+    alone = {each.tag for each in excursions if _stands_out_alone(each, excerpt)}
 
-    It `is_cut_short` if the next episode begins before it ends. `extent` is that of all the tag's values so far.
-    """
-    tag, scales = excursion.tag, excerpt.model.scales
-    trace = excerpt.trace(tag, _is_told_by_relation(excursion))
+    def mover(each: Excursion) -> Mover | None:
+        # What relatives expect of a tag says little where it and they all moved by themselves.
+        is_shared = each.tag in alone and not alone.isdisjoint(excerpt.model.relatives(each.tag))
+        by_relation = each.peak(Against.RELATION) > HOLD and each.peak(Against.LEVEL) <= 1 and not is_shared
+        return _mover(each, excerpt, Evidence(by_relation, each.tag in alone, each.stop == cut), extents[each.tag])
+
+    return [found for each in excursions if (found := mover(each))]
+
+
+def _mover(excursion: Excursion, excerpt: Excerpt, evidence: Evidence, extent: float) -> Mover | None:
+    """None where its cells show nothing to tell."""
+    tag, scales, by_relation = excursion.tag, excerpt.model.scales, evidence.by_relation
+    trace = excerpt.trace(tag, by_relation)
     first, stop = np.searchsorted(trace.rows, [excursion.start, excursion.stop]).tolist()
     if first == stop:
         return None
     # It is measured once from where its score rose, to find its onset, and then from there.
-    before, during = _parted(trace, first, stop, excursion, scales)
+    before, during = _parted(trace, first, stop, excursion, scales, by_relation)
     change, cell = _shape(during, before)
     moves = during.seen - before.level if change == "shifted" else during.misses
     since, onset = _onset(moves, change, moves[cell], before.noise)
     since_us, first = int(_times(during, excerpt)[since]), first + onset
-    before, during = _parted(trace, first, stop, excursion, scales)
+    before, during = _parted(trace, first, stop, excursion, scales, by_relation)
     change, cell = _shape(during, before)
 
     seen, steps = float(during.seen[cell]), np.diff(trace.seen[max(first - 1, 0) : stop])
@@ -119,15 +136,19 @@ def mover_of(excursion: Excursion, excerpt: Excerpt, is_cut_short: bool, extent:
     else:  # it jumped away from what was expected, and then wandered as usual
         jump = steps[:1].sum() * np.sign(miss := during.misses[cell])
         is_abrupt = change == "deviated" and jump > max(PLATEAU * abs(miss), JUMP * before.step)
-    has_moved = bool(is_abrupt) or _stands_out_alone(excursion, excerpt)
-    if not has_moved and _is_told_by_relation(excursion):
+    has_moved = bool(is_abrupt) or evidence.stands_out_alone
+    if by_relation and not has_moved:
         change = "deviated"
     expected, time_us = float(during.expected[cell]), _times(during, excerpt)
     move = np.ptp(during.seen) if change == "swung" else abs(seen - (before.level if change == "shifted" else expected))
     is_tiny = bool(move < TINY * extent)
     if move <= ROUNDING * abs(seen) or (is_tiny and move < before.noise):
         return None
-    ending, stays_at = ("next episode", math.nan) if is_cut_short else _ending(excursion, excerpt, before, during)
+    ending, stays_at = (
+        ("next episode", math.nan)
+        if evidence.is_cut_short
+        else _ending(excursion, excerpt, before, during, by_relation)
+    )
     points = np.unique(np.linspace(0, len(during.rows) - 1, COURSE_POINTS).astype(int))
     return Mover(
         index=tag,
@@ -158,14 +179,12 @@ def mover_of(excursion: Excursion, excerpt: Excerpt, is_cut_short: bool, extent:
     )
 
 
-def _is_told_by_relation(excursion: Excursion) -> bool:
-    return excursion.peak(Against.RELATION) > HOLD and excursion.peak(Against.LEVEL) <= 1
-
-
-def _parted(trace: Trace, first: int, stop: int, excursion: Excursion, scales: Scales) -> tuple[Before, Trace]:
+def _parted(
+    trace: Trace, first: int, stop: int, excursion: Excursion, scales: Scales, by_relation: bool
+) -> tuple[Before, Trace]:
     """Before and from that cell. Where its level is not out of the ordinary, it was expected to go on as it was."""
     before, during = Before.of(trace.cells(0, first).last(LEVEL_ROWS)), trace.cells(first, stop)
-    is_out = max(excursion.peak(Against.RELATION), excursion.peak(Against.LEVEL)) > HOLD
+    is_out = by_relation or excursion.peak(Against.LEVEL) > HOLD
     lowest, highest = (
         np.fmin(scales.lowest[excursion.tag], before.level),
         np.fmax(scales.highest[excursion.tag], before.level),
@@ -211,12 +230,14 @@ def _stop(during: Trace, stop: int) -> int:
     return max(int(during.rows[is_out][-1]) + 1, stop - LAGS) if stop - 1 <= during.rows[-1] else stop
 
 
-def _ending(excursion: Excursion, excerpt: Excerpt, before: Before, during: Trace) -> tuple[Ending, float]:
+def _ending(
+    excursion: Excursion, excerpt: Excerpt, before: Before, during: Trace, by_relation: bool
+) -> tuple[Ending, float]:
     """And the level at which it stays, if that is a new one."""
     stop, layout, reach = excursion.stop, excerpt.record.layout, float(abs(during.misses).max())
 
     def cells(start: int, rows: int) -> Trace:
-        return excerpt.near(stop - 1, range(start, start + rows), excursion.tag, _is_told_by_relation(excursion))
+        return excerpt.near(stop - 1, range(start, start + rows), excursion.tag, by_relation)
 
     def near(settled: Trace) -> float:
         return max(NEAR * reach, LOUD_SDS * min(before.noise, float(settled.misses.std())))
@@ -253,8 +274,8 @@ def _stands_out_alone(excursion: Excursion, excerpt: Excerpt) -> bool:
         excerpt.residuals.alone[place, excerpt.rows.places_of(rows)] / excerpt.model.noise.alone[excursion.tag]
     )
     drift, power = sums_around(misses, DRIFT_ROWS - 1, 0), sums_around(misses**2, LEVEL_ROWS - 1, 0) / LEVEL_ROWS
-    is_loud = max(abs(misses).max(), abs(drift).max() / math.sqrt(DRIFT_ROWS)) > LOUD_SDS or power.max() > QUIET_SDS**2
-    return bool(is_loud or excursion.peak(Against.LEVEL) > HOLD)
+    is_loud = (np.fmax(abs(misses), abs(drift) / math.sqrt(DRIFT_ROWS)) > LOUD_SDS) | (power > QUIET_SDS**2)
+    return bool(is_loud.any() or excursion.peak(Against.LEVEL) > HOLD)
 
 
 def _is_explained(excursion: Excursion, excerpt: Excerpt) -> bool:
@@ -262,7 +283,7 @@ def _is_explained(excursion: Excursion, excerpt: Excerpt) -> bool:
     place, own = np.searchsorted(excerpt.tags, excursion.tag), range(excursion.start, excursion.stop)
     rows = excerpt.rows.places_of(own)
     relation, level = (each[place, rows] for each in (excerpt.residuals.relation, excerpt.residuals.level))
-    return bool(np.nanmean(abs(relation)) < np.nanmean(abs(level)) / 2)
+    return bool(np.nansum(abs(level) - abs(relation)) > np.nansum(abs(level)) / 2)
 
 
 def _times(trace: Trace, excerpt: Excerpt) -> Ints:

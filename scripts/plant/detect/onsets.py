@@ -11,7 +11,7 @@ ONSET_GROWTH = 10
 NEW_AFTER_ROWS, STRONGER_AFTER_ROWS, STRONGER = 90, 25, 1.5
 NEW_AFTER_DAYS = 1 / 6
 WORST_SQUARE = 1e4
-RUN_UP_ROWS, RUN_UP_SQUARE, RUN_UP_MARGIN = 10, 9, 0.6  # fewer rows than part two episodes
+RUN_UP_ROWS, RUN_UP_SQUARE, RUN_UP_MARGIN = 10, 9, 1.5  # fewer rows than part two episodes
 
 
 def run_up(residuals: Array) -> int:

@@ -12,7 +12,7 @@ from scripts.plant.detect.bars import Bars
 from scripts.plant.detect.channels import CHANNELS
 from scripts.plant.detect.excerpt import Excerpt
 from scripts.plant.detect.excursions import Episode, Excursion
-from scripts.plant.detect.movers import Ending, Mover, mover_of
+from scripts.plant.detect.movers import Ending, Mover, movers_of
 from scripts.plant.detect.signatures import signature
 from scripts.plant.model.arrays import Floats, Singles
 from scripts.plant.model.timeline import Span
@@ -82,10 +82,7 @@ def _upset(
     model, layout, is_cut = excerpt.model, excerpt.record.layout, span.stop in cuts
     by_tag = groupby(sorted(excursions, key=lambda each: (each.tag, each.start)), lambda each: each.tag)
     joined = {tag: reduce(Excursion.joined, own) for tag, own in by_tag}
-    measured = (
-        mover_of(each, excerpt, is_cut and each.stop == span.stop, extent[each.tag]) for each in joined.values()
-    )
-    movers = [mover for mover in measured if mover]
+    movers = movers_of(list(joined.values()), excerpt, span.stop if is_cut else None, extent)
     moved = {mover.index for mover in movers if mover.has_moved}
 
     def with_role(mover: Mover) -> Mover:
