@@ -25,9 +25,9 @@ def ranking_score(time: pl.Series, attacks: pl.DataFrame, found: pl.DataFrame) -
     """The mean of how early each attack is flagged, and of the true positive and true negative rates by row."""
 
     def inside(spans: pl.DataFrame) -> np.ndarray:
-        return np.array([time.is_between(*span, "left") for span in spans.select("start", "end").rows()])
+        return np.array([time.is_between(start, end, "left") for start, end in spans.select("start", "end").rows()])
 
-    each_attack, flagged = inside(attacks), inside(found).any(axis=0)
+    each_attack, flagged = inside(attacks), inside(found).max(axis=0)
     delays = [flagged[rows].argmax() / rows.sum() if flagged[rows].any() else 1 for rows in each_attack]
     attacked = each_attack.any(axis=0)
     return float((1 - np.mean(delays) + (flagged[attacked].mean() + 1 - flagged[~attacked].mean()) / 2) / 2)

@@ -23,7 +23,7 @@ def pca(values: Floats, fitted: slice) -> Floats:
     kept = int(np.searchsorted((sizes**2).cumsum() / (sizes**2).sum(), VARIANCE_KEPT)) + 1
     scores = values @ axes[:kept].T
     errors = values - scores @ axes[:kept]
-    return np.sqrt(np.column_stack([((scores / sizes[:kept]) ** 2).sum(axis=1), (errors**2).sum(axis=1)]))
+    return np.column_stack([np.linalg.norm(each, axis=1) for each in (scores / sizes[:kept], errors)])
 
 
 def one_step(values: Floats, fitted: slice) -> Floats:

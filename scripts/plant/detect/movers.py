@@ -29,6 +29,7 @@ JUMP = 6  # times its usual step
 MOSTLY = 0.9
 DRIFT_SDS, QUIET_SDS, LOUD_SDS = 0.7, 2, 4
 COURSE_POINTS = 100
+CUT_SHORT: tuple[Ending, float] = "next episode", math.nan
 
 
 @dataclass(frozen=True)
@@ -144,11 +145,7 @@ def _mover(excursion: Excursion, excerpt: Excerpt, evidence: Evidence, extent: f
     is_tiny = bool(move < TINY * extent)
     if move <= ROUNDING * abs(seen) or (is_tiny and move < before.noise):
         return None
-    ending, stays_at = (
-        ("next episode", math.nan)
-        if evidence.is_cut_short
-        else _ending(excursion, excerpt, before, during, by_relation)
-    )
+    ending, stays_at = CUT_SHORT if evidence.is_cut_short else _ending(excursion, excerpt, before, during, by_relation)
     points = np.unique(np.linspace(0, len(during.rows) - 1, COURSE_POINTS).astype(int))
     return Mover(
         index=tag,

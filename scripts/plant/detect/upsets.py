@@ -127,7 +127,7 @@ def _start_us(movers: Sequence[Mover], span: range, follows_another: bool, excer
     first = min(own, key=lambda each: (each.onset_us, not each.is_abrupt))
     since_us = first.since_us if first.is_abrupt or first.change == "swung" else min(each.since_us for each in own)
     since_us = max(since_us, int(excerpt.record.layout.time_us(span.start)))
-    if first.is_abrupt or follows_another:
+    if first.is_abrupt or follows_another or len(movers) == 1:
         return since_us
     tags, time_us = (
         np.array([each.index for each in movers]),
