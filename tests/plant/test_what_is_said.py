@@ -204,3 +204,12 @@ def test_a_jump_that_nothing_explains_is_not_the_process_for_a_tag_that_follows_
     plant["oxygen"][1520:1560] -= 1.2
     [episode] = searched(plant).episodes.to_dicts()
     assert episode["tags"].startswith("salt") and episode["looks_like"] == "the process or its sensor"
+
+
+@pytest.mark.parametrize("offset", [0, 1e9, -1e12])
+def test_a_step_is_found_however_far_from_zero_its_tag_is(offset):
+    values = offset + np.random.default_rng(0).normal(0, 1, ROWS)
+    values[1500:1560] += 40
+    found = searched({"pressure": values})
+    assert found.episodes["start", "recovered"].rows() == [(at(1500), True)]
+    assert found.movers["size"].to_list() == pytest.approx([40], abs=2)

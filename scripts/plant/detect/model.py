@@ -33,28 +33,29 @@ class Residuals(NamedTuple):
 
 @dataclass(frozen=True)
 class Scales:
-    """For each tag and state."""
+    """For each tag and state. Values become single precision only less their centre, so 1,000,000,040 keeps its 40."""
 
-    centre: Singles  # its median
+    centre: Floats  # its median
     range: Singles  # from its 5th to its 95th percentile
-    lowest: Singles
-    highest: Singles
-    resolution: Singles  # the least difference between two of its values
-    idle_level: Singles  # at or under which it idles; NaN if it does not
+    lowest: Floats
+    highest: Floats
+    resolution: Floats  # the least difference between two of its values
+    idle_level: Floats  # at or under which it idles; NaN if it does not
 
     @classmethod
-    def of(cls, values: Singles) -> Self:
+    def of(cls, values: Floats) -> Self:
         ordered = np.sort(values)
         lowest, bottom, low, centre, high, highest = quantiles(ordered, [0, 0.02, 0.05, 0.5, 0.95, 1])
         ranges = np.array([high - low, highest - lowest, abs(centre) / 10, np.ones_like(centre)])
-        first_that_is_not_zero = np.take_along_axis(ranges, (ranges > 0).argmax(axis=0)[None], 0)[0]
+        singles = ranges.astype(np.float32)
+        first_that_is_not_zero = np.take_along_axis(singles, (singles > 0).argmax(axis=0)[None], 0)[0]
         steps, idle_level = np.diff(ordered), bottom + IDLE_BAND * (high - low)
         idles = (high > low) & ((values <= idle_level[:, None]).mean(axis=1) > IDLE_SHARE)
         resolution = np.nan_to_num(np.fmin.reduce(np.where(steps > 0, steps, np.nan), axis=1, initial=np.nan))
         return cls(centre, first_that_is_not_zero, lowest, highest, resolution, np.where(idles, idle_level, np.nan))
 
-    def standardised(self, values: Singles) -> Singles:
-        return np.asarray(((values.T - self.centre) / self.range).T.clip(-FURTHEST, FURTHEST))
+    def standardised(self, values: Floats) -> Singles:
+        return np.asarray(((values.T - self.centre).astype(np.float32) / self.range).T.clip(-FURTHEST, FURTHEST))
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ class Model:
         if follows_on is not None:
             for misses in one_step:
                 misses[:, ~follows_on] = np.nan
-        idle_level = ((scales.idle_level - scales.centre) / scales.range)[tags, None]
+        idle_level = scales.standardised(scales.idle_level)[tags, None]
         idle = np.where(np.isnan(idle_level), np.float32(np.nan), relation * (seen <= idle_level))
         found = Residuals._make([*one_step, relation, level, idle])
         # Where another tag is missing, the forecast is from its own past, and its larger error is scaled to match.

@@ -23,7 +23,7 @@ ONE_SIDED = 2.5  # it went so many times further one way than the other
 PLATEAU = 0.7  # its median miss, as a share of nearly its largest
 NEAR = 0.15  # of its move. So near to where it was, it is back.
 TINY = 0.02  # of a tag's extent. So small a move ranks last, however clear it is.
-ROUNDING = 1e-6  # of a value, which the model holds in single precision
+ROUNDING = 1e-6  # of a value less its tag's centre, which the model holds in single precision
 DRIFT_ROWS = 6
 JUMP = 6  # times its usual step
 MOSTLY = 0.9
@@ -143,7 +143,7 @@ def _mover(excursion: Excursion, excerpt: Excerpt, evidence: Evidence, extent: f
     expected, time_us = float(during.expected[cell]), _times(during, excerpt)
     move = np.ptp(during.seen) if change == "swung" else abs(seen - (before.level if change == "shifted" else expected))
     is_tiny = bool(move < TINY * extent)
-    if move <= ROUNDING * abs(seen) or (is_tiny and move < before.noise):
+    if move <= ROUNDING * (abs(seen - scales.centre[tag]) + scales.range[tag]) or (is_tiny and move < before.noise):
         return None
     ending, stays_at = CUT_SHORT if evidence.is_cut_short else _ending(excursion, excerpt, before, during, by_relation)
     points = np.unique(np.linspace(0, len(during.rows) - 1, COURSE_POINTS).astype(int))

@@ -28,7 +28,7 @@ def may_follow_the_day(parts: Sequence[Rows], tags: int) -> Mask:
     varies, waves = np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1), np.zeros(tags, bool)
     for tag in np.flatnonzero(varies):
         known = values[tag] == values[tag]
-        seen = values[tag, known].astype(np.float64)
+        seen = values[tag, known]
         by_trend, by_wave = (np.var(seen - x @ np.linalg.lstsq(x, seen)[0]) for x in (terms[known, :2], terms[known]))
         low, high = np.quantile(seen, [0.02, 0.98])
         is_gradual = np.mean(abs(seen - (low + high) / 2) < (high - low) / 6) > MIDDLE_SHARE

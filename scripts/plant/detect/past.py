@@ -15,7 +15,7 @@ from scripts.plant.detect.model import Model
 from scripts.plant.detect.numerics import quantiles
 from scripts.plant.detect.profiles import can_show_a_cycle
 from scripts.plant.detect.record import LAGS, Record, Rows, Sample
-from scripts.plant.model.arrays import Ints, Mask, Singles
+from scripts.plant.model.arrays import Floats, Ints, Mask
 
 LEAST_ROWS = 100
 SAMPLE_ROWS = 2000
@@ -53,15 +53,15 @@ class Past:
         peaks = self.peaks.followed_by(scored.ordinary_peaks(day_bins, day_bins)).last(KEPT_DAYS)
         return self._refitted(sample, peaks)
 
-    def _lasting_shifts(self, rows: Rows) -> Singles:
+    def _lasting_shifts(self, rows: Rows) -> Floats:
         """Of the tags outside all their earlier values, if one of them held a far level all through the block."""
         scales, tags = self.model.scales, self.model.tags
         low, median, high = quantiles(rows.values[tags, :: len(rows.span) // SHIFT_ROWS + 1], [0.05, 0.5, 0.95])
         lowest, highest, far = scales.lowest[tags], scales.highest[tags], FAR * scales.range[tags]
         has_left = ((low > highest + far) | (high < lowest - far)).any()
         if not has_left:
-            return np.zeros(len(tags), np.float32)
-        shifts = np.where((median > highest) | (median < lowest), median - scales.centre[tags], np.float32(0))
+            return np.zeros(len(tags))
+        shifts = np.where((median > highest) | (median < lowest), median - scales.centre[tags], 0)
         # Where its relatives stayed, they tell how much of the move was the process's own wandering.
         features = self.model.features(rows)
         for tag in np.flatnonzero(shifts).tolist():
@@ -72,7 +72,7 @@ class Past:
                 shifts[tag] = np.nan_to_num(np.nanmedian(rows.values[tag, LAGS:] - expected), nan=shifts[tag])
         return shifts
 
-    def _moved_by(self, shifts: Singles) -> "Past":
+    def _moved_by(self, shifts: Floats) -> "Past":
         """So that they are watched as closely at their new levels. The block in which they moved is forgotten."""
         values = self.sample.values.copy()
         values[: len(shifts)] += shifts[:, None, None]

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from scripts.plant.detect.layout import Layout, in_parts
 from scripts.plant.health.spikes import spike_rows
-from scripts.plant.model.arrays import Floats, Ints, Mask, Singles
+from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.local_time import wall_us
 from scripts.plant.model.timeline import Span
 
 CELLS_AT_ONCE = 2**23
 LAGS = 2  # the earlier rows from which one is predicted
-LARGEST = 1e30  # so that sums of values still fit single precision
+LARGEST = 1e30  # so that sums of residuals still fit single precision
 T = TypeVar("T", bound=np.generic)
 
 
@@ -24,7 +24,7 @@ T = TypeVar("T", bound=np.generic)
 class Sample:
     """Some rows, each with those before it. The axis before the last is the lag."""
 
-    values: Singles  # by tag
+    values: Floats  # by tag
     wall_us: Ints  # on the site's clocks
 
     def __len__(self) -> int:
@@ -43,7 +43,7 @@ class Rows:
     """Consecutive rows. `values` and `wall_us` begin with the LAGS rows before them."""
 
     span: range
-    values: Singles  # tags by rows, the watched tags and then the states
+    values: Floats  # tags by rows, the watched tags and then the states
     wall_us: Ints
     follows_on: Mask  # whether the rows before each are of its segment
     is_measured: Mask  # in any watched tag
@@ -76,7 +76,7 @@ class Record:
     def rows(self, span: range) -> Rows:
         """Those beyond either end of the record are empty."""
         layout, numbers = self.layout, np.arange(span.start - LAGS, span.stop)
-        values = np.full((self.tags + self.states, len(numbers)), np.nan, np.float32)
+        values = np.full((self.tags + self.states, len(numbers)), np.nan)
         for part in self._parts(range(span.start - LAGS, span.stop)):
             values[:, part.start - numbers[0] : part.stop - numbers[0]] = self._averaged(part)
         time_us, place = layout.time_us(numbers), layout.place_of(numbers)

@@ -19,7 +19,7 @@ from scripts.plant.detect.past import Opening, Past, open_bins
 from scripts.plant.detect.profiles import can_show_a_cycle
 from scripts.plant.detect.record import Record, Rows
 from scripts.plant.detect.upsets import HIGHEST_SCORE, Upset, upsets_of
-from scripts.plant.model.arrays import Mask, Singles
+from scripts.plant.model.arrays import Floats, Mask, Singles
 
 MOST_RANGES = 10
 
@@ -66,7 +66,7 @@ class Memory:
 
     past: Past | None = None
     is_fixed: bool = False  # the past is the user's quiet period
-    extremes: Singles | None = None  # each tag's lowest and highest value so far
+    extremes: Floats | None = None  # each tag's lowest and highest value so far
     unsettled: list[Excursion] = field(default_factory=list)
     unjudged: list[int] = field(default_factory=list)  # the tags that may follow a cycle which it cannot know
     judges: list[Judge] = field(default_factory=list)  # of the blocks in which those that are unsettled began
@@ -137,7 +137,7 @@ def _settled(record: Record, block: Block, memory: Memory, past: Past) -> tuple[
     upsets, unsettled = list[Upset](), [each for each in strays if each.stop > over_by]
     judges, spans = (
         [*memory.judges, Judge(block.stop, past.model, past.bars)],
-        np.ptp(np.asarray(memory.extremes, np.float64), axis=0),
+        np.ptp(np.asarray(memory.extremes), axis=0),
     )
 
     def judge_of(row: int) -> Judge:
@@ -158,7 +158,7 @@ def _settled(record: Record, block: Block, memory: Memory, past: Past) -> tuple[
     return upsets, replace(memory, unsettled=unsettled, judges=[each for each in judges if each.stop in needed])
 
 
-def _extremes(so_far: Singles | None, *parts: Rows) -> Singles:
+def _extremes(so_far: Floats | None, *parts: Rows) -> Floats:
     found = [ends.reduce(part.values, axis=1) for part in parts for ends in (np.fmin, np.fmax)]
     found += [] if so_far is None else list(so_far)
     return np.array([np.fmin.reduce(found), np.fmax.reduce(found)])
