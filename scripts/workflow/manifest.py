@@ -21,8 +21,7 @@ from scripts.workflow.job_records import JobRecord, job_records
 
 MANIFEST = WORKING / ".manifest.jsonl"  # not in .snakemake/, which a user may delete to have everything rebuilt
 COMMITTED_REPORT = EXAMPLES / "REPORT.md.sha256"  # of the one that a fresh clone holds
-# Ours by their names: the cached models of format 2, which no rule declared, and Snakemake's mark in a folder.
-UNDECLARED = re.compile(r"processed/models/(.*/)?[0-9a-f]{32}\.npz|.*/\.snakemake_timestamp")
+FOLDER_MARK = ".snakemake_timestamp"
 # Working files that hold every reading, and that no editor opens. Their size and their ends tell them from a user's.
 BULK, END_BYTES = re.compile(r"\.packed$|processed/partitions/.*\.parquet$"), 2**16
 
@@ -56,7 +55,7 @@ class Manifest:
         name, file = path.as_posix(), self._folder / path
         if file.is_symlink():
             return False
-        if UNDECLARED.fullmatch(name) or self._is_unfinished(path):
+        if path.name == FOLDER_MARK or self._is_unfinished(path):
             return True
         if name == "REPORT.md" and _digest(file) in COMMITTED_REPORT.read_text(encoding="ascii").split():
             return True

@@ -1,7 +1,9 @@
 """Remove the working files of jobs that no longer exist: their input is gone, or is now in another batch."""
 
+import os
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -22,3 +24,11 @@ def sweep(folder: Path, current: Iterable[str | Path]) -> None:
                 shutil.rmtree(path)
             else:
                 path.unlink()
+
+
+def remove_cached_models(folder: Path) -> None:
+    """Those of format 2's detector, each named by a hash. Any other file there is the user's."""
+    for path in folder.rglob("[0-9a-f]" * 32 + ".npz"):
+        path.unlink()
+        with suppress(OSError):
+            os.removedirs(path.parent)

@@ -1,5 +1,6 @@
 """The example site's page, used as its reader would."""
 
+import polars as pl
 import pytest
 
 RANGE = "trend.layout.xaxis.range"
@@ -45,7 +46,7 @@ def test_choosing_zooming_and_coming_back(report, open_page, engine):
     page = open_page(report, engine)
     page.locator("#episodes button").nth(1).click()
     # In the site's time, with what was expected and the limit, and on the screen.
-    assert settled(page, RANGE) == ["2026-03-18 21:10:00.000", "2026-03-20 10:10:00.000"]
+    assert settled(page, RANGE) == ["2026-03-18 21:40:00.000", "2026-03-20 09:40:00.000"]
     lines = page.evaluate(
         "Object.fromEntries(trend.data.filter(each => each.yaxis === 'y').map(each => [each.name, each.y]))"
     )
@@ -55,10 +56,10 @@ def test_choosing_zooming_and_coming_back(report, open_page, engine):
 
     page.fill("#search", "TANK m")
     page.keyboard.press("Enter")
-    assert settled(page, NAMES) == ["Bearing temperature, °C", "Tank level, m"]
+    assert settled(page, NAMES) == ["Bearing temperature, °C", "Pump power, kW", "Tank level, m"]
     page.focus("#trend")
     page.keyboard.press("+")
-    assert settled(page, RANGE) == ["2026-03-19 06:25:00.000", "2026-03-20 00:55:00.000"]
+    assert settled(page, RANGE) == ["2026-03-19 06:40:00.000", "2026-03-20 00:40:00.000"]
     page.locator("#trends .pan").click()
     start, moved, again = settled(page, RANGE), drag(page, 400, 300), drag(page, 400, 300)
     assert start < moved < again and start[1] < moved[1] < again[1]
@@ -68,9 +69,14 @@ def test_choosing_zooming_and_coming_back(report, open_page, engine):
     page.evaluate("history.back()")
     page.wait_for_selector("body[data-ready]")
     assert settled(page, f"[{NAMES}, {RANGE}]") == chosen
-    assert page.locator(".chip").all_inner_texts() == ["Bearing temperature ×", "Tank level ×"]
+    assert page.locator(".chip").all_inner_texts() == ["Bearing temperature ×", "Pump power ×", "Tank level ×"]
     page.evaluate("location.hash = 'tag=flow&tag=gone&from=2027-01-01&to=2027-01-02'")
     page.wait_for_selector("#trend >> text=Nothing to show")
+
+
+def test_the_usual_morning_rise_is_no_part_of_the_burst_that_follows_it(report):
+    movers = pl.read_csv(report.with_name("disturbance_tags.csv")).filter(episode="E20260311-050000")
+    assert movers["onset"].to_list() == ["2026-03-11T05:00:00.000Z"] * 4
 
 
 def test_a_saved_picture_names_its_tags(report, open_page):
@@ -80,7 +86,7 @@ def test_a_saved_picture_names_its_tags(report, open_page):
     assert "Main pressure" in saving.value.suggested_filename
     assert saving.value.path().read_bytes().startswith(b"\x89PNG")
     drawn = page.evaluate("Plotly.toImage(picture(trend), {format: 'svg', imageDataOnly: true})")
-    assert "Trends: Main pressure" in drawn and "Tank level, m" in drawn
+    assert "Trends: Bearing temperature" in drawn and "Tank level, m" in drawn
 
 
 def test_on_a_phone_in_the_dark(report, open_page):

@@ -125,7 +125,7 @@ def _mover(excursion: Excursion, excerpt: Excerpt, evidence: Evidence, extent: f
     # It is measured once from where its score rose, to find its onset, and then from there.
     before, during = _parted(trace, first, stop, excursion, scales, by_relation)
     change, cell = _shape(during, before)
-    moves = during.seen - before.level if change == "shifted" else during.misses
+    moves = trace.cells(first, stop).misses - before.miss if change == "shifted" else during.misses
     since, onset = _onset(moves, change, moves[cell], before.noise)
     since_us, first = int(_times(during, excerpt)[since]), first + onset
     before, during = _parted(trace, first, stop, excursion, scales, by_relation)

@@ -18,7 +18,7 @@ from scripts.plant.tables.tidy_context import ValidatedRecord
 from scripts.plant.tables.tidy_partition import Tally, ValidatedFiles, build_partition
 from scripts.workflow.folders import COMPARED
 from scripts.workflow.job import Job, run
-from scripts.workflow.working_files import sweep
+from scripts.workflow.working_files import remove_cached_models, sweep
 
 
 def build_newest(job: Job, validated: ValidatedRecord) -> None:
@@ -85,6 +85,7 @@ def main(job: Job) -> None:
     of_captures = (Path(path).with_name(name) for path in job.input.headers for name in job.params.capture_files)
     sweep(captures := Path(job.params.captures), current=[captures / COMPARED, *of_captures])
     sweep(Path(job.params.partitions), current=[*partitions, *job.input.plan])
+    remove_cached_models(captures.with_name("models"))
 
 
 if __name__ == "__main__":
