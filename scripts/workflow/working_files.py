@@ -28,7 +28,7 @@ def sweep(folder: Path, current: Iterable[str | Path]) -> None:
 
 def remove_cached_models(folder: Path) -> None:
     """Those of format 2's detector, each named by a hash. Any other file there is the user's."""
-    for path in folder.rglob("[0-9a-f]" * 32 + ".npz"):
+    for path in list(folder.rglob("[0-9a-f]" * 32 + ".npz")):
         path.unlink()
         with suppress(OSError):
             os.removedirs(path.parent)

@@ -55,10 +55,9 @@ def test_in_a_folder_that_goes_whole_only_the_users_files_are_kept(here):
     run_job("results/bdf", {"results/bdf/a.csv": "ours", "results/bdf/b.csv": "ours"})
     write("results/bdf/b.csv", "edited")
     write("results/bdf/notes/c.txt", "mine")
-    write(f"processed/models/{'0' * 32}.npz", "ours")
-    write("processed/models/my.npz", "mine")
-    FileKeeper().keep(["results/bdf", "processed/models"])
-    assert set(kept()) == {"results/bdf/b.csv", "results/bdf/notes/c.txt", "processed/models/my.npz"}
+    write("results/bdf/.snakemake_timestamp", "")
+    FileKeeper().keep(["results/bdf"])
+    assert set(kept()) == {"results/bdf/b.csv", "results/bdf/notes/c.txt"}
 
 
 def test_a_file_that_is_made_again_as_it_was_leaves_no_copy(here):

@@ -11,17 +11,18 @@ LARGEST_CODE = 2**32
 
 
 def count_values(readings: pl.DataFrame, wide: WideReadings, header: Header) -> None:
-    def may_have_codes(tag: str) -> bool:
-        return tag in header.codes or not header.numbers.get(tag)
-
     for tag, count in wide.counts.items():
-        if not may_have_codes(tag):
+        if not _may_have_codes(tag, header):
             header.numbers[tag] += count
-    if (undecided := wide.only(may_have_codes)).tags:
+    if (undecided := wide.only(lambda tag: _may_have_codes(tag, header))).tags:
         _count_numbers(undecided.long(), header)
     _count_numbers(readings, header)
     if readings["value_text"].count():
         _count_words(readings, header)
+
+
+def _may_have_codes(tag: str, header: Header) -> bool:
+    return tag in header.codes or not header.numbers.get(tag)
 
 
 def _count_numbers(readings: pl.DataFrame, header: Header) -> None:
@@ -33,7 +34,7 @@ def _count_numbers(readings: pl.DataFrame, header: Header) -> None:
     of_none, coded = occurrences(tags.filter(value.is_null())), []
     for tag, count in of_any.items():
         numbers, codes = count - of_none.get(tag, 0), of_codes.get(tag, 0)
-        if numbers and codes == numbers and (tag in header.codes or not header.numbers.get(tag)):
+        if numbers and codes == numbers and _may_have_codes(tag, header):
             coded.append(tag)
         elif numbers:
             header.codes.pop(tag, None)

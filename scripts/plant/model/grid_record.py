@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from scripts.formats.files import UTC_TIME
 from scripts.formats.packed import map_packed, read_packed
 from scripts.plant.model.arithmetic import unwrapped_cells
 from scripts.plant.model.arrays import Floats, Ints, Mask
@@ -20,7 +21,7 @@ from scripts.plant.model.outline import ROWS_PER_POINT, SlabOutline, TagOutline
 from scripts.workflow import journal
 
 INDEX, GAPS, SLAB, FILLS = "index.packed", "gaps.parquet", "{:04}.parquet", "{:04}.fills.parquet"
-WHEN = ["event_time", "segment"]  # the columns before the tags'
+WHEN = {"event_time": UTC_TIME, "segment": pl.Int64()}  # the columns before the tags'
 OUTLINES = "outlines.packed"
 SLAB_LIST = "slabs.json"  # in the newest
 CELLS_AT_ONCE, ROWS_AT_ONCE = 2**24, 2**21
@@ -64,7 +65,7 @@ class GridRecord:
 
     def instants(self, slabs: range) -> pl.DataFrame:
         """Each row's `event_time` and `segment`."""
-        return self.read(slabs, WHEN).rechunk()
+        return self.read(slabs, list(WHEN)).rechunk()
 
     def slabs(self) -> Iterator[pl.DataFrame]:
         files = journal.tracked(self.files, len(self.files))

@@ -2,14 +2,12 @@
 
 import polars as pl
 
-from scripts.formats.files import UTC_TIME
 from scripts.formats.parquet import parts_to
 from scripts.plant.model.contract import Contract
-from scripts.plant.model.grid_record import GridRecord
+from scripts.plant.model.grid_record import WHEN, GridRecord
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run
 
-WHEN = {"event_time": UTC_TIME, "segment": pl.Int64()}
 FILLS = pl.Schema(WHEN | {"tag": pl.Categorical(), "value": pl.Float64(), "cause": pl.Categorical()})
 
 
