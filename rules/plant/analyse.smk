@@ -48,9 +48,9 @@ rule detect_part:
         "processed/logs/detect_part/{partition}.log",
     wildcard_constraints:
         partition="[0-9]+",
+    priority: 1
     conda:
         ENVIRONMENT
-    priority: 1
     threads: 1
     resources:
         mem_mb=2500,
