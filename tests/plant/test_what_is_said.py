@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from scripts.plant.detect import predictors
 from scripts.workflow.settings import load
 from tests.plant.made import disturbances_of
 from tests.plant.site import built, export
@@ -103,7 +104,9 @@ def test_seven_like_machines_that_trip_are_all_listed_in_their_order():
     assert episode["looks_like"] != "one sensor"
 
 
-def test_related_tags_are_found_however_far_apart_their_columns_are():
+@pytest.mark.parametrize("most_candidates", [512, 50])
+def test_related_tags_are_found_however_far_apart_their_columns_are(most_candidates, monkeypatch):
+    monkeypatch.setattr(predictors, "MOST_CANDIDATES", most_candidates)
     rng = np.random.default_rng(0)
     plant = {f"t{number:03}": 50 + smooth(rng) for number in range(150)}
     plant["t149"] = 2 * plant["t000"] + rng.normal(0, 0.02, ROWS)

@@ -1,5 +1,6 @@
 """Choose what each tag is predicted from. Any other tag or state is a candidate, however many there are."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,9 @@ MOST_RELATIVES = 4
 # A predictor must explain this share of what is left, and more than chance would in so few rows.
 LEAST_GAIN, LEAST_RELATION_GAIN, CHANCE_GAIN = 0.02, 0.09, 15
 DENSE = 0.9  # the share of the rows that a predictor must be measured in, since its holes blind the tag it predicts
+
+# Among more tags than this, so many at a time choose from those that correlate best with one of them.
+MOST_CANDIDATES, GROUP_TAGS, SHORTLIST = 512, 32, 4
 
 
 class Regressions(NamedTuple):
@@ -32,18 +36,11 @@ def regressions(features: Singles, tags: int) -> Regressions:
     is_whole = known[is_dense].all(axis=(0, 1))
     rows = is_whole if 3 * is_whole.sum() >= len(is_whole) else is_present
 
-    # The columns of the Gram matrix are each input now, each a row before, and the profiles.
+    # The columns are each input now, each a row before, and the profiles.
     columns = np.vstack([features[:inputs, 0], features[:inputs, 1], features[inputs:-2, 0]])[:, rows]
     columns = np.nan_to_num(columns - np.nanmean(columns, axis=1, keepdims=True))
-    gram, nothing = columns @ columns.T, np.zeros(inputs, bool)
-
-    def chosen(given: Ints, now: Mask, before: Mask, most: int, gain: float) -> Ints:
-        candidates, gain = np.r_[now, before, nothing[:tags]], max(gain, CHANCE_GAIN / rows.sum())
-        found = []
-        for own in batches(each, len(gram)):
-            allowed = candidates & is_dense[own, None] & (np.arange(len(gram)) % inputs != own[:, None])
-            found.append(forward_selection(gram, own, given[own], allowed, most, gain))
-        return np.vstack(found)
+    choices = [_chosen(columns, own, among, is_dense) for own, among in _groups(columns, tags, is_dense)]
+    companions, forerunners, relatives = map(np.vstack, zip(*choices, strict=True))
 
     def fitted(*terms: tuple[Ints, int]) -> Regression:
         """Each term is some series for each tag, and their lag."""
@@ -51,17 +48,50 @@ def regressions(features: Singles, tags: int) -> Regressions:
         series = np.column_stack([series for series, _ in terms])
         return Regression.fit(features, series, np.column_stack([np.full(own.shape, lag) for own, lag in terms]))
 
-    def as_series(columns: Ints) -> Ints:
-        return np.where(columns == UNUSED, UNUSED, columns % inputs)
-
     own_past = ((each, 1), (each, 2), (each + inputs, 1))
-    companions = as_series(chosen(each + inputs, is_dense, is_dense, MOST_RELATIVES, LEAST_GAIN))
-    forerunners = as_series(chosen(each + inputs, nothing, is_dense, 2 * MOST_RELATIVES, LEAST_GAIN))
-    relatives = as_series(chosen(each + 2 * inputs, is_dense, nothing, MOST_RELATIVES, LEAST_RELATION_GAIN))
     # A controller ties changes together, and not levels. So a companion comes with its value a row before.
     return Regressions(
         joint=fitted((companions, 0), (companions, 1), *own_past),
         forecast=fitted((forerunners, 1), *own_past),
         alone=fitted(*own_past),
         relation=fitted((relatives, 0)),
+    )
+
+
+def _groups(columns: Singles, tags: int, is_dense: Mask) -> Iterator[tuple[Ints, Ints]]:
+    """Some tags, and the inputs that they choose among. A Gram matrix of all would grow with their square."""
+    if (inputs := len(is_dense)) <= MOST_CANDIDATES:
+        yield np.arange(tags), np.arange(inputs)
+        return
+    levels, changes = (
+        np.nan_to_num(each / np.linalg.norm(each, axis=1, keepdims=True)) * is_dense[:, None]
+        for each in (columns[:inputs], columns[:inputs] - columns[inputs : 2 * inputs])
+    )
+    for own in np.array_split(np.arange(tags), tags // GROUP_TAGS + 1):
+        closest = (
+            np.argpartition(-abs(each[own] @ each.T), SHORTLIST)[:, : SHORTLIST + 1] for each in (levels, changes)
+        )
+        yield own, np.unique(np.column_stack([own, *closest]))
+
+
+def _chosen(columns: Singles, own: Ints, among: Ints, is_dense: Mask) -> tuple[Ints, Ints, Ints]:
+    """Those tags' companions, forerunners and relatives."""
+    inputs, count, places = len(is_dense), len(among), np.searchsorted(among, own)
+    columns = columns[np.r_[among, among + inputs, own + 2 * inputs]]
+    gram, dense, nothing = columns @ columns.T, is_dense[among], np.zeros(count, bool)
+
+    def selected(given: Ints, now: Mask, before: Mask, most: int, gain: float) -> Ints:
+        candidates, gain = np.r_[now, before, nothing[: len(own)]], max(gain, CHANCE_GAIN / columns.shape[1])
+        found = []
+        for some in batches(np.arange(len(own)), len(gram)):
+            targets = places[some]
+            allowed = candidates & dense[targets, None] & (np.arange(len(gram)) % count != targets[:, None])
+            found.append(forward_selection(gram, targets, given[some], allowed, most, gain))
+        chosen = np.vstack(found)
+        return np.where(chosen == UNUSED, UNUSED, among[chosen % count])
+
+    return (
+        selected(places + count, dense, dense, MOST_RELATIVES, LEAST_GAIN),
+        selected(places + count, nothing, dense, 2 * MOST_RELATIVES, LEAST_GAIN),
+        selected(np.arange(len(own)) + 2 * count, dense, nothing, MOST_RELATIVES, LEAST_RELATION_GAIN),
     )
