@@ -41,6 +41,6 @@ def run(columns: int, rows: int, folder: Path) -> None:
 
 if __name__ == "__main__":
     print(machine())
-    for size in [(5000, 200), (12_500, 20), (25_000, 20), (MAX_TAGS, 20), (MAX_TAGS + 1, 20)]:
+    for size in [(5000, 200), (12_500, 20), (25_000, 20), (MAX_TAGS, 20), (25_000, 200), (MAX_TAGS + 1, 20)]:
         with tempfile.TemporaryDirectory() as scratch:
             run(*size, Path(scratch))
