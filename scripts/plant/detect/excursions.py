@@ -23,15 +23,13 @@ class Against(IntEnum):
     """What an excursion is scored against."""
 
     ANYTHING = 0
-    OWN_PAST = 1
-    LEVEL = 2
-    RELATION = 3
-    OTHER_TAGS = 4
+    LEVEL = 1
+    RELATION = 2
+    OTHER_TAGS = 3
 
 
 CHANNELS_OF = {
     Against.ANYTHING: of_residuals("change", "joint", "forecast", "relation", "level", "idle"),
-    Against.OWN_PAST: of_residuals("change", "forecast", "level"),
     Against.LEVEL: of_residuals("level"),
     Against.RELATION: of_residuals("relation", "idle"),
     Against.OTHER_TAGS: of_residuals("joint", "relation", "idle"),

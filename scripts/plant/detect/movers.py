@@ -107,7 +107,7 @@ def movers_of(excursions: Sequence[Excursion], excerpt: Excerpt, cut: int | None
     alone = {each.tag for each in excursions if _stands_out_alone(each, excerpt)}
 
     def mover(each: Excursion) -> Mover | None:
-        # What relatives expect of a tag says little where it and they all moved by themselves.
+        # What relatives expect of a tag says little where both it and one of them moved by themselves.
         is_shared = each.tag in alone and not alone.isdisjoint(excerpt.model.relatives(each.tag))
         by_relation = each.peak(Against.RELATION) > HOLD and each.peak(Against.LEVEL) <= 1 and not is_shared
         return _mover(each, excerpt, Evidence(by_relation, each.tag in alone, each.stop == cut), extents[each.tag])

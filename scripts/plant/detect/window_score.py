@@ -115,7 +115,7 @@ def _episode(span: range, excerpt: Excerpt) -> Episode:
     distance = np.sqrt(np.nanmean(excerpt.residuals.level[:, excerpt.rows.places_of(span)] ** 2, axis=1))
     far = np.nan_to_num(distance / np.maximum(excerpt.model.noise.level, distance / MAX_Z) / MOVED)
     scores = np.zeros((len(Against), len(span)), np.float32)
-    scores[[Against.ANYTHING, Against.OWN_PAST, Against.LEVEL]] = 1
+    scores[[Against.ANYTHING, Against.LEVEL]] = 1
     peaks = (far / min(far.max(), 1)).tolist()
     excursions = [Excursion(tag, span.start, peak * scores) for tag, peak in enumerate(peaks) if peak >= 1]
     return Episode(span.start, span.stop, excursions)
