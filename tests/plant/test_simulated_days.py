@@ -45,8 +45,8 @@ def test_the_default_detector_holds_its_documented_figures():
     assert (len(found), len(episodes)) == (60, 72)
     figures = score(found, episodes)
     # The comments give what the rounded days score.
-    assert figures["recall"] >= 0.8  # 0.86
-    assert figures["onset_error_min"] <= 20  # 12
-    assert figures["false_per_quiet_day"] <= 0.1  # two in 24 days
-    assert figures["intervals_per_faulty_day"] <= 3  # 2.5
-    assert figures["flagged"] <= 0.45  # 0.40
+    assert figures["recall"] >= 61 / 72  # 62 of 72
+    assert figures["onset_error_min"] <= 13.5  # 12
+    assert figures["false_per_quiet_day"] <= 2 / 24  # two in 24 days
+    assert figures["intervals_per_faulty_day"] <= 2.6  # 2.47
+    assert figures["flagged"] <= 0.41  # 0.398
