@@ -23,6 +23,11 @@ notes: []
 events: {}
 # The assets that you want ranked against each other, such as {pumps: {tags: "*/flow"}}.
 fleets: {}
+# What the report and the page call the site.
+site_name: null
+# The figures that open the report, such as {Energy: total(power), Peak load: max(power)}. Empty takes the first totals
+# and means.
+key_figures: {}
 # The broker for collect and watch: mqtt://, mqtts://, ws:// or wss://. The default is a public simulated plant. A login
 # goes in environment variables, never here.
 mqtt_url: wss://kitchin-services.cheme.cmu.edu:443/mqtt
@@ -216,5 +221,5 @@ lakehouse_namespace: null
 lakehouse_owner: null
 # For how long a table can still be read as it was before a delivery.
 lakehouse_keep_days: 7
-# The last line of REPORT.md.
+# The last line of the report.
 ai_disclosure: Tagmill's code and report wording were written with generative AI; every figure is computed from the capture.

@@ -13,6 +13,6 @@ include: "plant/events.smk"
 include: "plant/report.smk"
 
 
-PLANT_RULES = "contract tidy_join deduplicate grid_join grid windows disturbances review report page workbook"
+PLANT_RULES = "contract tidy_join deduplicate grid_join grid windows disturbances review overview report page workbook"
 OF_ARRIVAL = results_of("gate watermark clocks explain")
 PLANT_RESULTS = results_of(PLANT_RULES) + if_timed(OF_ARRIVAL) + OWN_RESULTS

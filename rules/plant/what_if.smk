@@ -3,6 +3,7 @@
 # They need the plant pipeline's tables, and write beside its results without changing them.
 
 variants = Variants(settings, folder, newest={"grid": rules.grid_join.output.newest})
+OF_EVENTS = ["events", "event_notes", "event_totals", "fleets"]  # which a sweep leaves out
 
 
 wildcard_constraints:
@@ -76,6 +77,32 @@ use rule disturbances as sweep_disturbances with:
         "processed/logs/sweep/{variant}/disturbances.log",
     params:
         settings=variants.settings(rules.disturbances),
+
+
+use rule review as sweep_review with:
+    input:
+        **variants.inputs(rules.review, without=["plan", "older"]),
+        plan=[],
+        older=[],
+    output:
+        **variants.outputs(rules.review),
+    log:
+        "processed/logs/sweep/{variant}/review.log",
+    params:
+        settings=variants.settings(rules.review),
+        partitions=None,
+
+
+use rule overview as sweep_overview with:
+    input:
+        **variants.inputs(rules.overview, without=OF_EVENTS),
+        **dict.fromkeys(OF_EVENTS, []),
+    output:
+        **variants.outputs(rules.overview),
+    log:
+        "processed/logs/sweep/{variant}/overview.log",
+    params:
+        settings=variants.settings(rules.overview),
 
 
 use rule report as sweep_report with:

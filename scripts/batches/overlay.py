@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from scripts.batches.scoring import POINTS, Comparison, Mask
-from scripts.reporting.charts import Chart, in_base64
+from scripts.reporting.charts import Chart, with_steps_kept
 
 CELLS, MOST_TAGS = 500_000, 50
 
@@ -23,16 +23,16 @@ class OverlaidBatch:
 
 @dataclass(frozen=True)
 class Overlay:
-    """As overlay.js unpacks it. The arrays are of 32-bit floats, in base64, with the points as their last axis."""
+    """As overlay.js reads it. The arrays are flat, with the points as their last axis."""
 
     tags: list[str]
     batches: list[OverlaidBatch]  # the worst first, as many as there is room for
     scored: int
     golden: int
     median_score: float
-    centre: str
-    spread: str
-    curves: str  # batches by tags
+    centre: list[float | None]
+    spread: list[float | None]
+    curves: list[float | None]  # batches by tags
 
     @classmethod
     def of(
@@ -49,7 +49,10 @@ class Overlay:
             OverlaidBatch(names[at], float(found.score[at]), tags[found.tag[at]], departs_at[at], bool(is_golden[at]))
             for at in worst.tolist()
         ]
-        arrays = (in_base64(each[..., shown].mT, "<f4") for each in (found.centre, found.spread, found.aligned[worst]))
+        arrays = (
+            with_steps_kept(each[..., shown].mT.ravel(), digits=6)
+            for each in (found.centre, found.spread, found.aligned[worst])
+        )
         return cls(
             [tags[place] for place in shown],
             batches,

@@ -2,9 +2,11 @@
 
 import io
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from xlsxwriter import Workbook
@@ -16,8 +18,8 @@ WIDTHS = (9, 100)  # of a column, in characters
 NUMBER_WIDTH, DATE_WIDTH, FILTER_WIDTH = 14, 19, 3
 
 
-def write_workbook(sheets: Mapping[str, pl.DataFrame], path: str | Path, decimals: int = 2) -> None:
-    """Each sheet has a frozen header with filters, and at most MOST_ROWS. Times have no zone."""
+@contextmanager
+def new_workbook(path: str | Path) -> Iterator[Workbook]:
     content = io.BytesIO()
     # Each row goes to a scratch file as soon as it is complete, so a long sheet takes no more memory than a short one.
     with (
@@ -25,16 +27,33 @@ def write_workbook(sheets: Mapping[str, pl.DataFrame], path: str | Path, decimal
         Workbook(content, {"constant_memory": True, "tmpdir": scratch}) as book,
     ):
         book.set_properties({"created": CREATED})
-        for name, table in sheets.items():
-            _add_sheet(book, name, table, decimals)
+        yield book
     Path(path).write_bytes(content.getvalue())
+
+
+def write_workbook(sheets: Mapping[str, pl.DataFrame], path: str | Path, decimals: int = 2) -> None:
+    with new_workbook(path) as book:
+        add_sheets(book, sheets, decimals)
+
+
+def add_sheets(book: Workbook, sheets: Mapping[str, pl.DataFrame], decimals: int = 2) -> None:
+    """Each has a frozen header with filters, and at most MOST_ROWS. Times have no zone."""
+    for name, table in sheets.items():
+        _add_sheet(book, name, table, decimals)
+
+
+def write_text(sheet: Any, row: int, column: int, text: str, *look: object) -> None:
+    if text.startswith("<r>"):  # which the writer would take for its own markup
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:], *look)
+    else:
+        sheet.write_string(row, column, text, *look)
 
 
 def _add_sheet(book: Workbook, name: str, table: pl.DataFrame, decimals: int) -> None:
     if len(table) > MOST_ROWS:  # the writer would drop the rest without a word
         raise ValueError(f"the sheet {name} has more rows than Excel allows")
     sheet, bold = book.add_worksheet(name), book.add_format({"bold": True, "bottom": 1})
-    date, plain = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}), book.add_format()
+    date = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
     rounded = book.add_format({"num_format": "#,##0." + "0" * decimals})
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, len(table), table.width - 1)
@@ -50,10 +69,8 @@ def _add_sheet(book: Workbook, name: str, table: pl.DataFrame, decimals: int) ->
                 sheet.write_number(row, place, value, rounded if isinstance(value, float) and abs(value) >= 1 else None)
             elif isinstance(value, datetime) and value >= FIRST_DATE:
                 sheet.write_datetime(row, place, value, date)
-            elif value and (text := str(value)).startswith("<r>"):  # which the writer would take for its own markup
-                sheet.write_rich_string(row, place, text[0], plain, text[1:])
             elif value:
-                sheet.write_string(row, place, str(value))
+                write_text(sheet, row, place, str(value))
 
 
 def _width(column: pl.Series) -> int:

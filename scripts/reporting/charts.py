@@ -1,20 +1,21 @@
 """Plotly charts on a page that is one file and needs no network."""
 
-import base64
 import html
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from plotly.offline import get_plotlyjs
 
 from scripts.formats.records import replace_bytes
-from scripts.reporting.rendering import render
+from scripts.reporting.rendering import compressed, render
 
 BLUE, ORANGE, RED, GREY = "#2f7fd1", "#e08a1e", "#d8434a", "#808b97"  # each shows on white and on black
+MOST_DIGITS = 15
 # A trace, a layout or a part of one, in Plotly's own JSON.
 Spec = dict[str, object]
 
@@ -46,11 +47,14 @@ def numbers(values: pl.Series, digits: int = 7) -> list[float | None]:
     return values.cast(pl.Float64).fill_nan(None).round_sig_figs(digits).to_list()
 
 
-def in_base64(values: NDArray[Any], dtype: str) -> str:
-    """For `unpack` in page.js."""
-    return base64.b64encode(values.astype(dtype).tobytes()).decode()
+def with_steps_kept(values: NDArray[np.floating], digits: int = 7) -> list[float | None]:
+    """As `numbers`, with more digits where the values hardly move for their size, as a large counter's don't."""
+    known = values[np.isfinite(values)]
+    span = float(known.max()) - float(known.min()) if len(known) else 0
+    more = math.log10(max(abs(known).min() / span, 1)) if span else MOST_DIGITS
+    return numbers(pl.Series(values), min(digits + int(more), MOST_DIGITS))
 
 
 def write_page(template: str | Path, facts: Mapping[str, object], path: str | Path) -> None:
     """`facts` are the template's variables."""
-    replace_bytes(render(template, {**facts, "plotly": get_plotlyjs()}).encode(), Path(path))
+    replace_bytes(render(template, {**facts, "plotly": compressed(get_plotlyjs().encode())}).encode(), Path(path))

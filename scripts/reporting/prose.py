@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import takewhile
 
 from scripts.units import MINUTES_PER_DAY, MINUTES_PER_HOUR, SECONDS_PER_MINUTE
 
@@ -12,12 +14,13 @@ LEAST_DIGITS, MOST_DIGITS = 3, 9
 NOISE = 1e-5
 
 
-def markdown(text: str, limit: int | None = MAX_TEXT) -> str:
+def markdown(text: str, limit: int | None = MAX_TEXT, in_a_cell: bool = False) -> str:
     """Users' text, kept from becoming markup, a link or a new line."""
     text = " ".join(text.split())
     text = text if limit is None or len(text) <= limit else text[: limit - 1] + "…"
     text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return re.sub(r"[\\`*\[\]|~$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]", r"\\\g<0>", text)
+    marks = r"[\\`*\[\]|~$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\."
+    return re.sub(marks if in_a_cell else rf"{marks}|^[-+=]", r"\\\g<0>", text)
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -83,3 +86,28 @@ def listed(items: Sequence[str], most: int = 0) -> str:
 def natural(name: str) -> str:
     """A key that sorts names as people count: 2 comes before 10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
+def shortened(names: Sequence[str], most: int) -> list[str]:
+    """Each in at most so many letters, and still different from the others. What they share is left out first."""
+    short = [_without_middle(name, most) for name in names]
+    alike: dict[str, list[int]] = {}
+    for place, name in enumerate(short):
+        alike.setdefault(name, []).append(place)
+    for places in (each for each in alike.values() if len(each) > 1):
+        for place in places:
+            shared = max(_letters_shared(names[place], names[other]) for other in places if other != place)
+            start = max(min(shared - most // 4, len(names[place]) - most // 2), 0)
+            rest = names[place][start:]
+            kept = f"{names[place][: most // 3]}…{rest}" if start > most // 3 else names[place]
+            short[place] = kept if len(kept) <= most else kept[: most - 1] + "…"
+    repeats = Counter(short)
+    return [name if repeats[name] == 1 else f"{place + 1}. {name}" for place, name in enumerate(short)]
+
+
+def _without_middle(name: str, most: int) -> str:
+    return name if len(name) <= most else f"{name[: (most - 1) // 2]}…{name[-(most // 2) :]}"
+
+
+def _letters_shared(one: str, other: str) -> int:
+    return len(list(takewhile(bool, map(str.__eq__, one, other))))

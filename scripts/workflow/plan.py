@@ -55,8 +55,8 @@ class Plan:
             + [file for file in captures if LineKind.BATTERY in file.kinds],
             Pipeline.CONDITIONS: self._having(FileRole.CONDITIONS),
         }
-        has_births = any(LineKind.PLANT in file.kinds for file in captures)
-        self.settings = _for_birth_format(settings) if has_births else settings
+        self.has_births = any(LineKind.PLANT in file.kinds for file in captures)
+        self.settings = _for_birth_format(settings) if self.has_births else settings
 
     @property
     def pipelines(self) -> list[Pipeline]:

@@ -1,4 +1,4 @@
-"""The entries of the settings `events` and `fleets`. What needs the tags is checked by the rule `definitions`."""
+"""The entries of the settings `events`, `fleets` and `key_figures`. What needs the tags is checked by their rules."""
 
 import re
 from typing import Annotated, Any, Self, TypeVar
@@ -11,6 +11,7 @@ from scripts.workflow.setting_types import Size, as_list, one_or_more, or_null
 T = TypeVar("T")
 MAX_NAMES = 1000
 FUNCTIONS = ("min", "max", "mean", "sd", "total", "first", "last")
+KEY_FUNCTIONS, MAX_KEY_FIGURES = FUNCTIONS[:-2], 12
 OWN_COLUMNS = ("event", "asset", "label", "start", "end", "hours", "complete", "score", "tag", "departs_at", "index")
 SECONDS_IN = {
     "s|secs?|seconds?": 1,
@@ -50,6 +51,29 @@ def _figure(text: Any) -> tuple[str, str]:
     return call[1].lower(), call[2].strip()
 
 
+def _key_figures(given: Any) -> list[tuple[str | None, str | None, str]]:
+    """Each as its name, its function and its tag, from a table or a list. A tag alone has no function."""
+    entries = (
+        [each for item in one_or_more(or_null(given) or []) for each in _named(item)]
+        if not isinstance(given, dict)
+        else _named(given)
+    )
+    if len(entries) > MAX_KEY_FIGURES:
+        raise ValueError(f"The report has room for {MAX_KEY_FIGURES}")
+    found: list[tuple[str | None, str | None, str]] = []
+    for name, text in entries:
+        call = re.fullmatch(r"\s*(\w+)\((.+)\)\s*", str(text), re.DOTALL)
+        if not isinstance(text, str | int) or not str(text).strip() or (call and _closes_early(call[2])):
+            raise ValueError(f"Write a tag, or one of {', '.join(KEY_FUNCTIONS)} around a tag, as in total(power)")
+        is_call = call and call[1].lower() in KEY_FUNCTIONS
+        found.append((name, call[1].lower(), call[2].strip()) if call and is_call else (name, None, str(text).strip()))
+    return found
+
+
+def _named(item: Any) -> list[tuple[str | None, Any]]:
+    return [(str(name), text) for name, text in item.items()] if isinstance(item, dict) else [(None, item)]
+
+
 def _closes_early(inside: str) -> bool:
     """As in max(a) - min(b)."""
     brackets = re.findall(r"[()]", re.sub(r'"[^"]*"|`[^`]*`', "", inside))
@@ -71,6 +95,10 @@ def _has_a_star(name: str) -> str:
 Seconds = Annotated[float, BeforeValidator(_seconds), Field(le=1e9)]
 Name = Annotated[str, AfterValidator(_name)]
 Text = Annotated[str, Field(min_length=1)]
+KeyFigures = Annotated[
+    list[tuple[Annotated[str, Field(min_length=1, max_length=60)] | None, str | None, str]],
+    BeforeValidator(_key_figures),
+]
 Named = Annotated[
     dict[Name, T],
     Field(max_length=MAX_NAMES),

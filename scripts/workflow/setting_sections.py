@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from scripts.workflow import periods
-from scripts.workflow.setting_events import Event, Fleet, Named
+from scripts.workflow.setting_events import Event, Fleet, KeyFigures, Named
 from scripts.workflow.setting_types import (
     Auto,
     BatteryFile,
@@ -86,6 +86,12 @@ class StartSection(Section):
     """
     fleets: Named[Fleet]
     """The assets that you want [ranked against each other](events.md#fleets), such as `{pumps: {tags: "*/flow"}}`."""
+    site_name: Nullable[Annotated[str, Field(min_length=1, max_length=80)]]
+    """What the report and the page call the site."""
+    key_figures: KeyFigures
+    """The figures that open [the report](report.md), such as `{Energy: total(power), Peak load: max(power)}`. Empty
+    takes the first totals and means.
+    """
     mqtt_url: Url
     """The broker for `collect` and `watch`: `mqtt://`, `mqtts://`, `ws://` or `wss://`. The default is a public
     simulated plant. A login goes in [environment variables](collecting.md#logins-and-tls), never here.
@@ -362,4 +368,4 @@ class Delivery(Section):
     lakehouse_keep_days: Annotated[float, Field(ge=0, le=36_500)]
     """For how long a table can still be read as it was before a delivery."""
     ai_disclosure: str
-    """The last line of `REPORT.md`."""
+    """The last line of the report."""

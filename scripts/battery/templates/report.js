@@ -2,9 +2,9 @@
 const FIRST_TICKED = 6, MOST_NAMED = 16, SMALL_AH = 0.1;
 const AGES = [[92, 108, 220], [34, 168, 132], [222, 170, 20]];  // the colours of a test's cycles, from first to last
 const scripts = document.querySelectorAll("script.test"), rows = byId("cells").tBodies[0].rows;
-const cells = stored(byId("facts")).map((facts, place) => ({
+const cells = (await stored(byId("facts"))).map((facts, place) => ({
   ...facts, name: `${facts.device_id} · ${facts.test_id}`, row: rows[place], box: rows[place].querySelector("input"),
-  get data() { return this.parsed ??= stored(scripts[place]); },
+  async load() { this.data ??= await stored(scripts[place]); },
 }));
 const groups = [...new Set(cells.map(cell => cell.group).filter(Boolean))];
 const cycled = cells.filter(cell => cell.complete_cycles), usual = cycled.length ? cycled : cells;
@@ -103,8 +103,10 @@ function about(cell) {
   ].filter(Boolean).join(" ");
 }
 
+const shownTest = () => cells.find(each => each.name === view.get("test")) ?? usual[0];
+
 function showTest() {
-  const cell = cells.find(each => each.name === view.get("test")) ?? usual[0], {repairs} = cell.data;
+  const cell = shownTest(), {repairs} = cell.data;
   const [unit, factor] = inMilli([cell]) ? ["mAh", 1000] : ["Ah", 1], slopes = curves(cell, "dV/dQ", [factor, 1 / factor]);
   byId("test").selectedIndex = cells.indexOf(cell);
   byId("about").textContent = about(cell);
@@ -131,4 +133,7 @@ byId("search").oninput = event => {
   for (const cell of cells) cell.row.hidden = !words.every(word => `${cell.name} ${cell.group ?? ""}`.toLowerCase().includes(word));
   arrange(byId("cells"));
 };
-await view.follow(() => Promise.all([...compare(), ...showTest()]));
+await view.follow(async () => {
+  await Promise.all([...ticked(), shownTest()].map(cell => cell.load()));
+  return Promise.all([...compare(), ...showTest()]);
+});

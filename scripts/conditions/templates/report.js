@@ -1,5 +1,5 @@
 // Two conditions side by side, with the sensors that differ most at the top.
-const {conditions, normal, sensors, spread, means, filled} = stored(byId("means"));
+const {conditions, normal, sensors, spread, means, filled} = await stored(byId("means"));
 const usual = {first: normal, second: Math.min(normal ? 0 : 1, conditions.length - 1)};
 
 function compare() {

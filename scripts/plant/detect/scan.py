@@ -19,7 +19,7 @@ from scripts.plant.detect.past import Opening, Past, open_bins
 from scripts.plant.detect.profiles import can_show_a_cycle
 from scripts.plant.detect.record import Record, Rows
 from scripts.plant.detect.upsets import HIGHEST_SCORE, Upset, upsets_of
-from scripts.plant.model.arrays import Floats, Mask, Singles
+from scripts.plant.model.arrays import Floats, Ints, Mask, Singles
 
 MOST_RANGES = 10
 
@@ -36,6 +36,17 @@ def blocks_of(layout: Layout) -> list[Block]:
     return [Block(part.start, part.stop, layout.opening.stop, part.stop == len(layout)) for part in parts]
 
 
+class Highest(NamedTuple):
+    """A row of the grid, and the places of the tags that stand out most in it."""
+
+    row: int
+    tags: list[int]
+
+    @classmethod
+    def among(cls, row: int, tags: Ints, scores: Floats) -> "Highest":
+        return cls(row, tags[np.argsort(-scores, kind="stable")[: min(2, np.isfinite(scores).sum())]].tolist())
+
+
 @dataclass(frozen=True)
 class Found:
     """In some consecutive rows of the grid. An upset is told with the block in which it is known to be over."""
@@ -46,6 +57,7 @@ class Found:
     threshold: float = 1
     is_under_four_days: bool = False  # what it was judged against
     may_be_a_cycle: bool = False  # so that some of what stood out is not told
+    highest: Highest | None = None  # where its score is
 
     @classmethod
     def nothing(cls, rows: int) -> "Found":
@@ -97,7 +109,7 @@ def judge(record: Record, block: Block, memory: Memory, strictness: float) -> tu
 
     with missing_values():
         rows = record.rows(with_margins(span))
-        score, excursions, bins = _scored(rows, past, strictness, layout)
+        score, excursions, bins, highest = _scored(rows, past, strictness, layout)
         told = [each for each in excursions if each.tag not in memory.unjudged]
         memory = replace(memory, extremes=_extremes(memory.extremes, rows), unsettled=[*memory.unsettled, *told])
         upsets, memory = _settled(record, block, memory, past)
@@ -110,23 +122,33 @@ def judge(record: Record, block: Block, memory: Memory, strictness: float) -> tu
         upsets=upsets,
         is_under_four_days=not can_show_a_cycle(past.sample.wall_us[0]),
         may_be_a_cycle=sum(each.peak() > 1 for each in told) < sum(each.peak() > 1 for each in excursions),
+        highest=highest,
     )
     return found, memory
 
 
-def _scored(rows: Rows, past: Past, strictness: float, layout: Layout) -> tuple[Singles, list[Excursion], Bins]:
+def _scored(
+    rows: Rows, past: Past, strictness: float, layout: Layout
+) -> tuple[Singles, list[Excursion], Bins, Highest | None]:
     span, size, bars = rows.span[MARGIN:-MARGIN], bin_rows(layout.day_rows), past.bars.widened(strictness)
     score, excursions = np.full(len(span), np.nan, np.float32), list[Excursion]()
     peaks = Peaks.none(len(past.model.tags), math.ceil(len(span) / size))
+    of_tags: list[tuple[Ints, Singles]] = []
     for tags, values in channels(past.model, rows):
         peaks.note(tags, values, size)
         scores = bars.scores(values, tags)
         by_tag = np.fmax.reduce(scores)
+        of_tags.append((tags, by_tag))
         score = np.fmax(score, np.fmax.reduce(by_tag))
         for place in np.flatnonzero(np.fmax.reduce(by_tag, axis=1) > HOLD).tolist():
             excursions += excursions_of(int(tags[place]), scores[:, place], span.start, layout)
     is_open = open_bins(rows.is_measured[MARGIN:-MARGIN], rows.is_noted[MARGIN:-MARGIN], size)
-    return score.clip(0, HIGHEST_SCORE), excursions, Bins(peaks, size, is_open)
+    highest = None
+    if not np.isnan(score).all():
+        row = int(np.nanargmax(score))
+        tags, there = map(np.concatenate, zip(*((tags, by_tag[:, row]) for tags, by_tag in of_tags), strict=True))
+        highest = Highest.among(int(layout.grid_rows(span.start + row)), tags, there)
+    return score.clip(0, HIGHEST_SCORE), excursions, Bins(peaks, size, is_open), highest
 
 
 def _settled(record: Record, block: Block, memory: Memory, past: Past) -> tuple[list[Upset], Memory]:

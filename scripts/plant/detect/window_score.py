@@ -12,7 +12,7 @@ from scripts.plant.detect.model import Model
 from scripts.plant.detect.numerics import missing_values, runs
 from scripts.plant.detect.past import SAMPLE_ROWS
 from scripts.plant.detect.record import CELLS_AT_ONCE, Record
-from scripts.plant.detect.scan import Found
+from scripts.plant.detect.scan import Found, Highest
 from scripts.plant.detect.upsets import Upset, upsets_of
 from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.tables.tumbling import Windows, tumble
@@ -25,15 +25,20 @@ MAX_Z = 1000
 NOISE_MEAN, NOISE_SD, NOISE_MARGIN = 0.8, 0.6, 5
 
 
-def scores(means: Floats, quiet: Mask, robust: bool) -> Floats:
-    """Each window's mean |z| over the tags that it has."""
+def distances(means: Floats, quiet: Mask, robust: bool) -> Floats:
+    """Windows by tags: each mean's |z|."""
     baseline = np.ma.masked_invalid(means[quiet])
     centre = np.ma.median(baseline, axis=0) if robust else baseline.mean(axis=0)
     spread = 1.4826 * np.ma.median(abs(baseline - centre), axis=0) if robust else baseline.std(axis=0, ddof=1)
     # A tag that sits still in quiet windows and then moves has moved a long way, but not an infinite one.
     spread = np.ma.maximum(spread, (np.nanmax(means, axis=0) - np.nanmin(means, axis=0)) / MAX_Z)
-    result: Floats = (abs(np.ma.masked_invalid(means) - centre) / spread).mean(axis=1).filled(np.nan)
+    result: Floats = (abs(np.ma.masked_invalid(means) - centre) / spread).filled(np.nan)
     return result
+
+
+def scores(means: Floats, quiet: Mask, robust: bool) -> Floats:
+    """Each window's mean |z| over the tags that it has."""
+    return np.asarray(np.ma.masked_invalid(distances(means, quiet, robust)).mean(axis=1).filled(np.nan))
 
 
 def window_means(record: Record, is_continuous: Mask, first_rows: Ints) -> Floats:
@@ -62,10 +67,11 @@ def search(record: Record, is_continuous: Mask, reference: Record | None, minute
         known = window_means(reference, is_continuous, np.arange(0, len(reference.layout), size))
         known = known[: len(reference.layout) // size]
     means = np.vstack([known, means])
-    means = means[:, (~np.isnan(means)).sum(axis=0) >= MIN_WINDOWS]
-    if means.size:
-        means = means[:, np.nanmax(means, axis=0) - np.nanmin(means, axis=0) > 1e-12 * np.nanmax(abs(means), axis=0)]
-    if not means.size:
+    tags = np.flatnonzero((~np.isnan(means)).sum(axis=0) >= MIN_WINDOWS)
+    if len(tags):
+        lowest, highest = np.nanmin(means[:, tags], axis=0), np.nanmax(means[:, tags], axis=0)
+        tags = tags[highest - lowest > 1e-12 * np.maximum(abs(lowest), abs(highest))]
+    if not (means := means[:, tags]).size:
         return Found.nothing(rows)
     threshold = max(threshold, NOISE_MEAN + NOISE_MARGIN * NOISE_SD / np.sqrt(means.shape[1]))
     # Medians pick the calmest windows, which a disturbance in under half of them cannot reach. The baseline
@@ -78,11 +84,15 @@ def search(record: Record, is_continuous: Mask, reference: Record | None, minute
     if len(known) > 1:
         score = scores(means, np.arange(len(means)) < len(known), robust=False)
         quiet = score <= threshold
+    baseline = np.arange(len(means)) < len(known) if len(known) > 1 else quiet
     score, quiet = score[len(known) :], quiet[len(known) :]
     is_calm = np.repeat(quiet, spans.rows)
     with missing_values():
         upsets = list(_upsets(record, reference, spans, score, float(threshold), is_calm))
-    return Found(np.repeat(score, spans.rows).astype(np.float32), is_calm, upsets, float(threshold))
+    top = int(np.nan_to_num(score).argmax())
+    there = distances(means, baseline, robust=False)[len(known) + top]
+    peak = Highest.among(int(layout.grid_rows(int(spans.first_row[top]))), np.flatnonzero(is_continuous)[tags], there)
+    return Found(np.repeat(score, spans.rows).astype(np.float32), is_calm, upsets, float(threshold), highest=peak)
 
 
 def _upsets(

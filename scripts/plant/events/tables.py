@@ -79,6 +79,7 @@ class EventNotes:
     definition: str
     alert: bool
     is_of_states: bool  # which take turns, so that the time between two of one label lies in the others
+    has_ids: bool  # for labels, such as batch numbers, which it means nothing to add up by
     assets: list[AssetNotes]
     is_over: Mask  # for each row
     units: dict[str, str]  # by figure

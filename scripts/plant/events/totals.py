@@ -18,7 +18,7 @@ class TotalledPeriods:
     """The whole review, and then its shifts, days and months."""
 
     def __init__(self, whole: Span, rows: Sequence[CalendarPeriod], zone: str) -> None:
-        every = [CalendarPeriod("whole", None, whole.start_us, whole), *rows]
+        every = [CalendarPeriod("whole", None, whole.start_us, whole, whole), *rows]
         self.names = when(every, zone).with_row_index("place")
         self.start_us, self.end_us = np.array([row.span for row in every], np.int64).T
 

@@ -119,6 +119,13 @@ Verdict = Literal["found", "none found", "too short to tell"]
 
 
 @dataclass(frozen=True)
+class HighestScore:
+    time: datetime
+    score: float
+    tags: list[str]  # the two that stood out most then
+
+
+@dataclass(frozen=True)
 class Findings:
     """disturbances.json"""
 
@@ -133,6 +140,7 @@ class Findings:
     explained: int  # episodes
     repeats: int
     notes_without_data: list[str]  # their labels
+    highest: HighestScore | None  # where no disturbance was found
 
     @property
     def had_nothing_to_search(self) -> bool:
@@ -141,7 +149,7 @@ class Findings:
 
 
 @dataclass(frozen=True)
-class Outage:
+class Stretch:
     start: datetime
     minutes: float
 
@@ -159,9 +167,20 @@ class Review:
     running_hours: float | None
     availability_pct: float | None  # the best of the tags that keep up with the grid
     outages: int
-    longest_outage: Outage | None
+    longest_outage: Stretch | None
     has_older_clock: bool  # whose readings are left out, as are those in a tag's older unit
     tags_with_older_unit: list[str]
+    coverage_pct: float | None  # the mean of the sensors' availability_pct
+    stopped_hours: float | None
+    stops: int
+    longest_stop: Stretch | None
+
+    @property
+    def unknown_hours(self) -> float:
+        """In which the plant is neither known to have run nor to have stood."""
+        return (
+            0 if self.running_hours is None else round(self.hours - self.running_hours - (self.stopped_hours or 0), 6)
+        )
 
 
 @dataclass(frozen=True)

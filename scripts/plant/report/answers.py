@@ -6,16 +6,15 @@ from enum import StrEnum
 
 import polars as pl
 
+from scripts.plant.detect.episodes import CONFIDENCES
 from scripts.plant.model.contract import Column, Contract
 from scripts.plant.model.summaries import Review
 from scripts.reporting.prose import listed, share
 from scripts.units import MINUTES_PER_HOUR
 
-PERIOD_ROWS = 100_000  # of summary.csv that the page carries, months first
 FIGURES = ["mean", "min", "max", "total", "availability_pct"]
 SHOWN_STATES = 3
 NEAR_THE_END = 10  # scores
-NAMED_BY = {"month": "YYYY-MM", "day": "YYYY-MM-DD", "shift": "YYYY-MM-DD"}  # this much of its start
 
 
 class PlantState(StrEnum):
@@ -31,16 +30,7 @@ class Standing:
     state: PlantState
     since: datetime | None
     unjudged_since: datetime | None  # if the review ends in a stop or a silence
-    unexplained: int  # episodes that no note explains
-    strong: int  # of those, with high confidence
-
-
-@dataclass(frozen=True)
-class Periods:
-    """Months, days or shifts."""
-
-    names: list[str]
-    tags: dict[str, dict[str, object]]  # each of FIGURES in the order of the names, and the total's unit
+    confidence: str | None  # of the last episode
 
 
 @dataclass(frozen=True)
@@ -74,17 +64,22 @@ def standing(episodes: pl.DataFrame, scores: pl.DataFrame, review: Review) -> St
     near = NEAR_THE_END * (judged.select(pl.col("event_time").diff().median()).item() or timedelta())
     unjudged_since = judged_until if judged_until + near < review.end else None
 
-    state, since = PlantState.NOTHING_UNUSUAL, None
+    state, since, confidence = PlantState.NOTHING_UNUSUAL, None, None
     if len(episodes):
-        since, end, ended_by = episodes.sort("end").select("start", "end", "ended_by").row(-1)
+        since, end, ended_by, confidence = episodes.sort("end").select("start", "end", "ended_by", "confidence").row(-1)
         if end >= review.end or (ended_by == "end of data" and end + near >= judged_until):
             state = PlantState.CUT_SHORT if unjudged_since else PlantState.DISTURBED
         elif ended_by == "becoming usual":
             state = PlantState.NOT_BACK
         else:
             state, since = PlantState.CALM, end
-    unexplained = episodes.filter(~pl.col("explained"))
-    return Standing(state, since, unjudged_since, len(unexplained), len(unexplained.filter(confidence="high")))
+    return Standing(state, since, unjudged_since, confidence)
+
+
+def unexplained(episodes: pl.DataFrame) -> dict[str, int]:
+    """How many of the episodes that no note explains have each confidence, the highest first."""
+    confidence = episodes.filter(~pl.col("explained"))["confidence"].cast(CONFIDENCES)
+    return dict(confidence.value_counts().sort("confidence").rows())
 
 
 def sensors_checked(plant: Contract, review: Review) -> int:
@@ -110,20 +105,3 @@ def tag_figures(plant: Contract, overall: pl.DataFrame, states: str) -> list[Tag
     shares = _state_shares(states)
     rows = overall.select(*FIGURES, "total_unit", "hours_low", "hours_high", "ppk").iter_rows(named=True)
     return [TagFigures(tag, **row, states=shares.get(tag.name)) for tag, row in zip(plant.tags, rows, strict=True)]
-
-
-def by_period(path: str) -> dict[str, Periods]:
-    """For months, days and shifts, as far as there is room."""
-    summary = pl.scan_parquet(path, glob=False)
-    sizes, room = dict(summary.group_by("period").len().collect().rows()), PERIOD_ROWS
-    found = {}
-    for period, date in NAMED_BY.items():
-        if not 0 < sizes.get(period, 0) <= room:
-            continue
-        room -= sizes[period]
-        own = summary.filter(period=period).with_columns(pl.col(FIGURES).round_sig_figs(6))
-        name = pl.concat_str(pl.col("start").str.head(len(date)), "shift", separator=" ", ignore_nulls=True)
-        by_tag = own.group_by("tag", maintain_order=True).agg(*FIGURES, pl.col("total_unit").max(), name=name).collect()
-        tags = {row.pop("tag"): row for row in by_tag.drop("name").iter_rows(named=True)}
-        found[period] = Periods(by_tag["name"][0].to_list(), tags)
-    return found

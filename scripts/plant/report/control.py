@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from scripts.plant.model.by_tag import Series
 from scripts.plant.model.contract import Column
 from scripts.plant.review.spread import ControlLimits
-from scripts.reporting.charts import Chart, in_base64
+from scripts.reporting.charts import Chart, with_steps_kept
 from scripts.units import MILLISECOND
 
 CHART = Chart("Control chart", [], {"height": 320, "showlegend": True}, empty="It has under two readings to chart.")
@@ -16,8 +18,8 @@ CHART = Chart("Control chart", [], {"height": 320, "showlegend": True}, empty="I
 class ControlChart:
     limits: ControlLimits
     readings: int  # in the whole review, of which the samples are the newest
-    times: str  # in ms, as 64-bit floats in base64
-    values: str
+    steps: list[int]  # in ms, from each one's time to the next's
+    values: list[float | None]
 
 
 def control_charts(
@@ -25,7 +27,10 @@ def control_charts(
 ) -> dict[str, ControlChart]:
     return {
         tag.name: ControlChart(
-            ControlLimits.of(own.value), count, in_base64(own.time_us / MILLISECOND, "<f8"), in_base64(own.value, "<f8")
+            ControlLimits.of(own.value),
+            count,
+            np.diff(own.time_us // MILLISECOND, prepend=0).tolist(),
+            with_steps_kept(own.value, digits=9),
         )
         for tag, own, count in zip(tags, samples, readings, strict=True)
         if len(own.value) > 1

@@ -12,13 +12,14 @@ from scripts.plant.model.lateness import Spread, percent
 from scripts.plant.model.outline import TagOutline
 from scripts.plant.model.summaries import Allowance
 from scripts.reporting.charts import BLUE, GREY, ORANGE, Chart, Spec, numbers, plain, stamps
+from scripts.reporting.prose import shortened
 from scripts.reporting.thinning import extremes
 from scripts.units import MINUTE
 
 POINTS = 4000
 LEAST_SCORE = 0.1  # on a logarithmic axis
 MAP_COLUMNS = 600
-MAP_TAGS = 60
+MAP_TAGS, LONGEST_LABEL = 60, 40
 # Each state's colour, and how strong it is where it fills a column.
 STATES = {
     "measured": ("96,176,124", 0.28),
@@ -59,12 +60,19 @@ def score(scores: pl.DataFrame, threshold: float | None, episodes: pl.DataFrame,
     steps = (1, 2, 5) if (scores["score"] < 10).all() else (1,)
     ticks = [step * 10.0**power for power in range(-1, 7) for step in steps]
     layout = over_time("score", {"type": "log", "tickvals": ticks}, height=190)
+    traces = [trace | {"meta": {"unit": ""}} for trace in traces]
     return Chart("How unusual the plant was", traces, layout, empty="No score in this stretch of time.")
 
 
-def trend() -> Chart:
-    """Its points come from the page's script."""
-    return Chart("Trends", [], over_time(""), empty="Nothing to show. Find a tag above, or choose another time.")
+# The points of these come from the page's script.
+DRAWN_BY_THE_PAGE = {
+    "trend": Chart("Trends", [], over_time(""), empty="Nothing to show. Find a tag above, or choose another time."),
+    "xy": Chart("One tag against another", [], {"height": 380, "showlegend": True}, empty="No cell here has both."),
+    "histogram": Chart(
+        "Histogram", [], {"height": 380, "showlegend": True, "bargap": 0.05}, empty="No cell here has a value."
+    ),
+    "two": Chart("The stretch against another", [], {"showlegend": True}, empty="Neither has a value."),
+}
 
 
 class CoverageMap:
@@ -102,7 +110,8 @@ def coverage(found: CoverageMap, shown: list[Column], tag_count: int, zone: str)
             "colorscale": [
                 [at, f"rgba({colour},{strength * full:.3f})"] for at, strength in [(0, 0.05), (0.1, 0.4), (1, 1)]
             ],
-            "hovertemplate": "%{x}<br>%{z}% " + name + "<extra></extra>",
+            "meta": {"unit": f"% {name}"},
+            "hovertemplate": "%{x}<br>%{z}%{meta.unit}<extra></extra>",
             **{"zmin": 0, "zmax": 100, "showscale": False, "hoverongaps": False, "showlegend": False},
         }
 
@@ -116,7 +125,7 @@ def coverage(found: CoverageMap, shown: list[Column], tag_count: int, zone: str)
         }
         for name, (colour, full) in STATES.items()
     ]
-    labels = [plain(tag.label if len(tag.label) < 40 else "…" + tag.label[-38:]) for tag in shown]
+    labels = list(map(plain, shortened([tag.label for tag in shown], LONGEST_LABEL)))
     at_the_left = {"xref": "paper", "x": 0, "xanchor": "left", "showarrow": False, "font": {"size": 10}}
     over_the_rows = [at_the_left | {"y": row, "text": label} for row, label in enumerate(labels)]
     axis = {"tickvals": list(range(len(shown))), "ticktext": labels, "tickfont": {"size": 10}, "showgrid": False}

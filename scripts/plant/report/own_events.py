@@ -10,9 +10,11 @@ import polars as pl
 from scripts.formats.packed import read_packed
 from scripts.plant.events.tables import EventNotes
 from scripts.reporting.charts import Chart, Spec, numbers, plain
+from scripts.reporting.prose import natural
 
 ROWS, LEAST_ROWS, MOST_ROWS = 2000, 10, 200  # of events: in all, and for each name
 SHOWN_TAGS, MOST_OVERLAYS = 4, 5
+SPANS = 100_000
 MAP_ASSETS, MAP_CELLS = 60, 100_000
 Row = dict[str, Any]
 
@@ -42,7 +44,6 @@ def named_events(tables: Sequence[str], notes_files: Sequence[str], totals: Sequ
     for path, notes_file in zip(tables, notes_files, strict=True):
         table, notes = pl.read_parquet(path), read_packed(notes_file, EventNotes)
         whole = wholes.filter(event=notes.name).sort("hours", descending=True, maintain_order=True)
-        by_label = whole.filter(by="label")
         tags = {own.asset: own.tags[:SHOWN_TAGS] for own in notes.assets}
         longest = table.sort("hours", descending=True, maintain_order=True).head(most)
         listed = [
@@ -52,8 +53,8 @@ def named_events(tables: Sequence[str], notes_files: Sequence[str], totals: Sequ
         own = NamedEvents(
             notes=notes,
             whole=whole.filter(by="all").row(0, named=True),
-            by_asset=whole.filter(by="asset").head(most).to_dicts(),
-            by_label=by_label.head(most).to_dicts() if 0 < 1.5 * len(by_label) <= len(table) else [],
+            by_asset=whole.filter(by="asset").to_dicts(),
+            by_label=[] if notes.has_ids else whole.filter(by="label").to_dicts(),
             listed=sorted(listed, key=lambda each: each["row"]["start"].timestamp()),
             rows=len(table),
             has_overlay=bool(notes.overlay) and sum(each.has_overlay for each in found) < MOST_OVERLAYS,
@@ -62,14 +63,29 @@ def named_events(tables: Sequence[str], notes_files: Sequence[str], totals: Sequ
     return found
 
 
+def rankings(tables: Sequence[str]) -> dict[str, list[Row]]:
+    return {Path(path).stem: pl.read_parquet(path).to_dicts() for path in tables}
+
+
 def ranked_fleets(tables: Sequence[str], days: Sequence[str]) -> list[RankedFleet]:
-    rankings = {Path(path).stem: pl.read_parquet(path) for path in tables}
     return [
-        RankedFleet(
-            name, ranking.head(MOST_ROWS).to_dicts(), heat_map(pl.read_parquet(path), ranking["asset"].to_list())
-        )
-        for (name, ranking), path in zip(rankings.items(), days, strict=True)
+        RankedFleet(name, rows[:MOST_ROWS], heat_map(pl.read_parquet(path), [row["asset"] for row in rows]))
+        for (name, rows), path in zip(rankings(tables).items(), days, strict=True)
     ]
+
+
+def spans_by_name(tables: Sequence[str]) -> list[dict[str, object]]:
+    """For the page to colour by: the newest events of each name and asset, as their start, end and label."""
+    found: list[dict[str, object]] = []
+    for path in tables:
+        table = pl.read_parquet(path).sort("start").tail(SPANS // len(tables))
+        for (asset,), own in sorted(
+            table.partition_by("asset", as_dict=True).items(), key=lambda item: natural(str(item[0]))
+        ):
+            spans = own.select(pl.col("start", "end").dt.epoch("ms"), "label").rows()
+            since = spans[0][0] if len(table) == SPANS // len(tables) else None
+            found.append({"name": ", ".join(filter(None, [Path(path).stem, asset])), "spans": spans, "since": since})
+    return found
 
 
 def heat_map(by_day: pl.DataFrame, ranked: Sequence[str]) -> Chart:
@@ -82,6 +98,7 @@ def heat_map(by_day: pl.DataFrame, ranked: Sequence[str]) -> Chart:
         "z": [numbers(part["pct_of_peers"], 4) for part in parts],
         "colorscale": [[0, "rgba(216,67,74,1)"], [0.5, "rgba(140,140,140,0.14)"], [1, "rgba(47,127,209,1)"]],
         "colorbar": {"ticksuffix": "%", "thickness": 10, "lenmode": "pixels", "len": 110, "y": 1, "yanchor": "top"},
+        "meta": {"unit": "% of its peers"},
         "hovertemplate": "%{y}, %{x|%Y-%m-%d}: %{z:.1f}% of its peers<extra></extra>",
         **{"zmin": 70, "zmax": 130, "ygap": 1, "hoverongaps": False},
     }

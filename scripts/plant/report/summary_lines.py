@@ -35,11 +35,13 @@ def verdict(path: str) -> list[Line]:
 def reviewed(path: str) -> list[Line]:
     review, lines = read_json(path, Review), []
     if review.is_period_set or review.outages:
-        covered = share(review.availability_pct or 0, 100)
+        covered = share(review.coverage_pct or 0, 100)
         span = f"{moment(review.start)} up to {moment(review.end)}, {review.timezone}"
-        lines.append(Line(f"Data cover {covered} of {span}", "results/summary.csv"))
+        lines.append(Line(f"Data coverage is {covered} from {span}", "results/summary.csv"))
     if review.running_hours is not None:
-        lines.append(Line(f"The plant ran for {number(review.running_hours)} of {number(review.hours)} hours."))
+        unknown = f", and {number(review.unknown_hours)} h are unknown" if review.unknown_hours else ""
+        ran, stood = number(review.running_hours, 4), number(review.stopped_hours or 0)
+        lines.append(Line(f"The plant ran for {ran} h and stood for {stood} h{unknown}."))
     return lines
 
 

@@ -22,6 +22,7 @@ class CalendarPeriod(NamedTuple):
     shift: str | None
     start_us: int  # by which it is named
     span: Span  # the part of it that is reviewed
+    full: Span
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Calendar:
         # A start that the clocks skip may fall after the next one.
         in_order = np.minimum.accumulate(np.array(edges[::-1], np.int64))[::-1].tolist()
         for (name, _, _), (start, end) in zip(starts, pairwise(in_order), strict=False):
-            yield CalendarPeriod(length, name, start, Span(start, end))
+            yield CalendarPeriod(length, name, start, Span(start, end), Span(start, end))
 
 
 class Bins:

@@ -41,6 +41,17 @@ class ReviewTables:
         counts = {name: self.bins.gathered(getattr(self.aggregates, name), reviewed).sum(axis=1) for name in names}
         return self._figures([reviewed]).hstack(pl.DataFrame(counts).cast(pl.Int64))
 
+    def by_shift(self, rows: Sequence[CalendarPeriod]) -> pl.DataFrame:
+        """All the shifts of one name together: by name, then by tag."""
+        spans: dict[str, list[Span]] = {}
+        for row in rows:
+            if row.shift is not None:
+                spans.setdefault(row.shift, []).append(row.span)
+        if not spans:
+            return pl.DataFrame(schema={"shift": pl.String})
+        names = pl.Series("shift", np.repeat(list(spans), len(self.tags)))
+        return self._figures(list(spans.values())).insert_column(0, names)
+
     def states(self, rows: Sequence[CalendarPeriod], zone: str) -> pl.DataFrame:
         """Only the states that a period saw."""
         keys, spans = sorted(self.aggregates.state_us), [row.span for row in rows]

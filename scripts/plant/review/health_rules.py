@@ -113,7 +113,7 @@ def _missing(sensor: SensorFigures, best_pct: float) -> Finding | None:
         or missing_us <= stats.tag.longest_step_us
     ):
         return None
-    reason = f"available {share(own_pct, 100)} of the time, against {share(best_pct, 100)} for the plant"
+    reason = f"its data coverage is {share(own_pct, 100)}, against {share(best_pct, 100)} for the best sensor"
     if stats.tag.is_quantity and not stats.tag.is_held:
         reason += "; if it logs only its changes, mark it as stepped"
     return Finding("often missing", reason, 1 - own_pct / best_pct)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -40,6 +41,11 @@ class Running:
     @property
     def ever_stops(self) -> bool:
         return STOPPED in self.status
+
+    def stops(self, within: Span) -> list[Span]:
+        spells = zip(self.since_us.tolist(), [*self.since_us[1:].tolist(), FOREVER], strict=True)
+        cut = (Span(*spell).within(within) for spell in compress(spells, self.status == STOPPED))
+        return [span for span in cut if span.length_us]
 
     def at(self, time_us: Ints) -> Ints:
         return self.status[np.searchsorted(self.since_us, time_us, side="right") - 1]

@@ -27,7 +27,7 @@ from scripts.plant.model.arrays import Mask, Singles, times
 from scripts.plant.model.contract import Column, Contract
 from scripts.plant.model.local_time import local
 from scripts.plant.model.segments import SegmentRow, each_segment
-from scripts.plant.model.summaries import Findings, Verdict
+from scripts.plant.model.summaries import Findings, HighestScore, Verdict
 from scripts.workflow.job import Job, run, typed
 from scripts.workflow.working_files import sweep
 
@@ -166,12 +166,27 @@ def scores(
         yield pl.DataFrame(columns, nan_to_null=True)
 
 
+def highest_score(
+    found: Sequence[Found], score: Singles, segments: Sequence[SegmentRow], tags: Sequence[Column], settings: Search
+) -> HighestScore | None:
+    """Within the `period`. It has no tags if its block had a higher one outside that."""
+    judged = [(part, part.rows_between(*settings.period) if settings.period else part.grid_rows) for part in segments]
+    peaks = [(part, rows.start + int(np.nanargmax(score[rows]))) for part, rows in judged if (score[rows] >= 0).any()]
+    if not peaks:
+        return None
+    part, row = max(peaks, key=lambda peak: score[peak[1]])
+    places = next((each.highest.tags for each in found if each.highest and each.highest.row == row), [])
+    time = part.start + (row - part.offset) * part.step
+    return HighestScore(time, round(float(score[row]), 2), [tags[place].name for place in places])
+
+
 def findings(
     found: Sequence[Found],
     score: Singles,
     is_calm: Mask,
     segments: Sequence[SegmentRow],
     episodes: Sequence[EpisodeRow],
+    tags: Sequence[Column],
     settings: Search,
 ) -> Findings:
     """`segments` are those that had a tag to search."""
@@ -196,6 +211,7 @@ def findings(
             for start, end, label in settings.notes
             if not any(part.reaches_into((start, end)) for part in segments)
         ],
+        highest=None if episodes else highest_score(found, score, segments, tags, settings),
     )
 
 
@@ -215,7 +231,7 @@ def main(job: Job) -> None:
     EPISODES.write(EPISODES.from_records(episodes), job.output.episodes_parquet, job.output.episodes)
     MOVERS.write(MOVERS.from_records(movers), job.output.tags_parquet, job.output.tags)
     write_parquet(expectations(upsets, tags, settings), job.output.expected)
-    summary = findings(found, score, is_calm, segments if tags else [], episodes, settings)
+    summary = findings(found, score, is_calm, segments if tags else [], episodes, tags, settings)
     with parts_to(job.output.scores, SCORES) as append:
         for part in scores(score, is_calm, found, segments):
             append(part)

@@ -102,6 +102,7 @@ def events_of(
         is_of_states=any(
             own.each is not None and own.label is None and tags[own.each].kind is not Kind.LABEL for own in events
         ),
+        has_ids=any(own.each is not None and own.label is None and tags[own.each].kind is Kind.LABEL for own in events),
         assets=[
             AssetNotes(own.asset, each.between, [tags[i].name for i in own.shown])
             for own, each in zip(events, searched, strict=True)

@@ -1,7 +1,7 @@
 """Gather what report.html shows. Its charts are in figures.py, and its wording in templates/."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -12,7 +12,8 @@ from scripts.formats.packed import read_packed
 from scripts.formats.records import read_json
 from scripts.plant.detect.episodes import ListedEpisode, strongest
 from scripts.plant.model.by_tag import Series
-from scripts.plant.model.contract import Column, Contract
+from scripts.plant.model.contract import Column, Contract, Kind
+from scripts.plant.model.formula import running_condition
 from scripts.plant.model.grid_record import GridRecord
 from scripts.plant.model.lateness import Spread
 from scripts.plant.model.local_time import wall_us
@@ -21,16 +22,19 @@ from scripts.plant.model.segments import SegmentRow, each_segment
 from scripts.plant.model.summaries import Allowance, Counts, Findings, GridSummary, Review, Watermark, read_attention
 from scripts.plant.model.tidy import TidyRecord
 from scripts.plant.report import control, figures, trends
-from scripts.plant.report.answers import by_period, minutes_between_campaigns, sensors_checked, standing, tag_figures
-from scripts.plant.report.own_events import named_events, ranked_fleets
+from scripts.plant.report.answers import minutes_between_campaigns, sensors_checked, standing, tag_figures, unexplained
+from scripts.plant.report.own_events import named_events, ranked_fleets, spans_by_name
+from scripts.plant.report.periods import period_tables
 from scripts.plant.tables.spine import Spine
 from scripts.reporting.charts import Chart, write_page
+from scripts.reporting.document import Document
 from scripts.units import DAY, MILLISECOND, MINUTE
 from scripts.workflow.job import Job, run
 
 LISTED_EPISODES = 200
 LISTED_SEGMENTS = 200
 LISTED_TAGS = 200
+MARKED_STOPS = 100_000
 OPENING_TAGS = 3
 ARRIVAL_COLUMNS = ["event_time", "readings", "line", "received_plant", "is_historical", "lateness_min"]
 LATEST = {"the last hour": timedelta(hours=1), "the last day": timedelta(days=1), "the last week": timedelta(weeks=1)}
@@ -108,40 +112,39 @@ def liveness(job: Job, tidy: TidyRecord) -> dict[str, float] | None:
     return {"newest": newest_us // MILLISECOND, "seconds": job.params.settings["watch_seconds"]} if newest_us else None
 
 
-def least_available(plant: Contract, overall: pl.DataFrame) -> list[Column]:
+def least_covered(plant: Contract, overall: pl.DataFrame) -> list[Column]:
     """Those that the map of cells has room for, in their own order."""
     places = overall["availability_pct"].fill_null(0).to_frame().with_row_index().sort("availability_pct", "index")
     return [plant.tags[place] for place in sorted(places["index"].head(figures.MAP_TAGS))]
 
 
 def from_the_grid(
-    job: Job,
-    plant: Contract,
-    tidy: TidyRecord,
-    tags: Sequence[Column],
-    mapped: list[Column],
-    listed: Sequence[ListedEpisode],
-    segments: pl.DataFrame,
-    zone: str,
-) -> dict[str, object]:
+    job: Job, plant: Contract, tidy: TidyRecord, mapped: list[Column], listed: Sequence[ListedEpisode], zone: str
+) -> tuple[dict[str, trends.Trend], trends.Thinning | None, Chart]:
     """The trends and the map of cells, in one pass."""
-    grid, most = GridRecord(job.input.grid, plant.tags), trends.cells_for_each(len(tags))
+    segments = pl.read_parquet(job.input.segments)
+    grid, most = GridRecord(job.input.grid, plant.tags), trends.cells_for_each(len(plant.tags))
     rows, on_map = trends.detailed_rows(listed, each_segment(segments)), {tag.name for tag in mapped}
     detailed = {name: trends.Cells(rows[name], values) for name, values in grid.cells_at(rows).items()}
     of_listed = pl.read_parquet(job.input.expected).filter(pl.col("episode").is_in([each.episode for each in listed]))
     expected, spine = of_listed.partition_by("tag", as_dict=True), Spine(segments, len(plant.regimes))
     coverage = figures.CoverageMap(spine.at(np.arange(len(grid))).time_us, segments)
-    quarantined, drawn = spine.quarantined_rows(tidy.quarantined, range(len(grid))), {}
+    quarantined, drawn, thinning = spine.quarantined_rows(tidy.quarantined, range(len(grid))), {}, None
     for index, (tag, outline) in enumerate(zip(plant.tags, grid.outlines(most), strict=True)):
-        own = detailed.get(tag.name, trends.Cells())
-        drawn[tag.name] = trends.trend(outline, tag, most, own, expected.get((tag.name,)))
+        own, thinning = detailed.get(tag.name, trends.Cells()), thinning or trends.Thinning.of(outline, most)
+        drawn[tag.name] = trends.trend(
+            outline, tag, thinning, own, expected.get((tag.name,)), segments["interval_us"][-1]
+        )
         if tag.name in on_map:
             coverage.add(tag, outline, quarantined.get(index, np.zeros(0, np.int64)))
-    return {
-        "trends": [asdict(drawn[tag.name]) for tag in tags],
-        "is_thinned": len(grid) > most,
-        "coverage": figures.coverage(coverage, mapped, len(tags), zone),
-    }
+    return drawn, thinning, figures.coverage(coverage, mapped, len(plant.tags), zone)
+
+
+def telling_state(plant: Contract, review: Review) -> str | None:
+    """The state that the table by period shows unasked: one that says whether the plant runs, or else the first."""
+    condition = running_condition(review.running_when, plant.tags)
+    tags = [*(plant.tags[index] for index in (condition.inputs if condition else ())), *plant.tags]
+    return next((tag.name for tag in tags if tag.kind is Kind.STATE), None)
 
 
 def main(job: Job) -> None:
@@ -160,12 +163,22 @@ def main(job: Job) -> None:
     charts = control.control_charts(
         plant.tags, read_packed(job.input.samples, list[Series]), overall["readings"].to_list()
     )
+    drawn, thinning, coverage = from_the_grid(job, plant, tidy, least_covered(plant, overall), listed, zone)
+    summary, by_shift, states = (
+        pl.scan_parquet(job.input[name], glob=False) for name in ("summary", "by_shift", "states")
+    )
+    periods = period_tables(pl.read_parquet(job.input.calendar), summary, by_shift, states, len(tags))
     in_ms = {edge: pl.col(edge).dt.epoch("ms") for edge in ("start", "end")}
     record = {
         "segments": segments.select("offset", "rows", **in_ms, interval=pl.col("interval_us") / MILLISECOND).to_dicts(),
         "spans": episodes.select(**in_ms).rows(),
+        "stops": pl.read_parquet(job.input.stops).tail(MARKED_STOPS).select(**in_ms).rows(),
+        "events": spans_by_name(job.input.events),
+        "buckets": thinning and {"firsts": thinning.firsts.tolist(), "samples": thinning.sample_rows.tolist()},
+        "periods": {name: {"left_out": table.left_out, **table.rows} for name, table in periods.items()},
+        "state": telling_state(plant, review),
         "offsets": offsets(stretches, zone),
-        "tags": [{"name": tag.name, "label": tag.label, "unit": tag.unit} for tag in tags],
+        "tags": [{"name": tag.name, "label": tag.label, "unit": tag.unit, "kind": tag.kind} for tag in tags],
         "opening": [tag.name for tag in tags[:OPENING_TAGS]],
         "live": None if job.params.settings["example"] else liveness(job, tidy),
     }
@@ -191,19 +204,28 @@ def main(job: Job) -> None:
         "attention": read_attention(job.input.health),
         "reviewed": reviewed[:LISTED_TAGS],
         "past_limits": [each for each in reviewed if each.hours_outside],
-        "periods": {name: asdict(periods) for name, periods in by_period(job.input.summary).items()},
+        "unexplained": unexplained(episodes),
+        "site_name": job.params.settings["site_name"],
+        "document": read_packed(job.input.overview, Document),
         "own_events": named_events(job.input.events, job.input.event_notes, job.input.event_totals),
         "fleets": ranked_fleets(job.input.fleets, job.input.fleet_days),
         "control": control.CHART,
-        "control_charts": {name: asdict(chart) for name, chart in charts.items()},
+        "of_tags": (
+            {
+                **vars(drawn[tag.name]),
+                "control": charts.get(tag.name),
+                "periods": {name: table.tags[tag.name] for name, table in periods.items()},
+            }
+            for tag in tags
+        ),
+        "coverage": coverage,
         "views": views(stretches, review),
         "record": record,
-        "trend": figures.trend(),
+        "charts": figures.DRAWN_BY_THE_PAGE,
         "score": figures.score(scores, findings.threshold, episodes, zone),
         "arrival_charts": arrival_charts(job, tidy, plant, lateness.recommended if lateness else None, zone),
     }
-    drawn = from_the_grid(job, plant, tidy, tags, least_available(plant, overall), listed, segments, zone)
-    write_page(job.input.template, facts | drawn, job.output.page)
+    write_page(job.input.template, facts, job.output.page)
 
 
 if __name__ == "__main__":

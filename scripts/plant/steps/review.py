@@ -15,6 +15,7 @@ from scripts.plant.model.tidy import TidyRecord
 from scripts.plant.review.aggregates import Aggregates
 from scripts.plant.review.health_stats import HealthStats
 from scripts.plant.review.layout import ReviewLayout, ReviewSettings
+from scripts.plant.review.outages import outages
 from scripts.plant.review.partition import ReviewPart, review_partition
 from scripts.plant.review.samples import NewestSamples
 from scripts.plant.review.summary import summed
@@ -51,16 +52,19 @@ def main(job: Job) -> None:
     layout = ReviewLayout(plant, each_segment(segments), tidy, settings)
     aggregates, all_stats, samples = added_up(job, plant, tidy, layout)
     write_packed(samples.by_tag, made.samples)
-    figures = summed(aggregates, layout, plant, settings)
+    silent = outages(pl.scan_parquet(files.gaps, glob=False), plant, layout.timeline)
+    figures = summed(aggregates, layout, silent, plant, settings)
     SUMMARY.write(figures.summary, made.summary_parquet, made.summary)
     STATES.write(figures.states, made.states_parquet, made.states)
-    write_parquet(figures.overall, made.overall)
+    for name in ("overall", "by_shift", "calendar", "stops"):
+        write_parquet(getattr(figures, name), getattr(made, name))
     write_json(figures.review, made.review)
     table = tags(all_stats, segments, tidy).hstack(figures.overall.select(OF_THE_READINGS))
     TAGS.write(table, made.tags_parquet, made.tags)
     sensors = sensors_of(all_stats, figures.overall, plant, layout.timeline)
     HEALTH.write(health(sensors, figures.review, tidy), made.health_parquet, made.health)
-    sweep(folder := Path(job.params.partitions), current=[*files.older, *files.plan, folder / NEWEST])
+    if job.params.partitions:  # a sweep's review has none
+        sweep(folder := Path(job.params.partitions), current=[*files.older, *files.plan, folder / NEWEST])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Compare a sweep's combinations with the first, in a table and on a page."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -8,10 +8,11 @@ import polars as pl
 
 from scripts.formats.files import write_csv
 from scripts.formats.records import read_json
-from scripts.plant.model.contract import Contract
+from scripts.plant.model.contract import Column, Contract
 from scripts.plant.model.summaries import Findings, GridSummary, Watermark
-from scripts.plant.what_if.changes import VariantFigures, VariantResults, changes, largest_shift
+from scripts.plant.what_if.changes import Change, Shift, VariantFigures, VariantResults, changes, largest_shift
 from scripts.reporting.charts import BLUE, ORANGE, Chart, Spec, plain, stamps, write_page
+from scripts.reporting.prose import number
 from scripts.units import SECONDS_PER_MINUTE
 from scripts.workflow.job import Job, run
 from scripts.workflow.journal import remark
@@ -28,7 +29,7 @@ BARS = {
 class SweepRow:
     name: str
     outcome: VariantFigures
-    changes: list[str]
+    changes: list[Change]
 
 
 def each_built(job: Job) -> list[VariantResults]:
@@ -71,7 +72,13 @@ def spans_of(name: str, episodes: pl.DataFrame, zone: str) -> Spec:
     }
 
 
-def charts(built: Sequence[VariantResults], zone: str) -> list[Chart]:
+def shift_text(shift: Shift, tags: Mapping[str, Column]) -> str:
+    if not (tag := tags.get(shift.column)):
+        return "0"
+    return plain(f"{number(abs(shift.means[1] - shift.means[0]))} {tag.unit}".strip() + f" in {tag.label}")
+
+
+def charts(built: Sequence[VariantResults], tags: Mapping[str, Column], zone: str) -> list[Chart]:
     names = [plain(f"{number}. {each.name}") for number, each in enumerate(built, 1)]
     layout: Spec = {
         "height": 60 + 26 * len(names),
@@ -80,20 +87,29 @@ def charts(built: Sequence[VariantResults], zone: str) -> list[Chart]:
         "narrow": {"yaxis": {"tickvals": names, "ticktext": [name.partition(".")[0] for name in names]}},
     }
     spans = [spans_of(name, each.episodes, zone) for name, each in zip(names, built, strict=True) if len(each.episodes)]
-    found = [Chart("When each finds the plant disturbed", spans, layout, empty="None finds a disturbance.")]
+    found = [
+        Chart(
+            "When each finds the plant disturbed",
+            spans,
+            layout | {"xaxis": {"type": "date"}},
+            empty="None finds a disturbance.",
+        )
+    ]
     for column, title in BARS.items():
         values = [getattr(each.outcome, column) for each in built]
         if len(set(values)) > 1:
-            bars: Spec = {"type": "bar", "orientation": "h", "x": values, "y": names, "text": values}
-            found.append(Chart(title, [bars | {"marker": {"color": BLUE}}], layout | {"xaxis": {"fixedrange": True}}))
+            bars: Spec = {"type": "bar", "orientation": "h", "x": values, "y": names, "hoverinfo": "text"}
+            texts = (
+                [shift_text(each.shift, tags) for each in built]
+                if column == "mean_shift_in_sd"
+                else list(map(number, values))
+            )
+            found.append(
+                Chart(
+                    title, [bars | {"text": texts, "marker": {"color": BLUE}}], layout | {"xaxis": {"fixedrange": True}}
+                )
+            )
     return found
-
-
-def weight(row: SweepRow, base: VariantFigures) -> tuple[float, ...]:
-    """Of its changes: disturbances count most, and then what happens to the means."""
-    own = row.outcome
-    disturbed = abs(own.episodes - base.episodes), abs(own.disturbed_min - base.disturbed_min)
-    return *disturbed, own.mean_shift_in_sd, abs(own.filled_cells - base.filled_cells), len(row.changes)
 
 
 def main(job: Job) -> None:
@@ -102,10 +118,10 @@ def main(job: Job) -> None:
         {**settings, **asdict(each.outcome)} for settings, each in zip(job.params.combinations, built, strict=True)
     ]
     write_csv(pl.DataFrame(table, infer_schema_length=None), job.output.table)
-    labels = {tag.column: tag.label for tag in Contract.read(job.input.contract).tags}
-    rows = [SweepRow(each.name, each.outcome, changes(each, built[0], labels, zone)) for each in built]
-    most = max(rows, key=lambda row: weight(row, built[0].outcome))
-    facts = {"rows": rows, "most": most, "zone": zone, "charts": charts(built, zone)}
+    tags = {tag.column: tag for tag in Contract.read(job.input.contract).tags}
+    rows = [SweepRow(each.name, each.outcome, changes(each, built[0], tags, zone)) for each in built]
+    most = max(rows, key=lambda row: [change[:2] for change in row.changes])
+    facts = {"rows": rows, "most": most, "zone": zone, "charts": charts(built, tags, zone)}
     write_page(job.input.template, facts, job.output.page)
     remark(f"{len(table)} combinations are compared", job.output.page)
 

@@ -1,4 +1,4 @@
-"""The review as a workbook: its figures, states, sensors' health, episodes, events and fleets, in local time."""
+"""The report as a workbook, and then the review's figures, states, health, episodes, events and fleets."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,17 +8,21 @@ from pathlib import Path
 
 import polars as pl
 
+from scripts.formats.packed import read_packed
 from scripts.formats.records import read_json
-from scripts.formats.workbooks import MOST_ROWS, write_workbook
+from scripts.formats.workbooks import MOST_ROWS, add_sheets, new_workbook
 from scripts.plant.model.contract import Contract
 from scripts.plant.model.local_time import wall_times
 from scripts.plant.model.summaries import Review
 from scripts.plant.review.tables import STATES, SUMMARY
+from scripts.reporting.document import Document
+from scripts.reporting.document_sheet import ReportSheet
 from scripts.reporting.prose import moment
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run
 
 LONGEST_NAME = 31  # of a sheet
+FOR_PEOPLE = {"availability_pct": "data_coverage_pct"}  # which an engineer would take for uptime
 HEALTH = [
     "availability_pct",
     "longest_hole_min",
@@ -108,7 +112,9 @@ def episodes(job: Job, zone: str) -> pl.DataFrame:
 def meanings() -> dict[str, str]:
     """Of the figures in the first two sheets. Those that share one stand together."""
     columns = {**SUMMARY.columns, **STATES.columns, **SUMMARY.columns}  # in Summary's order, and in its words
-    figures = {name: column.meaning for name, column in columns.items() if column.type.is_numeric()}
+    figures = {
+        FOR_PEOPLE.get(name, name): column.meaning for name, column in columns.items() if column.type.is_numeric()
+    }
     return {", ".join(names): meaning for meaning, names in groupby(figures, figures.__getitem__)}
 
 
@@ -139,7 +145,11 @@ def main(job: Job) -> None:
         **{name: sheet.table for name, sheet in own.items()},
         "About": about(plant, review, long | own),
     }
-    write_workbook(sheets, job.output.workbook)
+    with new_workbook(job.output.workbook) as book:
+        report = ReportSheet(book)
+        report.write(read_packed(job.input.overview, Document))
+        add_sheets(book, {name: table.rename(FOR_PEOPLE, strict=False) for name, table in sheets.items()})
+        report.write_plotted()
     for name, sheet in (long | own).items():
         if sheet.note:
             journal.remark(

@@ -1,16 +1,26 @@
 """What one combination of a sweep changes against another, in words."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from enum import IntEnum
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 
-from scripts.plant.model.contract import RESERVED
-from scripts.reporting.prose import count, duration, listed, moment, number
+from scripts.plant.model.contract import RESERVED, Column
+from scripts.reporting.prose import count, duration, listed, moment, number, told_apart
 
 SHOWN_TIMES = 3
+NOTICEABLE = 0.1  # of the disturbed time, or of a standard deviation
+
+
+class Rank(IntEnum):
+    DETAIL = 0
+    RESULT = 1
+    FINDING = 2  # a disturbance comes or goes
 
 
 @dataclass(frozen=True)
@@ -20,6 +30,7 @@ class Shift:
     in_sd: float = 0.0  # of that tag's window means
     column: str = ""
     window: datetime | None = None
+    means: tuple[float, float] = (0, 0)  # the other's, and its own
 
 
 @dataclass(frozen=True)
@@ -57,7 +68,12 @@ def largest_shift(windows: pl.DataFrame, base: pl.DataFrame) -> Shift:
         own, other = (table.get_column(name).alias("mean").cast(pl.Float64) for table in (windows, base))
         spread, apart = other.std(), (own.gather(rows) - other.gather(base_rows)).abs()
         if isinstance(spread, float) and other.n_unique() > 1 and spread > 0 and (at := apart.arg_max()) is not None:
-            shift = Shift(round(apart[at] / spread, 4), name, windows["window_start"][int(rows[at])])
+            shift = Shift(
+                round(apart[at] / spread, 4),
+                name,
+                windows["window_start"][int(rows[at])],
+                (other[int(base_rows[at])], own[int(rows[at])]),
+            )
             largest = max(largest, shift, key=lambda each: each.in_sd)
     return largest
 
@@ -77,39 +93,59 @@ def _more_or_fewer(change: int, noun: str) -> str:
     return count(abs(change), f"{'more' if change > 0 else 'fewer'} {noun}")
 
 
-def changes(own: VariantResults, base: VariantResults, labels: dict[str, str], zone: str) -> list[str]:
-    """Clauses that follow `It`, the weightiest first. `labels` are the tags', by column."""
+class Change(NamedTuple):
+    rank: Rank
+    size: float  # within its rank
+    clause: str  # which follows `It`
+
+
+def changes(own: VariantResults, base: VariantResults, tags: Mapping[str, Column], zone: str) -> list[Change]:
+    """The weightiest first. `tags` are by column."""
 
     def at(*times: datetime) -> str:
         return listed([moment(time.astimezone(ZoneInfo(zone))) for time in times], SHOWN_TIMES)
 
-    now, before, found = own.outcome, base.outcome, []
+    now, before, found = own.outcome, base.outcome, list[Change]()
     new, lost = _unmatched(own.episodes, base.episodes), _unmatched(base.episodes, own.episodes)
     if new:
-        found.append(f"finds {count(len(new), 'other disturbance')}, at {at(*new)}")
+        found.append(Change(Rank.FINDING, len(new), f"finds {count(len(new), 'other disturbance')}, at {at(*new)}"))
     if lost:
-        found.append(f"does not find the {'disturbance' if len(lost) == 1 else 'disturbances'} at {at(*lost)}")
+        which = "disturbance" if len(lost) == 1 else "disturbances"
+        found.append(Change(Rank.FINDING, len(lost), f"does not find the {which} at {at(*lost)}"))
     if now.verdict != before.verdict and "too short to tell" in (now.verdict, before.verdict):
-        found.append(f"has the verdict “{now.verdict}”")
+        found.append(Change(Rank.FINDING, 0, f"has the verdict “{now.verdict}”"))
     if not (new or lost) and (now.episodes, now.disturbed_min) != (before.episodes, before.disturbed_min):
+        apart = now.disturbed_min - before.disturbed_min
+        told = f" as {count(now.episodes, 'disturbance')}, not {before.episodes:,}" * (now.episodes != before.episodes)
+        length = f", for {duration(abs(apart))} {'more' if apart > 0 else 'less'}" * bool(apart)
+        length += f" than their {duration(before.disturbed_min)}" * bool(apart)
+        size = abs(apart) / max(now.disturbed_min, before.disturbed_min, 1e-9)
         found.append(
-            f"finds the same upsets as {count(now.episodes, 'disturbance')} over {duration(now.disturbed_min)}, "
-            f"not {before.episodes:,} over {duration(before.disturbed_min)}"
+            Change(Rank.RESULT if size >= NOTICEABLE else Rank.DETAIL, size, f"finds the same upsets{told}{length}")
         )
-    if own.shift.window:
-        against = f" against number {own.shift_from + 1}" if own.shift_from else ""
-        found.append(
-            f"moves window means{against}, most of all that of {labels.get(own.shift.column, own.shift.column)} "
-            f"at {at(own.shift.window)}, by {number(own.shift.in_sd, 2)} standard deviations"
+    if (shift := own.shift).window:
+        tag = tags[shift.column]
+        against, (first, second) = (
+            f" against number {own.shift_from + 1}" * bool(own.shift_from),
+            told_apart(*shift.means),
         )
+        clause = (
+            f"moves window means{against}, most of all that of {tag.label} at {at(shift.window)}, "
+            f"from {first} to {f'{second} {tag.unit}'.strip()} ({number(shift.in_sd, 2)} standard deviations)"
+        )
+        found.append(Change(Rank.RESULT if shift.in_sd >= NOTICEABLE else Rank.DETAIL, shift.in_sd, clause))
+    found += [Change(Rank.DETAIL, 0, clause) for clause in _of_counts(now, before)]
+    return sorted(found, key=lambda change: change[:2], reverse=True)
+
+
+def _of_counts(now: VariantFigures, before: VariantFigures) -> Iterator[str]:
     if now.filled_cells != before.filled_cells:
-        found.append(f"fills {_more_or_fewer(now.filled_cells - before.filled_cells, 'cell')}")
+        yield f"fills {_more_or_fewer(now.filled_cells - before.filled_cells, 'cell')}"
     if now.empty_cells != before.empty_cells:
-        found.append(f"leaves {_more_or_fewer(now.empty_cells - before.empty_cells, 'cell')} empty")
+        yield f"leaves {_more_or_fewer(now.empty_cells - before.empty_cells, 'cell')} empty"
     if now.segments != before.segments:
-        found.append(f"has {count(now.segments, 'segment')}, not {before.segments:,}")
+        yield f"has {count(now.segments, 'segment')}, not {before.segments:,}"
     if now.windows != before.windows:
-        found.append(f"has {count(now.windows, 'window')}, not {before.windows:,}")
+        yield f"has {count(now.windows, 'window')}, not {before.windows:,}"
     if now.recommended_allowance_min != before.recommended_allowance_min:
-        found.append(f"recommends waiting {now.recommended_allowance_min} min, not {before.recommended_allowance_min}")
-    return found
+        yield f"recommends waiting {now.recommended_allowance_min} min, not {before.recommended_allowance_min}"

@@ -1,13 +1,13 @@
 // Draws the ticked batches on the golden envelope. The farthest is ticked at first, with the tag in which it departs.
 const BAND = 3;  // standard deviations
 
-function overlayIn(section) {
-  const own = stored(section.querySelector("script")), [centre, spread, curves] = [own.centre, own.spread, own.curves].map(text => unpack(text, Float32Array));
+async function overlayIn(section) {
+  const own = await stored(section.querySelector("script")), {centre, spread, curves} = own;
   const menu = section.querySelector("select"), rows = [...section.querySelectorAll("tbody tr")], points = centre.length / own.tags.length;
   const [boxes, links] = ["input", "button"].map(name => rows.map(row => row.querySelector(name))), names = boxes.map(box => box.nextElementSibling.textContent);
   const [batchKey, tagKey] = ["batch", "of"].map(name => name + section.dataset.key);
   const x = Array.from({length: points}, (_, point) => 100 * point / (points - 1));
-  const part = (values, place) => Array.from(values.subarray(place * points, (place + 1) * points)), known = values => values.map(value => isNaN(value) ? null : value);
+  const part = (values, place) => values.slice(place * points, (place + 1) * points).map(value => value ?? NaN), known = values => values.map(value => isNaN(value) ? null : value);
   menu.onchange = () => view.set({[tagKey]: menu.value});
   for (const box of boxes) box.onchange = () => view.set({[batchKey]: ["", ...names.filter((_, place) => boxes[place].checked)]});
   links.forEach((link, place) => link.onclick = () => (view.set({[batchKey]: names[place], [tagKey]: link.textContent}), goTo(section)));
@@ -32,5 +32,5 @@ function overlayIn(section) {
   };
 }
 
-const overlays = [...document.querySelectorAll(".overlay")].map(overlayIn);
+const overlays = await Promise.all([...document.querySelectorAll(".overlay")].map(overlayIn));
 const drawOverlays = () => overlays.map(drawOne => drawOne());

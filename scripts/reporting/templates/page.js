@@ -1,9 +1,21 @@
 // What every page has: its view in the URL, tables that fold, and small helpers.
 const byId = id => document.getElementById(id);
-const stored = element => JSON.parse(element.textContent);
-const unpack = (text, Type) => new Type(Uint8Array.from(atob(text), letter => letter.charCodeAt(0)).buffer);
+// The page keeps its data and its chart library compressed, in elements that the browser does not run.
+function inflated(element) {
+  const text = atob(element.textContent), bytes = new Uint8Array(text.length);
+  for (let place = 0; place < text.length; place++) bytes[place] = text.charCodeAt(place);
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).text();
+}
+const stored = async element => JSON.parse(await inflated(element));
 const figure = (value, digits = 4) => value == null ? ""
   : value.toLocaleString("en", {maximumSignificantDigits: digits}).replace("-", "−");
+const plural = (number, one, many = one + "s") => `${figure(number, 12)} ${number === 1 ? one : many}`;
+const withUnit = (value, unit, digits) => value == null ? "" : `${figure(value, digits)} ${unit ?? ""}`.trim();
+const sum = values => values.reduce((total, value) => total + value, 0);
+const extent = values => values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
+const toText = ms => new Date(ms).toISOString().slice(0, -1).replace("T", " ");
+const toMs = text => Date.parse(text.replace(" ", "T") + (text.length === 13 ? ":00Z" : text.length > 10 ? "Z" : ""));
+const shortText = ms => toText(ms).replace(/(:00)?\.000$/, "");
 
 // The children may be users' text, which stays text.
 function make(name, properties = {}, ...children) {
@@ -17,23 +29,38 @@ const view = {
   read: () => new URLSearchParams(location.hash.slice(1)),
   get: name => view.read().get(name),
   all: name => view.read().getAll(name),
-  // A value of null takes a name out, and a list gives it several times.
+  shown: Promise.resolve(),
+  // A value of null takes a name out, and a list gives it several times. Each change is a step that Back undoes.
   set(changes) {
-    const state = view.read();
+    const state = view.read(), isOfCharts = name => /^(zoom\d+|hide)$/.test(name);
+    // A chart's zoom does not suit what it is given next.
+    if (!Object.keys(changes).every(isOfCharts)) for (const name of [...state.keys()]) if (/^zoom\d+$/.test(name)) state.delete(name);
     for (const [name, value] of Object.entries(changes)) {
       state.delete(name);
       for (const each of [value ?? []].flat()) state.append(name, each);
     }
-    history.replaceState(history.state, "", "#" + state);
-    return view.shown = view.render();
+    state.sort();
+    if (String(state) !== String(view.read())) history.pushState(null, "", "#" + state);
+    return view.show();
   },
+  // One showing waits for the last, since it may have data to unpack first.
+  show: () => view.shown = view.shown.then(view.render).then(drawTheRest).catch(reportError),
   // `render` sets every control and chart from the URL. A control needs autocomplete="off", or Back would set it too.
   follow(render) {
     view.render = render;
-    addEventListener("hashchange", () => view.shown = render());
-    return view.shown = render();
+    addEventListener("hashchange", view.show);
+    return view.show();
   },
 };
+
+// Fills a menu with [value, words], and returns the value that the URL has for it, or else `usual` or the first.
+function offer(menu, name, options, usual = options[0]?.[0]) {
+  const chosen = options.some(([value]) => value === view.get(name)) ? view.get(name) : usual;
+  if (menu.dataset.offered !== (menu.dataset.offered = JSON.stringify(options))) menu.replaceChildren(...options.map(([value, words]) => make("option", {value}, words)));
+  menu.value = chosen;
+  menu.onchange = () => view.set({[name]: menu.value});
+  return chosen;
+}
 
 function goTo(element) {
   element.tabIndex = -1;
@@ -53,7 +80,7 @@ addEventListener("click", event => {
 function arrange(table) {
   const heads = [...table.tHead.rows[0].cells].map(cell => cell.textContent), most = Number(table.dataset.rows ?? 15);
   const rows = [...table.tBodies[0].rows].filter(row => !row.hidden);
-  for (const row of rows) for (const cell of row.cells) cell.dataset.label = heads[cell.cellIndex];
+  for (const row of rows) for (const cell of row.cells) cell.dataset.label = cell.textContent.trim() && heads[cell.cellIndex];
   if (table.nextElementSibling?.matches(".more")) table.nextElementSibling.remove();
   const folds = rows.length > most + 3, isOpen = table.dataset.open === "true";
   // Rows that have a rank keep their order, and the least of them fold.
@@ -68,7 +95,7 @@ function arrange(table) {
   }}, words));
 }
 
-function fill(table, rows) {
+function fill(table, rows, heads) {
   const cell = (content, place) => make("td", {className: table.tHead.rows[0].cells[place].dataset.cells ?? ""}, ...[content].flat().filter(Boolean));
   table.tBodies[0].replaceChildren(...rows.map(row => make("tr", {}, ...row.map(cell))));
   arrange(table);

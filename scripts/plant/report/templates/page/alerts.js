@@ -1,6 +1,5 @@
 // The alerts of `watch`. They come from alerts.js beside this page, so they are current even while builds fail.
 const ALERTS_MS = 3000, WATCH_STALE_MS = 60_000, SENSOR_FAULTS = {silent: "Silent", stuck: "Stuck", bad: "Bad readings"};
-const plural = (number, one, many = one + "s") => `${figure(number, 9)} ${number === 1 ? one : many}`;
 const some = (names, most) => names.slice(0, most).join(", ") + (names.length > most ? " and more" : "");
 const pageTitle = document.title;
 let shownAlerts = "";

@@ -1,20 +1,17 @@
 // The control chart of individuals for one of the trends' tags.
 const RESTLESS = 0.1;  // with more of its readings outside, a tag wanders, and the chart's limits don't suit it
-let controlCharts, controlled;
+let controlled;
 
 function drawControl(names) {
-  controlCharts ??= stored(byId("control-charts"));
-  const menu = byId("control-tag"), able = names.filter(name => Object.hasOwn(controlCharts, name));
-  const name = able.includes(view.get("control")) ? view.get("control") : able[0];
-  menu.replaceChildren(...able.map(each => make("option", {value: each, selected: each === name}, tags[places.get(each)].label)));
+  const menu = byId("control-tag"), able = names.map(tagOf).filter(tag => tag.control), name = offer(menu, "control", able.map(asOption));
   menu.hidden = able.length < 2;
   if (drawn.has(byId("control")) && controlled === name) return;
   controlled = name;
   byId("control-note").textContent = "Choose a measurement for the trends, and it is charted here.";
   if (name === undefined) return draw(byId("control"), []);
 
-  const tag = unpacked(name), own = controlCharts[name], {centre, lower, upper} = own.limits;
-  const [times, y] = [own.times, own.values].map(text => Array.from(unpack(text, Float64Array))), x = times.map(time => toText(wall(time)));
+  const tag = tagOf(name), own = tag.control, {centre, lower, upper} = own.limits;
+  const x = addedUp(own.steps).map(time => toText(wall(time))), y = own.values;
   const outside = [...y.keys()].filter(place => y[place] < lower || y[place] > upper), ends = [x[0], x.at(-1)];
   const level = (value, name, color, dash, showlegend) => ({x: ends, y: [value, value], name, legendgroup: name, showlegend, mode: "lines", hoverinfo: "skip", line: {color, dash, width: 1.3}});
   const digits = Math.min(Math.max(Math.ceil(Math.log10(Math.abs(centre) / (upper - centre) || 1)) + 3, 4), 12);
@@ -29,7 +26,5 @@ function drawControl(names) {
     level(centre, "mean", GREEN, "solid", true),
     ...[lower, upper].map((limit, place) => level(limit, "control limit", ORANGE, "dash", !place)),
     ...tag.limits.filter(limit => limit !== null).map((limit, place) => level(limit, "your limit", RED, "dot", !place)),
-  ], {xaxis: {type: "date"}}, tag.label);
+  ], {xaxis: {type: "date"}, yaxis: {title: {text: asText(tag.unit)}}}, tag.label);
 }
-
-byId("control-tag").onchange = event => view.set({control: event.target.value});
