@@ -34,8 +34,8 @@ class Chart:
 
 
 def plain(text: str) -> str:
-    """Users' text for a chart, where Plotly would read tags and links."""
-    return html.escape(text, quote=False)
+    """Users' text for a chart, where Plotly would read tags, links and templates."""
+    return html.escape(text, quote=False).replace("%{", "&#37;{")
 
 
 def stamps(times: pl.Series, zone: str) -> list[str]:

@@ -83,7 +83,7 @@ class ReportSheet:
                 self._cell(place, cell, TEXT | head | {"align": "right" if place else "left"})
             self._row += 1
         if table.is_pareto:
-            self._pareto(first, self._row - 1)
+            self._pareto(table, first, self._row - 1)
 
     def _cell(self, place: int, cell: Cell, style: dict[str, object]) -> None:
         if isinstance(cell.value, str):
@@ -93,10 +93,11 @@ class ReportSheet:
             look = self._book.add_format(style | {"num_format": shown, "text_wrap": False, "shrink": True})
             self._sheet.write_number(self._row, place, cell.value, look)
 
-    def _pareto(self, head: int, last: int) -> None:
+    def _pareto(self, table: Table, head: int, last: int) -> None:
         def series(column: int) -> dict[str, object]:
             cells = {name: [REPORT, head + 1, own, last, own] for name, own in [("categories", 0), ("values", column)]}
-            return cells | {"name": [REPORT, head, column]}
+            names, values = ([row[own].value for row in table.rows] for own in (0, column))
+            return {"name": table.heads[column], "categories_data": names, "values_data": values, **cells}
 
         bars, line = (self._book.add_chart({"type": kind}) for kind in ("column", "line"))
         bars.add_series(series(1) | {"fill": {"color": BLUE}, "gap": 40})
@@ -104,7 +105,7 @@ class ReportSheet:
         line.set_y2_axis({"min": 0, "max": 100})
         bars.combine(line)
         bars.set_y_axis({"name": "hours", "min": 0, "major_gridlines": {"visible": False}})
-        self._insert(bars, title=[REPORT, head, 0])
+        self._insert(bars, table.heads[0])
 
     def _plot(self, plot: Plot) -> None:
         column, chart = 2 * len(self._plots), self._book.add_chart({"type": "column" if plot.has_bars else "line"})
@@ -113,13 +114,14 @@ class ReportSheet:
         pale = [{"fill": {"color": BLUE, "transparency": 65}} if is_partial else None for is_partial in plot.is_partial]
         marker = {"type": "circle", "size": 5, "fill": {"color": BLUE}, "border": {"none": True}}
         look = {"fill": {"color": BLUE}, "gap": 40} if plot.has_bars else {"line": {"color": BLUE}, "marker": marker}
-        chart.add_series({"categories": names, "values": values, "points": pale} | look)
+        shown = {"categories_data": plot.names, "values_data": plot.values}  # in a preview, which works out nothing
+        chart.add_series({"categories": names, "values": values, "points": pale} | shown | look)
         chart.set_y_axis({"major_gridlines": {"visible": True, "line": {"color": "#e9ecef"}}})
-        self._insert(chart, title=[PLOTTED, 0, column + 1])
+        self._insert(chart, plot.title)
 
-    def _insert(self, chart: Any, title: list[object]) -> None:
-        """The title is a cell, since the writer would take some texts for a formula."""
-        chart.set_title({"name": title, "name_font": {"size": 11}})
+    def _insert(self, chart: Any, title: str) -> None:
+        as_text = title.replace("!", "!\N{ZERO WIDTH SPACE}")  # or the writer would take `a!B1` for a reference
+        chart.set_title({"name": as_text, "name_font": {"size": 11}})
         chart.set_legend({"none": True})
         chart.set_size(CHART_SIZE)
         self._sheet.insert_chart(self._row, 0, chart, {"y_offset": 6})

@@ -1,7 +1,7 @@
 """The entries of the settings `events`, `fleets` and `key_figures`. What needs the tags is checked by their rules."""
 
 import re
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -51,27 +51,29 @@ def _figure(text: Any) -> tuple[str, str]:
     return call[1].lower(), call[2].strip()
 
 
-def _key_figures(given: Any) -> list[tuple[str | None, str | None, str]]:
-    """Each as its name, its function and its tag, from a table or a list. A tag alone has no function."""
-    entries = (
-        [each for item in one_or_more(or_null(given) or []) for each in _named(item)]
-        if not isinstance(given, dict)
-        else _named(given)
+def _as_entries(given: Any) -> list[Any]:
+    """From a table of names, a list, or one alone."""
+    items = [given] if isinstance(given, dict) else one_or_more(or_null(given) or [])
+    return [
+        each
+        for item in items
+        for each in (map(_key_figure, item.values(), item) if isinstance(item, dict) else [_key_figure(item)])
+    ]
+
+
+def _key_figure(text: Any, name: Any = None) -> Any:
+    """Its name, its function and its tag. A tag alone has no function."""
+    if isinstance(text, tuple | list) and len(text) == 3:  # it has been read before
+        return text
+    call = re.fullmatch(r"\s*(\w+)\((.+)\)\s*", str(text), re.DOTALL)
+    if not isinstance(text, str | int) or not str(text).strip() or (call and _closes_early(call[2])):
+        raise ValueError(f"Write a tag, or one of {', '.join(KEY_FUNCTIONS)} around a tag, as in total(power)")
+    name = None if name is None else str(name)
+    return (
+        (name, call[1].lower(), call[2].strip())
+        if call and call[1].lower() in KEY_FUNCTIONS
+        else (name, None, str(text).strip())
     )
-    if len(entries) > MAX_KEY_FIGURES:
-        raise ValueError(f"The report has room for {MAX_KEY_FIGURES}")
-    found: list[tuple[str | None, str | None, str]] = []
-    for name, text in entries:
-        call = re.fullmatch(r"\s*(\w+)\((.+)\)\s*", str(text), re.DOTALL)
-        if not isinstance(text, str | int) or not str(text).strip() or (call and _closes_early(call[2])):
-            raise ValueError(f"Write a tag, or one of {', '.join(KEY_FUNCTIONS)} around a tag, as in total(power)")
-        is_call = call and call[1].lower() in KEY_FUNCTIONS
-        found.append((name, call[1].lower(), call[2].strip()) if call and is_call else (name, None, str(text).strip()))
-    return found
-
-
-def _named(item: Any) -> list[tuple[str | None, Any]]:
-    return [(str(name), text) for name, text in item.items()] if isinstance(item, dict) else [(None, item)]
 
 
 def _closes_early(inside: str) -> bool:
@@ -95,10 +97,10 @@ def _has_a_star(name: str) -> str:
 Seconds = Annotated[float, BeforeValidator(_seconds), Field(le=1e9)]
 Name = Annotated[str, AfterValidator(_name)]
 Text = Annotated[str, Field(min_length=1)]
-KeyFigures = Annotated[
-    list[tuple[Annotated[str, Field(min_length=1, max_length=60)] | None, str | None, str]],
-    BeforeValidator(_key_figures),
+KeyFigure = tuple[
+    Annotated[str, Field(min_length=1, max_length=60)] | None, Literal["min", "max", "mean", "sd", "total", None], str
 ]
+KeyFigures = Annotated[list[KeyFigure], Field(max_length=MAX_KEY_FIGURES), BeforeValidator(_as_entries)]
 Named = Annotated[
     dict[Name, T],
     Field(max_length=MAX_NAMES),

@@ -243,7 +243,7 @@ def process(*files, exports=(), tag_table=None, sparkplug=None, more_sparkplug=(
     surveyed = joined("tidy", tidy_join, older(tidy_plan, tidy_part, validated))
     inputs["contract"] = surveyed.contract
     built = joined("grid", grid_join, older(grid_plan, grid_part, tidied))
-    inputs["segments"] = built.segments
+    inputs |= {"segments": built.segments, "gaps": built.gaps_parquet}
     merged, wide = run(deduplicate, inputs), run(grid, inputs)
     arrivals = pl.read_parquet(merged.arrivals)
     plant = Contract.read(inputs["contract"])

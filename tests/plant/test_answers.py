@@ -1,6 +1,5 @@
 """What the top of the page says of the plant and its sensors."""
 
-import base64
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
@@ -21,7 +20,7 @@ def at(hour):
     return datetime(2026, 3, 1, tzinfo=UTC) + timedelta(hours=hour)
 
 
-REVIEW = Review("UTC", at(0), at(100), False, 100, None, None, 100, 0, None, False, [])
+REVIEW = Review("UTC", at(0), at(100), False, 100, None, None, 100, 0, None, False, [], 100, None, 0, None)
 
 
 @pytest.mark.parametrize(
@@ -56,6 +55,9 @@ def test_the_time_between_campaigns_is_told():
 @pytest.mark.parametrize("values", [[2410.3, 0, 0.012], [1e9, 1e9 + 0.25, 1e9 + 3]])
 def test_a_trend_keeps_a_stop_at_zero_and_a_large_counters_steps(values):
     [tag] = read(table("Time,P", lambda m: f"{t(m)},{m}")).plant.tags
-    packed = trend(TagOutline.whole(np.array(values, float), np.zeros(len(values), bool)), tag, 100, Cells(), None)
-    shown = packed.centre + np.frombuffer(base64.b64decode(packed.values), "<f4").astype(float)
+    shown = np.array(
+        trend(
+            TagOutline.whole(np.array(values, float), np.zeros(len(values), bool)), tag, None, Cells(), None, 1
+        ).values
+    )
     np.testing.assert_allclose(shown - min(values), np.array(values) - min(values), rtol=1e-7)

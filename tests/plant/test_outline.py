@@ -1,9 +1,11 @@
 """What the page draws of a long grid comes from its partitions' outlines."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scripts.plant.report.trends import Thinning
 from tests.plant.made import at, process
 from tests.plant.test_parts import small_parts
 
@@ -23,4 +25,10 @@ def test_the_outline_of_a_grid_keeps_its_extremes_and_its_holes(seed, size):
             each(whole.values) for each in (np.nanmin, np.nanmax)
         ]
         assert (thinned.is_filled == whole.is_filled).all() and (thinned.is_empty == whole.is_empty).all()
+        cells = np.split(whole.values, (thinning := Thinning.of(thinned, most=6)).firsts[1:])
+        buckets, known = thinning.buckets(thinned), [own[~np.isnan(own)] for own in cells]
+        assert buckets.known == list(map(len, known))
+        assert buckets.mean == [pytest.approx(own.mean(), rel=1e-5) if len(own) else None for own in known]
+        assert buckets.sd == [pytest.approx(own.std(ddof=1), rel=1e-3) if len(own) > 1 else None for own in known]
+        np.testing.assert_allclose(np.array(buckets.sample, float), whole.values[thinning.sample_rows], rtol=1e-5)
     assert grid.cells_at({"b": np.array([0, 150, 299])})["b"].tolist() == values[[0, 150, 299], 1].tolist()

@@ -28,7 +28,7 @@ def test_the_page(folder, open_page):
         return page.evaluate(f"document.getElementById('trend').{what}")
 
     assert page.inner_text("h1") == "1 disturbance found"
-    assert page.locator(".chart.js-plotly-plot").count() == 8
+    assert page.locator(".chart.js-plotly-plot").count() == 11
     assert page.locator(".chip").all_inner_texts() == [f"{HOSTILE} ×", "calm ×"]
     assert "It need not wait" in page.inner_text("#allowance") and "No sensor needs" in page.inner_text("#attention")
     assert page.locator("img, b, i, .chart a[href]").count() == 0
@@ -60,7 +60,10 @@ def test_the_page(folder, open_page):
     page.wait_for_timeout(800)
     assert trend("layout.xaxis.range") == ["2026-03-01 00:00:00.000", "2026-04-04 17:29:00.000"]
 
-    # Back undoes the jump to a disturbance.
+    # Back undoes both zooms, and the jump to a disturbance.
+    page.evaluate("history.go(-2)")
+    page.wait_for_selector("#chosen")
+    assert trend("layout.xaxis.range") == before
     page.evaluate("history.back()")
     page.wait_for_selector("#chosen", state="hidden")
 

@@ -11,6 +11,7 @@ from scripts.reporting.prose import moment
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 SLACK = 0.01  # of a month, a week or a day that a record may lack, and still hold it
 DAY = timedelta(days=1)
+LONG = 3 * DAY
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,12 @@ def candidates(reviewed: Span, is_period_set: bool, zone: str) -> Iterator[Compa
 
 
 def name_of(span: Span, zone: str) -> str:
+    """A long one goes by the days that it touches."""
     start, end = _walls(span, zone)
-    if start.time() != time.min or end.time() != time.min:
+    if end - start < LONG and (start.time() != time.min or end.time() != time.min):
         is_fine = end - start < timedelta(hours=1)
         return f"{moment(start, is_fine)} to {moment(end, is_fine).removeprefix(f'{start:%Y-%m-%d} ')}"
-    last, months = end - DAY, _months(start, end)
+    last, months = end - timedelta.resolution, _months(start, end)
     if months == len(MONTHS) and start.month == 1:
         return str(start.year)
     opening, closing = ([str(day.day), MONTHS[day.month - 1], str(day.year)][bool(months) :] for day in (start, last))

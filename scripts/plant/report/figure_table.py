@@ -50,7 +50,7 @@ class FigureRow:
                 latest.amount - before.amount, self.decimals, " points" if self.unit == "%" else f" {self.unit}"
             )
         ratio, longer = latest.amount / before.amount, periods.latest.length_us / periods.before.length_us
-        by_day = f" ({_signed(100 * (ratio / longer - 1), 1, '%')} a day)" if abs(longer - 1) > ONE_LENGTH else ""
+        by_day = f" ({_signed(100 * (ratio / longer - 1), 1, '%')} per day)" if abs(longer - 1) > ONE_LENGTH else ""
         return _signed(100 * (ratio - 1), 1, "%") + by_day
 
 

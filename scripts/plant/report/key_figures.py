@@ -1,5 +1,6 @@
 """The report's key figures: which they are, and what each is in the review and in two periods that are compared."""
 
+import re
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -69,6 +70,7 @@ def stated(settings: Sequence[KeyFigureSetting], tags: Sequence[Column]) -> list
     names, found = AssetNames(tags), []
     for name, function, text in settings:
         with about("the setting `key_figures`"):
+            _require_a_tag(text, names)
             patterns = names.patterns(source := names.as_formula(text))
             formulas = [names.formula(source, asset) for asset in (names.assets(patterns) if patterns else [None])]
             own = [tags[formula.inputs[0]] for formula in formulas]
@@ -174,3 +176,13 @@ def _require_one_figure(pattern: str, function: str, tags: Sequence[Column]) -> 
         )
     if len(tags) > 1 and (function == "sd" or tags[0].kind is Kind.ANGLE):
         raise Refusal(f"`{pattern}` fits several tags, whose {function} cannot be joined into one. Name one tag.")
+
+
+def _require_a_tag(text: str, names: AssetNames) -> None:
+    """A formula, or another function, would otherwise be refused as a tag that is misspelt."""
+    is_named = any(text.strip('"`').casefold() == tag.name.casefold() for tag in names.tags)
+    if not is_named and re.search(r"^\w+\(.*\)$| [-+*/] ", text):
+        raise Refusal(
+            f"`{text}` is no tag. Write one of {', '.join(WORDS)} around a tag, as in total(power). "
+            "Make a formula a calculated tag in the tag table."
+        )

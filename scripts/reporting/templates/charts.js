@@ -1,13 +1,14 @@
 // Draws each chart in the page's colours, as the URL has it zoomed, and without what the reader has hidden.
 // A trace's `meta` may give its `label` and `unit`. Otherwise they are its name and the title of the y axis.
 const figures = new Map(), charts = [...document.querySelectorAll(".chart")];
-const asText = text => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-const unescaped = text => String(text).replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
+const asText = text => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;").replaceAll("%{", "&#37;{");
+const unescaped = text => String(text).replaceAll("&#37;", "%").replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
 const PALETTE = ["#2f7fd1", "#e08a1e", "#2aa876", "#b565c9", "#d8434a", "#22a7bd", "#a08a2c", "#808b97"];
 const LIGHT = {text: "#1d2733", grid: "#e9ecef", page: "#fff"}, DARK = {text: "#e3e8ee", grid: "#2b333d", page: "#14181d"};
-const PRINT_WIDTH = 680;
+const PRINT_WIDTH = 680, PAUSE_MS = 200;
 const [dark, narrow, touch] = ["(prefers-color-scheme: dark)", "(max-width: 700px)", "(pointer: coarse)"].map(query => matchMedia(query));
 const drawn = new Map();  // what each chart was last given
+const waiting = new Map();  // the traces and the layout of each that is off the screen, and is yet to be painted
 let dragging = "zoom", printing = false, revision = 0;
 const isNarrow = () => narrow.matches && !printing;
 
@@ -76,17 +77,40 @@ function legendEntry(div, trace, place) {
 
 const stateOf = div => JSON.stringify([zoomOf(div), view.all("hide").filter(key => parseInt(key) === charts.indexOf(div))]);
 
-async function redraw(div) {
+function redraw(div) {
   const layout = layoutOf(div, dark.matches && !printing ? DARK : LIGHT), data = tracesFor(div, layout);
-  const [legend, tools] = div.previousElementSibling.children, isNew = !div.on;
+  const [legend, tools] = div.previousElementSibling.children;
   const named = layout.showlegend ? data.filter(trace => trace.name && trace.showlegend !== false) : [];
   legend.replaceChildren(...named.map((trace, place) => legendEntry(div, trace, place)));
   tools.hidden = layout.xaxis.visible === false;
   readoutOf(div).textContent = "";
   div.style.height = `${layout.height}px`;
   drawn.get(div).state = stateOf(div);
-  await Plotly.react(div, data, {...layout, showlegend: false}, {responsive: !printing, displayModeBar: false, showTips: false, doubleClick: false});
+  waiting.set(div, [data, {...layout, showlegend: false}]);
+  return printing || distanceOf(div) < innerHeight / 2 ? paint(div) : undefined;
+}
+
+function distanceOf(div) {
+  const {top, bottom} = div.getBoundingClientRect();
+  return Math.max(top - innerHeight, -bottom, 0);
+}
+
+async function paint(div) {
+  if (!waiting.has(div)) return;
+  const [data, layout] = waiting.get(div), isNew = !div.on;
+  waiting.delete(div);
+  await Plotly.react(div, data, layout, {responsive: !printing, displayModeBar: false, showTips: false, doubleClick: false});
   if (isNew) followDragging(div);
+}
+
+// The nearest first, and only once the reader has paused, so that none holds up the next zoom.
+async function drawTheWaiting() {
+  const rendered = view.rendered;
+  for (let pause = PAUSE_MS; waiting.size; pause = 0) {
+    await new Promise(done => setTimeout(done, pause));
+    if (view.rendered !== rendered) return view.shown;
+    await paint([...waiting.keys()].sort((a, b) => distanceOf(a) - distanceOf(b))[0]);
+  }
 }
 
 // `subject` says what the chart is of, for a saved picture.
@@ -97,8 +121,7 @@ function draw(div, data = figures.get(div).data, changes = {}, subject = "") {
 
 // Those that the page's own script leaves alone.
 const drawTheRest = () => Promise.all(charts.map(div => !drawn.has(div) ? draw(div) : drawn.get(div).state !== stateOf(div) && redraw(div)));
-const redrawAll = () => Promise.all([...drawn.keys()].map(redraw));
-const refresh = () => (view.render && view.show(), redrawAll());
+const redrawAll = () => ([...drawn.keys()].forEach(redraw), view.render && view.show());
 
-for (const query of [dark, narrow]) query.onchange = () => printing || refresh();
+for (const query of [dark, narrow]) query.onchange = () => printing || redrawAll();
 for (const name of ["beforeprint", "afterprint"]) addEventListener(name, () => (printing = name === "beforeprint", redrawAll()));

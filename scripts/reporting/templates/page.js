@@ -7,8 +7,9 @@ function inflated(element) {
   return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).text();
 }
 const stored = async element => JSON.parse(await inflated(element));
+const formats = [];  // by their digits, since making one is slow
 const figure = (value, digits = 4) => value == null ? ""
-  : value.toLocaleString("en", {maximumSignificantDigits: digits}).replace("-", "−");
+  : (formats[digits] ??= new Intl.NumberFormat("en", {maximumSignificantDigits: digits})).format(value).replace("-", "−");
 const plural = (number, one, many = one + "s") => `${figure(number, 12)} ${number === 1 ? one : many}`;
 const withUnit = (value, unit, digits) => value == null ? "" : `${figure(value, digits)} ${unit ?? ""}`.trim();
 const sum = values => values.reduce((total, value) => total + value, 0);
@@ -29,7 +30,8 @@ const view = {
   read: () => new URLSearchParams(location.hash.slice(1)),
   get: name => view.read().get(name),
   all: name => view.read().getAll(name),
-  shown: Promise.resolve(),
+  rendered: Promise.resolve(),  // the controls, and the charts on the screen
+  shown: Promise.resolve(),  // every chart
   // A value of null takes a name out, and a list gives it several times. Each change is a step that Back undoes.
   set(changes) {
     const state = view.read(), isOfCharts = name => /^(zoom\d+|hide)$/.test(name);
@@ -44,7 +46,11 @@ const view = {
     return view.show();
   },
   // One showing waits for the last, since it may have data to unpack first.
-  show: () => view.shown = view.shown.then(view.render).then(drawTheRest).catch(reportError),
+  show() {
+    view.rendered = view.rendered.then(view.render).then(drawTheRest).catch(reportError);
+    view.shown = view.rendered.then(drawTheWaiting);
+    return view.rendered;
+  },
   // `render` sets every control and chart from the URL. A control needs autocomplete="off", or Back would set it too.
   follow(render) {
     view.render = render;

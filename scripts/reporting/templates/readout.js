@@ -21,6 +21,7 @@ function pointsOf(trace, {xaxis, yaxis}) {
 }
 
 function readOn(div, direction, isLong) {
+  paint(div);
   const [low, high] = inView(div), readable = div.data.filter(trace => trace.visible && trace.hoverinfo !== "skip");
   const points = readable.flatMap(trace => pointsOf(trace, div.layout)).filter(({place, isAlwaysInView}) => isAlwaysInView || low <= place && place <= high);
   const places = [...new Set(points.map(point => point.place))].sort((a, b) => a - b), last = places.indexOf(cursors.get(div));

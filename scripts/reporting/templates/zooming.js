@@ -32,7 +32,8 @@ function zoomTo(div, [low, high], y) {
 
 // By shares of the width in view, for each end.
 async function move(div, start, end) {
-  for (let waited; waited !== view.shown;) await (waited = view.shown);
+  for (let waited; waited !== view.rendered;) await (waited = view.rendered);
+  await paint(div);
   const [low, high] = inView(div);
   return zoomTo(div, [low + start * (high - low), high + end * (high - low)]);
 }

@@ -1,5 +1,5 @@
 // One tag against another in the stretch, coloured by time, by a state or by events.
-const MOST_DOTS = 5000, TIME_STEPS = ["#5c6cdc", "#2f9ad0", "#22a884", "#9ab52f", "#e0a020"], CATEGORIES = PALETTE.slice(0, -1);
+const MOST_DOTS = 3000, TIME_STEPS = ["#5c6cdc", "#2f9ad0", "#22a884", "#9ab52f", "#e0a020"], CATEGORIES = PALETTE.slice(0, -1);
 const numeric = tags.filter(tag => !isDiscrete(tag));
 const colourings = new Map([
   ["time", {words: "by time"}],
