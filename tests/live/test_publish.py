@@ -54,7 +54,7 @@ def test_the_demo_shows_alerts_and_their_recoveries_and_a_page_that_keeps_itself
     alerts = folder.read(demo / "results/alerts.csv").filter(delivery="sent")
     for kind, tag in [("silent", "station/well/level"), ("limit", "station/pump/pressure")]:
         assert alerts.filter(kind=kind).select("state", "tags").rows() == [("raised", tag), ("recovered", tag)]
-    assert "**Event time is the arrival** for 1 topic" in (demo / "REPORT.md").read_text()
+    assert "The arrival is taken as the time on 1 topic" in (demo / "REPORT.md").read_text()
     assert not list((folder / "raw").iterdir())
 
     page = open_page(path := demo / "results/report.html")

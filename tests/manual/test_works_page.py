@@ -3,12 +3,13 @@
 import pytest
 
 from tests.manual.walking import walk
+from tests.pages import settled
 
 pytestmark = pytest.mark.system
 
 
 def names(page, chart):
-    return page.eval_on_selector(chart, "div => div.data.map(trace => trace.name)")
+    return settled(page, f"document.querySelector('{chart}').data.map(trace => trace.name)")
 
 
 def test_the_page_overlays_batches_and_leads_to_the_trends(tmp_path, open_page):
@@ -25,5 +26,5 @@ def test_the_page_overlays_batches_and_leads_to_the_trends(tmp_path, open_page):
     page.locator(".occurrences button", has_text="2026-06-04 09:00").first.click()
     assert page.locator("#chips button").first.inner_text().startswith("INV5 power")
     page.locator("#overall button", has_text="Bought energy").click()
-    assert "of its 960 readings" in page.inner_text("#control-note")
     assert {"control limit", "your limit"} <= set(names(page, "#control"))
+    assert "of its 960 readings" in page.inner_text("#control-note")

@@ -111,4 +111,4 @@ def test_a_loggers_export_with_sentinels_and_empty_cells(folder):
     counts = folder.read("results/counts.json")
     assert (counts["tidy"], counts["duplicates"], counts["export_empty_cells"]) == (57, 0, 1)
     assert counts["quarantined_by_reason"] == {"sentinel": 2}
-    says(valid_report(folder), "30 exported rows carried 59 readings", "1 exported cell was empty")
+    says(valid_report(folder), "The record has 59 readings, of which 2 were set aside as suspect.")

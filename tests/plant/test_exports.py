@@ -157,7 +157,7 @@ def test_the_report_invents_no_arrival_clock(folder, open_page, subtests):
     folder.write("raw/historian/log.csv", FORMS["csv"])
     folder.build()
     report = folder.read("REPORT.md")
-    assert "Lateness does not apply" in report and "comparison does not apply" in report and "Allow" not in report
+    assert not any(word in report for word in ("does not apply", "clock", "watermark", "Allow"))
     assert not (folder / "results/watermark.csv").exists()
     folder.build("results/watermark.csv", "results/clocks.csv")
     assert folder.read("results/watermark.csv").is_empty() and folder.read("results/clocks.csv").is_empty()

@@ -83,7 +83,7 @@ def test_names_that_are_cut_still_differ(pattern):
 def two_months(folder):
     """February at 10 kW, and March at 20 with two stops and a hole."""
     february, march = 28 * DAY, 31 * DAY
-    mode = ["RUN"] * (february + 100) + ["JAM"] * 12 + ["RUN"] * 100 + ["=Trip"] * 6 + ["RUN"] * (march - 218)
+    mode = ["RUN"] * (february + 100) + ["JAM"] * 12 + ["RUN"] * 100 + ["a!B1"] * 6 + ["RUN"] * (march - 218)
     columns = {"A/power": [10] * february + [20] * march, "B/power": noise(february + march), "mode": mode}
     folder.write("raw/historian/log.csv", export(MARCH.replace(month=2), without=range(6000, 6021), **columns))
     folder.write("raw/tags.csv", "tag,unit,kind\n*/power,kW,measurement\nmode,,state\n")
@@ -101,12 +101,12 @@ def test_a_month_against_the_one_before(two_months):
     assert "| Both | kWh | 51,62" in report and "| Peak | kW | 50.50 | 50.50 | 0.00 kW |" in report
     assert "ran for 737.5 and stood for 3, in 2 stops" in report and "For 210 min there are no data" in report
     assert "An outage, with no data, lasted 210 min, from 2026-03-14 16:00." in report
-    assert "| JAM | 2.00 | 1 | 67% | 67% |\n| =Trip | 1.00 | 1 | 33% | 100% |" in report
+    assert "| JAM | 2.00 | 1 | 67% | 67% |\n| a\\!B1 | 1.00 | 1 | 33% | 100% |" in report
 
     book = openpyxl.load_workbook(two_months / "results/review.xlsx")
     rows = {row[0].value: row for row in book.active.iter_rows()}
     assert book.active.title == "Report" and [cell.value for cell in rows["Energy"][2:4]] == [14750, 6720]
-    assert {rows[text][0].data_type for text in ("=Mill <b>: March 2026", "=Trip")} == {"s"}
+    assert {rows[text][0].data_type for text in ("=Mill <b>: March 2026", "a!B1")} == {"s"}
     assert sum(row[1].value or 0 for row in book["Chart data"].iter_rows(min_row=2)) == pytest.approx(14750)
     assert sum("charts/chart" in name for name in zipfile.ZipFile(two_months / "results/review.xlsx").namelist()) == 3
     assert two_months.planned("--config", "key_figures=B/power") == {"overview", "report", "page", "workbook", "all"}

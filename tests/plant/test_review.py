@@ -32,7 +32,7 @@ def test_the_time_average_of_opc_ua_part_13(monkeypatch):
         noon = int(datetime(2026, 3, 1, 12, tzinfo=UTC).timestamp())
         spans = [Span((noon + start) * 10**6, (noon + start + seconds) * 10**6) for start in range(0, 100, seconds)]
         monkeypatch.setattr(
-            Calendar, "rows", lambda *_: [CalendarPeriod("day", None, span.start_us, span) for span in spans]
+            Calendar, "rows", lambda *_: [CalendarPeriod("day", None, span.start_us, span, span) for span in spans]
         )
         return column(review_of(result), "x", name)
 

@@ -225,7 +225,7 @@ def test_a_devices_life_from_the_capture_to_the_report(folder):
     assert units["site/edge/pump/speed"] == "rpm"
     fills = folder.read("processed/fills.parquet").filter(tag="site/edge/pump/on")
     assert fills["cause"].to_list() == ["unchanged"] * 3 + ["after a death"] * 4 + ["unchanged"]
-    assert "A live Sparkplug node's silence means that a value is unchanged" in valid_report(folder)
+    assert "The sensors have data for" in valid_report(folder)
 
 
 def test_eclipse_tahus_client_through_mosquitto(folder, mosquitto):

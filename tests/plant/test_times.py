@@ -127,13 +127,11 @@ def test_the_report_says_how_each_file_was_read_and_where_utc_was_assumed(folder
     folder.write("raw/historian/b.csv", table("Time (UTC+1),Turbine,P", lambda m: f"{t(m + 60)},T1,{m}"))
     assert "Times were taken as UTC in raw/historian/a.csv" in folder.build()
     report = folder.read("REPORT.md")
-    assert "**UTC was assumed** for 1 export" in report and "<b>" not in report
-    assert (
-        "- historian/b.csv: time from Time (UTC+1), in UTC+01:00 (as the file says); series told apart by Turbine"
-        in report
-    )
+    assert "UTC was assumed for 1 file that names no time zone" in report and "<b>" not in report
     with subtests.test("in a browser"):
         page = open_page(folder / "results/report.html")
+        said = "time from Time (UTC+1), in UTC+01:00 (as the file says); series told apart by Turbine"
+        assert said in page.inner_text("#exports")
         assert "values from <b>P</b>" in page.inner_text("#exports") and "UTC was assumed" in page.inner_text(
             "#account"
         )

@@ -36,12 +36,12 @@ def test_a_monthly_review(tmp_path, open_page, subtests):
     folder.write("config.yaml", CONFIG)
     terminal = folder.build()
     assert "columns that mean nothing here: owner" in terminal and "frozen (stuck)" in terminal
-    opening, _, rest = valid_report(folder).partition("## ")
-    assert "**stuck**: at 50 for" in opening and "for 90 of its 96 hours" in opening and "mode as a state" in rest
+    report = valid_report(folder)
+    assert "is stuck: at 50 for" in report and "Of 96 hours, the plant ran for 90 and stood for 6" in report
 
     book = openpyxl.load_workbook(folder / "results/review.xlsx")
-    assert book.sheetnames == ["Summary", "States", "Sensor health", "Episodes", "About"]
-    assert {sheet.freeze_panes for sheet in book} == {"A2"}
+    assert book.sheetnames == ["Report", "Summary", "States", "Sensor health", "Episodes", "About", "Chart data"]
+    assert {sheet.freeze_panes for sheet in book.worksheets[1:-1]} == {"A2"}
     assert {cell.data_type for sheet in book for row in sheet for cell in row} == {"s", "n", "d"}
     sheets = pd.read_excel(folder / "results/review.xlsx", sheet_name=None)
     assert len(sheets["Summary"]) == len(folder.read("results/summary.csv")) == 3 * (1 + 4 + 13)
@@ -65,6 +65,6 @@ def test_a_monthly_review(tmp_path, open_page, subtests):
 
     with subtests.test("the page"):
         page = open_page(folder / "results/report.html")
-        assert "<r>T</r>: stuck" in page.inner_text(".answers")
+        assert "<r>T</r>: stuck" in page.inner_text(".answers") and "mode as a state" in page.inner_text("#account")
         page.click("#overall >> text=mode")
         page.wait_for_selector("#trend .ytick >> text=STOP")

@@ -37,7 +37,7 @@ def test_the_results_reach_every_reader_and_go_with_their_setting(works):
         tagmill.events(works.path, "trips")
 
     book = openpyxl.load_workbook(works / "results/review.xlsx")
-    assert book.sheetnames[-5:] == ["Events", "Event trip", "Event batch", "Fleet roof", "About"]
+    assert book.sheetnames[-6:-1] == ["Events", "Event trip", "Event batch", "Fleet roof", "About"]
     assert [cell.value for cell in book["Event trip"][4]][:6] == [
         "INV5",
         "ISOLATION",
@@ -54,7 +54,7 @@ def test_the_results_reach_every_reader_and_go_with_their_setting(works):
     assert delivered("event_figures").filter(figure="lost")["value"].to_list() == trips["lost"].tolist()
     assert len(delivered("fleets")) == 6 and len(delivered("event_totals")) == len(works.read("results/events.csv"))
 
-    reports = {"definitions", "page", "workbook"}
+    reports = {"definitions", "overview", "report", "page", "workbook"}
     assert works.planned("--config", "events={trip: sun > 5}") == {"event_trip", "event_totals", *reports}
     assert works.planned("--config", "fleets={roof: {tags: '*/power'}}") == {"fleet:roof", *reports}
     works.write("config.yaml", "timezone: Europe/Madrid\n")

@@ -9,7 +9,7 @@ from scripts.workflow.plan import WHOLE_BATCH
 from tests.plant.made import steady
 
 REPORTS = {"report", "page"}
-AFTER_WINDOWS = {"windows", "disturbances", "workbook"} | REPORTS
+AFTER_WINDOWS = {"windows", "disturbances", "overview", "workbook"} | REPORTS
 AFTER_GRID = {"grid", "review"} | AFTER_WINDOWS
 MERGED = {"deduplicate", "tidy_join", "gate", "watermark", "clocks", "grid_join"} | AFTER_GRID
 WHOLE = {"contract"} | MERGED
@@ -36,9 +36,9 @@ def jobs(rule, captures):
         (["fill_continuous=hold"], {"grid_join"} | AFTER_GRID),
         (["fill_continuous=hold", "fill_analyser=interpolate"], {"grid_join"} | AFTER_GRID),
         (["window_minutes=15"], {"clocks"} | AFTER_WINDOWS),
-        (["shifts={day: '06:00', night: '18:00'}"], {"review", "workbook"} | REPORTS),
-        (["period=2026-03", "running_when=flow>0"], {"review", "disturbances", "workbook"} | REPORTS),
-        (["sensitivity=high"], {"disturbances", "workbook"} | REPORTS),
+        (["shifts={day: '06:00', night: '18:00'}"], {"review", "overview", "workbook"} | REPORTS),
+        (["period=2026-03", "running_when=flow>0"], {"review", "disturbances", "overview", "workbook"} | REPORTS),
+        (["sensitivity=high"], {"disturbances", "overview", "workbook"} | REPORTS),
         (["tag_ranges={level: [0, 60]}"], jobs("validate", "ab") | MERGED),
     ],
     ids=lambda value: " ".join(value)[:40] if isinstance(value, list) else "",
@@ -87,7 +87,7 @@ def test_editing_code_or_a_template(built, checkout):
     edit("live/*.py", "simulator/*.py", "battery/**/*.py", "workflow/broker_url.py", "workflow/session.py")
     edit("workflow/locks.py", "workflow/job.py", "workflow/journal.py", "workflow/terminal.py")
     assert built.planned(root=checkout) == set()
-    edit("plant/report/templates/report.md.j2")
+    edit("plant/report/templates/stream.md.j2")
     assert built.reasons(root=checkout) == {"report": "its code changed"}
     edit("plant/tables/tumbling.py")
     assert built.planned(root=checkout) == AFTER_WINDOWS

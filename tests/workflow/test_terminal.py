@@ -46,7 +46,7 @@ def test_a_dry_run_says_why(built):
         "the setting fill_continuous changed from interpolate to hold; "
         "the setting max_gap_minutes changed from 240 to null"
     )
-    assert why["workbook"] == "it follows disturbances and review"
+    assert why["workbook"] == "it follows disturbances, overview and review"
     assert built.reasons("--config", "period=2026-03")["review"] == "the setting period changed"
     assert built.reasons("--forcerun", "gate") == {"gate": "forced execution"}
     (built / "results/gate.csv").unlink()

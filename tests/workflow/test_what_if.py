@@ -1,10 +1,16 @@
 import re
+from dataclasses import replace
+from datetime import UTC, datetime
 
+import polars as pl
 import pytest
 
 from scripts.errors import Refusal
+from scripts.plant.model.contract import Column
+from scripts.plant.what_if.changes import Rank, Shift, VariantFigures, VariantResults, changes
 from scripts.workflow.settings import load
 from tests.plant.made import at, birth, sample, steady
+from tests.plant.site import export
 
 SWEEP = "sweep={fill_analyser: [hold, interpolate], window_minutes: [15, 30]}"
 
@@ -35,6 +41,7 @@ def test_a_sweep_shares_what_is_upstream_and_leaves_the_main_results_alone(built
         page = open_page(built / "results/sweep.html")
         said = r"baseline is .* fill_analyser=hold, window_minutes=15\..* fill_analyser=interpolate.* at 2026-03-01 \d"
         assert re.search(said, page.inner_text("#verdict")) and "has 14 windows, not 27" in page.inner_text("#changes")
+        assert re.search(r"from [\d.]+ to [\d.]+ \S.* \([\d.]+ standard deviations\)", page.inner_text("#verdict"))
     assert built.planned() == built.planned("sweep", "--config", SWEEP) == set()
 
 
@@ -96,3 +103,19 @@ def test_compare_refuses_another_plant(built):
 def test_snakemakes_own_report(built):
     built.build("--report", "snakemake.html")
     assert "disturbances.csv" in built.read("snakemake.html")
+
+
+def test_a_small_change_of_length_is_a_detail_beside_a_shifted_mean():
+    figures, start = VariantFigures(1, 0, 0, 9, 9, 0, "found", 1, 6000, None, ""), datetime(2026, 3, 1, tzinfo=UTC)
+    base = VariantResults("a", figures, pl.DataFrame({"start": [start], "end": [start]}), Shift(), 0)
+    own = replace(base, outcome=replace(figures, disturbed_min=6040), shift=Shift(0.4, "p", start, (5.42, 5.31)))
+    first, second = changes(own, base, {"p": Column(name="p", column="p", label="Pressure", unit="bar")}, "UTC")
+    assert first.clause.endswith("of Pressure at 2026-03-01 00:00, from 5.42 to 5.31 bar (0.4 standard deviations)")
+    assert (second.rank, second.clause) == (Rank.DETAIL, "finds the same upsets, for 40 min more than their 4.17 days")
+
+
+def test_a_sweep_of_an_export_has_each_combinations_own_report(folder):
+    folder.write("raw/historian/log.csv", export(power_kW=[0, 60] * 3 + [60] * 30))
+    folder.build("sweep", "--config", "sweep={fill_continuous: [interpolate, hold]}")
+    reports = [folder.read(f"results/sweep/fill_continuous={fill}/REPORT.md") for fill in ("interpolate", "hold")]
+    assert [re.search(r"total: (\S+) kWh", report)[1] for report in reports] == ["335.0", "330.0"]

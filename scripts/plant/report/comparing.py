@@ -48,7 +48,7 @@ def name_of(span: Span, zone: str) -> str:
     """A long one goes by the days that it touches."""
     start, end = _walls(span, zone)
     if end - start < LONG and (start.time() != time.min or end.time() != time.min):
-        is_fine = end - start < timedelta(hours=1)
+        is_fine = bool(start.second or end.second)
         return f"{moment(start, is_fine)} to {moment(end, is_fine).removeprefix(f'{start:%Y-%m-%d} ')}"
     last, months = end - timedelta.resolution, _months(start, end)
     if months == len(MONTHS) and start.month == 1:
