@@ -37,9 +37,8 @@ def show_opening(path: Path) -> None:
             zooming.append(time.perf_counter() - started)
             page.close()
     first, every, zoom = map(median, (usable, opening, zooming))
-    print(
-        f"{path.stat().st_size / 1e6:.2f} MB: usable after {first:.2f} s, every chart drawn after {every:.2f} s, a zoom in {zoom:.2f} s"
-    )
+    times = f"usable after {first:.2f} s, every chart drawn after {every:.2f} s, a zoom in {zoom:.2f} s"
+    print(f"{path.stat().st_size / 1e6:.2f} MB: {times}")
 
 
 if __name__ == "__main__":

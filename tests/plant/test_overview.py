@@ -109,7 +109,7 @@ def test_a_month_against_the_one_before(two_months):
     assert {rows[text][0].data_type for text in ("=Mill <b>: March 2026", "a!B1")} == {"s"}
     assert sum(row[1].value or 0 for row in book["Chart data"].iter_rows(min_row=2)) == pytest.approx(14750)
     assert sum("charts/chart" in name for name in zipfile.ZipFile(two_months / "results/review.xlsx").namelist()) == 3
-    assert two_months.planned("--config", "key_figures=B/power") == {"overview", "report", "page", "workbook", "all"}
+    assert two_months.planned("--config", "key_figures=B/power") == {"overview", "report", "page", "workbook"}
 
 
 @pytest.mark.parametrize(
