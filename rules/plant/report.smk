@@ -20,6 +20,7 @@ rule overview:
         review=rules.review.output.review,
         overall=rules.review.output.overall,
         calendar=rules.review.output.calendar,
+        stops=rules.review.output.stops,
         summary=rules.review.output.summary_parquet,
         states=rules.review.output.states_parquet,
         health=rules.review.output.health_parquet,

@@ -39,7 +39,7 @@ class Cause(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class DocumentTable:
     heads: list[str]
     rows: list[list[Cell]]
     is_pareto: bool = False  # its columns are those that `pareto` gives
@@ -57,7 +57,7 @@ class Table:
             [Cell(name), Cell(hours, decimals), Cell(times), Cell(share, 0, "%"), Cell(so_far, 0, "%")]
             for (name, hours, times), share, so_far in zip(shown, shares, accumulate(shares), strict=True)
         ]
-        return cls([title, "Hours", "Times", "Share", "So far"], rows, is_pareto=True)
+        return cls([title, "Hours", "Begun", "Share", "So far"], rows, is_pareto=True)
 
 
 @dataclass(frozen=True)
@@ -79,13 +79,13 @@ class Plot:
 
 
 @dataclass(frozen=True)
-class Section:
+class DocumentSection:
     """Its parts stand in this order."""
 
     heading: str
     text: str
     items: list[str] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
+    tables: list[DocumentTable] = field(default_factory=list)
     note: str = ""
     plots: list[Plot] = field(default_factory=list)
 
@@ -95,5 +95,5 @@ class Document:
     title: str
     subtitle: str
     lead: str
-    sections: list[Section]
+    sections: list[DocumentSection]
     footer: str

@@ -7,7 +7,7 @@ from typing import Any
 from xlsxwriter import Workbook
 
 from scripts.formats.workbooks import write_text
-from scripts.reporting.document import Cell, Document, Plot, Table
+from scripts.reporting.document import Cell, Document, DocumentTable, Plot
 
 REPORT, PLOTTED = "Report", "Chart data"
 WIDTHS = (44, 15, 15, 15, 15, 22)  # of the columns, in characters
@@ -73,7 +73,7 @@ class ReportSheet:
         write_text(self._sheet, self._row, 0, text, look)
         self._row += 1
 
-    def _table(self, table: Table) -> None:
+    def _table(self, table: DocumentTable) -> None:
         first = self._row = self._row + 1
         for cells in [list(map(Cell, table.heads)), *table.rows]:
             lines = max(math.ceil(len(cell.text) / width) for cell, width in zip(cells, WIDTHS, strict=False))
@@ -93,7 +93,7 @@ class ReportSheet:
             look = self._book.add_format(style | {"num_format": shown, "text_wrap": False, "shrink": True})
             self._sheet.write_number(self._row, place, cell.value, look)
 
-    def _pareto(self, table: Table, head: int, last: int) -> None:
+    def _pareto(self, table: DocumentTable, head: int, last: int) -> None:
         def series(column: int) -> dict[str, object]:
             cells = {name: [REPORT, head + 1, own, last, own] for name, own in [("categories", 0), ("values", column)]}
             names, values = ([row[own].value for row in table.rows] for own in (0, column))

@@ -1,7 +1,7 @@
 """The entries of the settings `events`, `fleets` and `key_figures`. What needs the tags is checked by their rules."""
 
 import re
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -10,8 +10,9 @@ from scripts.workflow.setting_types import Size, as_list, one_or_more, or_null
 
 T = TypeVar("T")
 MAX_NAMES = 1000
-FUNCTIONS = ("min", "max", "mean", "sd", "total", "first", "last")
-KEY_FUNCTIONS, MAX_KEY_FIGURES = FUNCTIONS[:-2], 12
+KEY_FUNCTIONS = ("min", "max", "mean", "sd", "total")
+FUNCTIONS = (*KEY_FUNCTIONS, "first", "last")
+MAX_KEY_FIGURES = 12
 OWN_COLUMNS = ("event", "asset", "label", "start", "end", "hours", "complete", "score", "tag", "departs_at", "index")
 SECONDS_IN = {
     "s|secs?|seconds?": 1,
@@ -97,9 +98,7 @@ def _has_a_star(name: str) -> str:
 Seconds = Annotated[float, BeforeValidator(_seconds), Field(le=1e9)]
 Name = Annotated[str, AfterValidator(_name)]
 Text = Annotated[str, Field(min_length=1)]
-KeyFigure = tuple[
-    Annotated[str, Field(min_length=1, max_length=60)] | None, Literal["min", "max", "mean", "sd", "total", None], str
-]
+KeyFigure = tuple[Annotated[str, Field(min_length=1, max_length=60)] | None, str | None, str]
 KeyFigures = Annotated[list[KeyFigure], Field(max_length=MAX_KEY_FIGURES), BeforeValidator(_as_entries)]
 Named = Annotated[
     dict[Name, T],

@@ -30,7 +30,7 @@ def test_it_answers_its_readers_questions(report, open_page):
     assert "An outage, with no data, lasted 210 min, from 2026-03-15 02:30" in answers
     assert "and stood for 4.83, in one stop" in page.inner_text(
         "#account"
-    ) and "For 210 min there are no data" in page.inner_text("#account")
+    ) and "For 3.5 hours there are no data" in page.inner_text("#account")
     assert "21 cells (0.1%) had no reading" in page.inner_text("#account") and "baseline" in page.inner_text("#meaning")
     assert "12 h over 70" in page.inner_text("#overall")
     assert page.locator("#by-period tbody tr:visible").count() == 7

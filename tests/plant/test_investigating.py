@@ -1,5 +1,7 @@
 """The page of a plant whose sensors are poor, and of one too long to hold, in a real browser."""
 
+from datetime import UTC, datetime
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,7 @@ from tests.pages import cells_of, settled, sheets
 from tests.plant.site import DAY, export, noise
 
 LONG = "Site North/Compressor station/Train {}/Second stage/Discharge side/Temperature transmitter"
-MARKS = "trend.data.filter(each => each.name === 'filled in').map(each => [each.yaxis, each.x.length])"
+MARKS = "trend.data.filter(each => each.name.includes('filled in')).map(each => [each.yaxis, each.x.length])"
 
 
 def patchy(values, share, seed=0):
@@ -69,7 +71,9 @@ def test_a_thinned_record_gives_true_figures_and_keeps_its_marks(folder, open_pa
     note = page.inner_text("#histogram-note")
     assert note.startswith("A random sample of 1,06")
     assert float(note.split("median is ")[1].split(",")[0]) == pytest.approx(np.median(own), rel=0.1)
-    assert settled(page, MARKS)[0][1] > 70
+    assert sum(count for _, count in settled(page, MARKS)) > 70
+    page.evaluate("view.set({start: '2026-03-03T00:50', end: '2026-03-03T01:00'})")
+    assert cells_of(page, "#two-figures")[0][3] == "not comparable"  # both lie in one bucket
 
 
 def test_the_boxes_say_when_every_episode_is_doubtful(folder, open_page):
@@ -110,3 +114,22 @@ def test_the_fullest_report_still_has_two_sheets(folder, open_page):
     page.select_option("#xy-colour", index=page.locator("#xy-colour option").count() - 1)
     assert settled(page, "xy.data.at(-1).name") == "a long description of the fault number 8"
     assert page.locator("#report table").count() == 6 and sheets(page) == 2
+
+
+def test_a_stretch_in_the_repeated_hour_across_a_reset_and_beside_an_outage(folder, open_page):
+    rows, start = 4 * DAY, datetime(2026, 10, 23, tzinfo=UTC)
+    power = [500 if row in (2 * DAY + 7, 2 * DAY + 8) else 60 for row in range(rows)]  # from 02:10 CET on the 25th
+    energy = [10 * (row if row < 100 else row - 100) for row in range(rows)]
+    folder.write("raw/historian/log.csv", export(start, without=range(200, 300 - 24), power=power, energy=energy))
+    folder.write("raw/tags.csv", "tag,unit,kind\npower,kW,measurement\nenergy,kWh,counter\n")
+    folder.write("config.yaml", "timezone: Europe/Oslo\nevents: {peak: power > 100}\n")
+    folder.build()
+    page = open_page(folder / "results/report.html")
+    page.click(".occurrences button")
+    assert cells_of(page, "#stretch-figures")[0][1] == "500 kW"
+    page.click("#noting summary")
+    assert "{from: 2026-10-25 02:10+01:00, to: 2026-10-25 02:30+01:00," in page.inner_text("#note-lines")
+
+    page.evaluate("view.set({tag: ['power', 'energy'], start: '2026-10-24T00:00', end: '2026-10-25T00:00'})")
+    totals = {row[0]: row[1:] for row in cells_of(page, "#two-figures")}
+    assert totals["power, total"][2] == "not comparable" and totals["energy, total"][:2] == ["1,440 kWh", "1,310 kWh"]

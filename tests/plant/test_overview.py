@@ -8,10 +8,10 @@ import pytest
 
 from scripts.plant.model.local_time import when_clocks_show
 from scripts.plant.model.timeline import Span
-from scripts.plant.report.comparing import Compared, candidates, name_of
+from scripts.plant.report.comparing import Compared, last_two, name_of, period_before
 from scripts.plant.report.figure_table import FigureRow
 from scripts.plant.report.key_figures import Value
-from scripts.reporting.document import Cause, Table
+from scripts.reporting.document import Cause, DocumentTable
 from scripts.reporting.prose import shortened
 from tests.plant.made import birth, sample
 from tests.plant.reports import valid_report
@@ -44,15 +44,16 @@ def span(start, end):
     ],
 )
 def test_the_periods_that_are_compared(start, end, is_set, names):
-    first = next(candidates(span(start, end), is_set, ZONE), None)
+    first = period_before(span(start, end), ZONE) if is_set else next(last_two(span(start, end), ZONE), None)
     assert [name_of(each, ZONE) for each in (first.spans if first else [])] == names
 
 
 @pytest.mark.parametrize(
     ("unit", "is_a_total", "before", "latest", "change"),
     [
-        ("kWh", True, (280, 100), (310, 99), "+10.7% (0.0% per day)"),
-        ("kWh", True, (280, 90), (310, 100), "not comparable"),
+        ("kWh", True, (280, 100), (310, 99), "+10.7% (0.0% for equal time)"),
+        ("kWh", True, (280, 100), (279, 90, 0.9), "−0.4% (0.0% for equal time)"),
+        ("kWh", True, (280, 85, 0.85), (310, 100), "not comparable"),
         ("kWh", True, (-5, 100), (10, 100), "+15.00 kWh"),
         ("°C", False, (1, 90), (-1, 100), "−2.000 °C"),
         ("%", False, (50, 100), (55, 100), "+5.00 points"),
@@ -65,7 +66,7 @@ def test_a_change_is_given_only_where_it_means_something(unit, is_a_total, befor
 
 
 def test_a_pareto_keeps_all_the_hours():
-    table = Table.pareto("", [Cause(f"fault {hours}", hours, 1) for hours in (1, 2, 3, 4, 10, 30, 50)])
+    table = DocumentTable.pareto("", [Cause(f"fault {hours}", hours, 1) for hours in (1, 2, 3, 4, 10, 30, 50)])
     assert [[cell.text for cell in row] for row in table.rows[::5]] == [
         ["fault 50", "50.0", "1", "50%", "50%"],
         ["2 others", "3.0", "2", "3%", "100%"],
@@ -97,9 +98,11 @@ def test_a_month_against_the_one_before(two_months):
     two_months.build("--config", 'key_figures={Energy: total(A/power), Both: "total(*/power)", Peak: max(B/power)}')
     report = valid_report(two_months)
     assert report.startswith("# \\=Mill &lt;b&gt;: March 2026\n")
-    assert f"| Energy | kWh | {20 * (744 - 3 - 3.5):,.0f} | {10 * 672:,} | +119.5% (+98.3% per day) |" in report, report
+    assert (
+        f"| Energy | kWh | {20 * (744 - 3 - 3.5):,.0f} | {10 * 672:,} | +119.5% (+99.2% for equal time) |" in report
+    ), report
     assert "| Both | kWh | 51,62" in report and "| Peak | kW | 50.50 | 50.50 | 0.00 kW |" in report
-    assert "ran for 737.5 and stood for 3, in 2 stops" in report and "For 210 min there are no data" in report
+    assert "ran for 737.5 and stood for 3, in 2 stops" in report and "For 3.5 hours there are no data" in report
     assert "An outage, with no data, lasted 210 min, from 2026-03-14 16:00." in report
     assert "| JAM | 2.00 | 1 | 67% | 67% |\n| a\\!B1 | 1.00 | 1 | 33% | 100% |" in report
 
@@ -118,6 +121,7 @@ def test_a_month_against_the_one_before(two_months):
         ("total(A/powr)", "A/power"),
         ("sum(A/power)", "Write one of total, mean, min, max, sd around a tag"),
         ("mode", "is of the kind state, which has no mean"),
+        ("max(mode)", "Name another tag"),
         ("sd(*/power)", "Name one tag"),
     ],
 )
@@ -151,3 +155,14 @@ def test_a_quiet_stream_names_its_highest_score(folder, detector):
         f"The highest score was {round(top['score'].item(), 2):g}, at {top['event_time'].item():%F %R} UTC, when "
     )
     assert "level and purity stood out most" in said or "purity and level stood out most" in said
+
+
+def test_a_month_in_progress_and_one_yet_to_come(two_months):
+    two_months.build("REPORT.md", "--config", "period=[2026-02-01, 2026-05-01]")
+    assert "no data for the period before. The change compares the last whole month" in valid_report(two_months)
+    two_months.build("REPORT.md", "--config", "period=2026-04")
+    assert "There are no data in this period." in (report := valid_report(two_months)) and "before" not in report
+    two_months.build("REPORT.md", "--config", "period=[2026-03-01 17:00, 2026-04-01]")
+    assert (
+        "| JAM | 1.67 | 0 |" in (report := valid_report(two_months)) and "A stop had begun before the period" in report
+    )

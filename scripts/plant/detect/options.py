@@ -39,4 +39,6 @@ class Search:
 
     def reviews(self, span: Span) -> bool:
         """Whether it reaches into the `period`."""
-        return not self.period or (as_us(self.period[0]) <= span.end_us and span.start_us < as_us(self.period[1]))
+        return not self.period or Span(span.start_us, max(span.end_us, span.start_us + 1)).overlaps(
+            Span(*map(as_us, self.period))
+        )

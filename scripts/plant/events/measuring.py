@@ -38,7 +38,8 @@ def unit_of(figure: Figure, tags: Sequence[Column]) -> str:
     return (total_unit(tag_of(figure, tags)) or "") if figure.function == "total" else tag_of(figure, tags).unit
 
 
-def require_a_meaning(figure: Figure, tags: Sequence[Column]) -> None:
+def require_a_meaning(figure: Figure, tags: Sequence[Column], has_ends: bool = True) -> None:
+    """`has_ends` is whether `first` and `last` are there to use."""
     tag, place = tag_of(figure, tags), f"its figure `{figure.name}`"
     if figure.function == "total" and not tag.has_total:
         subject, remedy = (
@@ -52,8 +53,11 @@ def require_a_meaning(figure: Figure, tags: Sequence[Column]) -> None:
         ["min", "max"], tag.is_quantity or tag.is_switch
     )
     if not applies.get(figure.function, True):
-        other = "total, first or last" if tag.kind is Kind.COUNTER else "first or last"
-        raise Refusal(f"{place}: `{tag.name}` is of the kind {tag.kind}, which has no {figure.function}. Use {other}.")
+        others = ["total"] * tag.has_total + ["mean"] * tag.has_mean + list(AT_AN_END) * has_ends
+        remedy = (
+            f"Use {', '.join(others[:-1])}{' or ' * (len(others) > 1)}{others[-1]}" if others else "Name another tag"
+        )
+        raise Refusal(f"{place}: `{tag.name}` is of the kind {tag.kind}, which has no {figure.function}. {remedy}.")
 
 
 def measure(figures: Sequence[Figure], found: Occurrences, layout: ReviewLayout) -> Measured:

@@ -119,6 +119,10 @@ class Column(Tag):
             changes["words"] = self.words[: max((n for since, n in self.words_in_use if since <= time_us), default=1)]
         return self.model_copy(update=changes | {"jumps": (), "words_in_use": (), "described_at": ""})
 
+    def keeps_up_with(self, grid_interval_us: float) -> bool:
+        """So that nearly every cell has a reading when all is well."""
+        return self.interval_us < 2 * grid_interval_us and not self.reported_by
+
     def is_quicker_than(self, grid_interval_us: int) -> bool:
         """So that a cell is the mean of several of its readings."""
         return 2 * self.interval_us <= grid_interval_us and not (

@@ -14,7 +14,7 @@ ROWS_PER_POINT = 16
 RUN = 2 * ROWS_PER_POINT  # rows
 
 
-class Runs(NamedTuple):
+class RunFigures(NamedTuple):
     """Each run of rows in figures, which are of its cells that have a value. The runs are the last axis."""
 
     firsts: Ints  # rows of the whole grid
@@ -50,18 +50,18 @@ class TagOutline(NamedTuple):
     values: Floats
     is_filled: Mask
     is_empty: Mask
-    runs: Runs
+    runs: RunFigures
 
     @classmethod
     def whole(cls, values: Floats, is_filled: Mask) -> Self:
         rows, is_empty = np.arange(len(values)), np.isnan(values)
-        runs = Runs(rows, rows, np.where(is_empty, 0, values), np.zeros(len(values)), values)
+        runs = RunFigures(rows, rows, np.where(is_empty, 0, values), np.zeros(len(values)), values)
         return cls(rows, values, is_filled, is_empty, runs)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         rows, values, is_filled, is_empty = map(np.concatenate, zip(*(part[:-1] for part in parts), strict=True))
-        runs = Runs(*map(np.concatenate, zip(*(part.runs for part in parts), strict=True)))
+        runs = RunFigures(*map(np.concatenate, zip(*(part.runs for part in parts), strict=True)))
         return cls(rows, values, is_filled, is_empty, runs)
 
 
@@ -74,17 +74,17 @@ class SlabOutline:
     values: Floats
     filled_bits: NDArray[np.uint8]
     empty_bits: NDArray[np.uint8]
-    runs: Runs
+    runs: RunFigures
 
     @classmethod
     def of(cls, first_row: int, values: Floats, is_filled: Mask) -> Self:
         rows = extremes_of_each(values, width=RUN)
         filled_bits, empty_bits = (np.packbits(mask, axis=1) for mask in (is_filled, np.isnan(values)))
-        points, runs = np.take_along_axis(values, rows, axis=1), Runs.of(first_row, values)
+        points, runs = np.take_along_axis(values, rows, axis=1), RunFigures.of(first_row, values)
         return cls(values.shape[1], (rows + first_row).astype(np.uint32), points, filled_bits, empty_bits, runs)
 
     def of_tags(self, tags: Sequence[int]) -> list[TagOutline]:
         bits, (firsts, sample_rows, *figures) = (self.filled_bits[tags], self.empty_bits[tags]), self.runs
         masks = (np.unpackbits(own, axis=1, count=self.length).view(bool) for own in bits)
-        runs = (Runs(firsts, sample_rows, *own) for own in zip(*(each[tags] for each in figures), strict=True))
+        runs = (RunFigures(firsts, sample_rows, *own) for own in zip(*(each[tags] for each in figures), strict=True))
         return list(map(TagOutline, self.rows[tags], self.values[tags], *masks, runs))

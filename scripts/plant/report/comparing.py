@@ -12,6 +12,8 @@ MONTHS = "January February March April May June July August September October No
 SLACK = 0.01  # of a month, a week or a day that a record may lack, and still hold it
 DAY = timedelta(days=1)
 LONG = 3 * DAY
+LENGTHS = {"month": 31 * DAY, "week": 7 * DAY, "day": DAY}
+FIRST_YEAR = 4  # before which there is no calendar left to count back in
 
 
 @dataclass(frozen=True)
@@ -25,23 +27,24 @@ class Compared:
         return [self.before, self.latest]
 
 
-def candidates(reviewed: Span, is_period_set: bool, zone: str) -> Iterator[Compared]:
-    """The `period` and the one before it. Then the review's last two whole months, weeks and days."""
-    start, end = _walls(reviewed, zone)
+def period_before(period: Span, zone: str) -> Compared | None:
+    start, end = _walls(period, zone)
+    if start.year - (end.year - start.year) < FIRST_YEAR:
+        return None
+    earlier = _months_before(start, _months(start, end)) if _months(start, end) else start - (end - start)
+    return Compared(Span(when_clocks_show(earlier, zone), period.start_us), period)
 
-    def spans(length: str, *edges: datetime) -> Compared:
-        first, middle, last = (when_clocks_show(edge, zone) for edge in edges)
-        return Compared(Span(first, middle), Span(middle, last), length)
 
-    if is_period_set and start.year - (end.year - start.year) > 3:
-        earlier = _months_before(start, _months(start, end)) if _months(start, end) else start - (end - start)
-        yield Compared(Span(when_clocks_show(earlier, zone), reviewed.start_us), reviewed)
-    for length, days in {"month": 31, "week": 7, "day": 1}.items() if end.year > 3 else ():
-        day = datetime.combine(end + SLACK * days * DAY, time.min)
-        last = {31: day.replace(day=1), 7: day - day.weekday() * DAY, 1: day}[days]
-        edges = [_months_before(last, back) if days == 31 else last - back * days * DAY for back in (2, 1, 0)]
-        if edges[0] + SLACK * days * DAY >= start:
-            yield spans(length, *edges)
+def last_two(span: Span, zone: str) -> Iterator[Compared]:
+    """Its last two whole months, weeks and days."""
+    start, end = _walls(span, zone)
+    for length, usual in LENGTHS.items() if end.year >= FIRST_YEAR else ():
+        day = datetime.combine(end + SLACK * usual, time.min)
+        last = {"month": day.replace(day=1), "week": day - day.weekday() * DAY, "day": day}[length]
+        edges = [_months_before(last, back) if length == "month" else last - back * usual for back in (2, 1, 0)]
+        if edges[0] + SLACK * usual >= start:
+            first, middle, stop = (when_clocks_show(edge, zone) for edge in edges)
+            yield Compared(Span(first, middle), Span(middle, stop), length)
 
 
 def name_of(span: Span, zone: str) -> str:

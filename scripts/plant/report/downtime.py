@@ -8,17 +8,21 @@ import polars as pl
 from scripts.plant.model.contract import Column, Kind
 from scripts.plant.model.formula import running_condition
 from scripts.plant.report.own_events import NamedEvents
-from scripts.reporting.document import Cause, Cell, Table, decimals_for
+from scripts.reporting.document import Cause, Cell, DocumentTable, decimals_for
 from scripts.reporting.prose import shortened
 
 MOST_NAMES, MOST_PARETOS, LONGEST_NAME = 6, 4, 26
 
 
-def tables(events: Sequence[NamedEvents], running_when: str | None, tags: Sequence[Column], states: str) -> list[Table]:
+def tables(
+    events: Sequence[NamedEvents], running_when: str | None, tags: Sequence[Column], states: str
+) -> list[DocumentTable]:
     causes = [*_of_stops(running_when, tags, states), *(each for own in events for each in _of_events(own))]
-    paretos = [Table.pareto(title, _with_short_names(own)) for title, own in causes if len(own) > 1][:MOST_PARETOS]
-    heads = ["Event", "Times", "Hours", "Mean length, h", "Mean time between, h"]
-    return [Table(heads, list(map(_row, events[:MOST_NAMES]))), *paretos] if events else paretos
+    paretos = [DocumentTable.pareto(title, _with_short_names(own)) for title, own in causes if len(own) > 1][
+        :MOST_PARETOS
+    ]
+    heads = ["Event", "Begun", "Hours", "Mean length, h", "Mean time between, h"]
+    return [DocumentTable(heads, list(map(_row, events[:MOST_NAMES]))), *paretos] if events else paretos
 
 
 def _row(own: NamedEvents) -> list[Cell]:

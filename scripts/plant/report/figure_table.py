@@ -3,19 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
+from scripts.plant.model.arithmetic import arc
 from scripts.plant.model.contract import Column, Kind
 from scripts.plant.report.comparing import Compared
 from scripts.plant.report.key_figures import KeyFigure, Value
 from scripts.reporting.document import Cell, Plot, decimals_for
 
 WELL_COVERED = 95  # per cent
-# Two periods are compared if the lesser data coverage is at least this share of the greater.
-ALIKE_FOR_A_TOTAL, ALIKE_FOR_OTHERS = 0.97, 0.8
-ONE_LENGTH = 0.01
+# Two periods are compared if the lesser share of the time with data is at least so much of the greater.
+ALIKE_FOR_A_TOTAL, ALIKE_FOR_OTHERS = 0.9, 0.8
+NOTICEABLE = 0.15  # per cent
 PLOTS, LEAST_PLOTTED, MOST_DAYS, MOST_MONTHS = 2, 3, 93, 60
-NOT_COMPARABLE = "not comparable"
+NOT_COMPARABLE, EQUAL_TIME = "not comparable", "for equal time"
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class FigureRow:
     is_a_total: bool
     whole: Value
     compared: Sequence[Value] = ()  # the period before, and the latest
-    is_an_angle: bool = False
+    angle: Column | None = None  # its tag, if it is one
 
     @property
     def decimals(self) -> int:
@@ -34,30 +36,35 @@ class FigureRow:
     def cell(self, value: Value) -> Cell:
         if value.amount is None:
             return Cell("no data" if value.coverage_pct is not None else "stopped")
-        remark = f" ({int(value.coverage_pct or 0) or '<1'}% data)" if value.is_under(WELL_COVERED) else ""
+        remark = f" ({round(value.coverage_pct or 0) or '<1'}% data)" if value.is_under(WELL_COVERED) else ""
         return Cell(value.amount, min(self.decimals, decimals_for([value.amount])), remark)
 
     def change(self, periods: Compared) -> str:
         """A total's is a percentage, and any other's a difference, since a percentage of a temperature says nothing."""
         before, latest = self.compared
-        if before.amount is None or latest.amount is None or self.is_an_angle:
+        if before.amount is None or latest.amount is None:
             return ""
-        lesser, greater = sorted(100 if each.coverage_pct is None else each.coverage_pct for each in self.compared)
-        if lesser < (ALIKE_FOR_A_TOTAL if self.is_a_total else ALIKE_FOR_OTHERS) * greater:
+        lesser, greater = sorted(each.counted_share for each in self.compared)
+        if not lesser or lesser < (ALIKE_FOR_A_TOTAL if self.is_a_total else ALIKE_FOR_OTHERS) * greater:
             return NOT_COMPARABLE
         if not (self.is_a_total and before.amount > 0 and latest.amount >= 0):
-            return _signed(
-                latest.amount - before.amount, self.decimals, " points" if self.unit == "%" else f" {self.unit}"
-            )
-        ratio, longer = latest.amount / before.amount, periods.latest.length_us / periods.before.length_us
-        by_day = f" ({_signed(100 * (ratio / longer - 1), 1, '%')} per day)" if abs(longer - 1) > ONE_LENGTH else ""
-        return _signed(100 * (ratio - 1), 1, "%") + by_day
+            first, second = np.array([before.amount, latest.amount])
+            difference = float(arc(self.angle, first, second) if self.angle else second - first)
+            return _signed(difference, self.decimals, " points" if self.unit == "%" else f" {self.unit}")
+        longer = periods.latest.length_us * latest.counted_share / (periods.before.length_us * before.counted_share)
+        plain, equal = (100 * (latest.amount / before.amount / each - 1) for each in (1, longer))
+        return _signed(plain, 1, "%") + f" ({_signed(equal, 1, '%')} {EQUAL_TIME})" * (abs(equal - plain) > NOTICEABLE)
 
 
 def row_of(figure: KeyFigure, overall: pl.DataFrame, compared: Sequence[Value]) -> FigureRow:
     whole = figure.value(overall[figure.places])
     return FigureRow(
-        figure.name, figure.unit, figure.function == "total", whole, compared, figure.tag.kind is Kind.ANGLE
+        figure.name,
+        figure.unit,
+        figure.function == "total",
+        whole,
+        compared,
+        figure.tag if figure.tag.kind is Kind.ANGLE else None,
     )
 
 

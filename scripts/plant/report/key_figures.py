@@ -13,7 +13,7 @@ from scripts.plant.events.asset_names import AssetNames
 from scripts.plant.events.definitions import Figure
 from scripts.plant.events.fleets import FleetSetting, members
 from scripts.plant.events.measuring import require_a_meaning
-from scripts.plant.model.assets import asset_in, with_a_star
+from scripts.plant.model.assets import asset_in, of_asset, with_a_star
 from scripts.plant.model.contract import Column, Kind
 from scripts.plant.report.comparing import Compared
 from scripts.plant.review.aggregates import Aggregator, Slices
@@ -38,6 +38,7 @@ class KeyFigureSetting(NamedTuple):
 class Value(NamedTuple):
     amount: float | None
     coverage_pct: float | None  # None where the plant stood all the time
+    counted_share: float = 1  # of that time, which a total rests on: it counts through short holes
 
     def is_under(self, coverage_pct: float) -> bool:
         return self.coverage_pct is not None and self.coverage_pct < coverage_pct
@@ -76,7 +77,7 @@ def stated(settings: Sequence[KeyFigureSetting], tags: Sequence[Column]) -> list
             own = [tags[formula.inputs[0]] for formula in formulas]
             function = function or _usual_function(own[0])
             for formula in formulas:
-                require_a_meaning(Figure(name or text, function, formula), tags)
+                require_a_meaning(Figure(name or text, function, formula), tags, has_ends=False)
             _require_one_figure(text, function, own)
         subject = _of_all(text, own[0]) if patterns else own[0].label
         found.append(_key_figure(subject, function, [formula.inputs[0] for formula in formulas], tags, name))
@@ -100,6 +101,7 @@ def usual(
     totals = [each for each in subjects if tags[each[1][0]].has_total]
     means = [each for each in subjects if (tag := tags[each[1][0]]).is_quantity and not tag.has_total]
     chosen = [*outputs.items(), *totals[: max(USUAL_TOTALS, USUAL_FIGURES - len(means))], *means][:USUAL_FIGURES]
+    chosen = chosen or [each for each in alone if tags[each[1][0]].has_mean][:USUAL_FIGURES]
     names = shortened([name for name, _ in chosen], LONGEST_NAME)
     return [
         _key_figure(name, _usual_function(tags[own[0]]), own, tags)
@@ -111,14 +113,12 @@ def _of_fleets(
     tags: Sequence[Column], fleets: Mapping[str, FleetSetting]
 ) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
     """The places of each fleet's output, and of each other tag that all of its assets have in one unit."""
-    outputs, others = {}, dict[str, list[int]]()
+    outputs, others, by_name = {}, dict[str, list[int]](), {tag.name: place for place, tag in enumerate(tags)}
     for name, fleet in fleets.items():
-        assets, by_name = members(name, fleet, tags), dict[str, list[int]]()
+        first, *_ = assets = members(name, fleet, tags)
         outputs[f"Fleet {name}"] = own = [member.tag for member in assets]
-        for place, tag in enumerate(tags):
-            if general := next(filter(None, (with_a_star(tag.name, each.asset, fleet.tags) for each in assets)), None):
-                by_name.setdefault(general, []).append(place)
-        for general, places in by_name.items():
+        for general in filter(None, (with_a_star(tag.name, first.asset, fleet.tags) for tag in tags)):
+            places = [by_name[each] for member in assets if (each := of_asset(general, member.asset)) in by_name]
             is_alike = len({(tags[place].unit, tags[place].kind) for place in places}) == 1
             if is_alike and len(places) == len(assets) and places[0] not in own:
                 others[f"Fleet {name}: {_of_all(general, tags[places[0]])}"] = places
@@ -132,7 +132,7 @@ def _of_all(pattern: str, tag: Column) -> str:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PeriodFigures:
     """Each list is of the period before, and then of the latest."""
 
     periods: Compared
@@ -140,7 +140,7 @@ class Comparison:
     running: list[Value]  # in hours
 
 
-def compare(figures: Sequence[KeyFigure], periods: Compared, layout: ReviewLayout) -> Comparison:
+def compare(figures: Sequence[KeyFigure], periods: Compared, layout: ReviewLayout) -> PeriodFigures:
     """`layout` covers both. The figures are measured as the review's are."""
     places = sorted({place for figure in figures for place in figure.places})
     tags, bins = [layout.tags[place] for place in places], Bins.of_spans(periods.spans)
@@ -150,9 +150,18 @@ def compare(figures: Sequence[KeyFigure], periods: Compared, layout: ReviewLayou
         for index, place in enumerate(places):
             aggregator.add(index, tags[index], lines[place], slices)
     tables = [ReviewTables(tags, aggregator.found, bins, looked_us).overall([span]) for span in periods.spans if tags]
-    values = [[each.value(table[np.searchsorted(places, each.places)]) for table in tables] for each in figures]
-    known_pct = 100 * (1 - (looked_us - runs_us) / np.diff(bins.edges))
-    return Comparison(periods, values, list(map(Value, (runs_us / HOUR).tolist(), known_pct.tolist())))
+    counted = aggregator.found.known_us / np.where(looked_us > 0, looked_us, np.inf)
+
+    def values_of(figure: KeyFigure) -> list[Value]:
+        rows = np.searchsorted(places, figure.places)
+        shares = counted[rows].mean(axis=0).tolist()
+        return [
+            figure.value(table[rows])._replace(counted_share=own) for table, own in zip(tables, shares, strict=True)
+        ]
+
+    known = 1 - (looked_us - runs_us) / np.diff(bins.edges)
+    running = map(Value, (runs_us / HOUR).tolist(), (100 * known).tolist(), known.tolist())
+    return PeriodFigures(periods, list(map(values_of, figures)), list(running))
 
 
 def _usual_function(tag: Column) -> str:

@@ -51,7 +51,7 @@ class Trend:
     limits: tuple[float | None, float | None]
     total_unit: str | None
     total_per_ms: float | None  # the time that a rate or an amount is for
-    resets: list[int]  # of a counter, in ms
+    corrections: list[tuple[int, float]]  # of a counter: from each time in ms on, so much more undoes its resets
     steps: list[int]  # from each point's row to the next's
     values: list[float | None]
     filled: list[int]
@@ -134,12 +134,12 @@ def trend(
         words=tag.words,
         ticks=shortened(tag.words, LONGEST_TICK) if tag.kind is Kind.STATE else [],
         is_held=tag.is_held,
-        is_slow=bool(tag.analyser or tag.reported_by) or tag.interval_us >= 2 * grid_us,
+        is_slow=not tag.keeps_up_with(grid_us),
         turn=turn_of(tag),
         limits=(tag.low, tag.high),
         total_unit=total_unit(tag),
         total_per_ms=per_us and per_us / MILLISECOND,
-        resets=[time_us // MILLISECOND for time_us in [*tag.jumps, *(time for time, _ in tag.corrections)]],
+        corrections=[(time_us // MILLISECOND, amount) for time_us, amount in tag.corrections],
         steps=np.diff(rows, prepend=0).tolist(),
         values=with_steps_kept(np.append(outline.values[kept], detailed.values)[places]),
         filled=outline.is_filled[rows].astype(np.uint8).tolist(),

@@ -32,6 +32,7 @@ class SiteFigures:
     zone: str
     availability_pct: float  # its best tag's
     lateness_us: int  # by which a reading may be behind the others, and still come
+    is_period_set: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,11 @@ def _silent(sensor: SensorFigures, site: SiteFigures) -> Finding | None:
     bad = f"; {share(sensor.bad_share)} of its readings were bad" if sensor.bad_share >= BAD.often else ""
     if last_us is None:
         is_dead = sensor.bad_readings or stats.sent_us > stats.timeout_us or stats.tag.reported_by
-        return Finding("dead", f"no good reading at all{bad}", 1, True) if is_dead else None
+        return (
+            Finding("dead", f"no good reading {'in this period' if site.is_period_set else 'at all'}{bad}", 1, True)
+            if is_dead
+            else None
+        )
     if stats.silent_us <= stats.timeout_us + site.lateness_us:
         return None
     is_dead = stats.silent_us >= min(SILENT.dead_us, SILENT.dead_share * stats.sent_us)

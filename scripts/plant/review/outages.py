@@ -14,7 +14,8 @@ def outages(gaps: pl.LazyFrame, plant: Contract, timeline: Timeline) -> list[Spa
     """Those between segments, and those inside one. A daily result ends none, since it would hide one of hours."""
     grid_us = plant.regimes[plant.newest_regime].interval_seconds * SECOND
     sensors = [tag for tag in plant.tags if not tag.formula]
-    quick = [tag.name for tag in sensors if tag.reported_by or tag.interval_us < 2 * grid_us]
+    # One that reports only its changes has a gap just while its source is silent.
+    quick = [tag.name for tag in sensors if tag.keeps_up_with(grid_us) or tag.reported_by]
     names, intervals = (
         quick or [tag.name for tag in sensors],
         {part.segment: part.interval_us for part in timeline.segments},

@@ -33,7 +33,7 @@ def time_by_bin(bins: Bins, running: Running) -> tuple[Floats, Floats]:
 def plant_availability(overall: pl.DataFrame, plant: Contract) -> float | None:
     """The best of the tags that keep up with the grid. A daily result would hide an outage of hours."""
     interval_us = plant.regimes[plant.newest_regime].interval_seconds * SECOND
-    keeps_up = [tag.interval_us < 2 * interval_us and not (tag.reported_by or tag.formula) for tag in plant.tags]
+    keeps_up = [tag.keeps_up_with(interval_us) and not tag.formula for tag in plant.tags]
     best = pl.max("availability_pct")
     found: float | None = overall.filter(keeps_up).select(best).item() or overall.select(best).item()
     return found

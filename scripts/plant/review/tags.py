@@ -75,5 +75,7 @@ def sensors_of(
 def health(sensors: Sequence[SensorFigures], review: Review, tidy: TidyRecord) -> pl.DataFrame:
     """A tag is not silent while its readings may be on their way. A dead one's never come."""
     latest_us = round(MINUTE * max(batch.entry.greatest_lateness_min for batch in tidy.batches))
-    site = SiteFigures(review.timezone, review.availability_pct or 0, lateness_us=min(latest_us, SILENT.dead_us))
+    site = SiteFigures(
+        review.timezone, review.availability_pct or 0, min(latest_us, SILENT.dead_us), review.is_period_set
+    )
     return HEALTH.from_records(ranked(sensors, site))

@@ -22,12 +22,12 @@ from scripts.plant.model.tidy import TidyRecord
 from scripts.plant.model.timeline import Span
 from scripts.plant.report import downtime, figure_table, key_figures
 from scripts.plant.report.answers import minutes_between_campaigns, sensors_checked, tag_figures, unexplained
-from scripts.plant.report.comparing import candidates, name_of
+from scripts.plant.report.comparing import last_two, name_of, period_before
 from scripts.plant.report.figure_table import FigureRow
-from scripts.plant.report.key_figures import Comparison, KeyFigure, KeyFigureSetting, Value
+from scripts.plant.report.key_figures import KeyFigure, KeyFigureSetting, PeriodFigures, Value
 from scripts.plant.report.own_events import named_events, rankings
 from scripts.plant.review.layout import ReviewLayout, ReviewSettings
-from scripts.reporting.document import Cell, Document, Section, Table
+from scripts.reporting.document import Cell, Document, DocumentSection, DocumentTable
 from scripts.reporting.rendering import wording
 from scripts.workflow.job import Job, run, typed
 
@@ -45,10 +45,15 @@ class OverviewSettings(ReviewSettings):
 
 def comparison(
     job: Job, figures: Sequence[KeyFigure], plant: Contract, review: Review, settings: OverviewSettings
-) -> Comparison | None:
+) -> PeriodFigures | None:
     """Of the first two periods that both have data."""
     segments, zone = each_segment(pl.read_parquet(job.input.segments)), settings.timezone
-    for periods in candidates(Span(as_us(review.start), as_us(review.end)), review.is_period_set, zone):
+    reviewed, recorded = (
+        Span(as_us(review.start), as_us(review.end)),
+        Span(segments[0].start_us, max(part.stop_us for part in segments)),
+    )
+    own = period_before(reviewed, zone) if review.is_period_set else None
+    for periods in filter(None, [own, *last_two(reviewed.within(recorded) if own else reviewed, zone)]):
         before, latest = ((local(span.start_us, "UTC"), local(span.end_us, "UTC")) for span in periods.spans)
         if all(any(part.reaches_into(period) for part in segments) for period in (before, latest)):
             both = replace(settings, period=(before[0], latest[1]), shifts={})
@@ -59,7 +64,7 @@ def comparison(
 
 
 def figure_rows(
-    figures: Sequence[KeyFigure], overall: pl.DataFrame, review: Review, compared: Comparison | None
+    figures: Sequence[KeyFigure], overall: pl.DataFrame, review: Review, compared: PeriodFigures | None
 ) -> list[FigureRow]:
     values = compared.values if compared else [[]] * len(figures)
     rows = [figure_table.row_of(figure, overall, own) for figure, own in zip(figures, values, strict=True)]
@@ -69,7 +74,9 @@ def figure_rows(
     return rows
 
 
-def figures_table(rows: Sequence[FigureRow], reviewed: Span, compared: Comparison | None, zone: str) -> Table:
+def figures_table(
+    rows: Sequence[FigureRow], reviewed: Span, compared: PeriodFigures | None, zone: str
+) -> DocumentTable:
     heads = ["Figure", "Unit", name_of(reviewed, zone)]
     cells = [[Cell(row.name), Cell(row.unit), row.cell(row.whole)] for row in rows]
     if compared:
@@ -78,12 +85,12 @@ def figures_table(rows: Sequence[FigureRow], reviewed: Span, compared: Compariso
         for own, row in zip(cells, rows, strict=True):
             own += [*(row.cell(row.compared[place]) for place in shown), Cell(row.change(compared.periods))]
     columns = [place for place in range(len(heads)) if place != 1 or any(row.unit for row in rows)]
-    return Table([heads[place] for place in columns], [[own[place] for place in columns] for own in cells])
+    return DocumentTable([heads[place] for place in columns], [[own[place] for place in columns] for own in cells])
 
 
-def listing(heading: str, name: str, items: Sequence[object], words: Callable[..., str]) -> Section:
+def listing(heading: str, name: str, items: Sequence[object], words: Callable[..., str]) -> DocumentSection:
     """The template has a macro for its text, and one for each item."""
-    return Section(heading, words(f"{name}s"), [words(name, item) for item in items])
+    return DocumentSection(heading, words(f"{name}s"), [words(name, item) for item in items])
 
 
 def main(job: Job) -> None:
@@ -118,6 +125,8 @@ def main(job: Job) -> None:
         "before": compared and name_of(compared.periods.before, zone),
         "is_period_compared": compared and compared.periods.latest == reviewed,
         "not_comparable": figure_table.NOT_COMPARABLE,
+        "equal_time": figure_table.EQUAL_TIME,
+        "opens_stopped": as_us(review.start) in pl.read_parquet(files.stops)["start"].dt.epoch("us").head(1),
         "tags": tag_figures(plant, overall, files.states),
         "events": events,
         "shown_events": downtime.MOST_NAMES,
@@ -138,17 +147,19 @@ def main(job: Job) -> None:
         figures, plant.tags, pl.scan_parquet(files.summary, glob=False), pl.read_parquet(files.calendar)
     )
     tables = [figures_table(rows, reviewed, compared, zone)] if rows else []
-    sections = [Section("Key figures", words("figures"), tables=tables, note=words("figures_note"), plots=plots)]
+    sections = [
+        DocumentSection("Key figures", words("figures"), tables=tables, note=words("figures_note"), plots=plots)
+    ]
     if events or review.running_when:
         heading = " and ".join(["events"] * bool(events) + ["downtime"] * bool(review.running_when)).capitalize()
         tables = downtime.tables(events, review.running_when, plant.tags, files.states)
-        sections.append(Section(heading, words("downtime"), tables=tables, note=words("events_note")))
+        sections.append(DocumentSection(heading, words("downtime"), tables=tables, note=words("events_note")))
     if fleets:
         sections.append(listing("Fleets", "fleet", fleets[:SHOWN_FLEETS], words))
     sections += [
         listing("Disturbances", "disturbance", listed, words),
         listing("Sensors to mend", "sensor", attention[:SHOWN_SENSORS], words),
-        Section("The data", words("data")),
+        DocumentSection("The data", words("data")),
     ]
     document = Document(words("title"), words("subtitle"), words("lead"), sections, settings.ai_disclosure)
     write_packed(document, job.output.overview)

@@ -28,6 +28,7 @@ from scripts.plant.report.periods import period_tables
 from scripts.plant.tables.spine import Spine
 from scripts.reporting.charts import Chart, write_page
 from scripts.reporting.document import Document
+from scripts.reporting.prose import shortened
 from scripts.units import DAY, MILLISECOND, MINUTE
 from scripts.workflow.job import Job, run
 
@@ -36,6 +37,7 @@ LISTED_SEGMENTS = 200
 LISTED_TAGS = 200
 MARKED_STOPS = 100_000
 OPENING_TAGS = 3
+ON_A_PHONE = 26  # letters of a name in a menu
 ARRIVAL_COLUMNS = ["event_time", "readings", "line", "received_plant", "is_historical", "lateness_min"]
 LATEST = {"the last hour": timedelta(hours=1), "the last day": timedelta(days=1), "the last week": timedelta(weeks=1)}
 SPARSE = 0.3  # of the whole period in segments, below which the page opens on the longest
@@ -178,7 +180,10 @@ def main(job: Job) -> None:
         "periods": {name: {"left_out": table.left_out, **table.rows} for name, table in periods.items()},
         "state": telling_state(plant, review),
         "offsets": offsets(stretches, zone),
-        "tags": [{"name": tag.name, "label": tag.label, "unit": tag.unit, "kind": tag.kind} for tag in tags],
+        "tags": [
+            {"name": tag.name, "label": tag.label, "short": short, "unit": tag.unit, "kind": tag.kind}
+            for tag, short in zip(tags, shortened([tag.label for tag in tags], ON_A_PHONE), strict=True)
+        ],
         "opening": [tag.name for tag in tags[:OPENING_TAGS]],
         "live": None if job.params.settings["example"] else liveness(job, tidy),
     }

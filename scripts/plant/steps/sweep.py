@@ -10,7 +10,7 @@ from scripts.formats.files import write_csv
 from scripts.formats.records import read_json
 from scripts.plant.model.contract import Column, Contract
 from scripts.plant.model.summaries import Findings, GridSummary, Watermark
-from scripts.plant.what_if.changes import Change, Shift, VariantFigures, VariantResults, changes, largest_shift
+from scripts.plant.what_if.changes import Difference, Shift, VariantFigures, VariantResults, changes, largest_shift
 from scripts.reporting.charts import BLUE, ORANGE, Chart, Spec, plain, stamps, write_page
 from scripts.reporting.prose import number
 from scripts.units import SECONDS_PER_MINUTE
@@ -29,7 +29,7 @@ BARS = {
 class SweepRow:
     name: str
     outcome: VariantFigures
-    changes: list[Change]
+    changes: list[Difference]
 
 
 def each_built(job: Job) -> list[VariantResults]:

@@ -110,7 +110,7 @@ def episodes(job: Job, zone: str) -> pl.DataFrame:
 
 
 def meanings() -> dict[str, str]:
-    """Of the figures in the first two sheets. Those that share one stand together."""
+    """Of the figures in Summary and States. Those that share one stand together."""
     columns = {**SUMMARY.columns, **STATES.columns, **SUMMARY.columns}  # in Summary's order, and in its words
     figures = {
         FOR_PEOPLE.get(name, name): column.meaning for name, column in columns.items() if column.type.is_numeric()

@@ -93,27 +93,27 @@ def _more_or_fewer(change: int, noun: str) -> str:
     return count(abs(change), f"{'more' if change > 0 else 'fewer'} {noun}")
 
 
-class Change(NamedTuple):
+class Difference(NamedTuple):
     rank: Rank
     size: float  # within its rank
     clause: str  # which follows `It`
 
 
-def changes(own: VariantResults, base: VariantResults, tags: Mapping[str, Column], zone: str) -> list[Change]:
+def changes(own: VariantResults, base: VariantResults, tags: Mapping[str, Column], zone: str) -> list[Difference]:
     """The weightiest first. `tags` are by column."""
 
     def at(*times: datetime) -> str:
         return listed([moment(time.astimezone(ZoneInfo(zone))) for time in times], SHOWN_TIMES)
 
-    now, before, found = own.outcome, base.outcome, list[Change]()
+    now, before, found = own.outcome, base.outcome, list[Difference]()
     new, lost = _unmatched(own.episodes, base.episodes), _unmatched(base.episodes, own.episodes)
     if new:
-        found.append(Change(Rank.FINDING, len(new), f"finds {count(len(new), 'other disturbance')}, at {at(*new)}"))
+        found.append(Difference(Rank.FINDING, len(new), f"finds {count(len(new), 'other disturbance')}, at {at(*new)}"))
     if lost:
         which = "disturbance" if len(lost) == 1 else "disturbances"
-        found.append(Change(Rank.FINDING, len(lost), f"does not find the {which} at {at(*lost)}"))
+        found.append(Difference(Rank.FINDING, len(lost), f"does not find the {which} at {at(*lost)}"))
     if now.verdict != before.verdict and "too short to tell" in (now.verdict, before.verdict):
-        found.append(Change(Rank.FINDING, 0, f"has the verdict “{now.verdict}”"))
+        found.append(Difference(Rank.FINDING, 0, f"has the verdict “{now.verdict}”"))
     if not (new or lost) and (now.episodes, now.disturbed_min) != (before.episodes, before.disturbed_min):
         apart = now.disturbed_min - before.disturbed_min
         told = f" as {count(now.episodes, 'disturbance')}, not {before.episodes:,}" * (now.episodes != before.episodes)
@@ -121,7 +121,7 @@ def changes(own: VariantResults, base: VariantResults, tags: Mapping[str, Column
         length += f" than their {duration(before.disturbed_min)}" * bool(apart)
         size = abs(apart) / max(now.disturbed_min, before.disturbed_min, 1e-9)
         found.append(
-            Change(Rank.RESULT if size >= NOTICEABLE else Rank.DETAIL, size, f"finds the same upsets{told}{length}")
+            Difference(Rank.RESULT if size >= NOTICEABLE else Rank.DETAIL, size, f"finds the same upsets{told}{length}")
         )
     if (shift := own.shift).window:
         tag = tags[shift.column]
@@ -133,8 +133,8 @@ def changes(own: VariantResults, base: VariantResults, tags: Mapping[str, Column
             f"moves window means{against}, most of all that of {tag.label} at {at(shift.window)}, "
             f"from {first} to {f'{second} {tag.unit}'.strip()} ({number(shift.in_sd, 2)} standard deviations)"
         )
-        found.append(Change(Rank.RESULT if shift.in_sd >= NOTICEABLE else Rank.DETAIL, shift.in_sd, clause))
-    found += [Change(Rank.DETAIL, 0, clause) for clause in _of_counts(now, before)]
+        found.append(Difference(Rank.RESULT if shift.in_sd >= NOTICEABLE else Rank.DETAIL, shift.in_sd, clause))
+    found += [Difference(Rank.DETAIL, 0, clause) for clause in _of_counts(now, before)]
     return sorted(found, key=lambda change: change[:2], reverse=True)
 
 

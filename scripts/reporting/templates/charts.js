@@ -5,6 +5,7 @@ const asText = text => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").rep
 const unescaped = text => String(text).replaceAll("&#37;", "%").replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
 const PALETTE = ["#2f7fd1", "#e08a1e", "#2aa876", "#b565c9", "#d8434a", "#22a7bd", "#a08a2c", "#808b97"];
 const LIGHT = {text: "#1d2733", grid: "#e9ecef", page: "#fff"}, DARK = {text: "#e3e8ee", grid: "#2b333d", page: "#14181d"};
+const STROKES = {dot: "dotted", dash: "dashed", dashdot: "double"};  // Plotly's dashes, in CSS
 const PRINT_WIDTH = 680, PAUSE_MS = 200;
 const [dark, narrow, touch] = ["(prefers-color-scheme: dark)", "(max-width: 700px)", "(pointer: coarse)"].map(query => matchMedia(query));
 const drawn = new Map();  // what each chart was last given
@@ -66,7 +67,7 @@ function legendEntry(div, trace, place) {
   const hasLine = trace.mode?.includes("lines"), key = legendKey(div, trace);
   const sample = make("span", {className: hasLine ? "stroke" : "swatch"});
   sample.style.color = hasLine ? trace.line?.color : trace.marker?.color;
-  sample.style.borderTopStyle = {dot: "dotted", dash: "dashed", dashdot: "double", longdash: "dashed"}[hasLine && trace.line?.dash] ?? "";
+  sample.style.borderTopStyle = STROKES[hasLine && trace.line?.dash] ?? "";
   sample.classList.toggle("broken", !hasLine && trace.marker?.symbol === "circle-open");
   return make("button", {className: trace.visible ? "" : "off", ariaPressed: !trace.visible, title: trace.visible ? "Hide" : "Show", async onclick() {
     const legend = this.parentNode, others = view.all("hide").filter(each => each !== key);

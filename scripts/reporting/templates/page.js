@@ -101,7 +101,7 @@ function arrange(table) {
   }}, words));
 }
 
-function fill(table, rows, heads) {
+function fill(table, rows) {
   const cell = (content, place) => make("td", {className: table.tHead.rows[0].cells[place].dataset.cells ?? ""}, ...[content].flat().filter(Boolean));
   table.tBodies[0].replaceChildren(...rows.map(row => make("tr", {}, ...row.map(cell))));
   arrange(table);

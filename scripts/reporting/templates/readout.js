@@ -9,7 +9,7 @@ function pointsOf(trace, {xaxis, yaxis}) {
   const across = value => xaxis.type === "date" ? shortText(along(value, xaxis)) : [meta.across, typeof value === "number" ? figure(value, 7) : value].filter(Boolean).join(": ");
   const said = (label, value) => [label, value].filter(Boolean).join(" ");
   if (z) return z.flatMap((values, row) => values.flatMap((value, column) => value === null ? [] : {
-    place: xaxis.type === "category" ? column : along(x[column], xaxis), heading: () => across(x[column]), words: () => said(rowName(row), withUnit(value, meta.unit)),
+    place: xaxis.type === "category" ? column : along(x[column], xaxis), heading: () => across(x[column]), words: () => said(rowName(row), withUnit(text?.[row][column] ?? value, meta.unit)),
   }));
   if (yaxis.type === "category") return x.flatMap((value, point) => value === null ? [] : {
     place: yaxis.categoryarray.indexOf(y[point]), heading: () => y[point], words: () => text?.[point] ?? across(value), isAlwaysInView: true,

@@ -9,23 +9,24 @@ const lastDrawn = new Map();  // for each part of the page, what it was last dra
 
 const chosenTags = () => view.read().has("tag") ? [...new Set(view.all("tag"))].filter(name => places.has(name)).slice(-MOST_TAGS) : opening;
 const chooseTags = (names, more = {}) => view.set({tag: names.length ? names.slice(-MOST_TAGS) : [""], ...more});
-const asRange = (range, [from, to] = ["from", "to"]) => ({[from]: range && asInput(Math.round(range[0])), [to]: range && asInput(Math.round(range[1]))});
-const asSelection = range => asRange(range, ["start", "end"]), select = range => view.set(asSelection(range));
+const asRange = range => ({from: range && asInput(Math.round(range[0])), to: range && asInput(Math.round(range[1]))});
+const asSelection = stretch => ({start: stretch && clockText(stretch[0]).replace(" ", "T"), end: stretch && clockText(stretch[1]).replace(" ", "T")});
+const select = stretch => view.set(asSelection(stretch)), selection = () => asked(["start", "end"], fromClockText);
 
-function asked(...names) {
-  const ends = names.map(name => toMs(view.get(name) ?? "?"));
-  return ends[0] < ends[1] ? ends : null;
+function asked(names, read) {
+  const ends = names.map(name => read(view.get(name) ?? "?"));
+  return ends[0] < ends[1] && ends.every(isFinite) ? ends : null;
 }
 
 function chosenRange() {
-  const [start, end] = asked("from", "to") ?? ranges[0];
+  const [start, end] = asked(["from", "to"], toMs) ?? ranges[0];
   return end > start ? [start, end] : [start - 1000, end + 1000];
 }
 
 // A view of the record ends at its last cell, which the stretch must hold too. Its ends are as round as the grid's instants.
 function chosenStretch() {
   const range = chosenRange(), last = segments.find(({end}) => Math.abs(wall(end) - range[1]) < 1);
-  return asked("start", "end") ?? onTheGrid(last ? [range[0], range[1] + last.interval] : range);
+  return selection() ?? onTheGrid([inUtc(range[0]), last ? last.end + last.interval : inUtc(range[1])]);
 }
 
 function onTheGrid(range) {
@@ -34,9 +35,9 @@ function onTheGrid(range) {
 }
 
 function showEpisode(row) {
-  const [start, end] = wallSpan([row.dataset.start, row.dataset.end].map(Date.parse));
+  const stretch = [row.dataset.start, row.dataset.end].map(Date.parse), [start, end] = wallSpan(stretch);
   const room = Math.max(end - start, 20 * segments[0].interval);
-  chooseTags(JSON.parse(row.dataset.tags), {episode: row.dataset.episode ?? null, ...asRange([start - room, end + room]), ...asSelection([start, end])});
+  chooseTags(JSON.parse(row.dataset.tags), {episode: row.dataset.episode ?? null, ...asRange([start - room, end + room]), ...asSelection(stretch)});
   goTo(byId("trends"));
 }
 
@@ -71,7 +72,7 @@ function showChoices(names, range) {
 }
 
 async function render() {
-  const names = chosenTags(), range = chosenRange(), stretch = chosenStretch(), selected = asked("start", "end"), pair = chosenForXy(names);
+  const names = chosenTags(), range = chosenRange(), stretch = chosenStretch(), selected = selection(), pair = chosenForXy(names);
   const counted = tagOf(offer(byId("histogram-tag"), "histogram", numeric.map(asOption), (names.map(tagOf).find(tag => !isDiscrete(tag)) ?? numeric[0])?.name));
   const xaxis = {type: "date", range: range.map(toText)}, others = overTime.filter(div => div.id !== "trend"), choices = (...keys) => keys.map(view.get);
   showChoices(names, range);
@@ -93,7 +94,7 @@ const afterDragging = changes => (lastDrawn.delete("trend"), lastDrawn.delete("o
 for (const div of overTime) sharedZooms.set(div, {
   bounds: recorded, narrowest: 2 * extent(segments.map(part => part.interval))[0],
   set: range => afterDragging(range ? asRange(range) : {episode: null, ...asRange(whole), ...asSelection(null)}),
-  select: range => afterDragging(asSelection(onTheGrid(range))),
+  select: range => afterDragging(asSelection(onTheGrid(range.map(inUtc)))),
 });
 if (!touch.matches) byId("trends").querySelector(".pan").after(dragSwitch("select", "Select", "Dragging selects a stretch, and does not zoom"));
 await view.follow(render);

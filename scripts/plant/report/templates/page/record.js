@@ -25,16 +25,22 @@ const rowCount = segments.at(-1).offset + segments.at(-1).rows;
 const segmentOf = row => segments[firstThat(segments, ({offset}) => offset > row) - 1];
 const utcOf = (row, {start, offset, interval} = segmentOf(row)) => start + (row - offset) * interval;
 
-// The first row from a start on, and the one after the last before an end.
-function rowsOf(range) {
-  const [start, end] = range.map(inUtc);
+// As the clocks showed it, with their offset if they showed that time twice.
+function clockText(utc) {
+  const time = wall(utc), minutes = Math.abs(ahead(utc)) / 60_000, comesTwice = offsets.filter(([, offset]) => wall(time - offset) === time && offset !== ahead(utc)).length;
+  return shortText(time) + (comesTwice ? `${ahead(utc) < 0 ? "-" : "+"}${[Math.floor(minutes / 60), minutes % 60].map(part => String(part).padStart(2, "0")).join(":")}` : "");
+}
+const fromClockText = text => /:\d\d[-+]\d\d:\d\d$/.test(text) ? Date.parse(text.replace(" ", "T")) : inUtc(toMs(text));
+
+// Of a stretch in UTC: the first row from its start on, and the one after the last before its end.
+function rowsOf([start, end]) {
   const own = segments.map(part => [start, end].map(utc => part.offset + Math.min(Math.max(Math.ceil((utc - part.start) / part.interval), 0), part.rows)));
   const inside = own.filter(([first, stop]) => first < stop);
   return inside.length ? extent(inside.flat()) : [0, 0];
 }
 
 const packed = document.querySelectorAll("script.tag"), places = new Map(tags.map((tag, place) => [tag.name, place]));
-const tagOf = name => tags[places.get(name)], asOption = tag => [tag.name, tag.label];
+const tagOf = name => tags[places.get(name)], asOption = tag => [tag.name, isNarrow() ? tag.short : tag.label];
 const isDiscrete = tag => ["state", "label"].includes(tag.kind), isQuantity = tag => ["measurement", "amount"].includes(tag.kind);
 const nameWithUnit = tag => [tag.label, tag.label.includes(`${tag.unit})`) ? "" : tag.unit].filter(Boolean).join(", ");
 const wordFor = (tag, value) => tag.words[Math.round(value)] ?? figure(value, 15);

@@ -27,7 +27,7 @@ const xy = points => ({x: points.map(point => toText(point.time)), y: points.map
 const broken = points => points.flatMap((point, place) => place && point.part !== points[place - 1].part ? [{...point, value: null}, point] : [point]);
 
 // One mark for each part of the width that has filled cells, as strong as their share of it.
-function fillMarks(tag, runs, points, [start, end]) {
+function fillMarks(runs, points, [start, end]) {
   const parts = new Map();
   for (const run of runs) {
     const place = Math.floor(MARKS * (utcOf(run.first) - start) / (end - start));
@@ -35,11 +35,13 @@ function fillMarks(tag, runs, points, [start, end]) {
     parts.get(place).push(run);
   }
   const marks = [...parts.values()].flatMap(own => {
-    const run = own.find(({filled}) => filled), cells = run ? between(points, [run.first, run.stop]).filter(point => point.value !== null) : [];
-    return cells.length ? {...cells.find(point => point.filled) ?? cells[0], share: sum(own.map(({filled}) => filled)) / sum(own.map(({known}) => known))} : [];
+    const run = own.find(({filled}) => filled), share = sum(own.map(({filled}) => filled)) / sum(own.map(({known}) => known));
+    const cell = run && between(points, [run.first, run.stop]).find(point => point.filled);
+    return run ? {...cell ?? pointAt(run.first + run.stop >> 1, run.mean, 0), share} : [];
   });
-  const marker = {color: RED, symbol: "circle-open", size: 6, opacity: marks.map(({share}) => 0.45 + 0.55 * share)};
-  return {...xy(marks), name: "filled in", mode: "markers", marker, hoverinfo: "skip"};
+  const trace = (own, name, symbol) => ({...xy(own), name, mode: "markers", hoverinfo: "skip", marker: {color: RED, symbol, size: 6, opacity: own.map(({share}) => 0.45 + 0.55 * share)}});
+  // A thinned line may keep none of them, and a ring must not stand on a real reading.
+  return [trace(marks.filter(mark => mark.filled), "filled in", "circle-open"), trace(marks.filter(mark => !mark.filled), "some filled in near here", "line-ns-open")];
 }
 
 // `colour` is a tag's own, on an axis that it shares.
@@ -58,7 +60,7 @@ function tracesOf(tag, range, runs, colour) {
     },
     {...xy(dots), name: "a reading", mode: "markers", hoverinfo: "skip", marker: {color, size: 4}, ...own},
     // A slow tag is filled between any two readings, so only those are marked.
-    ...tag.is_slow ? [] : [fillMarks(tag, runs, tag.points, range)],
+    ...tag.is_slow ? [] : fillMarks(runs, tag.points, range),
     {...xy(expected), name: "expected", mode: "lines", meta: {...meta, label: "expected"}, line: {color: colour ?? GREEN, width: 2, dash: "dash"}},
     ...tag.limits.filter(limit => limit !== null && known.length).map(limit =>
       ({x: range.map(toText), y: [limit, limit], name: "limit", mode: "lines", hoverinfo: "skip", line: {color: colour ?? RED, width: 1, dash: "dot"}})),
@@ -99,7 +101,7 @@ function ticksOf(tag, values) {
 }
 
 function drawTrends(names, range, selected) {
-  const chosen = names.map(tagOf), rows = rowsOf(range), runs = new Map(chosen.map(tag => [tag, runsOf(tag, rows)]));
+  const chosen = names.map(tagOf), rows = rowsOf(range.map(inUtc)), runs = new Map(chosen.map(tag => [tag, runsOf(tag, rows)]));
   const xaxis = {type: "date", range: range.map(toText), showspikes: true, spikemode: "across", spikethickness: 1};
   const panels = panelsOf(chosen, offer(byId("axes"), "axes", AXES)).map((own, _, all) => {
     const traces = own.flatMap(tag => tracesOf(tag, range, runs.get(tag), own.length > 1 ? PALETTE[chosen.indexOf(tag)] : undefined));
@@ -107,7 +109,7 @@ function drawTrends(names, range, selected) {
     return {own, traces, heading, room, height: room + PANEL * (all.length === 1 || own.length > 1 ? 2.2 : 1)};
   });
   const height = sum(panels.map(panel => panel.height)) || 2 * PANEL, named = new Set();
-  const shapes = [...shading(range), ...selected ? shapesOf([selected.map(inUtc)], range, "selection", BLUE + "24", 2) : []];
+  const shapes = [...shading(range), ...selected ? shapesOf([selected], range, "selection", BLUE + "24", 2) : []];
   const layout = {height: height + 44, hovermode: "x", hoversubplots: "axis", shapes, annotations: [], xaxis: {...xaxis, anchor: panels.length > 1 ? `y${panels.length}` : "y"}};
   let above = 0;
   const data = panels.flatMap(({own, traces, heading, room, height: pixels}, place) => {
