@@ -121,6 +121,8 @@ clocks_tag: null
 battery_skip_unreadable: false
 # The times after a pulse's edge at which its resistance is given.
 battery_pulse_seconds: [0.1, 1, 10, 30]
+# The cycles whose curves the page always holds, where it has no room for all.
+battery_curve_cycles: []
 # The standard deviation by which dQ/dV is smoothed. null suits it to each test.
 battery_smoothing_mV: null
 
@@ -222,4 +224,4 @@ lakehouse_owner: null
 # For how long a table can still be read as it was before a delivery.
 lakehouse_keep_days: 7
 # The last line of the report.
-ai_disclosure: Tagmill's code and report wording were written with generative AI; every figure is computed from the capture.
+ai_disclosure: Tagmill's code and report wording were written with generative AI; every figure is computed from the data.

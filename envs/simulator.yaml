@@ -6,14 +6,15 @@ dependencies:
   - python=3.13
   - pip
   - pip:
+      - access-parser==0.0.6
       - amqtt==0.12.1
       - annotated-doc==0.0.7
       - annotated-types==0.9.0
-      - apprise==2.4.0
+      - apprise==2.5.0
       - argon2-cffi==25.1.0
       - argon2-cffi-bindings==26.2.0
       - argparse-dataclass==2.0.0
-      - attrs==26.1.0
+      - attrs==26.2.0
       - babel==2.19.0
       - certifi==2026.10.19.post1
       - cffi==2.1.1
@@ -24,6 +25,7 @@ dependencies:
       - conda-inject==1.3.2
       - configargparse==1.10.2
       - connection-pool==0.0.3
+      - construct==2.10.70
       - contourpy==1.4.0
       - cycler==0.12.1
       - dacite==1.9.3
@@ -108,7 +110,7 @@ dependencies:
       - traitlets==5.16.1
       - transitions==0.9.3
       - typeguard==4.8.0
-      - typer==0.31.1
+      - typer==0.35.0
       - typing-extensions==4.16.0
       - typing-inspect==0.9.0
       - typing-inspection==0.4.5
@@ -116,6 +118,6 @@ dependencies:
       - urllib3==2.8.1
       - websockets==15.0.1
       - wrapt==2.5.2
-      - xlsxwriter==3.3.7
+      - xlsxwriter==3.3.8
       - xmltodict==1.1.1
       - yte==1.9.4

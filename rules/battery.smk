@@ -214,8 +214,9 @@ rule battery_report:
         files=rules.battery_merge.output.files_parquet,
         tests=rules.battery_merge.output.tests_parquet,
         curves=needs.per_batch(rules.battery_analyse.output.curves),
+        differential=rules.battery_performance.output.differential,
         template=ROOT / "scripts/battery/templates/report.html.j2",
-        script=ROOT / "scripts/battery/templates/report.js",
+        scripts=sorted(ROOT.glob("scripts/battery/templates/*.js")),
         frame=PAGE_FRAME,
     output:
         page=report("results/battery/report.html", category="Battery"),
@@ -227,7 +228,7 @@ rule battery_report:
     resources:
         mem_mb=600,
     params:
-        settings={"example": plan.example},
+        settings=settings.pick("battery_curve_cycles") | {"example": plan.example},
         code=code("battery.steps.battery_report"),
     script:
         "../scripts/battery/steps/battery_report.py"

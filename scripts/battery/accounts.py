@@ -10,6 +10,7 @@ Clock = Literal["dated", "date only", "undated"]
 Counting = Literal["auto", "vendor", "charge_first", "discharge_first"]
 
 IDS = ["device_id", "test_id"]  # the columns that name a test
+REPEATS, SET_ASIDE_AS = "repeats", "set aside: "  # as repairs, of which the second ends in its reason
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 # How each vendor's exports name things. A file belongs to the vendor whose signature it bears, or else to the one whose
-# columns it matches best.
+# columns it matches best. A table that is no vendor's is read by the last entry.
 #
 # columns     field: the vendor's names for it, best first. Case, spaces and punctuation don't count, and a unit after
 #             a name, as in `Current (mA)` or `I/mA`, is read. `name=unit` is a name that implies its unit.
 # least       how many fields must match in a file without the signature
 # states      what the codes of the state column mean
-# dates       the order of day and month, only where the program writes it so in every country
+# dates       the order of day and month that the program writes in every country, for dates that don't show it
+# is_general  its names may end in a unit, as `Current_mA` does, and it implies none
 # derived     a pattern for other columns that are bookkeeping or arithmetic, and so not auxiliary channels
 #
 # These are patterns for the lines above the header:
@@ -22,6 +23,7 @@
 Arbin:
   least: 5
   columns:
+    cell: [Test ID]
     record: [Data Point]
     time: [Test Time]
     step_time: [Step Time]
@@ -34,7 +36,7 @@ Arbin:
     discharge_capacity: [Discharge Capacity]
     charge_energy: [Charge Energy]
     discharge_energy: [Discharge Energy]
-  derived: '^(tc_counter|power|capacity|mah/g|d[vq]/d|is_fc|test_id)|dt/dt'
+  derived: '^(tc_counter|power|capacity|mah/g|d[vq]/d|is_fc|pulsestage)|dt/dt'
 
 Maccor:
   least: 5
@@ -243,3 +245,30 @@ BDF:
       [Cumulative Energy, cumulative_energy_wh=Wh, Step Cumulative Energy, step_cumulative_energy_wh=Wh,
        Cycle Cumulative Energy, cycle_cumulative_energy_wh=Wh]
   derived: 'capacity|energy|^power|^step.(record.)?index'
+
+Table:
+  least: 3
+  is_general: true
+  columns:
+    record: [Record, Record Number, Record Index, Data Point]
+    time:
+      [Test Time, Total Time, Elapsed Time, Time Elapsed, Elapsed, Run Time, Program Time, Relative Time, Time, t, Zeit,
+       Seconds=s, Minutes=min, Hours=h]
+    step_time: [Step Time, Time in Step]
+    wall: [Date Time, Date and Time, Timestamp, Unix Time, Absolute Time, Real Time, Date]
+    cycle: [Cycle Index, Cycle Number, Cycle No, Cycle ID, Cycle Count, Cycle]
+    step_id: [Step Index, Step Number, Step No, Step ID, Step]
+    state: [State, Status, Mode, Step Type, Step Name]
+    voltage:
+      [Voltage, Cell Voltage, Terminal Voltage, Battery Voltage, Measured Voltage, Voltage Measured, Potential, Spannung,
+       Volts=V, Volt=V, mVolts=mV, U, V, Ecell, Vcell, Ucell, Vbat, Vbatt, mV=mV]
+    current:
+      [Current, Cell Current, Battery Current, Measured Current, Current Measured, Applied Current, Current Function, Strom,
+       Amps=A, Amperes=A, Ampere=A, mAmps=mA, I, Icell, Ibat, Ibatt, A=A, mA=mA]
+    charge_capacity: [Charge Capacity, Charging Capacity, Charge Cap, Q Charge]
+    discharge_capacity: [Discharge Capacity, Discharging Capacity, Discharge Cap, Q Discharge]
+    capacity: [Capacity, Amphr=Ah, Amp Hours=Ah, Ah=Ah, mAh=mAh]
+    charge_energy: [Charge Energy, Charging Energy]
+    discharge_energy: [Discharge Energy, Discharging Energy]
+    energy: [Energy, Watthr=Wh, Watt Hours=Wh, Wh=Wh, mWh=mWh]
+  derived: 'capacity|energy|^(power|loop|unnamed|index$|exclude|datenum|d[vq]/?d)'

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from scripts.battery.accounts import Repair
+from scripts.battery.accounts import SET_ASIDE_AS, Repair
 from scripts.formats.files import UTC_TIME
+from scripts.reporting.prose import listed
 from scripts.units import SECONDS_PER_DAY, SECONDS_PER_HOUR, SECONDS_PER_MINUTE
 
 # Micro is the one prefix outside ASCII, and so the one that a change of encoding leaves as a question mark.
@@ -13,9 +14,9 @@ MICRO = ("u", "µ", "μ", "?", "\ufffd")
 _PREFIXES = {"": 1.0, "m": 1e-3, **dict.fromkeys(MICRO, 1e-6), "n": 1e-9, "k": 1e3}
 _SECONDS: dict[str, float] = {
     "ms": 1e-3,
-    **dict.fromkeys(["s", "sec", "secs", "seconds"], 1),
-    **dict.fromkeys(["m", "min", "minutes"], SECONDS_PER_MINUTE),
-    **dict.fromkeys(["h", "hr", "hrs", "hours", "decimalhours"], SECONDS_PER_HOUR),
+    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1),
+    **dict.fromkeys(["m", "min", "mins", "minute", "minutes"], SECONDS_PER_MINUTE),
+    **dict.fromkeys(["h", "hr", "hrs", "hour", "hours", "decimalhours"], SECONDS_PER_HOUR),
     **dict.fromkeys(["d", "days"], SECONDS_PER_DAY),
 }
 
@@ -33,8 +34,8 @@ COUNTERS = {
 # `counter_voltage` is the counter electrode's potential in a cell with three.
 UNITS: dict[str, dict[str, float]] = {
     **dict.fromkeys(["time", "step_time"], _SECONDS),
-    **dict.fromkeys(["voltage", "counter_voltage"], _prefixed("v")),
-    "current": _prefixed("a"),
+    **dict.fromkeys(["voltage", "counter_voltage"], _prefixed("v", "volt", "volts")),
+    "current": _prefixed("a", "amp", "amps", "ampere", "amperes"),
     "power": _prefixed("w"),
     **dict.fromkeys(COUNTERS["capacity"], _prefixed("ah", "ahr") | _prefixed("as", "c", worth=1 / SECONDS_PER_HOUR)),
     **dict.fromkeys(COUNTERS["energy"], _prefixed("wh", "whr") | _prefixed("ws", "j", worth=1 / SECONDS_PER_HOUR)),
@@ -51,6 +52,7 @@ RECORDS = pl.Schema(
 )
 # The most records that are held at their full width, or taken apart as text, at a time.
 PART_ROWS = 2**17
+SHOWN_RANGES = 12  # of lines, in a repair
 
 
 def slices(rows: int) -> list[slice]:
@@ -90,3 +92,24 @@ class Repairs:
         affected = records.lazy() if where is None else records.lazy().filter(where)
         by_file = affected.group_by("file").agg(pl.len(), pl.col("line").min()).collect(engine="in-memory")
         self.rows += [Repair(file, repair, count, line, detail) for file, count, line in sorted(by_file.rows())]
+
+    def note_lines(self, rows: pl.DataFrame, repair: str, detail: str) -> None:
+        """Of rows that are no records of the test, with where each is."""
+        for (file,), own in sorted(
+            rows.select(pl.col("file").cast(pl.String), "line").partition_by("file", as_dict=True).items()
+        ):
+            lines = own["line"].sort()
+            self.rows.append(Repair(str(file), repair, len(own), lines[0], f"{detail} {_in_ranges(lines)}."))
+
+    def note_set_aside(self, quarantined: pl.DataFrame) -> None:
+        for (reason,), own in quarantined.partition_by("reason", as_dict=True).items():
+            self.note_lines(own, f"{SET_ASIDE_AS}{reason}", "quarantine.parquet has the text of")
+
+
+def _in_ranges(lines: pl.Series) -> str:
+    firsts, lasts = (
+        lines.filter((lines.diff(side).abs() > 1).fill_null(True)).head(SHOWN_RANGES + 1) for side in (1, -1)
+    )
+    ranges = [str(first) if first == last else f"{first}–{last}" for first, last in zip(firsts, lasts, strict=True)]
+    shown = [*ranges[:SHOWN_RANGES], "more"] if len(ranges) > SHOWN_RANGES else ranges
+    return f"{'line' if len(lines) == 1 else 'lines'} {listed(shown)}"

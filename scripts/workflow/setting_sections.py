@@ -228,6 +228,8 @@ class Batteries(Section):
         AfterValidator(lambda times: sorted({float(f"{each:g}") for each in times})),
     ]
     """The times after a pulse's edge at which its [resistance](battery-analysis.md#resistance) is given."""
+    battery_curve_cycles: Annotated[list[int], BeforeValidator(as_list), Field(max_length=1000)]
+    """The cycles whose curves the page always holds, where it has [no room for all](battery-analysis.md#the-page)."""
     battery_smoothing_mV: Nullable[Annotated[float, Field(ge=0.1, le=1e5)]]
     """The standard deviation by which [dQ/dV](battery-analysis.md#dqdv-and-dvdq) is smoothed. `null` suits it to each
     test.

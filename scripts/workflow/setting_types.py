@@ -137,6 +137,12 @@ Counting = Annotated[
 ]
 
 
+CyclerField = Literal[
+    "time", "step_time", "timestamp", "voltage", "current", "record", "cycle", "step", "state",
+    "capacity", "charge_capacity", "discharge_capacity", "energy", "charge_energy", "discharge_energy",
+]  # fmt: skip
+
+
 class BatteryReading(BaseModel):
     """How a file is read."""
 
@@ -145,6 +151,7 @@ class BatteryReading(BaseModel):
     device_id: str | None = None
     test_id: str | None = None
     start: Annotated[str, BeforeValidator(str)] | None = None
+    columns: dict[CyclerField, Nullable[str]] = {}
     units: dict[Literal["time", "voltage", "current", "capacity", "energy"], str] = {}
     timezone: Zone | None = None
     date_order: DateOrder = None

@@ -296,7 +296,7 @@ def test_units_in_a_row_of_their_own(tmp_path):
         (workbook()[:999], "it is damaged"),
         (mpr(cell())[:999], "it is damaged"),
         (parquet(cell())[:999], "not a flat Parquet table"),
-        (b"\0\1\0\0Standard Jet DB\0" + bytes(99), "an Arbin .res database.*Export it as xlsx"),
+        (b"\0\1\0\0Standard Jet DB\0" + bytes(99), "it is damaged.*Export it"),
         ("EXPLAIN\nTAG\tPWR800_CHARGE\n", "a Gamry .DTA file"),
         (export(cell(), {"mode": 1, "time/s": "time", "Ewe/V": "volts"}), "no column of current"),
         (mpr(cell(), unknown={1: (999, "f"), 5: (998, "d")}), "its `time/s` lies between columns of a newer"),

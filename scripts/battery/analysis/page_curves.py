@@ -1,4 +1,4 @@
-"""Some of a test's curves, thinned for the page."""
+"""Each half's voltage against its capacity, thinned for the page."""
 
 from collections.abc import Sequence
 
@@ -6,15 +6,12 @@ import numpy as np
 import polars as pl
 
 from scripts.battery.analysis.pairs import Cycle
-from scripts.battery.analysis.trace import Trace
-from scripts.battery.repair.halves import WAYS
-from scripts.reporting.thinning import extremes
+from scripts.battery.analysis.trace import Floats, Trace
+from scripts.battery.repair.halves import WAYS, Half
 
-CURVE_CYCLES = 12
-CURVE_POINTS = 120
+CURVE_POINTS = 100
 CURVES = pl.Schema(
-    {"cycle_number": pl.Int32(), "direction": pl.String(), "curve": pl.String()}
-    | dict.fromkeys("xy", pl.List(pl.Float64()))
+    {"cycle_number": pl.Int32(), "direction": pl.String()} | dict.fromkeys(["capacity__Ah", "voltage__V"], pl.Float32())
 )
 
 
@@ -23,23 +20,28 @@ def spread(count: int, most: int) -> list[int]:
     return sorted({round(place) for place in np.linspace(0, count - 1, min(most, count))})
 
 
-def curves(trace: Trace, cycles: Sequence[Cycle], differential: pl.DataFrame) -> pl.DataFrame:
-    active = [cycle for cycle in cycles if cycle.sides]
-    rows = []
-    for cycle in (active[place] for place in spread(len(active), CURVE_CYCLES)):
-        for way, side in cycle.sides.items():
-            records = trace.rows(side.half)
-            flowing = trace.current[records] * way > 0
-            passed, volts = trace.gains(side.half, trace.capacity).cumsum()[flowing], trace.voltage[records][flowing]
-            if len(passed) < 2:
-                continue
-            # Evenly along the line as it is drawn, so that its steep ends keep their shape.
-            moves = [np.abs(np.diff(each, prepend=each[0])) / (np.ptp(each) or 1) for each in (passed, volts)]
-            along = np.sum(moves, axis=0).cumsum()
-            kept = np.unique(np.searchsorted(along, np.linspace(0, along[-1], CURVE_POINTS)).clip(0, len(along) - 1))
-            rows.append((cycle.number, WAYS[way], "voltage", passed[kept].tolist(), volts[kept].tolist()))
-            own = differential.filter(cycle_number=cycle.number, direction=WAYS[way])[1:-1].filter(~pl.col("held"))
-            own = own[extremes(own["dQ_dV__Ah_V"].to_numpy(), 4 * CURVE_POINTS)]
-            for curve, x, y in [("dQ/dV", "voltage__V", "dQ_dV__Ah_V"), ("dV/dQ", "capacity__Ah", "dV_dQ__V_Ah")]:
-                rows.append((cycle.number, WAYS[way], curve, own[x].to_list(), own[y].to_list()))
-    return pl.DataFrame(rows, CURVES, orient="row")
+def _curve(trace: Trace, half: Half) -> Floats | None:
+    records = trace.rows(half)
+    flowing = trace.current[records] * half.direction > 0
+    points = np.array([trace.gains(half, trace.capacity).cumsum()[flowing], trace.voltage[records][flowing]])
+    if points.shape[1] < 2:
+        return None
+    # Evenly along the line as it is drawn, so that its steep ends keep their shape.
+    sizes = np.ptp(points, axis=1, keepdims=True)
+    along = np.append(0, (np.abs(np.diff(points)) / np.where(sizes > 0, sizes, 1)).sum(axis=0).cumsum())
+    kept = np.searchsorted(along, np.arange(CURVE_POINTS) * (along[-1] / (CURVE_POINTS - 1)))
+    return points[:, np.unique(kept.clip(0, len(along) - 1))]
+
+
+def curves(trace: Trace, cycles: Sequence[Cycle]) -> pl.DataFrame:
+    halves = (
+        (cycle.number, WAYS[way], _curve(trace, side.half)) for cycle in cycles for way, side in cycle.sides.items()
+    )
+    found = {(number, way): points for number, way, points in halves if points is not None}
+    if not found:
+        return CURVES.to_frame()
+    names = pl.DataFrame(list(found), CURVES.names()[:2], orient="row")
+    of_point = np.repeat(np.arange(len(found)), [points.shape[1] for points in found.values()])
+    return (
+        names[of_point].hstack(list(map(pl.Series, CURVES.names()[2:], np.hstack(list(found.values()))))).cast(CURVES)
+    )

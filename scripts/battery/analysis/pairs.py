@@ -133,7 +133,7 @@ def _judged(cycle: Cycle, place: int, pairs: Sequence[Pair], trace: Trace, retur
     ends_test = pair.second.half.last >= trace.halves[-1].last
     if min(stored.capacity, returned.capacity) <= 0:
         return replace(cycle, partial="no charge came back")
-    if all(
+    if not (stored.half.is_sweep and returned.half.is_sweep) and all(
         side.half.seconds <= PULSE_SECONDS and side.capacity < HALF_CYCLE * trace.largest for side in (stored, returned)
     ):
         return replace(cycle, partial="it holds only pulses")

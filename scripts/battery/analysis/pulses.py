@@ -16,6 +16,7 @@ EDGE = 0.15  # of the current: a larger change from one record to the next
 RISE_SECONDS = 0.25  # for so long a current may still be on its way up
 STEADY_SECONDS = 5  # before an edge
 LARGEST_PULSE = 0.25  # of the largest half, for a long pulse from rest, as in GITT
+WHOLE = 0.9  # of a half's time
 PULSES = pl.Schema(
     {"cycle_number": pl.Int32(), "step_number": pl.Int64()}
     | dict.fromkeys(
@@ -80,13 +81,15 @@ def find(trace: Trace) -> Iterator[Pulse]:
         before, amps, after = trace.current[start - 1], trace.current[stop - 1], trace.current[stop : stop + 1].sum()
         seconds = trace.time[stop - 1] - pulse.edge
         is_small = sum(passed[pulse.rows].sum() for passed in trace.capacity.values()) <= LARGEST_PULSE * trace.largest
+        half = trace.halves[min(bisect_left(half_ends, stop), len(half_ends) - 1)] if half_ends else None
+        if half and half.is_sweep and has_long_steps and seconds >= WHOLE * half.seconds:
+            continue
         if seconds <= PULSE_SECONDS:
             is_ramp = (after - amps) * amps > 0 and seconds < STEADY_SECONDS
             turns = any(other * amps < 0 and abs(other) > idle for other in (before, after))
             # Where a file holds nothing but pulses, they are its largest halves.
             is_pulse = seconds > 0 and not is_ramp and (is_small or not (has_long_steps or turns))
         else:
-            half = trace.halves[min(bisect_left(half_ends, stop), len(half_ends) - 1)] if half_ends else None
             is_at_limit = half and abs(trace.voltage[stop - 1] - half.end_volts) <= AT_LIMIT * abs(
                 half.start_volts - half.end_volts
             )

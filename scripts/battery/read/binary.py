@@ -14,11 +14,18 @@ import polars as pl
 from scripts.battery.accounts import CellSizes
 from scripts.battery.fields import slices
 from scripts.battery.read.mpr import read_mpr
+from scripts.battery.read.res import read_res
 from scripts.errors import Refusal, lack_of_room
 from scripts.formats.sheets import Sheet, flat_parquet, from_table
 from scripts.units import SECOND
 
-NEWARE, ZIP, BIOLOGIC, PARQUET = SIGNATURES = b"NEWARE", b"PK", b"BIO-LOGIC MODULAR FILE", b"PAR1"
+NEWARE, ZIP, BIOLOGIC, PARQUET, ACCESS = SIGNATURES = (
+    b"NEWARE",
+    b"PK",
+    b"BIO-LOGIC MODULAR FILE",
+    b"PAR1",
+    b"\0\1\0\0Standard ",
+)
 # These versions store the clock on the wall, which fastnda hands on as if it were UTC. The others store Unix time.
 LOCAL_TIME = {".nda": {1, 3, 4, 26, 28, 29}, ".ndax": {1, 2, 3, 4, 5, 7}}
 NDA_VERSION, NDC_VERSION = 14, 2  # the byte that gives it
@@ -97,6 +104,11 @@ def _biologic(data: bytes) -> Binary:
     return replace(_binary(file.table, preamble), cell=file.cell, doubts=[doubt] if file.passed_over else [])
 
 
+def _arbin(data: bytes) -> Binary:
+    file = read_res(data)
+    return replace(_binary(file.table), cell=file.cell)
+
+
 def read_binary(data: bytes) -> Binary | None:
     """None if this is no binary format of a cycler."""
     try:
@@ -107,6 +119,8 @@ def read_binary(data: bytes) -> Binary | None:
                 return _ndax(data)
             if data.startswith(BIOLOGIC):
                 return _biologic(data)
+            if data.startswith(ACCESS):
+                return _arbin(data)
             return _parquet(data) if data.startswith(PARQUET) else None
     except Refusal:
         raise

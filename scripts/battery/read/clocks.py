@@ -33,17 +33,22 @@ def _in_step_with_test_time(cells: pl.Series, open_ones: PossibleOrders, time: p
     return replace(open_ones, orders=tuple(order for order in counts if counts[order] == min(counts.values())))
 
 
-def _order(cells: pl.Series, time: pl.Series | None, above: str) -> Order:
+def _order(cells: pl.Series, records: pl.DataFrame, above: str, match: Match, repairs: Repairs) -> Order:
     if (found := candidates([cells])).are_in_doubt:
-        found = _in_step_with_test_time(cells, found, time)
-    return found.as_in(above).only
+        time = records.get_column("time", default=None) if len(cells) == len(records) else None
+        found = _in_step_with_test_time(cells, found, time).as_in(above)
+    if found.are_in_doubt and (usual := match.dialect.dates) in found.orders:
+        detail = f"`{found.example}` was read as {usual}, as {match.vendor} writes dates. If not, set `date_order`."
+        repairs.note(records, "date order assumed", detail)
+        return usual
+    return found.only
 
 
 def wall_clock(
-    cells: pl.Series, time: pl.Series | None, above: str, match: Match, options: CyclerFileOptions
+    cells: pl.Series, records: pl.DataFrame, above: str, match: Match, options: CyclerFileOptions, repairs: Repairs
 ) -> tuple[pl.Series, Clock]:
     """In UTC. Dates without a time of day stay as they are written, since no zone can move them."""
-    stamps = dates.parse(cells, options.date_order or match.dialect.dates or _order(cells, time, above))
+    stamps = dates.parse(cells, options.date_order or _order(cells, records, above, match, repairs))
     known = stamps.clock.filter(stamps.clock.dt.year() >= FIRST_YEAR)
     if known.is_empty():
         return stamps.utc("UTC").clear(len(cells)), "undated"
@@ -54,8 +59,10 @@ def wall_clock(
     return stamps.utc(options.timezone).set((stamps.clock.dt.year() < FIRST_YEAR).fill_null(False), None), "dated"
 
 
-def _stated_start(match: Match, options: CyclerFileOptions) -> tuple[pl.Series, Clock]:
-    start, clock = wall_clock(pl.Series([options.start]), None, "", match, options)
+def _stated_start(
+    records: pl.DataFrame, match: Match, options: CyclerFileOptions, repairs: Repairs
+) -> tuple[pl.Series, Clock]:
+    start, clock = wall_clock(pl.Series([options.start]), records, "", match, options, repairs)
     if clock == "undated":
         raise Refusal(
             f"its `start` in `battery_files`, `{options.start}`, is not a date and time. Write it as 2026-03-01 14:30."
@@ -73,9 +80,9 @@ def with_start(
     start = records["wall"].clear(1)
     clock: Clock = "undated"
     if options.start:
-        start, clock = _stated_start(match, options)
+        start, clock = _stated_start(records, match, options, repairs)
     elif found:
-        start, clock = wall_clock(pl.Series([found[1]]), None, above, match, options)
+        start, clock = wall_clock(pl.Series([found[1]]), records, above, match, options, repairs)
     wall = pl.lit(start[0], records["wall"].dtype) + pl.duration(microseconds=(pl.col("time") * SECOND).round())
     if of_column == "date only" and clock != "dated" and not options.start:
         since_first = (pl.col("time") - pl.col("time").first()) * SECOND

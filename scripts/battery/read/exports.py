@@ -19,6 +19,7 @@ from scripts.formats.sheets import name_key
 
 # No time, voltage or counter comes near this. Instruments write such numbers for an overflow.
 ABSURD = 1e10
+LEAST_DATE = 10_000  # as a number, which is a spreadsheet's days
 SPECIFIC_CAPACITY = re.compile(r"(?i)mAh\s*/\s*g[)\]]?$")
 
 
@@ -40,6 +41,14 @@ def measured(cells: pl.Series, field: str, unit: str, name: str, numerals: Numer
         raise Refusal(f"the unit of its column `{name}` is not known. State it under `units` in `battery_files`.")
     values = numerals.read(cells) * UNITS[field].get(unit, 1)
     return values.set(~(values.abs() < ABSURD).fill_null(True), None), bool(unit)
+
+
+def without_a_unit(column: str, quantity: str) -> Refusal:
+    example = "A" if quantity == "current" else "s"
+    return Refusal(
+        f"its column `{column}` has no unit, and it is no known program's export. "
+        f"State the unit in `battery_files`, as in `units: {{{quantity}: {example}}}`."
+    )
 
 
 def other_channels(body: Body, match: Match, numerals: Numerals) -> dict[str, pl.Series]:
@@ -67,6 +76,10 @@ def places(body: Body, match: Match) -> dict[str, int]:
         first_times = body.column(found["time"]).drop_nulls().head(5)
         if first_times.str.contains(r"^(\d+[-/.]){2}\d+[ T]\d+:").any():
             found["wall"] = found.pop("time")
+    elif found.keys() & {"time", "step_time", "wall"} == {"wall"} and match.dialect.is_general:
+        first = body.column(found["wall"]).drop_nulls().head(1).cast(pl.Float64, strict=False)
+        if (first < LEAST_DATE).any():  # a `Timestamp` may count from the test's start
+            found["time"] = found.pop("wall")
     return dict(sorted(found.items(), key=lambda item: item[0] == "wall"))  # the test time helps to read the dates
 
 
@@ -134,18 +147,20 @@ def parse(body: Body, match: Match, above: str, file: str, options: CyclerFileOp
     numerals = numerals_of(body, [index for field, index in cells.items() if field in UNITS], options)
     dated: Clock = "undated"
     for field, index in cells.items():
-        column, (_, unit) = body.column(index), match.columns.get(field, (index, ""))
+        column, unit = body.column(index), dict(match.columns.values()).get(index, "")
         if field in UNITS:
             unit = options.units.get(field.split("_")[-1], unit).lower()
             column, stated = measured(column, field, unit, match.names[index], numerals)
             if stated:
                 units[field] = unit or "s"
+            elif match.dialect.is_general and (field == "current" or (field.endswith("time") and "wall" not in cells)):
+                raise without_a_unit(match.names[index], field.split("_")[-1])
         elif field in INDICES:
             column = whole_numbers(numerals.read(column), field)
         elif field == "state":
             column = column.replace(match.dialect.states)
         elif field == "wall":
-            column, dated = wall_clock(column, records.get_column("time", default=None), above, match, options)
+            column, dated = wall_clock(column, records, above, match, options, repairs)
         records = records.with_columns(column.rechunk().alias(field))
     channels, mass = other_channels(body, match, numerals), implied_mass(body, records, match, numerals)
     if "counter_voltage" in cells and match.names[cells["counter_voltage"]] in channels:

@@ -14,4 +14,5 @@ class CyclerFileOptions:
     device_id: str | None = None
     test_id: str | None = None
     start: str | None = None
+    columns: dict[str, str | None] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)

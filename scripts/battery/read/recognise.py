@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain
@@ -18,10 +18,17 @@ from scripts.formats.sheets import Sheet, name_key
 
 DIALECTS = Path(__file__).parents[1] / "dialects.yaml"
 UNIT = re.compile(r"(.+?)\s*(?:\(([^()]*)\)|\[([^\[\]]*)\]|[/#]\s*([^/#()]+))")
+UNIT_AS_A_WORD = re.compile(r"(.+?)(?:[_ ,]+in)?[_ ,]+([^_ ,]+)")
+ALL_UNITS = {unit for units in UNITS.values() for unit in units}
+NUMBER = re.compile(r"[-+]?[\d.,:/ -]*\d(?:[eE][-+]?\d+)?")
+FLOWS = {"current", "power", "net_capacity"}
+# The user's words for fields, in `columns`.
+STATED_FIELDS = {"timestamp": "wall", "step": "step_id"}
 # What a nested export states once for a cycle or a step, and not in each record.
 INHERITED = ("cycle", "step_id", "state")
 # What a file may name as another vendor does: any of a group, if its own vendor's names find none of them.
 BORROWED = [["wall"], ["cycle"], ["step_id", "step_count", "step_position"], ["state"], *COUNTERS.values()]
+ALL_COUNTERS = {name for names in COUNTERS.values() for name in names}
 COUNTER_UNITS = UNITS["capacity"] | UNITS["energy"]  # some PEC exports call both `Capacity`
 INDENT = pl.col("cells").list.eval(pl.element() != "").list.arg_max()
 Columns = dict[str, tuple[int, str]]  # field: its column, and its unit where the header gives one
@@ -42,6 +49,7 @@ class Dialect:
     states: dict[str, str] = field(default_factory=dict)
     cell: dict[str, str] = field(default_factory=dict)
     derived: str = "^$"
+    is_general: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,13 +70,15 @@ def dialects() -> dict[str, Dialect]:
 
 
 @cache
-def _spellings(name: str) -> list[tuple[str, str]]:
+def _spellings(name: str, is_general: bool) -> list[tuple[str, str]]:
     """(name, unit): the whole text as the name, and the text less a trailing unit."""
     if name.startswith("|"):  # an amplitude, such as BioLogic's |I|/A
         return []
     split = UNIT.fullmatch(unicodedata.normalize("NFKC", name))
     if not split:
-        return [(name_key(name), "")]
+        worded = UNIT_AS_A_WORD.fullmatch(name) if is_general else None
+        as_worded = [(name_key(worded[1]), worded[2].lower())] if worded and worded[2].lower() in ALL_UNITS else []
+        return [*as_worded, (name_key(name), "")]
     unit = re.sub(r"[ .·*-]", "", next(filter(None, split.groups()[1:]), "")).lower()
     if "/" in name or "#" in name:
         return [(name_key(split[1]), unit), (name_key(name), "")]
@@ -96,16 +106,18 @@ def _column_for(name: str, aliases: list[str], offered: Offered) -> tuple[int, s
 def columns(names: list[str], dialect: Dialect) -> Columns:
     offered: Offered = {}
     for index, name in enumerate(names):
-        for key, unit in _spellings(name):
+        for key, unit in _spellings(name, dialect.is_general):
             offered.setdefault(key, []).append((index, unit))
     chosen = {name: _column_for(name, aliases, offered) for name, aliases in dialect.columns.items()}
-    return {name: column for name, column in chosen.items() if column}
+    # Nothing says what an unknown program's bare `Capacity` counts.
+    needs_a_unit = ALL_COUNTERS if dialect.is_general else set()
+    return {name: column for name, column in chosen.items() if column and (column[1] or name not in needs_a_unit)}
 
 
 def with_borrowed(match: Match) -> Match:
     """So that an export which is only like its vendor's keeps its clock, its cycles and its counters."""
     found = dict(match.columns)
-    for other in dialects().values():
+    for other in (each for each in dialects().values() if not each.is_general):
         taken = {index for index, _ in found.values()}
         spare = columns(["" if index in taken else name for index, name in enumerate(match.names)], other)
         for group in BORROWED:
@@ -133,32 +145,90 @@ def text_above(sheet: Sheet, row: int) -> str:
     return "\n".join(" ".join(cells) for cells in sheet.head[:row])
 
 
-def _best(sheet: Sheet, row: int, names: list[str]) -> Match | None:
+def _is_signed(sheet: Sheet, row: int, dialect: Dialect) -> bool:
+    return bool(dialect.signature and re.search(dialect.signature, text_above(sheet, row + 1)))
+
+
+def _best(sheet: Sheet, row: int, names: list[str], is_general: bool) -> Match | None:
     """The vendor that has signed the file, or else the one whose names fit most of this row."""
     ranked = []
     for vendor, dialect in dialects().items():
-        found = columns(names, dialect)
+        found = columns(names, dialect) if dialect.is_general == is_general else {}
         if "voltage" not in found or found.keys().isdisjoint(["time", "step_time", "wall"]):
             continue
-        is_signed = bool(dialect.signature and re.search(dialect.signature, text_above(sheet, row + 1)))
+        is_signed = _is_signed(sheet, row, dialect)
         if is_signed or len(found) >= dialect.least:
-            has_flow = not found.keys().isdisjoint(["current", "power", "net_capacity"])
-            ranked.append(((has_flow, is_signed, len(found)), Match(vendor, row, names, found)))
+            ranked.append(((not FLOWS.isdisjoint(found), is_signed, len(found)), Match(vendor, row, names, found)))
     return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
 
-def recognise(sheet: Sheet) -> Match | None:
-    """The first header that names a current, or else the last that names a time and a voltage."""
-    head, without_current = sheet.head, None
+def _headers(sheet: Sheet) -> Iterator[tuple[int, list[str]]]:
+    """Each row that could be one, with its place."""
+    head = sheet.head
     for row, names in enumerate(head):
-        if len(names) < 2 or not any(letter.isalpha() and letter not in "eE" for letter in "".join(names)):
-            continue
-        names = with_units_row(names, head[row + 1] if row + 1 < len(head) else [])
-        if match := _best(sheet, row, names):
-            if match.columns.keys() & {"current", "power", "net_capacity"}:
-                return with_borrowed(match)
-            without_current = match
+        if sum(bool(name) and not NUMBER.fullmatch(name) for name in names) >= max(sum(map(bool, names)) / 2, 2):
+            yield row, with_units_row(names, head[row + 1] if row + 1 < len(head) else [])
+
+
+def recognise(sheet: Sheet, stated: Mapping[str, str | None]) -> Match | None:
+    """The first header that names a current, a vendor's before any other. Or else a vendor's last that has none."""
+    if stated:
+        return _as_stated(sheet, {STATED_FIELDS.get(name, name): column for name, column in stated.items()})
+    without_current = None
+    for is_general in (False, True):
+        for match in filter(None, (_best(sheet, row, names, is_general) for row, names in _headers(sheet))):
+            if not FLOWS.isdisjoint(match.columns):
+                return with_borrowed(_or_general(sheet, match))
+            without_current = without_current if is_general else match
     return without_current and with_borrowed(without_current)
+
+
+def _or_general(sheet: Sheet, match: Match) -> Match:
+    """A table is not a vendor's just because some of its plain names are that vendor's too."""
+    general = None if _is_signed(sheet, match.row, match.dialect) else _best(sheet, match.row, match.names, True)
+    has_units = general and all(general.columns.get(name, (0, ""))[1] for name in ("time", "current"))
+    return general if general and has_units and len(general.columns) > len(match.columns) else match
+
+
+def _as_stated(sheet: Sheet, stated: Mapping[str, str | None]) -> Match | None:
+    """The first header that has all the columns which the user names. Its other columns are known as ever."""
+    general = next(vendor for vendor, dialect in dialects().items() if dialect.is_general)
+    for row, names in _headers(sheet):
+        named = {field: _column_named(column, field, names) for field, column in stated.items() if column}
+        if None in named.values():
+            continue
+        taken = {column[0] for column in named.values() if column}
+        others = ["" if index in taken else name for index, name in enumerate(names)]
+        known = _best(sheet, row, names, is_general=False) or Match(
+            general, row, names, columns(others, dialects()[general])
+        )
+        kept = {
+            field: own
+            for field, own in with_borrowed(known).columns.items()
+            if field not in stated and own[0] not in taken
+        }
+        found = kept | {field: column for field, column in named.items() if column}
+        if "voltage" in found and not found.keys().isdisjoint(["time", "step_time", "wall"]):
+            return replace(known, columns=found)
+    return None
+
+
+def _column_named(column: str, field: str, names: list[str]) -> tuple[int, str] | None:
+    """By its whole name, or else by that without its unit."""
+    spelt = [_spellings(name, True) if name else [] for name in names]
+    whole = [index for index, name in enumerate(names) if name and name_key(name) == name_key(column)]
+    fitting = whole or [index for index, own in enumerate(spelt) if name_key(column) in dict(own)]
+    if not fitting:
+        return None
+    index = next((index for index in fitting if names[index] == column), fitting[0])
+    return index, next((unit for _, unit in spelt[index] if unit in UNITS.get(field, ())), "")
+
+
+def likely_header(sheet: Sheet) -> list[str]:
+    """For a refusal: the widest row of words that has none such under it."""
+    rows = dict(_headers(sheet))
+    is_over_data = [row for row in rows if row + 1 not in rows]
+    return max((rows[row] for row in is_over_data), key=lambda names: sum(map(bool, names)), default=[])
 
 
 def nesting(sheet: Sheet, match: Match) -> int:

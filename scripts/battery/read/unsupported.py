@@ -15,12 +15,6 @@ class Foreign:
 
 FIRST_BYTES = 24
 FOREIGN = [
-    Foreign(
-        "an Arbin .res database",
-        "Export it as xlsx or CSV with Arbin's Data Pro or Data Watcher.",
-        (".res",),
-        (b"Standard Jet DB", b"Standard ACE DB"),
-    ),
     Foreign("a Landt .ccs or .cex file", "Export its records as Excel or text with Landt's LANDdt.", (".ccs", ".cex")),
     Foreign(
         "a Gamry .DTA file",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,7 @@ WAYS = {CHARGE: "charge", DISCHARGE: "discharge"}
 HALF_CYCLE = 0.1  # of the largest. A smaller reversal is a pulse, unless it goes from one voltage limit to the other
 STRAY = 0.02  # of that: so little at either end of a test is an offset of the current
 PULSE_SECONDS = 120
-AT_LIMIT = 0.02  # of the window between the limits
+AT_LIMIT, NEAR_LIMIT = 0.02, 0.2  # of the window between the limits
 WIDE_WINDOW = 0.2  # of the upper limit: limits this far apart are those of the cell, and not of a shallow cycle
 
 
@@ -24,6 +25,8 @@ class Half:
     seconds: float  # in which current flowed its way
     start_volts: float
     end_volts: float  # the farthest that it got
+    step_id: int | None = None  # in the schedule, of its first step
+    is_sweep: bool = False  # it is a half whatever its size
 
     def extended(self, later: "Half", size: float) -> "Half":
         farthest = max if self.direction == CHARGE else min
@@ -43,6 +46,7 @@ def flows(steps: pl.DataFrame) -> list[Half]:
         seconds="duration__s",
         start_volts="start_voltage__V",
         end_volts=pl.when(net > 0).then("max_voltage__V").otherwise("min_voltage__V"),
+        step_id="step_id",
     )
     return [Half(*row) for row in table.iter_rows()]
 
@@ -58,24 +62,42 @@ def _runs(steps: Sequence[Half]) -> list[Half]:
     return runs
 
 
-def _sweeps(runs: Sequence[Half]) -> set[int]:
-    """The runs, by their first steps, that go from one voltage limit to the other. At a high rate these are small."""
+def _near_limits(runs: Sequence[Half]) -> list[bool]:
+    """Whether each ends near its voltage limit, or past it. At a high rate the last record may be far from it."""
 
     def limit(direction: int) -> float:
         ends, sizes = zip(*((run.end_volts, run.size) for run in runs if run.direction == direction), strict=True)
         return float(np.quantile(ends, 0.5, weights=sizes, method="inverted_cdf"))
 
-    if len(runs) < 3:
-        return set()
     limits = {direction: limit(direction) for direction in (CHARGE, DISCHARGE)}
     window = limits[CHARGE] - limits[DISCHARGE]
-    if window < WIDE_WINDOW * abs(limits[CHARGE]):
-        return set()
-    at_limit = [abs(run.end_volts - limits[run.direction]) <= AT_LIMIT * window for run in runs]
-    return {run.first for place, run in enumerate(runs) if place and at_limit[place - 1] and at_limit[place]}
+    is_wide = window >= WIDE_WINDOW * abs(limits[CHARGE])
+    return [is_wide and run.direction * (limits[run.direction] - run.end_volts) <= NEAR_LIMIT * window for run in runs]
 
 
-def _turns(runs: Sequence[Half], least: float, sweeps: set[int]) -> list[Half]:
+def _with_sweeps(runs: Sequence[Half]) -> list[Half]:
+    """A sweep goes from one voltage limit to the other. Or the schedule shows it to be one, since it and the run
+    before it come from the two steps that make whole cycles elsewhere.
+    """
+    if len(runs) < 3:
+        return list(runs)
+    near, large = _near_limits(runs), max(run.size for run in runs) / 2
+
+    def steps_of(before: Half, run: Half) -> frozenset[tuple[int, int | None]]:
+        return frozenset((each.direction, each.step_id) for each in (before, run))
+
+    whole = (pair for pair in pairwise(runs) if all(each.size >= large and each.step_id is not None for each in pair))
+    cycling = {steps_of(*pair) for pair in whole}
+    return [
+        runs[0],
+        *(
+            replace(run, is_sweep=(near[place] and near[place + 1]) or steps_of(before, run) in cycling)
+            for place, (before, run) in enumerate(pairwise(runs))
+        ),
+    ]
+
+
+def _turns(runs: Sequence[Half], least: float) -> list[Half]:
     """A half ends where the cell's charge was farthest, once `least` has flowed back since.
 
     The test's first and last may be of any size, since the test cuts them, but they may not be pulses.
@@ -90,7 +112,7 @@ def _turns(runs: Sequence[Half], least: float, sweeps: set[int]) -> list[Half]:
     for run in runs[1:]:
         if run.direction != current.direction:
             back = back.extended(run, back.size + run.size) if back else run
-            if back.size >= least or run.first in sweeps:
+            if back.size >= least or run.is_sweep:
                 if found or current.size >= least or is_cut_half(current):
                     found.append(current)
                 current, back = back, None
@@ -106,7 +128,7 @@ def halves(steps: Sequence[Half]) -> list[Half]:
     """From `flows`. Their directions alternate."""
     if not (runs := _runs(steps)):
         return []
-    sweeps = _sweeps(runs)
+    runs = _with_sweeps(runs)
     # Pulses may cut a discharge into runs that are all far smaller than the cell, so its size takes a pass of its own.
-    rough = _turns(runs, max(run.size for run in runs) / 2, sweeps)
-    return _turns(runs, HALF_CYCLE * max(half.size for half in rough), sweeps)
+    rough = _turns(runs, max(run.size for run in runs) / 2)
+    return _turns(runs, HALF_CYCLE * max(half.size for half in rough))

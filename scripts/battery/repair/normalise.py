@@ -50,6 +50,19 @@ def scaled(records: pl.DataFrame, names: list[str], factor: float) -> pl.DataFra
     return records.with_columns(pl.col(names) * factor)
 
 
+def with_its_one_clock(records: pl.DataFrame) -> pl.DataFrame:
+    """A lone `Time` is the step's if it starts again with most steps, and otherwise the test's, whatever its name."""
+    clocks = [name for name in ("time", "step_time") if has(records, name)]
+    if len(clocks) != 1:
+        return records
+    clock = pl.col(clocks[0])
+    restarts = records.select((clock.diff() < 0).filter(pl.col("step_id").diff() != 0)).to_series()
+    if len(restarts) < 2:
+        return records
+    of_steps = 2 * restarts.sum() >= len(restarts)
+    return records.with_columns(step_time=pl.when(of_steps).then(clock), time=pl.when(not of_steps).then(clock))
+
+
 def with_time(records: pl.DataFrame, units: dict[str, str], repairs: Repairs) -> pl.DataFrame:
     if not has(records, "time"):
         step, wall = pl.col("step_time"), pl.col("wall")
@@ -207,5 +220,6 @@ def without_zero_times(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
 
 def normalise(records: pl.DataFrame, units: dict[str, str], stated: dict[str, str], repairs: Repairs) -> pl.DataFrame:
     """`units` are those that the header or the settings gave, and `stated` those of the settings alone."""
-    records = with_current(with_time(without_zero_times(records, repairs), units, repairs), repairs)
+    records = without_zero_times(with_its_one_clock(records), repairs)
+    records = with_current(with_time(records, units, repairs), repairs)
     return with_true_sign(in_true_units(records, units, stated, repairs), repairs)

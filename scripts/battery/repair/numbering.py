@@ -9,6 +9,7 @@ from scripts.battery.repair.halves import flows, halves
 
 RESTING = 1e-4  # of the test's highest current
 MIXED = 0.1  # of a step's throughput, in its lesser direction
+HEADING_LINES = 3  # that an export may put between two steps
 CURRENT = pl.col("current")
 
 
@@ -40,10 +41,13 @@ def with_steps(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
 
 def step_facts(records: pl.DataFrame) -> pl.DataFrame:
     """A row for each step, with its `step_type`. The records need their throughput."""
+    # A gap before a step may be a pause, unless rows were set aside there.
+    records = records.with_columns(lacks_lines=(pl.col("line").diff() > HEADING_LINES).fill_null(False))
     steps = records.group_by(records["opens_step"].cum_sum(), maintain_order=True).agg(
         vendor_cycle=pl.col("cycle").drop_nulls().last(),
         vendor_step=pl.col("step_count").drop_nulls().first(),
         step_number=pl.col("step_number").first(),
+        step_id=pl.col("step_id").drop_nulls().first(),
         charge_capacity__Ah=pl.col("capacity_in").sum(),
         discharge_capacity__Ah=pl.col("capacity_out").sum(),
         duration__s=pl.col("running").sum(),
@@ -51,7 +55,7 @@ def step_facts(records: pl.DataFrame) -> pl.DataFrame:
         start_voltage__V=pl.col("voltage").first(),
         min_voltage__V=pl.col("voltage").min(),
         max_voltage__V=pl.col("voltage").max(),
-        has_hole=(pl.col("uncounted") & ~pl.col("opens_step")).any(),
+        has_hole=(pl.col("uncounted") & (~pl.col("opens_step") | pl.col("lacks_lines"))).any(),
         current=CURRENT.abs().mean(),
         net=CURRENT.mean(),
         said=pl.col("state").drop_nulls().unique(maintain_order=True),

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 
+from scripts.battery.accounts import REPEATS
 from scripts.battery.fields import Repairs, has, has_record_numbers
 from scripts.errors import Refusal
 from scripts.formats.files import SET_ASIDE
@@ -36,7 +37,7 @@ def export_keys(records: pl.DataFrame) -> pl.DataFrame:
     return records.select(*key, twin=pl.when(pl.col("record").is_null()).then(twin).otherwise(0))
 
 
-def once(records: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+def once(records: pl.DataFrame, repairs: Repairs) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The records without repeats, and the repeats that had other values. The newest or fullest source wins."""
     if records["numbered"].any():
         if not records["numbered"].fill_null(False).all():
@@ -65,6 +66,8 @@ def once(records: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         reason=pl.lit("conflict"),
         text=pl.format("time {} s, {} V, {} A", "time", "voltage", "current"),
     )
+    repairs.note_set_aside(conflicts)
+    repairs.note_lines(ranked.filter(~differs, pl.col("order") != pl.col("winner")), REPEATS, "Each was counted once:")
     # A winner stands where the first of its repeats stood.
     winners = ranked.group_by("winner").agg(place=pl.col("order").min())
     unrivalled = compared.select(winner="order", place="order").filter(~shares_hash)

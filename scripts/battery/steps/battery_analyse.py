@@ -32,7 +32,7 @@ def analyse(summary: TestSummary, trace: Trace, settings: AnalysisSettings, fold
     tables = {
         "pairs": conditions.table(trace, cycles, summary.cycling),
         "pulses": pulses.table(trace, settings.battery_pulse_seconds),
-        "curves": curves(trace, cycles, slopes),
+        "curves": curves(trace, cycles),
     }
     ids = {"device_id": pl.lit(test.device_id), "test_id": pl.lit(test.test_id)}
     return {name: table.with_columns(**ids).select(*ids, *table.columns) for name, table in tables.items()}

@@ -5,7 +5,7 @@ A file that cannot be read is no failure here: its header says why.
 
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
@@ -21,7 +21,7 @@ from scripts.battery.read.cell import stated_cell
 from scripts.battery.read.clocks import with_start
 from scripts.battery.read.exports import Parsed, auxiliary, parse
 from scripts.battery.read.options import CyclerFileOptions
-from scripts.battery.read.recognise import Match, dialects, flatten, recognise, text_above, under_header
+from scripts.battery.read.recognise import Match, flatten, likely_header, recognise, text_above, under_header
 from scripts.battery.read.unsupported import refuse_foreign
 from scripts.battery.repair.normalise import normalise
 from scripts.errors import Refusal
@@ -30,11 +30,13 @@ from scripts.formats.lines import blocks, first_line, opened
 from scripts.formats.long_text import LongText
 from scripts.formats.records import write_json
 from scripts.formats.sheets import WORKBOOKS, Sheet, content, readable, sheets
+from scripts.reporting.prose import listed
 from scripts.workflow import journal
 from scripts.workflow.job import Job, run, typed
 
 STORED = pl.Schema({**RECORDS, "row": pl.UInt32()})
 TEXT = [name for name, kind in STORED.items() if kind == pl.String]
+SHOWN_NAMES = 12
 LONG_BYTES = 8 * 2**20  # a shorter text is read whole, and its cells stay in memory
 
 
@@ -60,11 +62,25 @@ class RecordSheet:
     binary: Binary | None = None
 
 
-def data_sheets(candidates: list[Sheet]) -> list[tuple[Sheet, Match]]:
+def unrecognised(candidates: list[Sheet], stated: Mapping[str, str | None]) -> Refusal:
+    widest: list[str] = max(map(likely_header, candidates), key=len, default=[])
+    names = [name for name in widest if name]
+    has = f" Its header seems to be {listed([f'`{name[:40]}`' for name in names], SHOWN_NAMES)}." if names else ""
+    if wanted := [f"`{name}`" for name in stated.values() if name]:
+        return Refusal(
+            f"no header has a time, a voltage and {listed(wanted)}, as `columns` in `battery_files` says.{has}"
+        )
+    remedy = "Name them in `battery_files`, as in `columns: {time: Elapsed, voltage: U1, current: I1}`."
+    return Refusal(
+        f"no header names its time, voltage and current.{has} {remedy if names else 'Give it a header that does.'}"
+    )
+
+
+def data_sheets(candidates: list[Sheet], options: CyclerFileOptions) -> list[tuple[Sheet, Match]]:
     """The sheets that hold records. A summary sheet has other columns, and fewer rows."""
-    found = [(sheet, match) for sheet in candidates if (match := recognise(sheet))]
+    found = [(sheet, match) for sheet in candidates if (match := recognise(sheet, options.columns))]
     if not found:
-        raise Refusal(f"no header names the time, voltage and current of {', '.join(dialects())}. See docs/battery.md.")
+        raise unrecognised(candidates, options.columns)
     _, main = max(found, key=lambda pair: len(pair[0].rows))
     return [
         (sheet, match) for sheet, match in found if match.names == main.names and "statistic" not in sheet.name.lower()
@@ -73,15 +89,15 @@ def data_sheets(candidates: list[Sheet]) -> list[tuple[Sheet, Match]]:
 
 def long_table(opening: Sheet, later: Iterator[Sheet], reading: FileReader) -> Iterator[RecordSheet]:
     """Gives one, whose cells are on the disk until the caller goes on."""
-    [(_, match)] = data_sheets([opening])
+    [(_, match)] = data_sheets([opening], reading.options)
     _, flat_match = flatten(opening, match)
     with tempfile.TemporaryDirectory(dir=reading.scratch) as folder:
         body = Body.spilled(under_header(opening, match, later), flat_match.row, Path(folder))
         yield RecordSheet(opening, match, body, flat_match)
 
 
-def short_tables(candidates: list[Sheet]) -> Iterator[RecordSheet]:
-    for sheet, match in data_sheets(candidates):
+def short_tables(candidates: list[Sheet], options: CyclerFileOptions) -> Iterator[RecordSheet]:
+    for sheet, match in data_sheets(candidates, options):
         flat, flat_match = flatten(sheet, match)
         yield RecordSheet(sheet, match, Body.of(flat, flat_match.row), flat_match)
 
@@ -95,11 +111,11 @@ def tables(path: Path, reading: FileReader) -> Iterator[RecordSheet]:
         return long_table(next(parts), parts, reading)
     data = content(path)
     if not (binary := read_binary(data)):
-        return short_tables(sheets(data, encoding=reading.options.encoding))
+        return short_tables(sheets(data, encoding=reading.options.encoding), reading.options)
     found = (
         long_table(binary.opening, binary.later_sheets(), reading)
         if len(binary.rest)
-        else short_tables([binary.opening])
+        else short_tables([binary.opening], reading.options)
     )
     return (replace(table, binary=binary) for table in found)
 
@@ -208,6 +224,7 @@ def store(path: Path, reading: FileReader, writer: pq.ParquetWriter) -> FileHead
         header.parts = write_records(path, reading, writer)
     except Refusal as refusal:
         header.problem = str(refusal)
+    reading.repairs.note_set_aside(pl.concat(reading.quarantine))
     header.vendor, header.repairs = reading.source.vendor or None, reading.repairs.rows
     header.quarantined = sum(map(len, reading.quarantine))
     header.named = bool(reading.options.test_id) or header.vendor == "JSON"

@@ -25,9 +25,13 @@ def path_part(name: str) -> str:
     return encoded
 
 
+def path_of_test(folder: Path, test: Test, ending: str) -> Path:
+    return folder / path_part(test.device_id) / f"{path_part(test.test_id)}{ending}"
+
+
 def file_of_test(folder: Path, test: Test, ending: str) -> Path:
     """In its device's folder, which is made."""
-    path = folder / path_part(test.device_id) / f"{path_part(test.test_id)}{ending}"
+    path = path_of_test(folder, test, ending)
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
 

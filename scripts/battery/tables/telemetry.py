@@ -29,7 +29,7 @@ class Repaired:
 def repaired(records: pl.DataFrame, asked: Counting, repairs: Repairs) -> Repaired:
     """A field is let go after its last use."""
     counters = [*COUNTERS["capacity"], *COUNTERS["energy"]]
-    records, conflicts = once(records)
+    records, conflicts = once(records, repairs)
     records = with_timestamps(in_order(records), repairs)
     records = with_steps(records, repairs).drop("time", "record")
     records = records.with_columns(power=pl.col("voltage") * pl.col("current"))

@@ -1,62 +1,21 @@
-// Overlays the cells that are ticked, and shows one test's curves, pulses and repairs.
-const FIRST_TICKED = 6, MOST_NAMED = 16, SMALL_AH = 0.1;
-const AGES = [[92, 108, 220], [34, 168, 132], [222, 170, 20]];  // the colours of a test's cycles, from first to last
-const scripts = document.querySelectorAll("script.test"), rows = byId("cells").tBodies[0].rows;
-const cells = (await stored(byId("facts"))).map((facts, place) => ({
-  ...facts, name: `${facts.device_id} · ${facts.test_id}`, row: rows[place], box: rows[place].querySelector("input"),
-  async load() { this.data ??= await stored(scripts[place]); },
-}));
-const groups = [...new Set(cells.map(cell => cell.group).filter(Boolean))];
-const cycled = cells.filter(cell => cell.complete_cycles), usual = cycled.length ? cycled : cells;
-const units = ["Ah", ...[["mAh/g", "mass_mg"], ["mAh/cm²", "area_cm2"]].filter(([, size]) => cells.some(cell => cell[size])).map(([unit]) => unit)];
-const axes = (x, y, more = {}) => ({xaxis: {title: {text: x}, ...more.xaxis}, yaxis: {title: {text: y}, ...more.yaxis}});
-const times = (values, factor) => values.map(value => value === null ? null : value * factor);
-const inMilli = some => some.every(cell => cell.data.cycles.Ah.every(value => value < SMALL_AH));
+// One test: its cycles, the curves of those that are chosen, its pulses and its repairs.
+const AGES = [[92, 108, 220], [34, 168, 132], [222, 170, 20]];  // the colours of the cycles, from first to last
+const FIRST_CURVES = 6, MOST_CURVES = 60;
+const shownTest = () => cells.find(each => each.name === view.get("test")) ?? usual[0];
+const evenly = (items, most) => items.length <= most ? items : Array.from({length: most}, (_, place) => items[Math.round(place * (items.length - 1) / (most - 1))]);
 
-function ticked() {
-  const names = new Set(view.all("cell"));
-  return names.size ? cells.filter(cell => names.has(cell.name)) : usual.slice(0, FIRST_TICKED);
-}
-const tick = some => view.set({cell: some.length ? some.map(cell => cell.name) : [""]});
-
-// Cells of one group share a colour, and an entry in the legend.
-function colourOf(cell, chosen) {
-  const loose = chosen.filter(other => !other.group), shown = groups.filter(group => chosen.some(other => other.group === group));
-  return PALETTE[(cell.group ? shown.indexOf(cell.group) : shown.length + loose.indexOf(cell)) % PALETTE.length];
-}
-
-function overlay(chosen, measure, factor) {
-  const named = new Set();
-  return chosen.flatMap(cell => {
-    const {number, kind, [measure]: values} = cell.data.cycles, color = colourOf(cell, chosen), name = cell.group ?? cell.name;
-    const trace = (wanted, style) => {
-      const kept = [...number.keys()].filter(place => kind[place] === wanted && values[place]);
-      const [x, y] = [kept.map(place => number[place]), kept.map(place => values[place] * factor)];
-      const showlegend = kept.length > 0 && !named.has(name) && named.size < MOST_NAMED && Boolean(named.add(name));
-      const hovertemplate = `${asText(cell.name).replaceAll("%", "&#37;")}<br>cycle %{x}: %{y:.5~g} ${wanted ?? ""}<extra></extra>`;
-      return {x, y, name: asText(name.length > 36 ? "…" + name.slice(-35) : name), legendgroup: name, showlegend, hovertemplate, ...style};
-    };
-    return [
-      trace(null, {mode: number.length > 150 ? "lines" : "lines+markers", line: {color, width: 1.5}, marker: {size: 5}}),
-      trace("check-up", {mode: "markers", marker: {color, symbol: "diamond", size: 8}}),
-      trace("at another rate or limit", {mode: "markers", marker: {color, symbol: "square", size: 7}}),
-      trace("partial", {mode: "markers", marker: {color, symbol: "circle-open", size: 7}}),
-    ].filter(({x}) => x.length);
-  });
-}
-
-function compare() {
-  const chosen = ticked(), unit = units.includes(view.get("unit")) ? view.get("unit") : "Ah";
-  for (const cell of cells) {
-    cell.box.checked = chosen.includes(cell);
-    cell.row.querySelector(".swatch").style.color = cell.box.checked ? colourOf(cell, chosen) : "transparent";
-  }
-  byId("unit").value = unit;
-  const isMilli = unit === "Ah" && inMilli(chosen), subject = chosen.map(cell => cell.name).join(", ");
-  const xaxis = chosen.every(cell => cell.cycles < 10) ? {dtick: 1} : {};
-  const charts = [["capacity", unit, isMilli ? "mAh" : unit], ...["retention", "coulombic", "energy"].map(id => [id, id, "%"])];
-  return charts.map(([id, measure, title]) =>
-    draw(byId(id), overlay(chosen, measure, id === "capacity" && isMilli ? 1000 : 1), axes("cycle", title, {xaxis}), subject));
+// From text such as `1, 5-8, 100`. Without any, the reference cycle and a few over the test.
+function chosenCycles(cell) {
+  const held = [...new Set(cell.data.curves.map(curve => curve.cycle))], text = view.get("cycles") ?? "";
+  const parts = text.replace(/\s*(?:[-–]|to|\.\.)\s*/g, "-").split(/[\s,;]+/).filter(Boolean), isRange = part => /^\d+(-\d+)?$/.test(part);
+  if (!parts.length) return {cycles: held.filter(cycle => cycle === cell.reference_cycle || evenly(held, FIRST_CURVES).includes(cycle)), remarks: []};
+  const ranges = parts.filter(isRange).map(part => extent(part.split("-").map(Number))), isAsked = cycle => ranges.some(([first, last]) => first <= cycle && cycle <= last);
+  const asked = held.filter(isAsked), lacking = ranges.filter(([first, last]) => !held.some(cycle => first <= cycle && cycle <= last)).map(range => [...new Set(range)].join("–"));
+  return {cycles: evenly(asked, MOST_CURVES), remarks: [
+    !parts.every(isRange) && `“${parts.find(part => !isRange(part))}” is no cycle. Write numbers or ranges, such as 1, 10-12, 100.`,
+    lacking.length && `There is no curve of cycle ${some(lacking)} here.`,
+    asked.length > MOST_CURVES && `${MOST_CURVES} of those ${figure(asked.length, 9)} are drawn.`,
+  ]};
 }
 
 function ageColour(share) {
@@ -64,14 +23,23 @@ function ageColour(share) {
   return `rgb(${AGES[place].map((value, part) => Math.round(value + within * (AGES[place + 1][part] - value)))})`;
 }
 
-function curves(cell, kind, [xFactor, yFactor]) {
-  const own = cell.data.curves.filter(curve => curve.kind === kind), cycles = [...new Set(own.map(curve => curve.cycle))];
-  return own.map(({cycle, direction, x, y}) => ({
-    x: times(x, xFactor), y: times(y, yFactor), mode: "lines", name: `cycle ${cycle}`, legendgroup: `${cycle}`,
+// `pointsOf` gives the x and y of one half, or nothing.
+function curves(cell, cycles, pointsOf) {
+  const own = cell.data.curves.filter(curve => cycles.includes(curve.cycle)).map(curve => ({...curve, points: pointsOf(curve)})).filter(({points}) => points);
+  return own.map(({cycle, direction, points: [x, y]}) => ({
+    x, y, mode: "lines", name: `cycle ${cycle}${cycle === cell.reference_cycle ? ", the reference" : ""}`, legendgroup: `${cycle}`, meta: {label: `cycle ${cycle}, ${direction}`},
     showlegend: direction === "discharge" || own.filter(other => other.cycle === cycle).length === 1,
-    line: {color: ageColour(cycles.indexOf(cycle) / Math.max(cycles.length - 1, 1)), width: 1.5, dash: direction === "charge" ? "dot" : "solid"},
+    line: {color: ageColour(cycles.indexOf(cycle) / Math.max(cycles.length - 1, 1)), width: cycle === cell.reference_cycle ? 2.5 : 1.5, dash: direction === "charge" ? "dot" : "solid"},
   }));
 }
+
+const dQdV = factor => ({slopes, first_volts, step_volts}) => slopes && [slopes.map((_, place) => +(first_volts + place * step_volts).toFixed(6)), times(slopes, factor)];
+
+const dVdQ = factor => ({slopes, step_volts}) => {
+  let passed = 0;
+  const least = 1e-6 * Math.max(...slopes?.map(Math.abs) ?? []);
+  return slopes && [slopes.map(slope => factor * ((passed += slope * step_volts) - slope * step_volts / 2)), slopes.map(slope => Math.abs(slope) > least ? 1 / slope / factor : null)];
+};
 
 // dV/dQ has no bound at a curve's ends, where little charge passes, so the middle of the charge sets the scale.
 function middleRange(traces) {
@@ -103,36 +71,44 @@ function about(cell) {
   ].filter(Boolean).join(" ");
 }
 
-const shownTest = () => cells.find(each => each.name === view.get("test")) ?? usual[0];
+function fillCycles(cell, cycles, unit) {
+  const own = cell.data.cycles, held = new Set(cell.data.curves.map(curve => curve.cycle)), fixed = value => value === null ? "" : `${value.toFixed(2)}%`;
+  const box = cycle => make("label", {}, make("input", {type: "checkbox", value: cycle, checked: cycles.includes(cycle), disabled: !held.has(cycle)}), ` ${cycle}`);
+  if (byId("by-cycle").dataset.test !== (byId("by-cycle").dataset.test = cell.name)) fill(byId("by-cycle"), own.number.map((cycle, place) => [
+    box(cycle), ...["charge", "discharge"].map(way => withUnit(own[way][place] * UNITS[unit].of(cell), unit, 5)), ...["coulombic", "energy", "retention"].map(name => fixed(own[name][place])),
+    [cycle === cell.reference_cycle && "the reference", own.kind[place] === "check-up" && "a check-up", own.remark[place]].filter(Boolean).join("; "),
+  ]));
+  for (const each of byId("by-cycle").querySelectorAll("input")) each.checked = cycles.includes(Number(each.value));
+  byId("cycles-left-out").textContent = own.number.length < cell.cycles ? `These are ${figure(own.number.length, 9)} of its ${plural(cell.cycles, "cycle")}. performance.csv has all.` : "";
+}
 
 function showTest() {
-  const cell = shownTest(), {repairs} = cell.data;
-  const [unit, factor] = inMilli([cell]) ? ["mAh", 1000] : ["Ah", 1], slopes = curves(cell, "dV/dQ", [factor, 1 / factor]);
-  byId("test").selectedIndex = cells.indexOf(cell);
+  const cell = shownTest(), {repairs, curves_left_out} = cell.data, {cycles, remarks} = chosenCycles(cell);
+  const unit = plainUnit([cell]), factor = UNITS[unit].of(cell), slopes = curves(cell, cycles, dVdQ(factor));
+  offer(byId("test"), "test", cells.map(({name}) => [name, name]), cell.name);
   byId("about").textContent = about(cell);
+  Object.assign(byId("cycles"), {value: view.get("cycles") ?? "", placeholder: cycles.join(", ")});
+  byId("cycles-note").textContent = [
+    ...remarks, curves_left_out && `The page has no room for the curves of ${plural(curves_left_out, "cycle")} of this test. Name any in battery_curve_cycles, and build again.`,
+  ].filter(Boolean).join(" ");
+  fillCycles(cell, cycles, unit);
   byId("repairs").hidden = !(byId("sound").hidden = repairs.length > 0);
   fill(byId("repairs"), repairs.map(row => [row.repair, row.detail, figure(row.records, 12), `${row.file}, line ${row.first_line}`]));
   return [
-    draw(byId("voltage"), curves(cell, "voltage", [factor, 1]), axes(unit, "V"), cell.name),
-    draw(byId("dQ/dV"), curves(cell, "dQ/dV", [1, factor]), axes("V", `${unit}/V`), cell.name),
+    draw(byId("voltage"), curves(cell, cycles, ({capacity, volts}) => [times(capacity, factor), volts]), axes(unit, "V"), cell.name),
+    draw(byId("dQ/dV"), curves(cell, cycles, dQdV(factor)), axes("V", `${unit}/V`), cell.name),
     draw(byId("dV/dQ"), slopes, axes(unit, `V/${unit}`, {yaxis: middleRange(slopes)}), cell.name),
     drawPulses(cell),
   ];
 }
 
-byId("unit").append(...units.map(unit => make("option", {}, unit)));
-byId("units").hidden = units.length === 1;
-byId("unit").onchange = event => view.set({unit: event.target.value});
-byId("test").onchange = event => view.set({test: cells[event.target.selectedIndex].name});
-byId("cells").onchange = () => tick(cells.filter(cell => cell.box.checked));
-byId("all").onclick = () => tick(cells.filter(cell => !cell.row.hidden));
-byId("none").onclick = () => tick([]);
-for (const button of document.querySelectorAll(".group")) button.onclick = () => tick(cells.filter(cell => cell.group === button.value));
-byId("search").oninput = event => {
-  const words = event.target.value.toLowerCase().split(/\s+/);
-  for (const cell of cells) cell.row.hidden = !words.every(word => `${cell.name} ${cell.group ?? ""}`.toLowerCase().includes(word));
-  arrange(byId("cells"));
+byId("cycles").onchange = ({target}) => view.set({cycles: target.value.trim() || null});
+byId("by-cycle").onchange = ({target}) => {
+  const others = chosenCycles(shownTest()).cycles.filter(cycle => cycle !== Number(target.value));
+  view.set({cycles: [...others, ...target.checked ? [Number(target.value)] : []].sort((a, b) => a - b).join(", ") || null});
 };
+for (const cell of cells) cell.row.querySelector("button")?.addEventListener("click", () => view.set({test: cell.name}).then(() => goTo(byId("mended"))));
+if (byId("groups")) drawGroups();
 await view.follow(async () => {
   await Promise.all([...ticked(), shownTest()].map(cell => cell.load()));
   return Promise.all([...compare(), ...showTest()]);
