@@ -1,4 +1,4 @@
-"""Another tool's figures, as JSON. `battery_analysis.py` runs this in that tool's own environment."""
+"""Another tool's figures, as JSON. Two benchmarks run this in that tool's own environment."""
 
 import json
 import sys
@@ -28,6 +28,25 @@ def with_cellpy(path: str, instrument: str, model: str) -> dict[str, object]:
 
     summary = cellpy.get(path, instrument=instrument, model=model).data.summary
     return {name: summary[name].tolist() for name in ("charge_capacity", "discharge_capacity")}
+
+
+def with_pyprobe_cycles(folder: str, cycler: str) -> int:
+    import pyprobe
+    from pyprobe.analysis import cycling
+
+    cycles = 0
+    for path in sorted(Path(folder).iterdir()):
+        cell = pyprobe.Cell(info={})
+        cell.import_from_cycler("test", cycler, str(path), output_data_path=f"{path.stem}.parquet")
+        cycles += len(cycling.summary(cell.procedure["test"]).data)
+    return cycles
+
+
+def with_cellpy_cycles(folder: str, instrument: str, model: str) -> int:
+    import cellpy
+
+    told = {"instrument": instrument} | ({"model": model} if model else {})
+    return sum(len(cellpy.get(str(path), **told).data.summary) for path in sorted(Path(folder).iterdir()))
 
 
 def with_pybamm(path: str) -> dict[str, object]:

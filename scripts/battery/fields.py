@@ -89,9 +89,14 @@ class Repairs:
     rows: list[Repair] = field(default_factory=list)
 
     def note(self, records: pl.DataFrame, repair: str, detail: str, where: pl.Expr | None = None) -> None:
-        affected = records.lazy() if where is None else records.lazy().filter(where)
-        by_file = affected.group_by("file").agg(pl.len(), pl.col("line").min()).collect(engine="in-memory")
-        self.rows += [Repair(file, repair, count, line, detail) for file, count, line in sorted(by_file.rows())]
+        affected = records.select("file", "line")
+        if where is not None:
+            affected = affected.filter(records.with_columns(is_affected=where)["is_affected"])
+        if affected.is_empty():
+            return
+        is_one_file = (affected["file"] == affected["file"][0]).all()
+        for own in [affected] if is_one_file else sorted(affected.partition_by("file"), key=lambda own: own["file"][0]):
+            self.rows.append(Repair(own["file"][0], repair, len(own), own.select(pl.min("line")).item(), detail))
 
     def note_lines(self, rows: pl.DataFrame, repair: str, detail: str) -> None:
         """Of rows that are no records of the test, with where each is."""

@@ -1,10 +1,6 @@
 """The columns of pulse-telemetry 0.1.1's three tables, and the checks that ours must pass."""
 
-from functools import cache
-
-import pandera.polars as pa
 import polars as pl
-from pandera.config import ValidationDepth, config_context
 
 from scripts.battery.fields import AUXILIARY
 from scripts.formats.files import UTC_TIME
@@ -49,34 +45,30 @@ OPTIONAL = (
 )
 
 
-def _column(name: str) -> pa.Column:
-    checks = (
-        []
-        if name in TYPES
-        else [pa.Check(lambda data: data.lazyframe.select(pl.col(data.key).is_finite()), name="finite")]
-    )
-    if name.endswith(("__Ah", "__Wh")) or name in ("step_duration__s", "max_duration__s"):
-        checks.append(pa.Check.ge(0))
-    # pandera has no map type.
-    return pa.Column(
-        None if name == "auxiliary" else TYPES.get(name, pl.Float64()), checks, nullable=name.startswith(OPTIONAL)
-    )
-
-
-@cache
-def _schema(kind: str) -> pa.DataFrameSchema:
-    names = COLUMNS[kind]
-    key = KEY[2:] if kind == "telemetry" else [name for name in KEY if name in names]  # telemetry is one test's
-    return pa.DataFrameSchema({name: _column(name) for name in names}, unique=key)
-
-
 def schema_of(kind: str) -> pl.Schema:
     return pl.Schema({name: TYPES.get(name, pl.Float64()) for name in COLUMNS[kind]})
 
 
+def _rules(kind: str) -> dict[str, pl.Expr]:
+    """Each is true of a sound table."""
+    names, rules = COLUMNS[kind], {}
+    for name in names:
+        if not name.startswith(OPTIONAL):
+            rules[f"{name} is never null"] = pl.col(name).null_count() == 0
+        if name not in TYPES:
+            rules[f"{name} is finite"] = pl.col(name).is_finite().all()
+        if name.endswith(("__Ah", "__Wh")) or name in ("step_duration__s", "max_duration__s"):
+            rules[f"{name} is not negative"] = (pl.col(name) >= 0).all()
+    key = KEY[2:] if kind == "telemetry" else [name for name in KEY if name in names]  # telemetry is one test's
+    return rules | {"its key is unique": pl.struct(key).n_unique() == pl.len()}
+
+
 def checked(table: pl.DataFrame, kind: str) -> pl.DataFrame:
-    """The table in its schema's order and types. A failure is a bug: bad input was set aside before."""
+    """The table in its schema's order and types. A failure is a bug: bad input was set aside before.
+
+    One query checks every rule, since pandera's one for each would cost more than making a test's table.
+    """
     table = table.select(pl.col(name).cast(dtype) for name, dtype in schema_of(kind).items())
-    with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
-        _schema(kind).validate(table, lazy=True)
+    if broken := [rule for rule, holds in table.select(**_rules(kind)).row(0, named=True).items() if not holds]:
+        raise ValueError(f"the {kind} table breaks these rules: {'; '.join(broken)}")
     return table

@@ -23,6 +23,7 @@ BUDDHIST_YEARS, BUDDHIST_ERA = (2480, 2640), 543  # as Thailand counts them
 JUDGED_ROWS = 1000
 END_OR_OFFSET = r"^-\d\d?:\d\d$"
 A_WESTERN_OFFSET = r"^-(?:(?:0?\d|1[01]):00|0?[239]:30)$"  # that some place has
+SAMPLED_COUNTS = 500
 INSTANT = timedelta(microseconds=1)
 SPANS = ("year", "month", "day", "hour", "minute", "second", "fraction", "zone")
 
@@ -129,7 +130,7 @@ class Stamps:
 
 def parse(cells: pl.Series, order: Order = "DMY") -> Stamps:
     """`order` is for the dates that do not show their own. date_order.py finds it."""
-    return _plain_iso(cells) or SpeltColumn(cells).read(order)
+    return _plain_iso(cells) or _plain_counts(cells) or SpeltColumn(cells).read(order)
 
 
 def in_every_order(cells: pl.Series) -> list[Stamps]:
@@ -188,6 +189,21 @@ def _plain_iso(cells: pl.Series) -> Stamps | None:
     if clock.null_count() > cells.null_count():
         return None
     return without_zones(clock.dt.replace_time_zone(None), is_utc=bool(form[2]))
+
+
+def _plain_counts(cells: pl.Series) -> Stamps | None:
+    """A quicker way for a long column of numbers, if some from all over it are no dates such as 2026031708."""
+    if len(cells) <= SAMPLED_COUNTS or cells.dtype != pl.String:
+        return None
+    if cells.head(SAMPLED_COUNTS).cast(pl.Float64, strict=False).has_nulls():
+        return None
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.null_count() > cells.null_count() or not (numbers > 0).all():
+        return None
+    sample = cells.gather_every(len(cells) // SAMPLED_COUNTS)
+    opens_with_a_year = sample.str.head(4).cast(pl.Float64, strict=False).is_between(*YEARS_WITHOUT_MARKS).any()
+    may_be_dates = opens_with_a_year or any(each.depends_on_order for each in SpeltColumn(sample).spellings.values())
+    return None if may_be_dates else from_counts(numbers)
 
 
 def without_zones(clock: pl.Series, is_utc: bool = False) -> Stamps:

@@ -81,7 +81,10 @@ class Numerals:
     def __init__(self, columns: list[pl.Series], separator: str, stated: str | None) -> None:
         some = [column.alias("cell").gather_every(len(column) // SAMPLE + 1) for column in columns]
         self._stated, self._semicolons = {"point": ".", "comma": ","}.get(stated or ""), separator == ";"
-        self._table = _evident_mark(bare(pl.concat(some))) if some else None
+        cells = pl.concat([pl.Series("cell", [], pl.String), *some])
+        is_plain = cells.cast(pl.Float64, strict=False).is_not_null()
+        others = cells.filter(~is_plain & ~cells.str.contains(":", literal=True))  # a time shows no decimal mark
+        self._table = _evident_mark(pl.concat([cells.filter(is_plain), bare(others)]))
 
     def read(self, cells: pl.Series) -> pl.Series:
         """Null where a cell is no number."""

@@ -27,6 +27,7 @@ USUAL_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", WES
 UNDECODABLE = "backslashreplace"  # so that two names which differ in such a byte stay two
 MARKUP = re.compile(rb"(?i)[^\w<]*<(?:\?xml|!doctype|html|table|meta|head)\b")
 HEAD_ROWS = 1000
+NOT_BLANK = r"[^\s\x00\x1a]"
 ODS = b"opendocument.spreadsheet"
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 ROWS = pl.Schema({"line": pl.Int64(), "cells": pl.List(pl.String)})
@@ -53,11 +54,18 @@ class Sheet:
         """
         width = width or max(index for index, name in enumerate(self.head[header]) if name) + 1
         rows, cells = self.rows[header + 1 if first is None else first :], pl.col("cells")
-        rows = rows.filter(cells != self.rows["cells"][header : header + 1].first())
+        names = self.rows["cells"][header]
+        if (rows["cells"].list.first() == names[0]).any():  # the checks of whole rows are slow, and seldom needed
+            rows = rows.filter(cells != names.implode().first())
+        shortest, longest = (
+            rows.select(shortest=cells.list.len().min(), longest=cells.list.len().max()).fill_null(0).row(0)
+        )
         usual = width if is_padded else min(width, rows["cells"].list.len().mode().max() or 0)
         cut = self.torn & (pl.col("line") == self.rows["line"][-1]) & (cells.list.len() < usual)
-        overflows = cells.list.slice(width).list.join("").str.strip_chars() != ""
-        unclosed = (cells.list.len() == 1) & cells.list.first().str.contains('"') & (width > 1)
+        overflows = cells.list.slice(width).list.join("").str.strip_chars() != "" if longest > width else pl.lit(False)
+        unclosed = (
+            (cells.list.len() == 1) & cells.list.first().str.contains('"') if shortest == 1 < width else pl.lit(False)
+        )
         fault = (
             pl.when(unclosed)
             .then(pl.lit("a quote is not closed"))
@@ -79,9 +87,11 @@ class Sheet:
 def _columns(rows: pl.Series, width: int) -> list[pl.Series]:
     """All cells are worked on together, since a table may have thousands of columns."""
     lengths, column = rows.list.len().to_numpy().astype(np.int64), np.arange(width)[:, None]
-    cells = rows.explode().alias("cell").extend_constant(None, 1)
-    places = np.where(column < lengths, lengths.cumsum() - lengths + column, len(cells) - 1)
-    stacked = cells.gather(places.ravel()).str.strip_chars().replace("", None)
+    cells, places = rows.explode().alias("cell"), lengths.cumsum() - lengths + column
+    if lengths.min(initial=width) < width:
+        cells, places = cells.extend_constant(None, 1), np.where(column < lengths, places, len(cells))
+    stacked = cells.gather(places.ravel()).str.strip_chars()
+    stacked = stacked.replace("", None) if (stacked.str.len_bytes() == 0).any() else stacked
     return [stacked.slice(index * len(rows), len(rows)).alias(str(index)) for index in range(width)]
 
 
@@ -121,7 +131,9 @@ def require_content(start: bytes) -> None:
 
 
 def _sheet(name: str, rows: pl.DataFrame, mark: str = "", torn: bool = False) -> Sheet:
-    return Sheet(name, rows.filter(pl.col("cells").list.join("").str.contains(r"[^\s\x00\x1a]")), mark, torn)
+    if not rows["cells"].list.first().str.contains(NOT_BLANK).fill_null(False).all():
+        rows = rows.filter(pl.col("cells").list.join("").str.contains(NOT_BLANK))
+    return Sheet(name, rows, mark, torn)
 
 
 def from_text(data: bytes, mark: str = "", encoding: str | None = None) -> Sheet:
@@ -142,7 +154,7 @@ def is_torn(text: str) -> bool:
 
 def from_split(tables: list[pl.DataFrame], mark: str, torn: bool) -> Sheet:
     rows = [_as_rows(table["line"], table.get_columns()[1:]) for table in tables]
-    return _sheet("", pl.concat([ROWS.to_frame(), *rows]).sort("line"), mark, torn)
+    return _sheet("", rows[0] if len(rows) == 1 else pl.concat([ROWS.to_frame(), *rows]).sort("line"), mark, torn)
 
 
 def _as_rows(lines: pl.Series, columns: list[pl.Series]) -> pl.DataFrame:

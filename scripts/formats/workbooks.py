@@ -2,7 +2,7 @@
 
 import io
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -60,17 +60,27 @@ def _add_sheet(book: Workbook, name: str, table: pl.DataFrame, decimals: int) ->
     for place, column in enumerate(table):
         sheet.set_column(place, place, _width(column))
         sheet.write_string(0, place, column.name, bold)
+
+    def number(row: int, place: int, value: float) -> None:
+        sheet.write_number(row, place, value, rounded if abs(value) >= 1 else None)  # a small figure shows its digits
+
+    def time(row: int, place: int, value: datetime) -> None:
+        sheet.write_datetime(row, place, value, date) if value >= FIRST_DATE else text(row, place, value)
+
+    def text(row: int, place: int, value: object) -> None:
+        if value:
+            write_text(sheet, row, place, str(value))
+
+    def writer(kind: pl.DataType) -> Callable[[int, int, Any], object]:
+        if kind.is_numeric():
+            return number if kind.is_float() else sheet.write_number
+        return sheet.write_boolean if kind == pl.Boolean else time if kind == pl.Datetime else text
+
+    writers = list(enumerate(map(writer, table.dtypes)))
     for row, values in enumerate(table.iter_rows(), 1):
-        for place, value in enumerate(values):
-            if isinstance(value, bool):
-                sheet.write_boolean(row, place, value)
-            elif isinstance(value, int | float):
-                # Only how it is shown. A small figure keeps its digits.
-                sheet.write_number(row, place, value, rounded if isinstance(value, float) and abs(value) >= 1 else None)
-            elif isinstance(value, datetime) and value >= FIRST_DATE:
-                sheet.write_datetime(row, place, value, date)
-            elif value:
-                write_text(sheet, row, place, str(value))
+        for place, write in writers:
+            if (value := values[place]) is not None:
+                write(row, place, value)
 
 
 def _width(column: pl.Series) -> int:

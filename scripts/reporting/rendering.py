@@ -22,14 +22,14 @@ def wording(template: str | Path, facts: Mapping[str, object]) -> Callable[..., 
     return lambda name, *arguments: " ".join(getattr(macros, name)(*arguments).split())
 
 
-def compressed(content: bytes) -> Markup:
+def compressed(content: bytes, level: int = 6) -> Markup:
     """For `inflated` in page.js."""
-    return Markup(base64.b64encode(zlib.compress(content)).decode())
+    return Markup(base64.b64encode(zlib.compress(content, level)).decode())
 
 
 def packed(value: object) -> Markup:
     """For `stored` in page.js. NaN becomes null."""
-    return compressed(msgspec.json.encode(value))
+    return compressed(msgspec.json.encode(value), level=4)  # a third of the usual time, for a twentieth more
 
 
 def _loaded(path: Path) -> Template:

@@ -22,8 +22,8 @@ from scripts.workflow.vanished import is_confirmed, refusal_of, vanished_folders
 
 # A job costs about a second to start, so small files are taken in batches.
 WHOLE_BATCH = 32  # of the plant's files
-MANY_FILES = 32  # captures and battery files have a job each until there are more
-BATTERY_BATCH = 16  # files, on average
+MANY_FILES, MANY_BATTERY_FILES = 32, 4  # captures and battery files have a job each until there are more
+BATTERY_BATCH, BATTERY_BATCH_BYTES = 128, 128 * 2**20  # on average, a batch's files and bytes use up one of these
 SMALL_BYTES = 16 * 2**20
 # Below this much plant input, a build is quicker with its jobs side by side on a core each.
 LARGE_BYTES = 100 * 2**20
@@ -256,19 +256,23 @@ def battery_batches(files: Sequence[RawFile]) -> list[tuple[RawFile, ...]]:
     """Among many files, runs of small ones. Any other file stands alone.
 
     Unlike a capture, a new export may sort anywhere. So a run ends at a name that is picked by its hash, and not at
-    a count, which would shift every later batch. Only a run that grows to twice the usual length is cut short.
+    a count, which would shift every later batch. A larger file is likelier to be picked. Only a run that grows to
+    twice the usual size is cut short.
     """
-    if len(files) <= MANY_FILES:
+    if len(files) <= MANY_BATTERY_FILES:
         return [(file,) for file in files]
     groups: list[list[RawFile]] = [[]]
+    filled = 0.0
     for file in files:
-        is_large = file.size > SMALL_BYTES
+        is_large, share = file.size > SMALL_BYTES, 1 / BATTERY_BATCH + file.size / BATTERY_BATCH_BYTES
         if is_large:
             groups.append([])
         groups[-1].append(file)
-        is_picked = hashlib.sha256(file.name.encode(errors="replace")).digest()[0] % BATTERY_BATCH == 0
-        if is_large or is_picked or len(groups[-1]) == 2 * BATTERY_BATCH:
+        filled += share
+        is_picked = hashlib.sha256(file.name.encode(errors="replace")).digest()[0] < 256 * share
+        if is_large or is_picked or filled >= 2:
             groups.append([])
+            filled = 0
     return [tuple(group) for group in groups if group]
 
 

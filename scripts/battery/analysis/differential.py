@@ -7,6 +7,7 @@ noise and repeated voltages do no harm, and the curve's integral is the capacity
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -49,16 +50,19 @@ def _crossings(trace: Trace, side: Side) -> tuple[Floats, Floats, Floats, Floats
     """
     way, rows = side.half.direction, trace.rows(side.half)
     volts, amps = way * trace.voltage[rows], way * trace.current[rows]
-    gained = np.diff(np.maximum.accumulate(trace.gains(side.half, trace.capacity).cumsum().clip(0)), prepend=0)
-    flowing = amps > 0
+    gained = np.maximum.accumulate(np.maximum(trace.gains(side.half, trace.capacity).cumsum(), 0))
+    gained[1:] -= gained[:-1].copy()
+    flowing, moves = amps > 0, gained > 0
     # What is booked after the current has stopped flowed at the last voltage under load.
     volts = volts[np.maximum.accumulate(np.where(flowing, np.arange(len(volts)), flowing.argmax()))]
+    before = np.concatenate([volts[:1], volts[:-1]])
     # The leap at which a current starts is the cell's resistance. The slope of the next record stands in for it.
-    starts = flowing & ~np.r_[False, flowing[:-1]]
-    slope = np.r_[np.diff(volts).clip(0) / np.maximum(gained[1:], 1e-30) * (gained[1:] > 0), 0]
-    leap = np.abs(volts - way * trace.voltage[np.maximum(np.arange(rows.start, rows.stop) - 1, 0)])
-    before = np.where(starts, volts - np.minimum(slope * gained, leap), np.r_[volts[0], volts[:-1]])
-    return before[gained > 0], volts[gained > 0], gained[gained > 0], amps[gained > 0]
+    starts = np.flatnonzero(flowing & np.concatenate([[True], ~flowing[:-1]]))
+    following = np.minimum(starts + 1, len(volts) - 1)
+    slope = np.maximum(volts[following] - volts[starts], 0) / np.maximum(gained[following], 1e-30) * moves[following]
+    leap = np.abs(volts[starts] - way * trace.voltage[np.maximum(rows.start + starts - 1, 0)])
+    before[starts] = volts[starts] - np.minimum(slope * gained[starts], leap)
+    return before[moves], volts[moves], gained[moves], amps[moves]
 
 
 def _binned(low: Floats, high: Floats, charge: Floats, bins: int) -> Floats:
@@ -72,14 +76,22 @@ def _binned(low: Floats, high: Floats, charge: Floats, bins: int) -> Floats:
         rates, offsets = (np.bincount(first_edge, each, bins + 2)[: bins + 1] for each in (density, density * start))
         return np.asarray(edges * rates.cumsum() - offsets.cumsum())
 
-    return np.diff(beyond(low) - beyond(high)).clip(0)
+    so_far = beyond(low) - beyond(high)
+    return np.maximum(so_far[1:] - so_far[:-1], 0)
 
 
 def _smoothed(values: Floats, sigma: float) -> Floats:
     """What would leave at either end is folded back, so the sum stays."""
     reach = min(math.ceil(4 * sigma), len(values))
+    return np.convolve(
+        np.concatenate([values[:reach][::-1], values, values[::-1][:reach]]), _kernel(sigma, reach), "valid"
+    )
+
+
+@cache
+def _kernel(sigma: float, reach: int) -> Floats:
     kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
-    return np.convolve(np.pad(values, reach, mode="symmetric"), kernel / kernel.sum(), mode="valid")
+    return np.asarray(kernel / kernel.sum())
 
 
 def _held(before: Floats, volts: Floats, amps: Floats) -> np.typing.NDArray[np.bool_]:
@@ -100,10 +112,10 @@ def curve(trace: Trace, side: Side, grid: Grid) -> dict[str, np.typing.NDArray[n
     first = math.floor(low.min() / step + 0.5)
     bins = math.floor(high.max() / step + 0.502) - first + 1
     low, high = (each / step + 0.5 - first for each in (low, high))
-    swept = _smoothed(_binned(low.clip(0), high.clip(0), charge[~held], bins), grid.smoothing / step)
+    swept = _smoothed(_binned(np.maximum(low, 0), np.maximum(high, 0), charge[~held], bins), grid.smoothing / step)
     # A hold has no slope. Its charge gets a point of its own, after the last of the sweep.
     hold = [charge[held].sum()] if held.any() else []
-    passed, way = np.r_[0, swept, hold, 0], side.half.direction
+    passed, way = np.concatenate([[0], swept, hold, [0]]), side.half.direction
     has_slope = passed > 1e-6 * passed.max()
     return {
         "voltage__V": (way * (first - 1 + np.arange(len(passed))) * step).round(9) + 0.0,

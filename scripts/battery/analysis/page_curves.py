@@ -10,6 +10,7 @@ from scripts.battery.analysis.trace import Floats, Trace
 from scripts.battery.repair.halves import WAYS, Half
 
 CURVE_POINTS = 100
+SHARES = np.linspace(0, 1, CURVE_POINTS)[1:-1]
 CURVES = pl.Schema(
     {"cycle_number": pl.Int32(), "direction": pl.String()} | dict.fromkeys(["capacity__Ah", "voltage__V"], pl.Float32())
 )
@@ -26,11 +27,14 @@ def _curve(trace: Trace, half: Half) -> Floats | None:
     points = np.array([trace.gains(half, trace.capacity).cumsum()[flowing], trace.voltage[records][flowing]])
     if points.shape[1] < 2:
         return None
+    if points.shape[1] <= CURVE_POINTS:
+        return points
     # Evenly along the line as it is drawn, so that its steep ends keep their shape.
-    sizes = np.ptp(points, axis=1, keepdims=True)
-    along = np.append(0, (np.abs(np.diff(points)) / np.where(sizes > 0, sizes, 1)).sum(axis=0).cumsum())
-    kept = np.searchsorted(along, np.arange(CURVE_POINTS) * (along[-1] / (CURVE_POINTS - 1)))
-    return points[:, np.unique(kept.clip(0, len(along) - 1))]
+    sizes = np.maximum(points.max(axis=1) - points.min(axis=1), 1e-30)
+    along = ((1 / sizes) @ np.abs(points[:, 1:] - points[:, :-1])).cumsum()
+    is_kept = np.zeros(len(along) + 1, bool)
+    is_kept[0] = is_kept[-1] = is_kept[along.searchsorted(SHARES * along[-1]) + 1] = True
+    return np.asarray(points[:, is_kept])
 
 
 def curves(trace: Trace, cycles: Sequence[Cycle]) -> pl.DataFrame:

@@ -10,7 +10,16 @@ import numpy as np
 from scripts.battery.accounts import Cycling
 from scripts.battery.analysis.trace import Trace
 from scripts.battery.repair.cycles import opens_short
-from scripts.battery.repair.halves import CHARGE, DISCHARGE, HALF_CYCLE, PULSE_SECONDS, WAYS, Half, halves
+from scripts.battery.repair.halves import (
+    CHARGE,
+    DISCHARGE,
+    HALF_CYCLE,
+    PULSE_SECONDS,
+    WAYS,
+    Half,
+    halves,
+    weighted_median,
+)
 
 # No cell gives back this much more than it took, unless it held some before. A test's first half is the likeliest to.
 MOST_RETURNED, MOST_RETURNED_AT_FIRST = 1.05, 1.02
@@ -59,12 +68,13 @@ class Cycle:
 def _measured(trace: Trace, half: Half) -> Side:
     gains = trace.gains(half, trace.capacity)
     amps = trace.current[trace.rows(half)] * half.direction
-    flowing = (amps > 0) & (gains > 0)
-    usual = np.quantile(amps[flowing], 0.5, weights=gains[flowing], method="inverted_cdf") if flowing.any() else 0
-    tapered = bool(flowing.any() and amps[flowing][-1] < TAPERED * usual)
-    if flowing.any():  # the last record under load, which no spike before it can move
-        half = replace(half, end_volts=float(trace.voltage[trace.rows(half)][flowing][-1]))
-    return Side(half, float(gains.sum()), float(trace.gains(half, trace.energy).sum()), float(usual), tapered)
+    flowing, energy = np.flatnonzero((amps > 0) & (gains > 0)), float(trace.gains(half, trace.energy).sum())
+    if not len(flowing):
+        return Side(half, float(gains.sum()), energy, 0, False)
+    usual, last = weighted_median(amps[flowing], gains[flowing]), flowing[-1]
+    # It ends at the last record under load, which no spike before it can move.
+    half = replace(half, end_volts=float(trace.voltage[trace.rows(half)][last]))
+    return Side(half, float(gains.sum()), energy, usual, bool(amps[last] < TAPERED * usual))
 
 
 def _largest_pair(candidates: Sequence[Half], lead: int) -> tuple[Half, Half] | None:
@@ -137,7 +147,7 @@ def _judged(cycle: Cycle, place: int, pairs: Sequence[Pair], trace: Trace, retur
         side.half.seconds <= PULSE_SECONDS and side.capacity < HALF_CYCLE * trace.largest for side in (stored, returned)
     ):
         return replace(cycle, partial="it holds only pulses")
-    if trace.steps["has_hole"][pair.first.half.first : pair.second.half.last + 1].any():
+    if trace.has_hole[pair.first.half.first : pair.second.half.last + 1].any():
         return replace(cycle, partial="records are missing, and no counter bridges them")
     if ends_test and not _finished(pair, pairs[place - 1] if place else None):
         return replace(cycle, partial=f"the test ends before its {WAYS[pair.second.half.direction]} does")

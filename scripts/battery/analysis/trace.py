@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from scripts.battery.repair.halves import CHARGE, DISCHARGE, Half, flows, halves
+from scripts.battery.repair.timeline import sorted_by
 from scripts.units import SECONDS_PER_HOUR
 
 Floats = NDArray[np.float64]
@@ -31,8 +32,8 @@ class Trace:
     def read(cls, partitions: Path, steps: pl.DataFrame) -> Self:
         scan = pl.scan_parquet(sorted(partitions.glob("*/*.parquet")), glob=False, hive_partitioning=False)
         measured = ["duration__s", "voltage__V", "current__A", *CAPACITY.values(), *ENERGY.values()]
-        table = scan.select(*ORDER, *measured).sort(ORDER).collect()
-        opens_step = (pl.struct(ORDER[:2]).rle_id().diff() != 0).fill_null(True)
+        table = sorted_by(scan.select(*ORDER, *measured).collect(), *ORDER)
+        opens_step = pl.any_horizontal(pl.col(ORDER[:2]).diff() != 0).fill_null(True)
         table = table.with_columns(
             *(pl.when(opens_step).then(name).otherwise(pl.col(name).diff()).alias(name) for name in ENERGY.values()),
             time=pl.col("duration__s").cum_sum().round(6),
@@ -57,6 +58,11 @@ class Trace:
         seconds = np.full(len(self.time), np.nan)
         seconds[self.starts[:-1]] = self.steps["lead_in__s"].to_numpy()
         return np.asarray(seconds.clip(0, np.diff(self.time, prepend=0)))
+
+    @cached_property
+    def has_hole(self) -> NDArray[np.bool_]:
+        """By step."""
+        return self.steps["has_hole"].fill_null(False).to_numpy()
 
     @cached_property
     def flows(self) -> list[Half]:

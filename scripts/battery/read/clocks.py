@@ -17,6 +17,7 @@ from scripts.units import SECOND, SECONDS_PER_DAY
 
 # Read the wrong way round, a day is a month. So a wall clock this near the test time is read rightly, pauses and all.
 AGREEMENT_SECONDS = 2 * SECONDS_PER_DAY
+SAMPLED_DATES = 500
 FIRST_YEAR = 1980  # an earlier date is that of a clock that was never set
 GIVE_START = "Give the file a `start` in `battery_files`."
 
@@ -34,7 +35,9 @@ def _in_step_with_test_time(cells: pl.Series, open_ones: PossibleOrders, time: p
 
 
 def _order(cells: pl.Series, records: pl.DataFrame, above: str, match: Match, repairs: Repairs) -> Order:
-    if (found := candidates([cells])).are_in_doubt:
+    # A long column mostly settles it in a few of its cells, and one that has no day and month always does.
+    found = candidates([cells.gather_every(len(cells) // SAMPLED_DATES + 1)])
+    if found.are_in_doubt and (found := candidates([cells])).are_in_doubt:
         time = records.get_column("time", default=None) if len(cells) == len(records) else None
         found = _in_step_with_test_time(cells, found, time).as_in(above)
     if found.are_in_doubt and (usual := match.dialect.dates) in found.orders:

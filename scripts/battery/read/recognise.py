@@ -85,11 +85,16 @@ def _spellings(name: str, is_general: bool) -> list[tuple[str, str]]:
     return [(name_key(split[1]), unit)]
 
 
+_key_of = cache(name_key)  # of an alias
+
+
 def _column_for(name: str, aliases: list[str], offered: Offered) -> tuple[int, str] | None:
     """The first column that an alias of this field names."""
     units = UNITS.get(name, ["", "1", "s"] if name == "wall" else ["", "1"])
     for alias, _, implied in (alias.partition("=") for alias in aliases):
-        candidates = offered.get(name_key(alias), [])
+        candidates = offered.get(_key_of(alias))
+        if not candidates:
+            continue
         # `Step` is an index and `Step (Sec)` a time; `Ah[Ah]` is a capacity and `Ah[Ah/kg]` is not.
         may_lack_unit = not (name == "step_time" and name_key(alias) == "step")
         fitting = [(index, unit) for index, unit in candidates if unit in units]

@@ -1,11 +1,13 @@
 """Arbin's res file, which is an Access database, as one table with its auxiliary channels."""
 
 import logging
+import math
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from scripts.battery.accounts import CellSizes
@@ -14,6 +16,7 @@ from scripts.errors import Refusal
 KEY = ["Test_ID", "Data_Point"]
 RECORDS, AUXILIARY, CHANNELS, TESTS = "Channel_Normal_Table", "Auxiliary_Table", "Aux_Global_Data_Table", "Global_Table"
 AUXILIARY_TYPES = {0: "Voltage", 1: "Temperature", 2: "Pressure", 3: "pH", 4: "Flow_Rate"}
+NUMBERS = {2: "u1", 3: "<i2", 4: "<i4", 6: "<f4", 7: "<f8"}  # by Access's codes
 MILLIGRAMS = 1000  # in the gram that its mass is given in
 
 
@@ -50,19 +53,35 @@ def _table(database: Any, name: str) -> pl.DataFrame:
     table = database.get_table(name) if name in database.catalog else None
     if not table or not (stated := table.table_header.number_of_rows):
         return pl.DataFrame()
-    found = pl.DataFrame({column: values or [] for column, values in table.parse().items()}, strict=False)
+    is_numeric = all(each.type in NUMBERS and each.column_flags.fixed_length for each in table.columns.values())
+    found = _numbers(table) if is_numeric and table.version > 3 else pl.DataFrame(dict(table.parse()), strict=False)
     if len(found) < stated:
         raise Refusal(
             f"only {len(found):,} of the {stated:,} rows of its {name} can be read. "
             "Copy it again while the test is not writing to it, or export it as xlsx."
         )
-    return pl.DataFrame(map(_as_logged, found))
+    return found
 
 
-def _as_logged(column: pl.Series) -> pl.Series:
-    """The library widens 32-bit numbers, which would give 3.88 ten digits that it never had."""
-    is_single = column.dtype == pl.Float64 and column.cast(pl.Float32).cast(pl.Float64).equals(column)
-    return column.cast(pl.Float32) if is_single and not (column == column.round()).all() else column
+def _numbers(table: Any) -> pl.DataFrame:
+    """The library finds the rows. Their cells are taken a column at a time, which is ten times as fast as its way.
+
+    A row is a count of two bytes, its cells, and at its end a bit for each column that says if it has a value.
+    """
+    rows: list[bytes] = []
+    table._parse_row = rows.append
+    table.parse()
+    if len({len(row) for row in rows}) != 1:
+        del table._parse_row
+        return pl.DataFrame(dict(table.parse()), strict=False)
+    data = np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), -1)
+    has_value = np.unpackbits(data[:, -math.ceil(table.table_header.column_count / 8) :], axis=1, bitorder="little")
+    columns = []
+    for column in table.columns.values():
+        kind, start = np.dtype(NUMBERS[column.type]), 2 + column.fixed_offset
+        values = pl.Series(column.col_name_str, data[:, start : start + kind.itemsize].copy().view(kind).ravel())
+        columns.append(values.scatter(np.flatnonzero(has_value[:, column.column_id] == 0), None))
+    return pl.DataFrame(columns)
 
 
 def _channel_name(kind: int, index: int, channels: pl.DataFrame) -> str:

@@ -16,41 +16,59 @@ FIRST = pl.col("opens_step")
 LEAD_IN = pl.min_horizontal(pl.col("step_time").clip(0), pl.when(pl.col("step_time").is_not_null()).then("running"))
 
 
-def integrated(rate: pl.Expr) -> dict[str, pl.Expr]:
-    """What went in and what came out, by trapezoids, and how much of each was `own`: at this record's rate.
-
-    Across a step's start each side has its own part of the time.
-    """
-    seconds = pl.when("gap").then(pl.when(FIRST).then(LEAD_IN).fill_null(0)).otherwise("running")
+def with_shares(records: pl.DataFrame) -> pl.DataFrame:
+    """How long each record's `own` rate held, and the one `before` it. Across a step's start each side has its part."""
+    records = records.with_columns(
+        seconds=pl.when("gap").then(pl.when(FIRST).then(LEAD_IN).fill_null(0)).otherwise("running")
+    )
+    seconds = pl.col("seconds")
     own = pl.when(FIRST & ~pl.col("passing")).then(pl.min_horizontal(seconds, LEAD_IN)).otherwise(seconds / 2)
+    return records.with_columns(own=own).with_columns(before=seconds - pl.col("own")).drop("seconds")
+
+
+def integrated(rate: pl.Expr) -> dict[str, pl.Expr]:
+    """What went in and what came out, by trapezoids, and how much of each was `own`: at this record's rate."""
+    own, before = pl.col("own"), pl.col("before")
     integrals = {}
     for name, side in {"inward": rate.clip(0), "outward": (-rate).clip(0)}.items():
-        integrals[name] = ((side * own + side.shift() * (seconds - own)) / SECONDS_PER_HOUR).fill_null(0)
+        integrals[name] = ((side * own + side.shift() * before) / SECONDS_PER_HOUR).fill_null(0)
         integrals[f"own_{name}"] = pl.when(FIRST).then(side * own / SECONDS_PER_HOUR).otherwise(integrals[name])
     return integrals
 
 
-def increments(counter: pl.Expr, into: int, out_of: int, either_way: bool = False) -> tuple[pl.Expr, pl.Expr]:
+def increments(
+    records: pl.DataFrame, counter: pl.Expr, into: int, out_of: int, either_way: bool = False
+) -> tuple[pl.Expr, pl.Expr]:
     """A counter's advance in each record, and where it was reset. It counts `into` times in and `out_of` times out.
 
     At a step's start or where it shrinks, it either went on or began again from zero. The integral says which. The
     step before may have ended at its last record, and after an unlogged stretch this one may have only just begun.
     """
-    expected = into * pl.col("inward") + out_of * pl.col("outward")
-    own = into * pl.col("own_inward") + out_of * pl.col("own_outward")
-    least = pl.when("unlogged").then(0.0).otherwise(own)
+    # Each is worked out once, since an expression would be again wherever it is used.
+    table = records.select(
+        FIRST,
+        "unlogged",
+        counter=counter,
+        expected=into * pl.col("inward") + out_of * pl.col("outward"),
+        own=into * pl.col("own_inward") + out_of * pl.col("own_outward"),
+    )
+    counter, expected, own, onward = map(pl.col, ("counter", "expected", "own", "onward"))
     size = counter.abs()
     is_back = (size.shift(-1) >= size.shift()) & (size.shift(-1) - size > 3 * expected.shift(-1).abs())
     is_dropout = (size < size.shift() / 2) & is_back & ~FIRST & ~FIRST.shift(-1)
-    counter = pl.when(~is_dropout.fill_null(False)).then(counter).forward_fill().backward_fill()
-    onward = counter.diff().abs() if either_way else counter.diff()
+    table = table.with_columns(
+        counter=pl.when(~is_dropout.fill_null(False)).then(counter).forward_fill().backward_fill()
+    )
+    table = table.with_columns(onward=counter.diff().abs() if either_way else counter.diff())
 
     def miss(advance: pl.Expr) -> pl.Expr:
+        least = pl.when("unlogged").then(0.0).otherwise(own)
         return pl.min_horizontal((advance - each).abs() for each in (least, own, expected))
 
     is_afresh = miss(counter) < miss(onward)
-    reset = (is_afresh & (FIRST | (counter.abs() < counter.abs().shift()))).fill_null(False)
-    return pl.when(reset).then(counter).otherwise(onward).fill_null(0), reset
+    table = table.with_columns(reset=(is_afresh & (FIRST | (size < size.shift()))).fill_null(False))
+    advance = table.select(pl.when("reset").then(counter).otherwise(onward).fill_null(0)).to_series()
+    return pl.lit(advance), pl.lit(table["reset"])
 
 
 def counted(records: pl.DataFrame, quantity: str) -> tuple[pl.Expr, pl.Expr, pl.Expr] | None:
@@ -60,13 +78,13 @@ def counted(records: pl.DataFrame, quantity: str) -> tuple[pl.Expr, pl.Expr, pl.
 
     def alive(*names: str) -> bool:
         return all(has(records, name) for name in names) and any(
-            records[name].drop_nulls().n_unique() > 1 for name in names
+            records[name].min() != records[name].max() for name in names
         )
 
     if alive(charge, discharge):
         (up, up_reset), (down, down_reset) = (
-            increments(pl.col(charge).abs(), 1, 0),
-            increments(pl.col(discharge).abs(), 0, 1),
+            increments(records, pl.col(charge).abs(), 1, 0),
+            increments(records, pl.col(discharge).abs(), 0, 1),
         )
         return up.clip(0), down.clip(0), up_reset | down_reset
     name = net if alive(net) else unsigned
@@ -77,9 +95,9 @@ def counted(records: pl.DataFrame, quantity: str) -> tuple[pl.Expr, pl.Expr, pl.
         (pl.col(name).diff().filter(~FIRST & (outward > inward)).sign().mean() < 0).fill_null(False)
     ).item()
     if falling:
-        change, reset = increments(pl.col(name), 1, -1)
+        change, reset = increments(records, pl.col(name), 1, -1)
         return change.clip(0), (-change).clip(0), reset
-    change, reset = increments(pl.col(name), 1, 1, either_way=True)
+    change, reset = increments(records, pl.col(name), 1, 1, either_way=True)
     direction = pl.col("current").sign().replace(0, None)
     discharging = (
         direction.forward_fill().backward_fill().over("step_number").fill_null(direction.forward_fill()).fill_null(1)
@@ -103,12 +121,13 @@ def with_throughput(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     `uncounted` marks a record before which some charge passed that nothing shows.
     """
     running = pl.col("running")
-    usual = (
+    usual_interval = (
         running.filter(~FIRST & (running > 0))
         .quantile(0.9, "lower")
         .over("step_number")
         .fill_null(running.quantile(0.9, "lower"))
     )
+    records, usual = records.with_columns(usual=usual_interval), pl.col("usual")
     # Before a step's first record, the step time vouches for its share of a long interval.
     unexplained = running - pl.when(FIRST).then("step_time").fill_null(0)
     between_steps = FIRST & pl.col("step_time").is_not_null() & (unexplained > GAP_BETWEEN_STEPS)
@@ -119,10 +138,12 @@ def with_throughput(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
         passing=is_passing(),
         uncounted=False,
     )
+    records, has_counters = with_shares(records.drop("usual")), []
     for quantity, rate in {"capacity": pl.col("current"), "energy": pl.col("power")}.items():
         records = records.with_columns(**integrated(rate))
         names = f"{quantity}_in", f"{quantity}_out"
         if found := counted(records, quantity):
+            has_counters.append(quantity)
             records = records.with_columns(found[0].alias(names[0]), found[1].alias(names[1]), reset=found[2])
             repairs.note(
                 records,
@@ -133,7 +154,7 @@ def with_throughput(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
             cross_check(records, quantity, repairs)
             continue
         records = records.with_columns(pl.col("inward").alias(names[0]), pl.col("outward").alias(names[1]))
-        if quantity == "energy" and counted(records, "capacity"):
+        if quantity == "energy" and "capacity" in has_counters:
             voltage = ((pl.col("voltage") + pl.col("voltage").shift().fill_null(0)) / 2).abs()
             voltage = pl.when(FIRST).then(pl.col("voltage").abs()).otherwise(voltage)
             records = records.with_columns(
@@ -144,7 +165,7 @@ def with_throughput(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
         if quantity == "capacity":
             records = records.with_columns(uncounted=pl.col("gap") & (rate.abs() + rate.abs().shift() > 0))
             repairs.note(records, "gap", "Nothing was integrated across it.", where=pl.col("uncounted"))
-    return records.drop("gap", "unlogged", "passing", *integrated(running), "reset", strict=False)
+    return records.drop("gap", "unlogged", "passing", "own", "before", *integrated(running), "reset", strict=False)
 
 
 def cross_check(records: pl.DataFrame, quantity: str, repairs: Repairs) -> None:

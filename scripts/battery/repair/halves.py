@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 CHARGE, DISCHARGE = 1, -1
 WAYS = {CHARGE: "charge", DISCHARGE: "discharge"}
@@ -32,6 +33,12 @@ class Half:
         farthest = max if self.direction == CHARGE else min
         end_volts = farthest(self.end_volts, later.end_volts)
         return replace(self, last=later.last, size=size, seconds=self.seconds + later.seconds, end_volts=end_volts)
+
+
+def weighted_median(values: NDArray[np.float64], weights: NDArray[np.float64]) -> float:
+    """NumPy's own takes five times as long, and is called for every half."""
+    so_far = weights[order := values.argsort()].cumsum()
+    return float(values[order[so_far.searchsorted(so_far[-1] / 2)]])
 
 
 def flows(steps: pl.DataFrame) -> list[Half]:
@@ -67,7 +74,7 @@ def _near_limits(runs: Sequence[Half]) -> list[bool]:
 
     def limit(direction: int) -> float:
         ends, sizes = zip(*((run.end_volts, run.size) for run in runs if run.direction == direction), strict=True)
-        return float(np.quantile(ends, 0.5, weights=sizes, method="inverted_cdf"))
+        return weighted_median(np.array(ends), np.array(sizes))
 
     limits = {direction: limit(direction) for direction in (CHARGE, DISCHARGE)}
     window = limits[CHARGE] - limits[DISCHARGE]

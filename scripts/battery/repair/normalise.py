@@ -46,6 +46,13 @@ def moved(records: pl.DataFrame, quantity: str) -> pl.Expr:
     return pl.when(~reset).then(pl.sum_horizontal(pl.col(name).diff().abs() for name in names))
 
 
+def against_the_integral(records: pl.DataFrame, quantity: str, rate: pl.Expr) -> float | None:
+    """How many times as far its counters move."""
+    if not any(has(records, name) for name in COUNTERS[quantity]):
+        return None
+    return typical(records, moved(records, quantity), rate.abs() * TIME.diff() / SECONDS_PER_HOUR)
+
+
 def scaled(records: pl.DataFrame, names: list[str], factor: float) -> pl.DataFrame:
     return records.with_columns(pl.col(names) * factor)
 
@@ -72,10 +79,7 @@ def with_time(records: pl.DataFrame, units: dict[str, str], repairs: Repairs) ->
         return records.with_columns(time=by_step if has(records, "step_time") else by_wall)
     ratio, witness = typical(records, pl.col("wall").diff().dt.total_microseconds() / SECOND, TIME.diff()), "wall clock"
     if ratio is None and "time" not in units:
-        ratio, witness = (
-            typical(records, moved(records, "capacity"), CURRENT.abs() * TIME.diff() / SECONDS_PER_HOUR),
-            "capacity counter",
-        )
+        ratio, witness = against_the_integral(records, "capacity", CURRENT), "capacity counter"
         ratio = None if about(ratio, 1e-3) else ratio
     for factor in (*TIME_UNITS, 1 / SECONDS_PER_MINUTE, 1 / SECONDS_PER_HOUR):
         if about(ratio, factor):
@@ -131,7 +135,7 @@ def in_true_units(
         and records.select(VOLTAGE.abs().median() > 50).item()
     ):
         records = mend("voltage", "a cell could show")
-    charge = typical(records, moved(records, "capacity"), CURRENT.abs() * TIME.diff() / SECONDS_PER_HOUR)
+    charge = against_the_integral(records, "capacity", CURRENT)
     if about(charge, 1e-3):
         records = mend("current", "the capacity counter allows")
     elif about(charge, 1e3):
@@ -139,7 +143,7 @@ def in_true_units(
     elif charge and abs(charge / COULOMBS_PER_MILLIAMP_HOUR - 1) < 0.02 and "capacity" not in stated:
         repairs.note(records, "capacity unit", "The counter is 3.6 times what the current allows, as coulombs are.")
         records = scaled(records, COUNTERS["capacity"], 1 / COULOMBS_PER_MILLIAMP_HOUR)
-    energy = typical(records, moved(records, "energy"), (CURRENT * VOLTAGE).abs() * TIME.diff() / SECONDS_PER_HOUR)
+    energy = against_the_integral(records, "energy", CURRENT * VOLTAGE)
     if about(energy, 1e-3):
         records = mend("voltage", "the energy counter allows")
     elif about(energy, 1e3):
@@ -149,6 +153,8 @@ def in_true_units(
 
 def stated_direction(records: pl.DataFrame) -> pl.Expr:
     """+1 for charge and −1 for discharge, by the state column or else by which counter moves."""
+    if not any(has(records, name) for name in ("state", *COUNTERS["capacity"])):
+        return pl.lit(None)
     state = pl.col("state").str.to_lowercase()
     by_state = pl.when(state.str.contains(DISCHARGING)).then(-1).when(state.str.contains(CHARGING)).then(1)
     charge, discharge = (pl.col(name).abs().diff().clip(0) for name in COUNTERS["capacity"][:2])
@@ -172,11 +178,12 @@ def falls_on_charge(records: pl.DataFrame) -> bool:
 
 def with_true_sign(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     flowing = CURRENT.abs() > 0.01 * CURRENT.abs().max()
-    step = pl.col("step_id").fill_null(0).rle_id()
-    directions = records.select(CURRENT, direction=stated_direction(records).cast(pl.Int8), step=step)
-    directions = directions.select(CURRENT, pl.col("direction").forward_fill().backward_fill().over("step"))
-    witnessed = directions.filter(flowing).filter(pl.len().over("direction") >= 3)
-    agree = dict(witnessed.group_by("direction").agg((CURRENT.sign() == pl.col("direction")).mean()).iter_rows())
+    directions, agree = records.select(CURRENT, direction=stated_direction(records).cast(pl.Int8)), {}
+    if has(directions, "direction"):
+        step = records["step_id"].fill_null(0).rle_id()
+        directions = directions.with_columns(pl.col("direction").forward_fill().backward_fill().over(step))
+        witnessed = directions.filter(flowing).filter(pl.len().over("direction") >= 3)
+        agree = dict(witnessed.group_by("direction").agg((CURRENT.sign() == pl.col("direction")).mean()).iter_rows())
     charge_wrong, discharge_wrong = (agree.get(direction, 1) < 0.1 for direction in (1, -1))
     if not agree.keys() & {1, -1}:
         # With nothing else to go by: voltage rises when the current steps up.

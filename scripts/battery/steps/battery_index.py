@@ -18,7 +18,7 @@ from scripts.workflow.job import Job, run
 
 SHOWN_PROBLEMS = 10
 # A job takes tests until it has this many of them, or of their records.
-BATCH_TESTS, BATCH_RECORDS = 64, 2_000_000
+BATCH_TESTS, BATCH_RECORDS = 256, 5_000_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 import polars as pl
 import pyarrow.parquet as pq
 
-from scripts.battery.accounts import FileHeader, FileMetadata, TestPart
+from scripts.battery.accounts import IDS, FileHeader, FileMetadata, TestPart
 from scripts.battery.fields import RECORDS, Repairs, has, slices
 from scripts.battery.read import messages
 from scripts.battery.read.binary import SIGNATURES, Binary, read_binary
@@ -195,7 +195,7 @@ def read(path: Path, reading: FileReader) -> Iterator[pl.DataFrame]:
 def records_writer(target: str | Path) -> pq.ParquetWriter:
     schema = STORED.to_frame().to_arrow().schema
     return pq.ParquetWriter(
-        target, schema, use_dictionary=TEXT, write_statistics=["file", "device_id", "test_id", "row"]
+        target, schema, compression="lz4", use_dictionary=TEXT, write_statistics=["file", "device_id", "test_id", "row"]
     )
 
 
@@ -203,7 +203,11 @@ def write_records(path: Path, reading: FileReader, writer: pq.ParquetWriter) -> 
     """A row group holds one test's records, so that a test's job can skip the others."""
     parts: dict[tuple[str, str], TestPart] = {}
     for records in read(path, reading):
-        for (device, test), own in records.partition_by("device_id", "test_id", as_dict=True).items():
+        is_one_test = (
+            len(records) and records.select(pl.all_horizontal(pl.col(IDS) == pl.col(IDS).first()).all()).item()
+        )
+        for own in [records] if is_one_test else records.partition_by(IDS):
+            device, test = own.select(IDS).row(0)
             opening = repr(own.select("wall", "time", "voltage").row(0))
             part = parts.setdefault(
                 (device, test), TestPart(reading.file, device, test, 0, opening, source=reading.source)

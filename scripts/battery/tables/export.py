@@ -12,9 +12,9 @@ import polars as pl
 
 from scripts.battery.accounts import Test
 from scripts.errors import Refusal
-from scripts.formats.files import write_parquet
 
 MAX_NAME = 230
+QUICKEST = 1  # of zstd's levels. It takes 60% of the usual one's time, for a file that is a quarter larger
 
 
 def path_part(name: str) -> str:
@@ -61,15 +61,16 @@ class Partitions:
         self._pieces: dict[Path, list[Path]] = defaultdict(list)
 
     def append(self, telemetry: pl.DataFrame) -> None:
-        months = telemetry.drop("device_id", "test_id").with_columns(
-            month=pl.col("timestamp").dt.date().dt.month_start()
-        )
-        for _, part in months.group_by("month"):
+        table, day = telemetry.drop("device_id", "test_id"), telemetry["timestamp"].dt.date()
+        days = day.unique()
+        month = day.replace_strict(days, days.dt.month_start()).alias("month")
+        parts = [table.hstack([month])] if month.n_unique() == 1 else table.hstack([month]).partition_by("month")
+        for part in parts:
             folder = self._folder / f"month={part['month'].head(1).dt.strftime('%Y-%m').item()}"
             folder.mkdir(parents=True, exist_ok=True)
             pieces = self._pieces[folder]
             pieces.append(folder / f"piece-{len(pieces)}")
-            write_parquet(part.drop("month"), pieces[-1])
+            part.drop("month").rechunk().write_parquet(pieces[-1], compression_level=QUICKEST)
 
     def finish(self) -> None:
         for folder, pieces in self._pieces.items():
@@ -77,6 +78,8 @@ class Partitions:
             if len(pieces) == 1:
                 pieces[0].rename(target)
                 continue
-            pl.scan_parquet(pieces, glob=False, hive_partitioning=False).sink_parquet(target)
+            pl.scan_parquet(pieces, glob=False, hive_partitioning=False).sink_parquet(
+                target, compression_level=QUICKEST
+            )
             for piece in pieces:
                 piece.unlink()

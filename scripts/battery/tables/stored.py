@@ -16,6 +16,7 @@ class StoredRecords:
 
     def __init__(self, test: Test, records_of_file: Mapping[str, str]) -> None:
         self._filled = {name for part in test.parts for name in part.fields}
+        self._last_read = (0, 0, -1), pl.DataFrame()
         self._sources = [
             scan_records(records_of_file[part.file], part.file).filter(device_id=part.device_id, test_id=part.test_id)
             for part in test.parts
@@ -39,12 +40,15 @@ class StoredRecords:
     def details(self, records: pl.DataFrame) -> pl.DataFrame:
         """Those of these records, in their order."""
         spans = records.group_by("source").agg(first=pl.col("row").min(), last=pl.col("row").max())
-        found = pl.concat(
-            self._sources[source]
-            .filter(pl.col("row").is_between(first, last))
-            .select("row", *DETAILS, source=pl.lit(source, pl.UInt32))
-            .collect()
-            for source, first, last in spans.iter_rows()
-        )
-        place = ["source", "row"]
-        return records.select(place).join(found, on=place, maintain_order="left").select(DETAILS)
+        found, place, offset = [], pl.col("row").cast(pl.Int64), 0
+        for source, first, last in spans.iter_rows():
+            found.append(self._details(source, first, last))
+            place, offset = place + (pl.col("source") == source) * (offset - first), offset + last - first + 1
+        return pl.concat(found)[records.select(place).to_series()]
+
+    def _details(self, source: int, first: int, last: int) -> pl.DataFrame:
+        """A short test is asked for the same rows twice."""
+        if self._last_read[0] != (source, first, last):
+            rows = self._sources[source].filter(pl.col("row").is_between(first, last))
+            self._last_read = (source, first, last), rows.select(DETAILS).collect()
+        return self._last_read[1]

@@ -39,6 +39,5 @@ class Search:
 
     def reviews(self, span: Span) -> bool:
         """Whether it reaches into the `period`."""
-        return not self.period or Span(span.start_us, max(span.end_us, span.start_us + 1)).overlaps(
-            Span(*map(as_us, self.period))
-        )
+        at_least_an_instant = span._replace(end_us=max(span.end_us, span.start_us + 1))
+        return not self.period or at_least_an_instant.overlaps(Span(*map(as_us, self.period)))
