@@ -12,7 +12,7 @@ from scripts.reporting.prose import shortened
 
 COLOUR_LIMIT, DOUBLINGS = 6, 3
 MAP_ROWS, LONGEST_LABEL, LONGEST_CODE, LONGEST_NAME = 60, 60, 20, 14  # rows, and then letters
-LISTED_SENSORS = 5
+LISTED_SENSORS = 3
 # A sensor moved if its mean is this many of normal operation's standard deviations away, and more than chance allows
 # a few rows. It swings if it varies this many times as much.
 MOVED, BEYOND_CHANCE, SWINGS, LEAST_SWINGING_CELLS = 1, 3, 2, 30

@@ -125,3 +125,17 @@ def test_noise_in_a_rest_is_no_cycle(tmp_path):
 def test_a_vendors_cycle_that_holds_several_is_not_shown_as_one_of_them(tmp_path):
     cycles = analysed(process(tmp_path, indexed(cycle() * 3, [1, 1, 1, 1, 2, 2]), cycles="vendor")).cycles
     assert cycles["remark", "charge_capacity__Ah"].row(0) == ("it holds several cycles", pytest.approx(2))
+
+
+@pytest.mark.parametrize(
+    ("top", "bottom", "is_looped"),
+    [(1.1, -0.1, False), (0.9, 0.12, False), (0.6, 0.4, True)],
+    ids=["past the limits", "short of them", "by the schedule's steps alone"],
+)
+def test_a_cycle_at_so_high_a_rate_that_it_holds_2_percent_is_a_cycle(tmp_path, top, bottom, is_looped):
+    quick = [("charge", 0.02, {"to": top}), ("rest", 0.1, {}), ("discharge", 0.02, {"to": bottom})]
+    records = run([*cycle(), *cycle(), *quick, *cycle()]).with_columns(cycle=1)
+    records = records.with_columns(step=(pl.col("step") - 1) % 3) if is_looped else records
+    result = process(tmp_path, export(records, ARBIN))
+    assert capacities(result) == [(1, 0.98), (1, 0.98), (0.02, 0.02), (1, 0.98)]
+    assert (found := analysed(result)).pulses.is_empty() and found.cycles["complete"][2]

@@ -7,6 +7,7 @@ from tests.battery.made import ARBIN, BDF, START, cell, export, process
 from tests.battery.schedules import HPPC, cycle, run
 from tests.battery.test_messages import LINES
 from tests.live.live import Collecting, landed
+from tests.pages import settled
 from tests.plant.made import birth, steady
 from tests.waiting import wait_for
 
@@ -71,8 +72,10 @@ def test_cells_are_compared_by_what_battery_files_says_of_them(folder, open_page
 
     with subtests.test("in a browser"):
         page = open_page(folder / "results/battery/report.html")
+        assert page.input_value("#test") == "lab · worn"  # of which the headline speaks
+        page.select_option("#test", "lab · undated")
+        assert len(settled(page, "pulses.data[0].x")) == 8
         assert "undated" in page.inner_text("#about") and "no start date" in page.inner_text("#repairs")
-        assert len(page.evaluate("pulses.data[0].x")) == 8
         page.click(".group")
         page.select_option("#unit", "mAh/g")
         page.select_option("#test", "lab · worn")

@@ -1,4 +1,8 @@
+import numpy as np
+import polars as pl
 import pytest
+
+from tests.pages import cells_of, settled
 
 
 def stages(*names):
@@ -20,8 +24,9 @@ def test_the_example_its_injected_defects_and_what_a_setting_rebuilds(folder, op
         page.go_back()
         page.wait_for_selector("body[data-ready]")
         assert page.input_value("#first").startswith("4: ")
-        moved = page.locator("#moved tbody tr", has_text="4: reactor").locator("div").all_inner_texts()
-        assert [words.partition(" (")[0] for words in moved] == ["Reactor Cooling Water Flow", "Reactor Temperature"]
+        *_, shifted, varied = page.locator("#moved tbody tr", has_text="4: reactor").locator("td").all_inner_texts()
+        assert shifted.startswith("Reactor Cooling Water Flow (xmv_10) rose") and "\n" not in shifted
+        assert "Reactor Temperature (xmeas_9), 3.7 times" in varied.splitlines()
         sensor, unit, first, second, *_ = page.locator("#comparison tbody tr").first.locator("td").all_inner_texts()
         assert (sensor, unit, [float(first), float(second)]) == (
             "Reactor Cooling Water Flow (xmv_10)",
@@ -59,3 +64,34 @@ def test_ones_own_columns_and_names(folder, open_page, subtests):
         page = open_page(folder / "results/conditions/report.html")
         assert page.locator("b, i").count() == 0 and "<i>Inlet (<b>) rose from 1 to 7 bar" in page.inner_text("#moved")
     assert "raw/ holds no battery file" in folder.refusal("battery")
+
+
+def test_a_shift_is_not_hidden_by_swings_and_a_swing_shows_in_the_comparison(folder, open_page):
+    rng, names = (
+        np.random.default_rng(0),
+        [f"Discharge pressure of train {n} after the second cooler" for n in range(8)],
+    )
+    scales = {
+        "normal": [1] * 8,
+        "a fault with a long name 1": [1, *[9] * 7],
+        "a fault with a long name 2": [1, 5, *[1] * 6],
+    }
+    tables = [
+        pl.DataFrame(rng.normal(0, scale, (400, 8)) + np.eye(8)[0] * 1.5 * name.endswith("1"), names).with_columns(
+            faultNumber=pl.lit(name), simulationRun=1, sample=pl.int_range(400)
+        )
+        for name, scale in scales.items()
+    ]
+    folder.write("raw/conditions/runs.csv", pl.concat(tables).write_csv())
+    folder.build()
+    page = open_page(folder / "results/conditions/report.html", viewport={"width": 390, "height": 800})
+    _, shifted, swinging = page.locator("#moved tbody tr").first.locator("td").all()
+    assert "train 0 after the second cooler rose" in shifted.inner_text() and swinging.inner_text().count("train") == 3
+    swinging.locator("summary").click()
+    assert swinging.inner_text().count("train") == 7
+
+    page.select_option("#second", "a fault with a long name 2")
+    assert "train 1" in cells_of(page, "#comparison")[0][0]
+    assert page.inner_text("#difference").startswith("No mean differs by a normal SD. The variation differs")
+    ticks = settled(page, "[charts[0].layout.xaxis.ticktext, charts[0].layout.yaxis.ticktext]")
+    assert [len(set(each)) for each in ticks] == [3, 8]
