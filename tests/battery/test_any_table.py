@@ -15,6 +15,7 @@ TIME, AMPS, VOLTS = pl.col("time"), pl.col("amps"), pl.col("volts")
     "columns",
     [
         {"Time_s": TIME, "Current_A": AMPS, "Voltage_V": VOLTS},
+        {"Time_s (s)": TIME, "Current_mA (-)": AMPS * 1000, "Voltage_V (V)": VOLTS},  # as a row of units gives
         {"Seconds": TIME, "Amps": AMPS, "Volts": VOLTS},
         {"t [min]": TIME / 60, "I [mA]": AMPS * 1000, "U [mV]": VOLTS * 1000},
         {"elapsed time in hours": TIME / 3600, "cell current, mA": AMPS * 1000, "cell voltage": VOLTS},

@@ -142,7 +142,7 @@ def parse(body: Body, match: Match, above: str, file: str, options: CyclerFileOp
     """`above` is the text above the header."""
     records, units = body.cells.select("line").collect().with_columns(file=pl.lit(file)), dict[str, str]()
     if records.is_empty():
-        raise Refusal(f"it has {match.vendor}'s header and no records. Export it again once the test has run.")
+        raise Refusal("it has a header and no records. Export it again once the test has run.")
     cells = places(body, match)
     numerals = numerals_of(body, [index for field, index in cells.items() if field in UNITS], options)
     dated: Clock = "undated"

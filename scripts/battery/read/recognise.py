@@ -75,14 +75,13 @@ def _spellings(name: str, is_general: bool) -> list[tuple[str, str]]:
     if name.startswith("|"):  # an amplitude, such as BioLogic's |I|/A
         return []
     split = UNIT.fullmatch(unicodedata.normalize("NFKC", name))
-    if not split:
-        worded = UNIT_AS_A_WORD.fullmatch(name) if is_general else None
-        as_worded = [(name_key(worded[1]), worded[2].lower())] if worded and worded[2].lower() in ALL_UNITS else []
-        return [*as_worded, (name_key(name), "")]
-    unit = re.sub(r"[ .·*-]", "", next(filter(None, split.groups()[1:]), "")).lower()
-    if "/" in name or "#" in name:
-        return [(name_key(split[1]), unit), (name_key(name), "")]
-    return [(name_key(split[1]), unit)]
+    stem, *in_brackets = split.groups() if split else [name]
+    unit = re.sub(r"[ .·*-]", "", next(filter(None, in_brackets), "")).lower()
+    spellings = [(name_key(stem), unit)]
+    worded = UNIT_AS_A_WORD.fullmatch(stem) if is_general else None
+    if worded and (word := worded[2].lower()) in ALL_UNITS and unit in ("", word):
+        spellings.insert(0, (name_key(worded[1]), word))
+    return [*spellings, (name_key(name), "")] if split and ("/" in name or "#" in name) else spellings
 
 
 _key_of = cache(name_key)  # of an alias
