@@ -250,6 +250,7 @@ Table:
   least: 3
   is_general: true
   columns:
+    cell: [Cell ID, Cell Name, Cell Number, Cell No, Cell, Battery ID, Test ID, Channel ID, Channel]
     record: [Record, Record Number, Record Index, Data Point]
     time:
       [Test Time, Total Time, Elapsed Time, Time Elapsed, Elapsed, Run Time, Program Time, Relative Time, Time, t, Zeit,
@@ -260,10 +261,10 @@ Table:
     step_id: [Step Index, Step Number, Step No, Step ID, Step]
     state: [State, Status, Mode, Step Type, Step Name]
     voltage:
-      [Voltage, Cell Voltage, Terminal Voltage, Battery Voltage, Measured Voltage, Voltage Measured, Potential, Spannung,
+      [Measured Voltage, Voltage Measured, Battery Voltage, Terminal Voltage, Cell Voltage, Voltage, Potential, Spannung,
        Volts=V, Volt=V, mVolts=mV, U, V, Ecell, Vcell, Ucell, Vbat, Vbatt, mV=mV]
     current:
-      [Current, Cell Current, Battery Current, Measured Current, Current Measured, Applied Current, Current Function, Strom,
+      [Measured Current, Current Measured, Battery Current, Cell Current, Current, Applied Current, Current Function, Strom,
        Amps=A, Amperes=A, Ampere=A, mAmps=mA, I, Icell, Ibat, Ibatt, A=A, mA=mA]
     charge_capacity: [Charge Capacity, Charging Capacity, Charge Cap, Q Charge]
     discharge_capacity: [Discharge Capacity, Discharging Capacity, Discharge Cap, Q Discharge]

@@ -40,12 +40,13 @@ UNITS: dict[str, dict[str, float]] = {
     **dict.fromkeys(COUNTERS["capacity"], _prefixed("ah", "ahr") | _prefixed("as", "c", worth=1 / SECONDS_PER_HOUR)),
     **dict.fromkeys(COUNTERS["energy"], _prefixed("wh", "whr") | _prefixed("ws", "j", worth=1 / SECONDS_PER_HOUR)),
 }
-# `step_position` may count the records of a step, and `cell` tells apart the cells of one export.
-INDICES = ["record", "cycle", "step_id", "step_count", "step_position", "cell"]
+# `step_position` may count the records of a step.
+INDICES = ["record", "cycle", "step_id", "step_count", "step_position"]
 RESTING_STATE = r"(?i)^(r|rest|pause|pau|idle|ocv)$"
 AUXILIARY = pl.Map(pl.String(), pl.Float64())
+# `cell` tells apart the cells of one export.
 RECORDS = pl.Schema(
-    dict.fromkeys(["device_id", "test_id", "file", "state", "metadata"], pl.String())
+    dict.fromkeys(["device_id", "test_id", "file", "cell", "state", "metadata"], pl.String())
     | dict.fromkeys(["line", *INDICES], pl.Int64())
     | dict.fromkeys(UNITS, pl.Float64())
     | {"wall": UTC_TIME, "update_ts": UTC_TIME, "auxiliary": AUXILIARY, "numbered": pl.Boolean()}

@@ -14,7 +14,7 @@ COLOUR_LIMIT, DOUBLINGS = 6, 3
 MAP_ROWS, LONGEST_LABEL, LONGEST_CODE, LONGEST_NAME = 60, 60, 20, 14  # rows, and then letters
 LISTED_SENSORS = 3
 # A sensor moved if its mean is this many of normal operation's standard deviations away, and more than chance allows
-# a few rows. It swings if it varies this many times as much.
+# a few rows. It swings if it varies this many times as much, or as little.
 MOVED, BEYOND_CHANCE, SWINGS, LEAST_SWINGING_CELLS = 1, 3, 2, 30
 
 
@@ -87,7 +87,8 @@ def moves(of_condition: pl.DataFrame, sensors: Mapping[str, SensorLabel]) -> Mov
         return [Move(sensors[name], *figures) for name, *figures in moved.select(columns).iter_rows()]
 
     shifted = ranked(pl.col("has_shifted"), pl.col("shift_in_normal_sd").abs().fill_null(float("inf")))
-    return Moves(shifted, ranked(pl.col("swing") >= SWINGS, pl.col("swing")))
+    either_way = pl.max_horizontal("swing", 1 / pl.col("swing"))
+    return Moves(shifted, ranked(either_way >= SWINGS, either_way))
 
 
 def heat_map(

@@ -192,7 +192,7 @@ def _plain_iso(cells: pl.Series) -> Stamps | None:
 
 
 def _plain_counts(cells: pl.Series) -> Stamps | None:
-    """A quicker way for a long column of numbers, if some from all over it are no dates such as 2026031708."""
+    """A quicker way for a long column of numbers, none of which opens with a year as 2026031708 does."""
     if len(cells) <= SAMPLED_COUNTS or cells.dtype != pl.String:
         return None
     if cells.head(SAMPLED_COUNTS).cast(pl.Float64, strict=False).has_nulls():
@@ -200,8 +200,8 @@ def _plain_counts(cells: pl.Series) -> Stamps | None:
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.null_count() > cells.null_count() or not (numbers > 0).all():
         return None
-    sample = cells.gather_every(len(cells) // SAMPLED_COUNTS)
-    opens_with_a_year = sample.str.head(4).cast(pl.Float64, strict=False).is_between(*YEARS_WITHOUT_MARKS).any()
+    sample, opening = cells.gather_every(len(cells) // SAMPLED_COUNTS), cells.str.head(4).cast(pl.Int16, strict=False)
+    opens_with_a_year = any(opening.is_between(*years).any() for years in (YEARS_WITHOUT_MARKS, BUDDHIST_YEARS))
     may_be_dates = opens_with_a_year or any(each.depends_on_order for each in SpeltColumn(sample).spellings.values())
     return None if may_be_dates else from_counts(numbers)
 

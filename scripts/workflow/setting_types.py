@@ -138,7 +138,7 @@ Counting = Annotated[
 
 
 CyclerField = Literal[
-    "time", "step_time", "timestamp", "voltage", "current", "record", "cycle", "step", "state",
+    "time", "step_time", "timestamp", "voltage", "current", "record", "cycle", "step", "state", "cell",
     "capacity", "charge_capacity", "discharge_capacity", "energy", "charge_energy", "discharge_energy",
 ]  # fmt: skip
 

@@ -6,9 +6,11 @@ import polars as pl
 import pytest
 
 from scripts.errors import Refusal
-from tests.battery.made import cell, export, process
+from tests.battery.made import analysed, cell, export, process
 
 TIME, AMPS, VOLTS = pl.col("time"), pl.col("amps"), pl.col("volts")
+LATE = pl.col("wall") + pl.duration(hours=14)  # so that it passes midnight
+OPENED_CYCLE = (TIME.min().over("cycle") - 60).clip(0)
 
 
 @pytest.mark.parametrize(
@@ -21,6 +23,20 @@ TIME, AMPS, VOLTS = pl.col("time"), pl.col("amps"), pl.col("volts")
         {"elapsed time in hours": TIME / 3600, "cell current, mA": AMPS * 1000, "cell voltage": VOLTS},
         {"timestamp": "wall", "current__A": AMPS, "voltage__V": VOLTS},
         {"Timestamp (s)": TIME, "Current (A)": -AMPS, "Voltage (V)": VOLTS},
+        {"Timestamp (s)": TIME + 30_000, "Current (A)": AMPS, "Voltage (V)": VOLTS},
+        {"Timestamp": "wall", "Current_A": AMPS, "Voltage_V": VOLTS, "T": 25 + (TIME / 900).sin()},
+        {"Timestamp": "wall", "Current_A": AMPS, "Voltage_V": VOLTS, "T_min": 25 + TIME / 5000},
+        {"Date": LATE.dt.date(), "Time": LATE.dt.strftime("%H:%M:%S"), "Current_A": AMPS, "Voltage_V": VOLTS},
+        {"Date": LATE.dt.date(), "Time": LATE.dt.strftime("%I:%M:%S %p"), "Current_A": AMPS, "Voltage_V": VOLTS},
+        {"Time_s": "step_time", "Current_A": AMPS, "Voltage_V": VOLTS},
+        {"Cycle": "cycle", "Time_s": TIME - OPENED_CYCLE, "Current_A": AMPS, "Voltage_V": VOLTS},
+        {
+            "Time_s": TIME,
+            "Current_A": AMPS * 0 + 1,
+            "Measured Current (A)": AMPS,
+            "V": VOLTS,
+            "Capacity (%)": 99 - VOLTS,
+        },
         # Five of these are names of Neware's too, whose `Time` is the step's.
         {"Cycle": "cycle", "Step": "step", "Time (s)": TIME, "Current (A)": AMPS, "Voltage (V)": VOLTS},
         {"Step": "step", "Time_s": "step_time", "Current_A": AMPS, "Voltage_V": VOLTS},
@@ -41,14 +57,43 @@ def test_names_and_units_that_it_cannot_know_are_asked_for(tmp_path):
     columns = {"time": "Clock", "voltage": "ch1", "current": "ch2"}
     with pytest.raises(Refusal, match=r"`clock` has no unit.*`units: \{time: s\}`"):
         process(tmp_path, text, columns=columns)
-    with pytest.raises(Refusal, match="no header has a time, a voltage and `Clock`, `ch1` and `ch3`"):
+    with pytest.raises(Refusal, match="it lacks `ch3`, which `columns`"):
         process(tmp_path, text, columns=columns | {"current": "ch3"})
     result = process(tmp_path, text, columns=columns, units={"time": "s", "current": "mA"})
     assert result.totals == pytest.approx((2, 1.8), rel=0.02) and result.telemetry["voltage__V"].max() == 4.1
 
 
+@pytest.mark.parametrize(
+    ("columns", "stated", "message"),
+    [
+        ({"Cycle": "cycle", "Step": "step", "Time": TIME / 60, "Current": AMPS * 1000}, {}, "`Time` has no unit"),
+        ({"Date": pl.col("wall").dt.date(), "Time": TIME / 60, "I (A)": AMPS}, {}, "`Time` has no unit"),
+        ({"t (s)": TIME, "I (A)": AMPS, "Q (mAh/g)": "ah"}, {"capacity": "Q (mAh/g)"}, r"`Q .mAh/g.` is not known"),
+    ],
+)
+def test_no_unit_is_guessed(tmp_path, columns, stated, message):
+    with pytest.raises(Refusal, match=message):
+        process(tmp_path, export(cell(), columns | {"Voltage": VOLTS}), columns=stated)
+
+
+def test_cells_that_share_a_table_are_tests_of_their_own_and_a_bad_row_counts_once(folder, open_page):
+    both = pl.concat([cell().with_columns(id=pl.lit("A")), cell().with_columns(id=pl.lit("B"), amps=2 * AMPS)])
+    columns = {"cell_id": "id", "Time_s": TIME, "Current_A": AMPS, "Voltage_V": VOLTS}
+    folder.write("raw/battery/rig/log.csv", export(both.sort("time"), columns) + "B,99999,0,ERR\n")
+    folder.build()
+    cycles = folder.read("results/battery/cycles.parquet").filter(cycle_number=1)
+    assert cycles["test_id"].to_list() == ["log cell A", "log cell B"]
+    assert cycles["discharge_capacity__Ah"].to_list() == pytest.approx([0.9, 1.8])
+    repairs = folder.read("results/battery/repairs.csv").filter(pl.col("repair").str.starts_with("set aside"))
+    assert repairs.select("test_id", "records", "first_line").rows() == [(None, 1, 392)]
+    page = open_page(folder / "results/battery/report.html")
+    assert page.locator("text=1 set aside in its file").count() == 2 and "line 392" in page.inner_text("#repairs")
+
+
 def test_a_column_that_is_taken_wrongly_can_be_given_up(tmp_path):
     text = export(cell(), {"Time_s": TIME, "Current_A": AMPS, "Voltage_V": VOLTS, "Capacity_Ah": 3 - TIME / 1e5})
+    with pytest.raises(Refusal, match=r"`Capacity_Ah` moves 0.036 times as far.*`columns: \{capacity: null\}`"):
+        process(tmp_path, text)
     result = process(tmp_path, text, columns={"capacity": None})
     assert result.totals == pytest.approx((2, 1.8), rel=0.02) and "capacity integrated" in result.repairs
 
@@ -88,3 +133,14 @@ def test_biologics_order_is_assumed_only_where_the_date_does_not_show_it(tmp_pat
         tmp_path, export(cell(), {"time/s": TIME, "Ewe/V": VOLTS, "I/mA": AMPS * 1000}, above, separator="\t")
     )
     assert (result.built.summary.start[:10], "date order assumed" in result.repairs) == (start, is_assumed)
+
+
+def test_a_loads_log_is_a_discharge(tmp_path):
+    drawn = cell(1).filter(AMPS < 0)
+    result = process(tmp_path, export(drawn, {"Time_s": TIME, "Current_A": -AMPS, "Voltage_V": VOLTS}))
+    assert result.totals == pytest.approx((0, 2 * (len(drawn) - 1) / 60)) and "current sign" in result.repairs
+
+
+def test_a_fresh_anode_is_a_half_cell_though_later_charges_exceed_their_discharges(reference, tmp_path):
+    first = analysed(process(tmp_path, (reference / "battery/arbin/20160805_test001_45_cc_01.res").read_bytes())).cycles
+    assert first["coulombic_efficiency__pct"][0] == pytest.approx(100 * 1.6254 / 1.7551, abs=0.05)

@@ -7,7 +7,7 @@ import pytest
 
 from tests.battery.binary import mpr, nda
 from tests.battery.made import ARBIN, BDF, analysed, cell, export, process
-from tests.battery.schedules import HPPC, cycle, half_cell, run
+from tests.battery.schedules import HPPC, OHMS, cycle, half_cell, run
 
 CAPACITIES = ["charge_capacity__Ah", "discharge_capacity__Ah"]
 OPENING = [("discharge", 0.3, {"to": 0})]
@@ -129,7 +129,7 @@ def test_a_vendors_cycle_that_holds_several_is_not_shown_as_one_of_them(tmp_path
 
 @pytest.mark.parametrize(
     ("top", "bottom", "is_looped"),
-    [(1.1, -0.1, False), (0.9, 0.12, False), (0.6, 0.4, True)],
+    [(1.1, -0.1, False), (0.9, 0.12, False), (0.77, 0.23, True)],
     ids=["past the limits", "short of them", "by the schedule's steps alone"],
 )
 def test_a_cycle_at_so_high_a_rate_that_it_holds_2_percent_is_a_cycle(tmp_path, top, bottom, is_looped):
@@ -139,3 +139,14 @@ def test_a_cycle_at_so_high_a_rate_that_it_holds_2_percent_is_a_cycle(tmp_path, 
     result = process(tmp_path, export(records, ARBIN))
     assert capacities(result) == [(1, 0.98), (1, 0.98), (0.02, 0.02), (1, 0.98)]
     assert (found := analysed(result)).pulses.is_empty() and found.cycles["complete"][2]
+
+
+@pytest.mark.parametrize("reuses_steps", [False, True])
+def test_strong_pulses_that_come_near_the_limits_stay_pulses(tmp_path, reuses_steps):
+    amps = 1 if reuses_steps else 0.45 / OHMS
+    pair = [(way, amps * 10 / 3600, {"amps": amps}) for way in ("charge", "discharge")]
+    pulses = [pair[0], ("rest", 0.1, {}), pair[1], ("rest", 0.1, {})] * 3
+    records = run([*cycle(), *cycle(), ("charge", 0.5), ("rest", 0.1), *pulses, ("charge", 0.5), *cycle()[1:]])
+    step = pl.col("amps").sign().cast(int) + 2 if reuses_steps else "step"
+    found = analysed(process(tmp_path, export(records.with_columns(cycle=1, step=step), ARBIN)))
+    assert (len(found.cycles), len(found.pulses)) == (3, 6)

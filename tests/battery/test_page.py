@@ -81,3 +81,12 @@ def test_a_group_fades_faster_only_beyond_its_cells_spread(worse, better, is_cle
 
 def test_short_tests_leave_their_room_for_curves_to_long_ones():
     assert [fair_share([10, 10, 5000], 3000), fair_share([900] * 6, 3000), fair_share([3, 7], 3000)] == [2980, 500, 7]
+
+
+def test_cells_that_died_early_count_and_a_group_that_has_just_begun_does_not():
+    def lost(cycles, points):
+        return Course(np.array([1.0, cycles]), np.array([100.0, 100 - points]))
+
+    groups = {"dies": [lost(1000, 10)] * 3 + [lost(300, 30)] * 2, "lasts": [lost(1000, 12)] * 3, "new": [lost(3, 0)]}
+    found = fade(groups)
+    assert (found.cycle, found.left_out, [each.group for each in found.standings]) == (300, 1, ["dies", "lasts"])

@@ -7,7 +7,7 @@ import polars as pl
 from scripts.battery.accounts import Cycling
 from scripts.battery.analysis.pairs import OTHER_LIMIT, Cycle
 from scripts.battery.analysis.trace import Trace
-from scripts.battery.repair.halves import CHARGE, DISCHARGE, WAYS
+from scripts.battery.repair.halves import CHARGE, DISCHARGE, PULSE_SECONDS, WAYS
 from scripts.formats.files import UTC_TIME
 
 OTHER_RATE = 1.15
@@ -53,7 +53,9 @@ def _complete(group: Group) -> Group:
 
 
 def _regular(groups: Sequence[Group]) -> Group:
-    """The largest, or an earlier phase that is nearly as long."""
+    """The largest, or an earlier phase that is nearly as long. Cycles as brief as pulses yield to any others."""
+    lasting = [group for group in groups if _complete(group) and group[0].sides[DISCHARGE].half.seconds > PULSE_SECONDS]
+    groups = lasting or groups
     most = max((len(_complete(group)) for group in groups), default=0)
     enough = max(min(most, max(most / 2, PHASE_CYCLES)), 1)
     return next((group for group in groups if len(_complete(group)) >= enough), [])

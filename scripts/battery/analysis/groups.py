@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from scripts.battery.accounts import IDS
+from scripts.battery.analysis.life import END_OF_LIFE
 from scripts.battery.analysis.trace import Floats
 
 POINTS = 200
@@ -16,7 +17,7 @@ STUDENT = {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78, 5: 2.57, 6: 2.45, 8: 2.31, 10: 2
 LEAST_DIFFERENCE = 0.1  # points of retention
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Course:
     """One cell's regular cycles."""
 
@@ -57,6 +58,10 @@ class Fade:
         return self.standings[-1].mean - self.standings[0].mean < LEAST_DIFFERENCE
 
     @property
+    def is_tied(self) -> bool:
+        return self.standings[1].mean - self.standings[0].mean < LEAST_DIFFERENCE
+
+    @property
     def is_clear(self) -> bool:
         """Whether the first two differ by more than their cells do, by Student's test."""
         one, other = self.standings[:2]
@@ -83,9 +88,11 @@ def courses(performance: pl.DataFrame) -> dict[str, list[Course]]:
 
 
 def _lasting(cells: Sequence[Course]) -> list[Course]:
-    """One test that was stopped early must not cut all the others short."""
-    usual = np.median([cell.cycles[-1] for cell in cells])
-    return [cell for cell in cells if cell.cycles[-1] >= usual / 2]
+    """One test that was stopped early must not cut all the others short, unless it stopped because it was worn."""
+    usual_cycles = np.median([cell.cycles[-1] for cell in cells])
+    long = [cell.retention[-1] for cell in cells if cell.cycles[-1] >= usual_cycles / 2]
+    worn = max(float(np.median(long)), END_OF_LIFE)
+    return [cell for cell in cells if cell.cycles[-1] >= usual_cycles / 2 or cell.retention[-1] < worn]
 
 
 def _shared(cells: Sequence[Course]) -> tuple[int, int]:
@@ -104,7 +111,11 @@ def band(group: str, cells: Sequence[Course]) -> Band | None:
 
 def fade(groups: dict[str, list[Course]]) -> Fade | None:
     """At the last cycle that they all have."""
-    kept = {group: _lasting(cells) for group, cells in groups.items()}
+    every = [cell for cells in groups.values() for cell in cells]
+    lasting = set(_lasting(every)) if every else set()
+    kept = {group: own for group, cells in groups.items() if (own := [cell for cell in cells if cell in lasting])}
+    if len(kept) < 2:  # one group has run for much longer than all others
+        kept = {group: _lasting(cells) for group, cells in groups.items()}
     if len(kept) < 2 or (shared := _shared([cell for cells in kept.values() for cell in cells]))[0] >= shared[1]:
         return None
     values = {group: np.array([cell.at(shared[1]) for cell in cells]) for group, cells in kept.items()}

@@ -82,7 +82,8 @@ def find(trace: Trace) -> Iterator[Pulse]:
         seconds = trace.time[stop - 1] - pulse.edge
         is_small = sum(passed[pulse.rows].sum() for passed in trace.capacity.values()) <= LARGEST_PULSE * trace.largest
         half = trace.halves[min(bisect_left(half_ends, stop), len(half_ends) - 1)] if half_ends else None
-        if half and half.is_sweep and has_long_steps and seconds >= WHOLE * half.seconds:
+        since_before = trace.time[stop - 1] - trace.time[start - 1]
+        if half and half.is_sweep and has_long_steps and since_before >= WHOLE * half.seconds:
             continue
         if seconds <= PULSE_SECONDS:
             is_ramp = (after - amps) * amps > 0 and seconds < STEADY_SECONDS

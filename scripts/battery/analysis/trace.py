@@ -66,7 +66,8 @@ class Trace:
 
     @cached_property
     def flows(self) -> list[Half]:
-        return flows(self.steps)
+        """Each is timed from the record before it, as when the cycles were counted."""
+        return flows(self.steps.with_columns(duration__s=np.diff(self.time[self.starts[1:] - 1], prepend=0)))
 
     @cached_property
     def halves(self) -> list[Half]:

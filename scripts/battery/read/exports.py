@@ -2,12 +2,13 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from scripts.battery.accounts import Clock
 from scripts.battery.fields import AUXILIARY, COUNTERS, INDICES, UNITS, Repairs, conform, slices
+from scripts.battery.read import any_table
 from scripts.battery.read.body import Body
 from scripts.battery.read.clocks import wall_clock
 from scripts.battery.read.options import CyclerFileOptions
@@ -19,7 +20,6 @@ from scripts.formats.sheets import name_key
 
 # No time, voltage or counter comes near this. Instruments write such numbers for an overflow.
 ABSURD = 1e10
-LEAST_DATE = 10_000  # as a number, which is a spreadsheet's days
 SPECIFIC_CAPACITY = re.compile(r"(?i)mAh\s*/\s*g[)\]]?$")
 
 
@@ -77,8 +77,8 @@ def places(body: Body, match: Match) -> dict[str, int]:
         if first_times.str.contains(r"^(\d+[-/.]){2}\d+[ T]\d+:").any():
             found["wall"] = found.pop("time")
     elif found.keys() & {"time", "step_time", "wall"} == {"wall"} and match.dialect.is_general:
-        first = body.column(found["wall"]).drop_nulls().head(1).cast(pl.Float64, strict=False)
-        if (first < LEAST_DATE).any():  # a `Timestamp` may count from the test's start
+        stamps, unit = body.column(found["wall"]), match.columns["wall"][1]
+        if any_table.counts_from_the_start(stamps, unit):
             found["time"] = found.pop("wall")
     return dict(sorted(found.items(), key=lambda item: item[0] == "wall"))  # the test time helps to read the dates
 
@@ -143,7 +143,8 @@ def parse(body: Body, match: Match, above: str, file: str, options: CyclerFileOp
     records, units = body.cells.select("line").collect().with_columns(file=pl.lit(file)), dict[str, str]()
     if records.is_empty():
         raise Refusal("it has a header and no records. Export it again once the test has run.")
-    cells = places(body, match)
+    cells, is_general = places(body, match), match.dialect.is_general
+    time_of_day = cells.pop("time") if is_general and any_table.is_time_of_day(body, cells) else None
     numerals = numerals_of(body, [index for field, index in cells.items() if field in UNITS], options)
     dated: Clock = "undated"
     for field, index in cells.items():
@@ -153,15 +154,23 @@ def parse(body: Body, match: Match, above: str, file: str, options: CyclerFileOp
             column, stated = measured(column, field, unit, match.names[index], numerals)
             if stated:
                 units[field] = unit or "s"
-            elif match.dialect.is_general and (field == "current" or (field.endswith("time") and "wall" not in cells)):
-                raise without_a_unit(match.names[index], field.split("_")[-1])
+        elif field == "cell":
+            column = column.str.replace(r"^(\d+)\.0+$", "$1")
         elif field in INDICES:
             column = whole_numbers(numerals.read(column), field)
         elif field == "state":
             column = column.replace(match.dialect.states)
         elif field == "wall":
+            column = column if time_of_day is None else column + " " + body.column(time_of_day)
             column, dated = wall_clock(column, records, above, match, options, repairs)
         records = records.with_columns(column.rechunk().alias(field))
+    if is_general and dated == "dated" and "time" in cells and not any_table.keeps_time(records):
+        repairs.note(records, "time from the dates", f"`{match.names[cells['time']]}` does not keep time with them.")
+        others = {field: column for field, column in match.columns.items() if field != "time"}
+        return parse(body, replace(match, columns=others), above, file, options, repairs)
+    for field in ["current"] if dated == "dated" else ["time", "step_time", "current"]:
+        if is_general and field in cells and field not in units:
+            raise without_a_unit(match.names[cells[field]], field.split("_")[-1])
     channels, mass = other_channels(body, match, numerals), implied_mass(body, records, match, numerals)
     if "counter_voltage" in cells and match.names[cells["counter_voltage"]] in channels:
         channels.setdefault(match.names[cells["voltage"]], numerals.read(body.column(cells["voltage"])))

@@ -113,9 +113,16 @@ def columns(names: list[str], dialect: Dialect) -> Columns:
         for key, unit in _spellings(name, dialect.is_general):
             offered.setdefault(key, []).append((index, unit))
     chosen = {name: _column_for(name, aliases, offered) for name, aliases in dialect.columns.items()}
-    # Nothing says what an unknown program's bare `Capacity` counts.
+    # Nothing says what an unknown program's bare `Capacity` counts, and a `Capacity (%)` is no counter.
     needs_a_unit = ALL_COUNTERS if dialect.is_general else set()
-    return {name: column for name, column in chosen.items() if column and (column[1] or name not in needs_a_unit)}
+    return {name: own for name, own in chosen.items() if own and (name not in needs_a_unit or own[1] in UNITS[name])}
+
+
+def rivals(match: Match) -> dict[str, str]:
+    """For the voltage and the current, the name of a column that would have been taken but for the chosen one."""
+    taken = {index for index, _ in match.columns.values()}
+    spare = columns(["" if index in taken else name for index, name in enumerate(match.names)], match.dialect)
+    return {field: match.names[spare[field][0]] for field in ("voltage", "current") if field in spare}
 
 
 def with_borrowed(match: Match) -> Match:
@@ -190,15 +197,20 @@ def recognise(sheet: Sheet, stated: Mapping[str, str | None]) -> Match | None:
 def _or_general(sheet: Sheet, match: Match) -> Match:
     """A table is not a vendor's just because some of its plain names are that vendor's too."""
     general = None if _is_signed(sheet, match.row, match.dialect) else _best(sheet, match.row, match.names, True)
-    has_units = general and all(general.columns.get(name, (0, ""))[1] for name in ("time", "current"))
-    return general if general and has_units and len(general.columns) > len(match.columns) else match
+    if not general:
+        return match
+    has_units = all(general.columns.get(name, (0, ""))[1] for name in ("time", "current"))
+    is_all_plain = {index for index, _ in match.columns.values()} <= {index for index, _ in general.columns.values()}
+    fits_better = len(general.columns) > len(match.columns) or (is_all_plain and "time" not in match.columns)
+    needs_a_unit = is_all_plain and not general.columns.get("current", (0, ""))[1]
+    return general if needs_a_unit or (has_units and fits_better) else match
 
 
 def _as_stated(sheet: Sheet, stated: Mapping[str, str | None]) -> Match | None:
     """The first header that has all the columns which the user names. Its other columns are known as ever."""
     general = next(vendor for vendor, dialect in dialects().items() if dialect.is_general)
     for row, names in _headers(sheet):
-        named = {field: _column_named(column, field, names) for field, column in stated.items() if column}
+        named = {field: column_named(column, field, names) for field, column in stated.items() if column}
         if None in named.values():
             continue
         taken = {column[0] for column in named.values() if column}
@@ -217,7 +229,7 @@ def _as_stated(sheet: Sheet, stated: Mapping[str, str | None]) -> Match | None:
     return None
 
 
-def _column_named(column: str, field: str, names: list[str]) -> tuple[int, str] | None:
+def column_named(column: str, field: str, names: list[str]) -> tuple[int, str] | None:
     """By its whole name, or else by that without its unit."""
     spelt = [_spellings(name, True) if name else [] for name in names]
     whole = [index for index, name in enumerate(names) if name and name_key(name) == name_key(column)]
@@ -225,7 +237,8 @@ def _column_named(column: str, field: str, names: list[str]) -> tuple[int, str] 
     if not fitting:
         return None
     index = next((index for index in fitting if names[index] == column), fitting[0])
-    return index, next((unit for _, unit in spelt[index] if unit in UNITS.get(field, ())), "")
+    units = [unit for _, unit in spelt[index] if unit and field in UNITS]
+    return index, max(units, key=lambda unit: unit in UNITS[field], default="")
 
 
 def likely_header(sheet: Sheet) -> list[str]:

@@ -42,7 +42,7 @@ def read_res(data: bytes) -> ResFile:
         auxiliary.group_by("Data_Type", "Auxiliary_Index", maintain_order=True) if len(auxiliary) else ()
     ):
         name = _channel_name(int(kind), int(index), channels)
-        records = records.join(own.unique(KEY).select(*KEY, pl.col("X").alias(name)), on=KEY, how="left")
+        records = records.join(own.unique(KEY, keep="first").select(*KEY, pl.col("X").alias(name)), on=KEY, how="left")
     about = tests.row(0, named=True) if len(tests) == 1 else {}
     cell = CellSizes(mass_mg=MILLIGRAMS * (about.get("MASS") or 0) or None, nominal_Ah=about.get("Capacity") or None)
     return ResFile(records.sort(KEY), cell)

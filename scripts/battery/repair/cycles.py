@@ -18,6 +18,7 @@ from scripts.battery.repair.halves import CHARGE, DISCHARGE, WAYS, Half
 FULL_OPENING = 0.95  # of the halves that follow it
 ANODE_VOLTS = 1.2  # against lithium or sodium, an anode's discharge ends below this
 NOT_AN_ANODE = 1.03  # a cell at so low a voltage whose charges are this much the larger is another kind, such as NiMH
+FRESH_VOLTS = 0.5  # only a fresh anode starts so far above where its charge ends
 CLEAR_LOSS = 0.995
 JUDGED_CYCLES = 3
 Numbers = NDArray[np.int64]  # a cycle's for each step
@@ -52,7 +53,8 @@ def discharge_stores(halves: Sequence[Half]) -> bool:
         return False
     if pairs[0][0].end_volts < ANODE_VOLTS:
         discharged, charged = (sum(half.size for half in side) for side in zip(*pairs, strict=True))
-        return charged < (1 if is_short else NOT_AN_ANODE) * discharged
+        is_fresh = halves[0].start_volts > halves[1].end_volts + FRESH_VOLTS
+        return is_fresh or charged < (1 if is_short else NOT_AN_ANODE) * discharged
     # At a full cell's voltage one smaller charge shows nothing: it may be for storage, or lack the hold.
     return not is_short and len(pairs) > 1 and all(back.size < CLEAR_LOSS * into.size for into, back in pairs)
 
@@ -143,7 +145,7 @@ def count(halves: Sequence[Half], numbers: Numbers, restarts: Sequence[int], ask
     if asked != "auto":
         reason = f"`battery_files` asks for {WAYS[lead]} first"
     elif not vendor.moves:
-        reason = "The cycle index never moves"
+        reason = "The file has no cycle index that moves"
     elif vendor.cuts_pairs(lead):
         reason = f"The vendor's cycles part each {WAYS[lead]} from the {WAYS[-lead]} that follows it"
         opening, following = halves[:2]

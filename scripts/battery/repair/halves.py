@@ -1,5 +1,6 @@
 """A test's charges and discharges. Each is half a cycle, whatever rests, stages and pulses it is made of."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -13,7 +14,9 @@ WAYS = {CHARGE: "charge", DISCHARGE: "discharge"}
 HALF_CYCLE = 0.1  # of the largest. A smaller reversal is a pulse, unless it goes from one voltage limit to the other
 STRAY = 0.02  # of that: so little at either end of a test is an offset of the current
 PULSE_SECONDS = 120
+PULSE_LENGTHS, TIMER_SECONDS, LEAST_PULSES = (1, 2, 5, 10, 15, 18, 20, 30, 60), 0.11, 3
 AT_LIMIT, NEAR_LIMIT = 0.02, 0.2  # of the window between the limits
+ON_ITS_WAY = 0.25  # of what the voltage has moved under load
 WIDE_WINDOW = 0.2  # of the upper limit: limits this far apart are those of the cell, and not of a shallow cycle
 
 
@@ -69,39 +72,56 @@ def _runs(steps: Sequence[Half]) -> list[Half]:
     return runs
 
 
-def _near_limits(runs: Sequence[Half]) -> list[bool]:
-    """Whether each ends near its voltage limit, or past it. At a high rate the last record may be far from it."""
-
-    def limit(direction: int) -> float:
+def _limits(runs: Sequence[Half]) -> dict[int, float]:
+    """The voltage at which most charge ends, in each direction."""
+    limits = {}
+    for direction in WAYS:
         ends, sizes = zip(*((run.end_volts, run.size) for run in runs if run.direction == direction), strict=True)
-        return weighted_median(np.array(ends), np.array(sizes))
+        limits[direction] = weighted_median(np.array(ends), np.array(sizes))
+    return limits
 
-    limits = {direction: limit(direction) for direction in (CHARGE, DISCHARGE)}
-    window = limits[CHARGE] - limits[DISCHARGE]
-    is_wide = window >= WIDE_WINDOW * abs(limits[CHARGE])
-    return [is_wide and run.direction * (limits[run.direction] - run.end_volts) <= NEAR_LIMIT * window for run in runs]
+
+def _timer(run: Half) -> int | None:
+    """The usual length of a pulse that it has, if any. A voltage limit ends a run at no such round time."""
+    return next((length for length in PULSE_LENGTHS if abs(run.seconds - length) <= TIMER_SECONDS), None)
 
 
 def _with_sweeps(runs: Sequence[Half]) -> list[Half]:
-    """A sweep goes from one voltage limit to the other. Or the schedule shows it to be one, since it and the run
-    before it come from the two steps that make whole cycles elsewhere.
+    """A sweep goes from one voltage limit to the other. Or it goes much of the way, and it and the run before it come
+    from the two steps of the schedule that make whole cycles elsewhere. Pulses that a timer ends are none, though a
+    cold cell's may reach both limits.
     """
     if len(runs) < 3:
         return list(runs)
-    near, large = _near_limits(runs), max(run.size for run in runs) / 2
+    limits, large = _limits(runs), max(run.size for run in runs) / 2
+    window = limits[CHARGE] - limits[DISCHARGE]
 
-    def steps_of(before: Half, run: Half) -> frozenset[tuple[int, int | None]]:
-        return frozenset((each.direction, each.step_id) for each in (before, run))
+    def reaches_limit(run: Half) -> bool:
+        """At a high rate the last record may be short of it, but well on its way. A pulse jumps, and then stays."""
+        leeway = min(ON_ITS_WAY * abs(run.end_volts - run.start_volts), NEAR_LIMIT * window)
+        return run.direction * (limits[run.direction] - run.end_volts) <= max(leeway, AT_LIMIT * window)
 
-    whole = (pair for pair in pairwise(runs) if all(each.size >= large and each.step_id is not None for each in pair))
-    cycling = {steps_of(*pair) for pair in whole}
-    return [
-        runs[0],
-        *(
-            replace(run, is_sweep=(near[place] and near[place + 1]) or steps_of(before, run) in cycling)
-            for place, (before, run) in enumerate(pairwise(runs))
-        ),
-    ]
+    def steps_of(*pair: Half) -> frozenset[tuple[int, int | None]]:
+        return frozenset((each.direction, each.step_id) for each in pair)
+
+    whole = (pair for pair in pairwise(runs) if min(each.size for each in pair) >= large)
+    cycling = {steps_of(before, run) for before, run in whole if before.step_id != run.step_id}
+
+    timed = Counter(_timer(run) for run in runs)
+
+    def is_sweep(before: Half, run: Half) -> bool:
+        if any(length and timed[length] >= LEAST_PULSES for length in map(_timer, (before, run))):
+            return False
+        if steps_of(before, run) in cycling and abs(run.end_volts - before.end_volts) >= window / 2:
+            return True
+        return window >= WIDE_WINDOW * abs(limits[CHARGE]) and reaches_limit(before) and reaches_limit(run)
+
+    def is_returned(place: int) -> bool:
+        """A cycle's halves are of about one size. A pulse between the stages of a discharge has no such neighbour."""
+        return any(0.5 < other.size / runs[place].size < 2 for other in runs[place - 1 : place + 2 : 2])
+
+    later = enumerate(pairwise(runs), 1)
+    return [runs[0], *(replace(run, is_sweep=is_returned(at) and is_sweep(before, run)) for at, (before, run) in later)]
 
 
 def _turns(runs: Sequence[Half], least: float) -> list[Half]:

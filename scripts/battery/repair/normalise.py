@@ -9,6 +9,7 @@ from scripts.errors import Refusal
 from scripts.units import SECOND, SECONDS_PER_DAY, SECONDS_PER_HOUR, SECONDS_PER_MINUTE
 
 MAX_VOLTS = 1500  # above any pack on a cycler
+CLEAR_FALL_VOLTS = 0.3  # no charge lowers a cell's voltage by so much
 TIME_UNITS = {1e-3: "milliseconds", SECONDS_PER_MINUTE: "minutes", SECONDS_PER_HOUR: "hours", SECONDS_PER_DAY: "days"}
 TIME, CURRENT, VOLTAGE = pl.col("time"), pl.col("current"), pl.col("voltage")
 # As in `D`, `D_CC`, `CCD`, `DCH` and `CC DChg`. The first is tried first.
@@ -70,6 +71,19 @@ def with_its_one_clock(records: pl.DataFrame) -> pl.DataFrame:
     return records.with_columns(step_time=pl.when(of_steps).then(clock), time=pl.when(not of_steps).then(clock))
 
 
+def with_running_time(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
+    """A time that keeps starting again is carried on, if the voltage or the cycles show that the rows are in order."""
+    if has(records, "wall") or not has(records, "time") or records["time"].is_sorted():
+        return records
+    restarts = ((TIME.diff() < 0) & (TIME - TIME.min() <= 2 * TIME.diff().median())).fill_null(False)
+    is_jagged_by_time = VOLTAGE.sort_by(TIME).diff().abs().sum() > 2 * VOLTAGE.diff().abs().sum()
+    is_of_cycles = restarts.any() & (pl.col("cycle").diff() > 0).fill_null(False).filter(restarts).all()
+    if not records.select(is_of_cycles | ((restarts.sum() > 1) & is_jagged_by_time)).item():
+        return records
+    repairs.note(records, "test time restarts", "The time carries on from the record before.", where=restarts)
+    return records.with_columns(time=TIME + pl.when(restarts).then(TIME.shift()).otherwise(0).cum_sum())
+
+
 def with_time(records: pl.DataFrame, units: dict[str, str], repairs: Repairs) -> pl.DataFrame:
     if not has(records, "time"):
         step, wall = pl.col("step_time"), pl.col("wall")
@@ -106,7 +120,10 @@ def with_current(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
     elif has(records, "state") and records["state"].str.contains(RESTING_STATE).all():
         derived, origin = pl.lit(0.0), "it is zero, since the file is one rest"
     else:
-        raise Refusal("it has no column of current, and nothing shows that it is a rest. Export it with the current.")
+        raise Refusal(
+            "it has no column of current, and nothing shows that it is a rest. Export it with the current, "
+            "or name its column in `battery_files`, as in `columns: {current: I1}`."
+        )
     repairs.note(records, "current derived", f"There is no current column, so {origin}.")
     return records.with_columns(
         current=pl.when(derived.is_finite()).then(derived).fill_null(strategy="forward").fill_null(0)
@@ -167,13 +184,14 @@ def stated_direction(records: pl.DataFrame) -> pl.Expr:
 
 
 def falls_on_charge(records: pl.DataFrame) -> bool:
-    """Whether the voltage goes against a steady current, in both directions. Sparse records show this too."""
+    """Whether the voltage goes against a steady current, in both directions or far. Sparse records show this too."""
     steady = records.select(way=CURRENT.sign(), rise=VOLTAGE.diff() * TIME.diff().sign()).filter(
         pl.col("way") != 0, pl.col("way").diff() == 0
     )
     rise = pl.col("rise")
-    trends = steady.group_by("way").agg(trend=(rise * pl.col("way")).sum() / rise.abs().sum())["trend"]
-    return len(trends) == 2 and bool((trends < -0.8).all())
+    trends = steady.group_by("way").agg(net=(rise * pl.col("way")).sum(), whole=rise.abs().sum())
+    is_shown = len(trends) == 2 or (trends["net"] < -CLEAR_FALL_VOLTS).any()
+    return bool(is_shown and (trends["net"] < -0.8 * trends["whole"]).all())
 
 
 def with_true_sign(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
@@ -227,6 +245,6 @@ def without_zero_times(records: pl.DataFrame, repairs: Repairs) -> pl.DataFrame:
 
 def normalise(records: pl.DataFrame, units: dict[str, str], stated: dict[str, str], repairs: Repairs) -> pl.DataFrame:
     """`units` are those that the header or the settings gave, and `stated` those of the settings alone."""
-    records = without_zero_times(with_its_one_clock(records), repairs)
+    records = with_running_time(without_zero_times(with_its_one_clock(records), repairs), repairs)
     records = with_current(with_time(records, units, repairs), repairs)
     return with_true_sign(in_true_units(records, units, stated, repairs), repairs)

@@ -1,12 +1,12 @@
 """All tests' tables as one, with the account of every file and every repair."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import polars as pl
 
-from scripts.battery.accounts import IDS, FileHeader, TestSummary
+from scripts.battery.accounts import IDS, SET_ASIDE_AS, FileHeader, Repair, TestSummary
 from scripts.battery.schemas import checked
 from scripts.battery.tables.export import link_into
 from scripts.formats.files import write_parquet
@@ -37,8 +37,19 @@ FILES = pl.Schema(
 
 
 def repairs(headers: Sequence[FileHeader], summaries: Sequence[TestSummary]) -> pl.DataFrame:
-    """For each test: those made while its files were read, and then its own."""
-    of_file, rows = {header.file: header.repairs for header in headers}, []
+    """For each test: those made while its files were read, and then its own.
+
+    A row that was set aside in a file of several tests may be of any of them, so it is listed under none.
+    """
+    of_file: dict[str, list[Repair]] = {header.file: [] for header in headers}
+    rows: list[tuple[object, ...]] = []
+    for header in headers:
+        for repair in header.repairs:
+            if len(header.parts) > 1 and repair.repair.startswith(SET_ASIDE_AS):
+                detail = f"Its file holds {len(header.parts)} tests, and these may be of any. {repair.detail}"
+                rows.append((None, None, *astuple(replace(repair, detail=detail))))
+            else:
+                of_file[header.file].append(repair)
     for summary in summaries:
         files = dict.fromkeys(part.file for part in summary.test.parts)
         for repair in [*(repair for file in files for repair in of_file[file]), *summary.repairs]:

@@ -14,14 +14,22 @@ import pyarrow.parquet as pq
 
 from scripts.battery.accounts import IDS, FileHeader, FileMetadata, TestPart
 from scripts.battery.fields import RECORDS, Repairs, has, slices
-from scripts.battery.read import messages
+from scripts.battery.read import any_table, messages
 from scripts.battery.read.binary import SIGNATURES, Binary, read_binary
 from scripts.battery.read.body import Body
 from scripts.battery.read.cell import stated_cell
 from scripts.battery.read.clocks import with_start
 from scripts.battery.read.exports import Parsed, auxiliary, parse
 from scripts.battery.read.options import CyclerFileOptions
-from scripts.battery.read.recognise import Match, flatten, likely_header, recognise, text_above, under_header
+from scripts.battery.read.recognise import (
+    Match,
+    column_named,
+    flatten,
+    likely_header,
+    recognise,
+    text_above,
+    under_header,
+)
 from scripts.battery.read.unsupported import refuse_foreign
 from scripts.battery.repair.normalise import normalise
 from scripts.errors import Refusal
@@ -66,13 +74,11 @@ def unrecognised(candidates: list[Sheet], stated: Mapping[str, str | None]) -> R
     widest: list[str] = max(map(likely_header, candidates), key=len, default=[])
     names = [name for name in widest if name]
     has = f" Its header seems to be {listed([f'`{name[:40]}`' for name in names], SHOWN_NAMES)}." if names else ""
-    if wanted := [f"`{name}`" for name in stated.values() if name]:
-        return Refusal(
-            f"no header has a time, a voltage and {listed(wanted)}, as `columns` in `battery_files` says.{has}"
-        )
+    if missing := [f"`{name}`" for field, name in stated.items() if name and not column_named(name, field, names)]:
+        return Refusal(f"it lacks {listed(missing)}, which `columns` in `battery_files` names.{has} Correct `columns`.")
     remedy = "Name them in `battery_files`, as in `columns: {time: Elapsed, voltage: U1, current: I1}`."
     return Refusal(
-        f"no header names its time, voltage and current.{has} {remedy if names else 'Give it a header that does.'}"
+        f"no header names all of time, voltage and current.{has} {remedy if names else 'Give it a header that does.'}"
     )
 
 
@@ -145,6 +151,9 @@ def valid_records(table: RecordSheet, parsed: Parsed, above: str, reading: FileR
     if not has(records, "state") and match.dialect.resting and re.search(match.dialect.resting, above):
         records = records.with_columns(state=pl.lit(None if has(records, "current") else "Rest", pl.String))
     records = normalise(records, parsed.units, options.units, reading.repairs)
+    if match.dialect.is_general:
+        any_table.require_true_counters(records, match, options)
+        any_table.note_choices(records, match, options, reading.repairs)
     records, clock = with_start(records, parsed.clock, above, match, options, reading.repairs)
     cell = table.binary.cell if table.binary else stated_cell(above, match.dialect)
     cell = replace(cell, mass_mg=cell.mass_mg or parsed.mass_mg)

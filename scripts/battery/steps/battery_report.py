@@ -125,14 +125,24 @@ def drawn_tests(job: Job, cells: pl.DataFrame, performance: pl.DataFrame, repair
             left_out,
             some_pulses(own["pulses"], max(PULSES // len(cells), LEAST_PULSES)),
             len(own["pulses"]),
-            own["repairs"].drop(IDS).to_dicts(),
+            own["repairs"].drop(*IDS, "of_shared_file").to_dicts(),
         )
+
+
+def for_each_test(repairs: pl.DataFrame, tests: pl.DataFrame) -> pl.DataFrame:
+    """Those that are listed under no test are shown with every test of their file."""
+    repairs = repairs.with_columns(of_shared_file=pl.col("test_id").is_null())
+    files = tests.select(*IDS, file=pl.col("files").str.split("; ")).explode("file")
+    shared = repairs.filter("of_shared_file").drop(IDS).join(files, on="file", maintain_order="left")
+    return pl.concat([shared, repairs.filter(of_shared_file=False)], how="diagonal")
 
 
 def with_lost_rows(cells: pl.DataFrame, repairs: pl.DataFrame) -> pl.DataFrame:
     records, repair = pl.col("records"), pl.col("repair")
     counts = {"set_aside": repair.str.starts_with(SET_ASIDE_AS), "repeats": repair == REPEATS}
-    lost = repairs.group_by(IDS).agg(**{name: records.filter(is_one).sum() for name, is_one in counts.items()})
+    lost = repairs.group_by(IDS).agg(
+        pl.any("of_shared_file"), **{name: records.filter(is_one).sum() for name, is_one in counts.items()}
+    )
     return cells.join(lost, on=IDS, how="left", maintain_order="left")
 
 
@@ -140,7 +150,7 @@ def charts() -> dict[str, Chart]:
     """By their ids. Their points come from the page's script."""
     legend: Spec = {"showlegend": True}
     of_groups = "The mean retention of its regular cycles, and one standard deviation between its cells on each side."
-    no_cell, no_curve = "No chosen cell has this figure.", "This test has no curves here."
+    no_cell, no_curve = "No chosen cell has this figure.", "No chosen cycle has this curve."
     return {
         "capacity": Chart("Capacity", [], legend, "◆ is a check-up, ■ another rate or limit, ○ partial.", no_cell),
         "retention": Chart("Retention", [], legend, "Against each cell's reference cycle.", no_cell),
@@ -157,10 +167,10 @@ def charts() -> dict[str, Chart]:
 def main(job: Job) -> None:
     cells, tests, files, repairs = (pl.read_parquet(job.input[name]) for name in ("cells", "tests", "files", "repairs"))
     performance = pl.read_parquet(job.input.performance)
-    courses = groups.courses(performance)
+    courses, shown_repairs = groups.courses(performance), for_each_test(repairs, tests)
     facts = {
         "example": job.params.settings["example"],
-        "cells": with_lost_rows(cells, repairs).to_dicts(),
+        "cells": with_lost_rows(cells, shown_repairs).to_dicts(),
         "bands": [band for group, own in courses.items() if (band := groups.band(group, own))],
         "fade": groups.fade(courses),
         "records": tests["records"].sum(),
@@ -169,7 +179,7 @@ def main(job: Job) -> None:
         "unread": files.drop_nulls("problem").to_dicts(),
         "repair_count": len(repairs),
         "charts": charts(),
-        "drawn": drawn_tests(job, cells, performance, repairs),
+        "drawn": drawn_tests(job, cells, performance, shown_repairs),
     }
     write_page(job.input.template, facts, job.output.page)
 

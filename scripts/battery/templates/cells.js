@@ -9,7 +9,7 @@ const cells = facts.map((own, place) => ({
 }));
 const groups = [...new Set(cells.map(cell => cell.group).filter(Boolean))];
 // The worn ones first, of which the headline speaks.
-const cycled = cells.filter(cell => cell.complete_cycles), usual = (cycled.length ? cycled : cells).toSorted((a, b) => b.reached_80_pct - a.reached_80_pct);
+const cycled = cells.filter(cell => cell.complete_cycles), usual = (cycled.length ? cycled : cells).toSorted((a, b) => (a.cycles_to_80_pct ?? 1e9) - (b.cycles_to_80_pct ?? 1e9));
 // What one Ah of a cell is in each unit, and what that needs.
 const UNITS = {
   "Ah": {of: () => 1}, "mAh": {of: () => 1000},
@@ -104,7 +104,8 @@ function drawGroups() {
 // A group's whole name finds that group alone. Otherwise the words count together, and only failing that one by one.
 function matching(sought) {
   const words = sought.toLowerCase().split(/\s+/).filter(Boolean), phrase = words.join(" "), textOf = cell => `${cell.name} ${cell.group ?? ""}`.toLowerCase();
-  const tests = [cell => cell.group?.toLowerCase() === phrase, cell => textOf(cell).includes(phrase), cell => words.every(word => textOf(cell).includes(word))];
+  const hasWord = (cell, word) => textOf(cell).split(/[\s/_-]+/).some(own => own.startsWith(word));
+  const tests = [cell => cell.group?.toLowerCase() === phrase, cell => textOf(cell).includes(phrase), cell => words.every(word => hasWord(cell, word))];
   return tests.map(test => cells.filter(test)).find(found => found.length) ?? [];
 }
 

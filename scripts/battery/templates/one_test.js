@@ -93,7 +93,7 @@ function showTest() {
   ].filter(Boolean).join(" ");
   fillCycles(cell, cycles, unit);
   byId("repairs").hidden = !(byId("sound").hidden = repairs.length > 0);
-  fill(byId("repairs"), repairs.map(row => [row.repair, row.detail, figure(row.records, 12), `${row.file}, line ${row.first_line}`]));
+  fill(byId("repairs"), repairs.map(row => [row.repair, row.detail.replace(/`([^`]*)`/g, "“$1”"), figure(row.records, 12), `${row.file}, line ${row.first_line}`]));
   return [
     draw(byId("voltage"), curves(cell, cycles, ({capacity, volts}) => [times(capacity, factor), volts]), axes(unit, "V"), cell.name),
     draw(byId("dQ/dV"), curves(cell, cycles, dQdV(factor)), axes("V", `${unit}/V`), cell.name),
