@@ -142,5 +142,6 @@ def test_a_loads_log_is_a_discharge(tmp_path):
 
 
 def test_a_fresh_anode_is_a_half_cell_though_later_charges_exceed_their_discharges(reference, tmp_path):
-    first = analysed(process(tmp_path, (reference / "battery/arbin/20160805_test001_45_cc_01.res").read_bytes())).cycles
-    assert first["coulombic_efficiency__pct"][0] == pytest.approx(100 * 1.6254 / 1.7551, abs=0.05)
+    found = analysed(process(tmp_path, (reference / "battery/arbin/20160805_test001_45_cc_01.res").read_bytes()))
+    assert found.pulses.is_empty()  # though some rests end in a record of 0.3 µA
+    assert found.cycles["coulombic_efficiency__pct"][0] == pytest.approx(100 * 1.6254 / 1.7551, abs=0.05)

@@ -75,6 +75,7 @@ def test_a_shift_is_not_hidden_by_swings_and_a_swing_shows_in_the_comparison(fol
         "normal": [1] * 8,
         "a fault with a long name 1": [1, *[9] * 7],
         "a fault with a long name 2": [1, 5, *[1] * 6],
+        "frozen": [*[1] * 7, 0],
     }
     tables = [
         pl.DataFrame(rng.normal(0, scale, (400, 8)) + np.eye(8)[0] * 1.5 * name.endswith("1"), names).with_columns(
@@ -90,8 +91,10 @@ def test_a_shift_is_not_hidden_by_swings_and_a_swing_shows_in_the_comparison(fol
     swinging.locator("summary").click()
     assert swinging.inner_text().count("train") == 7
 
+    assert cells_of(page, "#moved")[-1][1:] == ["", f"{names[7]}, not at all"]
+
     page.select_option("#second", "a fault with a long name 2")
     assert "train 1" in cells_of(page, "#comparison")[0][0]
     assert page.inner_text("#difference").startswith("No mean differs by a normal SD. The variation differs")
     ticks = settled(page, "[charts[0].layout.xaxis.ticktext, charts[0].layout.yaxis.ticktext]")
-    assert [len(set(each)) for each in ticks] == [3, 8]
+    assert [len(set(each)) for each in ticks] == [4, 8]

@@ -12,6 +12,7 @@ from scripts.battery.analysis.trace import Floats, Trace
 from scripts.battery.repair.halves import AT_LIMIT, PULSE_SECONDS
 
 NO_CURRENT = 1e-3  # of the test's highest
+OFFSET = 10  # times that
 EDGE = 0.15  # of the current: a larger change from one record to the next
 RISE_SECONDS = 0.25  # for so long a current may still be on its way up
 STEADY_SECONDS = 5  # before an edge
@@ -65,7 +66,8 @@ def _edges(trace: Trace, idle: float) -> Iterator[Pulse]:
     for earlier, start, stop in zip(levels, levels[1:], levels[2:], strict=False):
         before, amps, steady_since = trace.current[start - 1], trace.current[stop - 1], trace.time[max(earlier - 1, 0)]
         is_larger = abs(amps) > idle and (amps - before) * amps > 0
-        is_logged = stop - start > 1 or start in step_starts  # a drive cycle has another level in each record
+        # A drive cycle has another level in each record, and a step's lone record may hold only an offset.
+        is_logged = stop - start > 1 or (start in step_starts and abs(amps) > OFFSET * idle)
         if is_larger and is_logged and trace.time[start] - steady_since >= STEADY_SECONDS:
             edge = _edge_time(trace, slice(start, stop))
             yield Pulse(slice(start, stop), edge, float(edge - steady_since))
