@@ -123,9 +123,11 @@ CELLS = [file(f"battery/cell-{number:03}.csv", size=10**9 if number == 90 else 1
 def test_many_small_battery_files_share_jobs_in_their_order():
     made = battery_jobs(CELLS)
     assert [name for names in made.values() for name in names] == [each.name for each in CELLS]
-    assert len(made) < 25 and max(map(len, made.values())) <= 32
+    assert len(made) < 10
+    large = battery_jobs([file(each.name, size=15 * 2**20) for each in CELLS])
+    assert 12 < len(large) < 50 and max(map(len, large.values())) <= 16
     assert made["battery/cell-090.csv"] == ["battery/cell-090.csv"]
-    assert list(battery_jobs(CELLS[:32])) == [each.name for each in CELLS[:32]]
+    assert list(battery_jobs(CELLS[:4])) == [each.name for each in CELLS[:4]]
 
 
 def test_a_battery_file_that_comes_or_goes_anywhere_leaves_most_jobs_as_they_were():
