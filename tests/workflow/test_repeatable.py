@@ -30,6 +30,7 @@ def test_a_build_killed_again_and_again_ends_in_the_same_bytes(built):
         "report": "REPORT.md",
     }
     for rule, output in first_outputs.items():
+        (built / output).unlink(missing_ok=True)  # the last three may run in any order
         with subprocess.Popen(built.command(), stderr=subprocess.PIPE, text=True, start_new_session=True) as build:
             assert any(f"] {rule}" in line for line in build.stderr)
             wait_for(lambda begun=built / output: begun.exists() or build.poll() is not None, step=0.001)
