@@ -6,10 +6,19 @@ from scripts.battery.fields import COUNTERS, UNITS, Repairs, has
 from scripts.battery.read.body import Body
 from scripts.battery.read.options import CyclerFileOptions
 from scripts.battery.read.recognise import Match, rivals
-from scripts.battery.repair.normalise import CURRENT, TIME, TIME_UNITS, VOLTAGE, about, against_the_integral, typical
+from scripts.battery.repair.normalise import (
+    CURRENT,
+    TIME,
+    TIME_FACTORS,
+    VOLTAGE,
+    WALL_STEP,
+    about,
+    against_the_integral,
+    typical,
+)
 from scripts.errors import Refusal
 from scripts.formats.numerals import clock_seconds
-from scripts.units import SECOND, SECONDS_PER_DAY, SECONDS_PER_HOUR, SECONDS_PER_MINUTE
+from scripts.units import SECONDS_PER_DAY, SECONDS_PER_MINUTE
 
 LEAST_DAYS, LEAST_UNIX_SECONDS = 10_000, 3e8  # a smaller number is no date
 OPENING = 50  # rows
@@ -39,13 +48,11 @@ def is_time_of_day(body: Body, places: dict[str, int]) -> bool:
 
 def keeps_time(records: pl.DataFrame) -> bool:
     """Whether `time` rises with the wall clock, in some unit. A `T` that does not is a temperature."""
-    ticks = pl.col("wall").diff().dt.total_microseconds() / SECOND
-    pace = typical(records, ticks, TIME.diff())
-    if records.select((ticks > 0).sum() < OPENING / 2).item():  # too few to measure a pace by
+    if records.select((WALL_STEP > 0).sum() < OPENING / 2).item():  # too few to measure a pace by
         return bool(records["time"].diff().sign().sum() > len(records) / 4)
-    paces = [1, *TIME_UNITS, 1 / SECONDS_PER_MINUTE, 1 / SECONDS_PER_HOUR]
+    pace = typical(records, WALL_STEP, TIME.diff())
     rises = records.select((TIME.diff() > 0).sum() > 2 * (TIME.diff() < 0).sum()).item()
-    return bool(rises and pace and any(abs(pace / each - 1) < SAME_PACE for each in paces))
+    return bool(rises and pace and any(abs(pace / each - 1) < SAME_PACE for each in (1, *TIME_FACTORS)))
 
 
 def require_true_counters(records: pl.DataFrame, match: Match, options: CyclerFileOptions) -> None:

@@ -118,10 +118,19 @@ def columns(names: list[str], dialect: Dialect) -> Columns:
     return {name: own for name, own in chosen.items() if own and (name not in needs_a_unit or own[1] in UNITS[name])}
 
 
+def _untaken(names: list[str], taken: Iterable[tuple[int, str]]) -> list[str]:
+    """With those of the taken columns blank, so that the others keep their places."""
+    places = {index for index, _ in taken}
+    return ["" if index in places else name for index, name in enumerate(names)]
+
+
+def _has_voltage_and_time(found: Columns) -> bool:
+    return "voltage" in found and not found.keys().isdisjoint(["time", "step_time", "wall"])
+
+
 def rivals(match: Match) -> dict[str, str]:
     """For the voltage and the current, the name of a column that would have been taken but for the chosen one."""
-    taken = {index for index, _ in match.columns.values()}
-    spare = columns(["" if index in taken else name for index, name in enumerate(match.names)], match.dialect)
+    spare = columns(_untaken(match.names, match.columns.values()), match.dialect)
     return {field: match.names[spare[field][0]] for field in ("voltage", "current") if field in spare}
 
 
@@ -129,8 +138,7 @@ def with_borrowed(match: Match) -> Match:
     """So that an export which is only like its vendor's keeps its clock, its cycles and its counters."""
     found = dict(match.columns)
     for other in (each for each in dialects().values() if not each.is_general):
-        taken = {index for index, _ in found.values()}
-        spare = columns(["" if index in taken else name for index, name in enumerate(match.names)], other)
+        spare = columns(_untaken(match.names, found.values()), other)
         for group in BORROWED:
             if found.keys().isdisjoint(group):
                 found |= {
@@ -165,7 +173,7 @@ def _best(sheet: Sheet, row: int, names: list[str], is_general: bool) -> Match |
     ranked = []
     for vendor, dialect in dialects().items():
         found = columns(names, dialect) if dialect.is_general == is_general else {}
-        if "voltage" not in found or found.keys().isdisjoint(["time", "step_time", "wall"]):
+        if not _has_voltage_and_time(found):
             continue
         is_signed = _is_signed(sheet, row, dialect)
         if is_signed or len(found) >= dialect.least:
@@ -214,7 +222,7 @@ def _as_stated(sheet: Sheet, stated: Mapping[str, str | None]) -> Match | None:
         if None in named.values():
             continue
         taken = {column[0] for column in named.values() if column}
-        others = ["" if index in taken else name for index, name in enumerate(names)]
+        others = _untaken(names, filter(None, named.values()))
         known = _best(sheet, row, names, is_general=False) or Match(
             general, row, names, columns(others, dialects()[general])
         )
@@ -224,7 +232,7 @@ def _as_stated(sheet: Sheet, stated: Mapping[str, str | None]) -> Match | None:
             if field not in stated and own[0] not in taken
         }
         found = kept | {field: column for field, column in named.items() if column}
-        if "voltage" in found and not found.keys().isdisjoint(["time", "step_time", "wall"]):
+        if _has_voltage_and_time(found):
             return replace(known, columns=found)
     return None
 

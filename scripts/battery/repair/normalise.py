@@ -11,7 +11,9 @@ from scripts.units import SECOND, SECONDS_PER_DAY, SECONDS_PER_HOUR, SECONDS_PER
 MAX_VOLTS = 1500  # above any pack on a cycler
 CLEAR_FALL_VOLTS = 0.3  # no charge lowers a cell's voltage by so much
 TIME_UNITS = {1e-3: "milliseconds", SECONDS_PER_MINUTE: "minutes", SECONDS_PER_HOUR: "hours", SECONDS_PER_DAY: "days"}
+TIME_FACTORS = (*TIME_UNITS, 1 / SECONDS_PER_MINUTE, 1 / SECONDS_PER_HOUR)  # by which a test time may be off
 TIME, CURRENT, VOLTAGE = pl.col("time"), pl.col("current"), pl.col("voltage")
+WALL_STEP = pl.col("wall").diff().dt.total_microseconds() / SECOND
 # As in `D`, `D_CC`, `CCD`, `DCH` and `CC DChg`. The first is tried first.
 DISCHARGING, CHARGING = "^(d|ccd|ela)$|^d_|dch|disch", "^(c|ccc|cha|lad)$|^c_|chg|charg"
 COULOMBS_PER_MILLIAMP_HOUR = 3.6
@@ -91,11 +93,11 @@ def with_time(records: pl.DataFrame, units: dict[str, str], repairs: Repairs) ->
         by_step = pl.when(restarts).then(step).otherwise(step.diff()).fill_null(step).cum_sum()
         by_wall = (wall - wall.min()).dt.total_microseconds() / SECOND
         return records.with_columns(time=by_step if has(records, "step_time") else by_wall)
-    ratio, witness = typical(records, pl.col("wall").diff().dt.total_microseconds() / SECOND, TIME.diff()), "wall clock"
+    ratio, witness = typical(records, WALL_STEP, TIME.diff()), "wall clock"
     if ratio is None and "time" not in units:
         ratio, witness = against_the_integral(records, "capacity", CURRENT), "capacity counter"
         ratio = None if about(ratio, 1e-3) else ratio
-    for factor in (*TIME_UNITS, 1 / SECONDS_PER_MINUTE, 1 / SECONDS_PER_HOUR):
+    for factor in TIME_FACTORS:
         if about(ratio, factor):
             said = (
                 f"is in {TIME_UNITS[factor]}"
