@@ -52,6 +52,8 @@ def test_a_labs_jobs(folder, open_page):
 
     page.fill("#search", "electrolyte A")
     assert page.locator("#cells tbody tr:visible").count() == 2
+    page.fill("#search", "electrolyte C")
+    assert page.locator("#cells tbody tr:visible").count() == 0
     page.fill("#search", "")
     lines_of = "capacity.data.filter(each => each.line).map(each => [each.line.color, each.line.dash])"
     page.click("text=Only electrolyte B")

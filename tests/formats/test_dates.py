@@ -145,3 +145,9 @@ def test_the_repeated_hour_sorted_by_local_time():
     times = ["01:30", "02:00", "02:00", "02:30", "02:30", "03:00"]
     found = read(*(f"2026-10-25 {time}" for time in times), zone="Europe/Oslo")
     assert [f"{time:%R}" for time in found] == ["23:30", "00:00", "01:00", "00:30", "01:30", "02:00"]
+
+
+def test_a_long_column_of_numbers_keeps_the_dates_among_them():
+    assert dates.parse(pl.Series(["25690301"] * 600)).clock.unique().to_list() == [datetime(2026, 3, 1)]
+    clock = dates.parse(pl.Series(["1770000000"] * 1601 + ["20260317120000"])).clock
+    assert clock[-2:].to_list() == [datetime(2026, 2, 2, 2, 40), datetime(2026, 3, 17, 12)]
