@@ -167,8 +167,7 @@ compare_with: null
 
 # 3.1.1 or 5, which is faster on a slow disk.
 mqtt_version: 3.1.1
-# The session's name at the broker. null makes one from this machine's name and this folder's path. Set it where those
-# change between runs, as in a container.
+# The session's name at the broker. null takes it from the folder's identity.
 mqtt_client_id: null
 # A private CA's certificate. null trusts the system's.
 mqtt_ca_file: null
@@ -182,6 +181,9 @@ collect_minutes: 10
 sparkplug_rebirth: false
 # From one refresh of watch to the next, and of an open page.
 watch_seconds: 60
+# Where watch serves its page, with no login: a port for this machine only, or an address and a port, such as
+# 0.0.0.0:8080. null serves nothing.
+watch_listen: null
 # The broker of your own that publish sends to.
 publish_url: null
 # What it sends: a capture's path, example, simulator or cycler.
@@ -213,13 +215,17 @@ storage_url: null
 # Folders, such as raw/historian, whose input is really gone and not on a share that is unmounted. Give it once, with
 # --config.
 input_gone: []
+# false refuses to build while raw/ holds no input, where true builds the simulated example.
+example_if_empty: true
+# For how long a command waits for another build in the folder to end, before it is refused. Give it with --config,
+# since collect and watch would wait too.
+wait_minutes: 0
 # The name of a catalog in pyiceberg's own configuration, which lakehouse delivers to. null is a SQLite catalog in
 # results/lakehouse/.
 lakehouse_catalog: null
 # Where this folder's tables are in it. null is tagmill, and in a named catalog tagmill_ and the folder's name.
 lakehouse_namespace: null
-# Who may write those tables in a named catalog. null is this machine's name and this folder's path. Set it where those
-# change between runs, as in a container, and never to the same in two folders.
+# Who may write those tables in a named catalog. null is the folder's identity. Never set it to the same in two folders.
 lakehouse_owner: null
 # For how long a table can still be read as it was before a delivery.
 lakehouse_keep_days: 7

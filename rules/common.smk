@@ -34,6 +34,7 @@ let_jobs_reuse_memory()
 
 with short_errors(), folder.entered():
     given = load(config)
+    build.wait_for_turn(given.wait_minutes)
 
 if given.storage_url:
 

@@ -29,7 +29,7 @@ rule watch:
         ENVIRONMENT
     threads: workflow.cores or 1
     params:
-        settings=COLLECTING | settings.pick("watch_seconds", "timezone"),
+        settings=COLLECTING | settings.pick("watch_seconds", "watch_listen", "timezone", "site_name", "storage_url"),
         overrides=dict(config),
     script:
         "../scripts/live/steps/watch.py"

@@ -1,7 +1,6 @@
 """The catalog, and which of its tables are this folder's to write."""
 
 import re
-import socket
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
@@ -23,6 +22,7 @@ from pyiceberg.utils.config import Config
 from scripts.errors import Refusal
 from scripts.lakehouse.records import LakehouseOptions
 from scripts.lakehouse.tables import TableLayout
+from scripts.workflow.identity import identity
 
 OWNER = "tagmill.owner"
 EVERY_SNAPSHOT = {"snapshot-loading-mode": "all"}  # upkeep must see them all, and a REST catalog may send only some
@@ -64,14 +64,15 @@ class Namespace:
 
     @classmethod
     def of(cls, options: LakehouseOptions, own_folder: Path) -> Self:
-        here, namespace = Path.cwd(), options.lakehouse_namespace
+        namespace = options.lakehouse_namespace
         if options.lakehouse_catalog is None:
             own_folder.mkdir(parents=True, exist_ok=True)
             warehouse = str(own_folder.resolve() / "warehouse")
             catalog = SqlCatalog("tagmill", uri=f"sqlite:///{own_folder.as_posix()}/catalog.db", warehouse=warehouse)
             return cls(catalog, namespace or "tagmill", warehouse, own_folder)
-        namespace = namespace or "tagmill_" + re.sub(r"[^a-z0-9]+", "_", here.name.lower())
-        owner = options.lakehouse_owner or f"{socket.gethostname()}:{here}"
+        folder = identity()
+        namespace = namespace or "tagmill_" + re.sub(r"[^a-z0-9]+", "_", folder.folder_name.lower())
+        owner = options.lakehouse_owner or folder.name
         return cls(load_catalog(spelt(options.lakehouse_catalog), **EVERY_SNAPSHOT), namespace, owner, None)
 
     def existing(self, layout: TableLayout, is_needed: bool) -> Table | None:

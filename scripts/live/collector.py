@@ -1,8 +1,8 @@
 """Land a live MQTT stream in raw/, acknowledging only what is on disk."""
 
 import hashlib
-import socket
 import time
+from concurrent import futures
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,8 +18,10 @@ from scripts.live.connection import IN_FLIGHT, Broker, Connection, Link, Unreach
 from scripts.live.landing import Landing, Unwritable
 from scripts.live.progress import CollectorStatus
 from scripts.live.rebirths import RebirthTracker
+from scripts.live.threads import in_a_thread
 from scripts.units import SECONDS_PER_MINUTE
 from scripts.workflow.folders import STATE
+from scripts.workflow.identity import identity
 from scripts.workflow.locks import hold
 from scripts.workflow.signals import Stop
 from scripts.workflow.terminal import say
@@ -57,10 +59,9 @@ class Listener:
         """Called again and again, for as long as nothing can be landed."""
 
 
-def client_id(folder: Path) -> str:
-    """Stable for a folder on a machine. MQTT obliges a broker to accept 23 letters and digits, and no more."""
-    place = f"{socket.gethostname()}:{folder.resolve()}"
-    return "tagmill" + hashlib.sha256(place.encode(errors="surrogateescape")).hexdigest()[:16]
+def client_id(identity_name: str) -> str:
+    """MQTT obliges a broker to accept 23 letters and digits, and no more."""
+    return "tagmill" + hashlib.sha256(identity_name.encode(errors="surrogateescape")).hexdigest()[:16]
 
 
 class Collector:
@@ -72,7 +73,8 @@ class Collector:
         Path("raw").mkdir(exist_ok=True)
         hold("collect", "another collector")
         self.broker, self.topic = Broker(settings.mqtt_url, settings), settings.mqtt_topic
-        self.session = settings.mqtt_client_id or client_id(Path())
+        self.identity = identity()
+        self.session = settings.mqtt_client_id or client_id(self.identity.name)
         self.landing, self.clock = Landing(Path("raw")), clock or Clock()
         self.clock.go_on_from(self.landing.last_stamp or self.clock.now())
         self.active_us = self.clock.now_us()  # when it was last seen to run
@@ -84,9 +86,11 @@ class Collector:
         self.batch: list[MQTTMessage] = []
         self.batch_bytes = 0
         self.granted: list[ReasonCode] = []
-        # It holds the session's subscription, from the first connection on.
-        name = hashlib.sha256(f"{self.broker.address}{self.session}".encode()).hexdigest()[:16]
-        self.subscription = STATE / f"topic-{name}"
+        self.subscription = self.subscription_of(self.session)
+
+    def subscription_of(self, session: str) -> Path:
+        """The file that holds a session's topic, from its first connection on."""
+        return STATE / f"topic-{hashlib.sha256(f'{self.broker.address}{session}'.encode()).hexdigest()[:16]}"
 
     @property
     def running(self) -> bool:
@@ -122,28 +126,45 @@ class Collector:
                 raise
             return self.reconnect(failure.cause, FIRST_WAIT_SECONDS)
 
-    def connect(self, greeting: str) -> Link:
+    def new_link(self) -> Link | None:
+        """None if it is stopped first, since DNS, TCP and TLS may each take longer than a stop is given."""
+        attempt = in_a_thread(lambda: self.broker.connect(self.session, self.receive))
+        while not self.stop:
+            if futures.wait([attempt], timeout=0.05).done:
+                return attempt.result()
+        return None
+
+    def connect(self, greeting: str) -> Link | None:
         """Each connection has a new client, so that no acknowledgement can outlive the connection of its message."""
-        link = self.broker.connect(self.session, self.receive)
+        if not (link := self.new_link()):
+            return None
         client, old = link.client, self.subscription.read_text(encoding="utf-8") if self.subscription.exists() else ""
         client.on_subscribe = lambda _client, _data, _mid, reasons, _properties: self.granted.extend(reasons)
         client.subscribe(self.topic, qos=1)
         say(greeting)
-        if was_lost := bool(old) and not link.has_session:
-            self.note_lost_session()
+        if loss := None if link.has_session else self.why_session_is_new():
+            self.landing.add(SESSION_LOST, b"{}", self.clock.now())
+            self.commit()
+            say(loss)
         if old != self.topic:
             if old:  # a resumed session keeps the subscription of an earlier run
                 client.unsubscribe(old)
             self.subscription.write_text(self.topic, encoding="utf-8")
         self.nodes.connected()
         self.progress.state = "connected"
-        self.listener.back(was_lost)
+        self.listener.back(session_was_lost=bool(loss))
         return link
 
-    def note_lost_session(self) -> None:
-        self.landing.add(SESSION_LOST, b"{}", self.clock.now())
-        self.commit()
-        say("the broker had lost this collector's session, so messages may be missing. Check its `persistence`.")
+    def why_session_is_new(self) -> str | None:
+        """None if the folder never had one at this broker, and so can have missed nothing."""
+        if self.has_connected_before:
+            return "the broker had lost this collector's session, so messages may be missing. Check its `persistence`."
+        if (original := self.identity.copied_from) and self.subscription_of(client_id(original)).exists():
+            return (
+                "this folder is a copy, so it has a new session and lacks what the broker kept for the original. "
+                f"If it takes the original's place, set `mqtt_client_id` to {client_id(original)} and start it again."
+            )
+        return None
 
     def reconnect(self, cause: str, wait: float) -> Link | None:
         since, retry_at, self.progress.state = self.clock.now(), time.monotonic() + wait, "reconnecting"
@@ -159,7 +180,7 @@ class Collector:
                     wait = min(2 * wait, LONGEST_WAIT_SECONDS)
                     retry_at = time.monotonic() + wait
                 else:
-                    self.progress.reconnections += 1
+                    self.progress.reconnections += bool(link)
                     return link
         return None
 

@@ -30,6 +30,10 @@ class CollectorStatus:
         console = Console(stderr=True)
         self._status = Live(console=console, auto_refresh=False, transient=True) if console.is_interactive else None
 
+    @property
+    def quiet_seconds(self) -> float:
+        return time.monotonic() - self._heard
+
     def landed(self, batch: Sequence[MQTTMessage]) -> None:
         self.messages += len(batch)
         self.unassured += sum(message.qos == 0 for message in batch)
@@ -51,8 +55,8 @@ class CollectorStatus:
         if now - self._shown < (REFRESH_SECONDS if self._status else LINE_SECONDS):
             return
         self._shown = now
-        if self.state == "connected" and now - self._heard > SILENCE_SECONDS:
-            self.say_once("silent", f"the broker has been silent on {self.topic} for {now - self._heard:.0f} s.")
+        if self.state == "connected" and self.quiet_seconds > SILENCE_SECONDS:
+            self.say_once("silent", f"the broker has been silent on {self.topic} for {self.quiet_seconds:.0f} s.")
         if self._needs_birth and not self._has_birth and now - self.started > SILENCE_SECONDS:
             self.say_once("no birth", "the broker has sent no birth yet.")
         left = f"{timedelta(seconds=round(self.deadline - now))} left" if self.deadline < math.inf else "Ctrl-C stops"

@@ -15,6 +15,7 @@ from scripts.live.builds import BuildOutcome, BuildStatus
 from scripts.reporting.prose import duration
 from scripts.units import MINUTE, SECOND
 from scripts.workflow import journal
+from scripts.workflow.locks import Busy, between_builds
 from scripts.workflow.terminal import say
 
 FAILURES = 2  # in a row, that are an alert
@@ -125,9 +126,12 @@ class Refresher:
     def _built_and_judged(self, began_us: int) -> BuildOutcome:
         listening_since_us = self._broker.listening_since_us
         try:
-            if (outcome := self._build()).ending is BuildStatus.BUILT and (built := self._results.latest()):
-                was_unbroken = self._broker.listening_since_us == listening_since_us
-                self._judge.look_at_build(built, Look(began_us, listening_since_us if was_unbroken else None))
+            if (outcome := self._build()).ending is BuildStatus.BUILT:
+                # If a build that was waiting has its turn first, the next refresh judges these readings.
+                with suppress(Busy), between_builds():
+                    if built := self._results.latest():
+                        was_unbroken = self._broker.listening_since_us == listening_since_us
+                        self._judge.look_at_build(built, Look(began_us, listening_since_us if was_unbroken else None))
         except Exception as error:  # collection goes on, whatever becomes of a refresh
             return BuildOutcome(BuildStatus.FAILED, logged(error, is_new=not self._builds.causes))
         return outcome

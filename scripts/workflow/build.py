@@ -8,6 +8,7 @@ from pathlib import Path
 from snakemake.io import local
 
 from scripts.errors import Refusal
+from scripts.units import SECONDS_PER_MINUTE
 from scripts.workflow import reasons
 from scripts.workflow.folders import WorkingFolder
 from scripts.workflow.journal import Journal
@@ -59,6 +60,11 @@ class FolderBuild:
         if not self.is_planner and superseded(folder.path):  # a cluster's job, which would first delete its outputs
             sys.exit("tagmill: a later build has begun in this folder, so this job is not run.")
 
+    def wait_for_turn(self, minutes: float) -> None:
+        """Before the folder is looked at, since a plan that was made beside another build would be stale."""
+        if minutes and self.is_planner:
+            self._lock.reserve(minutes * SECONDS_PER_MINUTE)
+
     @short_errors()
     def begin(self, wildcards: object) -> object:
         """The input function of each pipeline's first rules, which gives them `provenance()`.
@@ -74,6 +80,7 @@ class FolderBuild:
         self.files = Files(self._outputs(jobs), self._outputs(job for job in jobs if job in to_run))
         if self.files.wanted:
             self._clear_the_way()
+        self._lock.end_reservation()
 
     def prepare_without_jobs(self, jobs: Collection[GraphJob], was_refused: bool) -> None:
         """All is up to date, or the Plan has refused. Either way, input may be gone."""

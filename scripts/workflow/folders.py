@@ -16,6 +16,7 @@ LOGS = "processed/logs/"
 FETCHED = STATE / "store/raw"  # the copy of the input under `storage_url`
 # An environment variable through which a second build, in a scratch folder, reads the first one's raw/.
 RAW_VARIABLE = "TAGMILL_RAW"
+CONFIG_VARIABLE = "TAGMILL_CONFIG"  # names a file to read in place of the working folder's config.yaml
 COMPARED = "compared/"  # before the name of another collector's capture, to keep its working files apart
 ALERTS = Path("results/.alerts.json")  # which only a folder that has been watched has
 

@@ -5,6 +5,7 @@ which its jobs inherit. A job first takes a lock of its own, and then checks tha
 build first replaces the ticket, and then ends every job that holds a lock. No old job can slip between the two.
 """
 
+import errno
 import json
 import os
 import socket
@@ -18,6 +19,7 @@ from filelock import FileLock, Timeout
 
 from scripts.errors import Refusal
 from scripts.workflow.folders import STATE
+from scripts.workflow.terminal import say
 
 TICKET_VARIABLE = "TAGMILL_TICKETS"
 TICKET = STATE / "build.ticket"
@@ -26,13 +28,29 @@ ORPHAN_SECONDS = 5
 ANOTHER_BUILD = "another build"  # how a refusal begins that time alone will mend
 
 
-def take(name: str, activity: str, folder: Path = Path()) -> FileLock:
+class Busy(Refusal):
+    """Another process has the lock."""
+
+
+def file_lock(path: Path) -> FileLock:
+    """The kernel's, which no kill can leave behind. In one process there is one for each path, and it counts."""
+    return FileLock(path.resolve(), thread_local=False, is_singleton=True, fallback_to_soft=False)
+
+
+def take(name: str, activity: str, folder: Path = Path(), wait_seconds: float = 0) -> FileLock:
     """Take the folder's lock of that name, or refuse."""
-    lock = FileLock(folder / STATE / f"{name}.lock", thread_local=False)
+    lock = file_lock(folder / STATE / f"{name}.lock")
     try:
-        lock.acquire(blocking=False)
+        lock.acquire(timeout=wait_seconds)
     except Timeout:
-        raise Refusal(f"{activity} is already running in this folder. Wait for it to end, or stop it.") from None
+        raise Busy(f"{activity} is already running in this folder. Wait for it to end, or stop it.") from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
+        raise Refusal(
+            f"the file system of {folder.resolve()} has no locks, so two builds could write at once. "
+            "Mount it with `flock` support, or put the working folder on another."
+        ) from None
     return lock
 
 
@@ -56,7 +74,22 @@ class BuildLock:
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._held = folder.resolve(), list[FileLock]()
+        self._last_seen, self._reserved = self._last_build(), list[FileLock]()
+
+    def reserve(self, wait_seconds: float) -> None:
+        """Wait for the folder to be free, and keep it so while this build is planned."""
+        try:
+            lock = take("build", ANOTHER_BUILD, self._folder)
+        except Busy:
+            say(f"waiting for {ANOTHER_BUILD} in this folder to end.")
+            lock = take("build", ANOTHER_BUILD, self._folder, wait_seconds)
+        self._reserved.append(lock)
         self._last_seen = self._last_build()
+
+    def end_reservation(self) -> None:
+        """A run that has taken the lock keeps it."""
+        while self._reserved:
+            self._reserved.pop().release()
 
     def take(self) -> None:
         """Until the process ends. Taking it again does nothing."""
@@ -90,7 +123,7 @@ def superseded(folder: Path = Path()) -> bool:
 
 def job_lock() -> FileLock:
     """The lock that a job holds while it writes. Its name says which process that is."""
-    return FileLock(JOBS / f"{os.getpid()}@{socket.gethostname()}.lock")
+    return FileLock(JOBS / f"{os.getpid()}@{socket.gethostname()}.lock", fallback_to_soft=False)
 
 
 def _tickets() -> dict[str, str]:
@@ -112,7 +145,7 @@ def _end_orphan(path: Path) -> None:
 
 
 def _is_free(path: Path, seconds: float) -> bool:
-    with suppress(Timeout), FileLock(path, timeout=seconds):
+    with suppress(Timeout), FileLock(path, timeout=seconds, fallback_to_soft=False):
         return True
     return False
 

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from scripts.errors import Refusal
-from scripts.workflow.folders import RAW_VARIABLE, ROOT
+from scripts.workflow.folders import CONFIG_VARIABLE, RAW_VARIABLE, ROOT
 
 SHOWN_LINES = 10
 
@@ -18,6 +18,7 @@ def snakemake_in(folder: Path, cores: int) -> list[str]:
 def build_in(folder: Path, cores: int, name: str, raw: Path | None = None) -> None:
     """Build `all` there, from `raw` if that is given. A link to it would need special rights on Windows."""
     elsewhere = {RAW_VARIABLE: os.path.relpath(raw.absolute(), folder.resolve())} if raw else {}
-    build = subprocess.run(snakemake_in(folder, cores), env=os.environ | elsewhere, capture_output=True, text=True)
+    environment = os.environ | elsewhere | {CONFIG_VARIABLE: ""}  # the folder has its own settings
+    build = subprocess.run(snakemake_in(folder, cores), env=environment, capture_output=True, text=True)
     if build.returncode:
         raise Refusal("\n".join([f"{name} failed. It ended:", *build.stderr.splitlines()[-SHOWN_LINES:]]))

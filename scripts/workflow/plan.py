@@ -68,7 +68,7 @@ class Plan:
     def notes(self) -> list[str]:
         """What to tell someone who builds from this folder."""
         notes = self._unread()
-        if self.example and self.sees_all_input:
+        if self.example and self.sees_all_input and self.settings.example_if_empty:
             notes.append("raw/ holds no input, so this build uses the simulated example.")
         return notes
 
@@ -175,6 +175,10 @@ class Plan:
             raise refusal_of(self.vanished)
         if self.example and (unread := self._unread()):
             raise Refusal(unread[0])
+        if self.example and not self.settings.example_if_empty:
+            raise Refusal(
+                "raw/ holds no input yet, and `example_if_empty` is false. Add some, or wait for the first messages."
+            )
         for file in files:
             if marked := re.search(r"<\w+>|\{.*\}", file.path):
                 raise Refusal(f"{file.path}: Snakemake would read {marked[0]} as a variable. Rename the file.")

@@ -25,6 +25,7 @@ from scripts.workflow.setting_types import (
     Entries,
     Fill,
     HistorianFile,
+    Listen,
     Minutes,
     MqttTopic,
     Namespace,
@@ -299,9 +300,7 @@ class Live(Section):
     mqtt_version: Annotated[Literal["3.1.1", "5"], BeforeValidator(str)]
     """`3.1.1` or `5`, which is faster on a slow disk."""
     mqtt_client_id: Nullable[str]
-    """The session's name at the broker. `null` makes one from this machine's name and this folder's path. Set it where
-    those change between runs, as in a container.
-    """
+    """The session's name at the broker. `null` takes it from [the folder's identity](running.md#a-folders-identity)."""
     mqtt_ca_file: Nullable[str]
     """A private CA's certificate. `null` trusts the system's."""
     mqtt_cert_file: Nullable[str]
@@ -314,6 +313,10 @@ class Live(Section):
     """`true` asks a Sparkplug node for its birth when its data come without one, or after a gap."""
     watch_seconds: Annotated[float, Field(ge=1, le=86_400)]
     """From one refresh of [`watch`](watching.md) to the next, and of an open page."""
+    watch_listen: Nullable[Listen]
+    """Where `watch` [serves its page](watching.md#serving-the-page), with no login: a port for this machine only, or
+    an address and a port, such as `0.0.0.0:8080`. `null` serves nothing.
+    """
     publish_url: Nullable[Url]
     """The broker of your own that `publish` sends to."""
     publish_from: str
@@ -355,6 +358,12 @@ class Delivery(Section):
     """Folders, such as `raw/historian`, whose input [is really gone](running.md#when-input-is-gone) and not on a share
     that is unmounted. Give it once, with `--config`.
     """
+    example_if_empty: bool
+    """`false` refuses to build while `raw/` holds no input, where `true` builds the simulated example."""
+    wait_minutes: Annotated[float, Field(ge=0, le=10_080)]
+    """For how long a command waits for another build in the folder to end, before it is refused. Give it with
+    `--config`, since `collect` and `watch` would wait too.
+    """
     lakehouse_catalog: Nullable[CatalogName]
     """The name of a catalog in pyiceberg's own configuration, which [`lakehouse`](lakehouse.md) delivers to. `null`
     is a SQLite catalog in `results/lakehouse/`.
@@ -364,8 +373,8 @@ class Delivery(Section):
     name.
     """
     lakehouse_owner: Nullable[str]
-    """Who may write those tables in a named catalog. `null` is this machine's name and this folder's path. Set it where
-    those change between runs, as in a container, and never to the same in two folders.
+    """Who may write those tables in a named catalog. `null` is [the folder's identity](running.md#a-folders-identity).
+    Never set it to the same in two folders.
     """
     lakehouse_keep_days: Annotated[float, Field(ge=0, le=36_500)]
     """For how long a table can still be read as it was before a delivery."""

@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from scripts.workflow.broker_url import Address
+from scripts.workflow.listen_address import ListenAddress
 
 T = TypeVar("T")
 # The letters of strftime that give each field.
@@ -104,6 +105,7 @@ Topic = Annotated[str, AfterValidator(_topic)]
 CatalogName = Annotated[str, AfterValidator(_catalog_name)]
 Namespace = Annotated[str, AfterValidator(_namespace)]
 Url = Annotated[str, AfterValidator(_url)]
+Listen = Annotated[str, BeforeValidator(lambda value: str(ListenAddress.parse(str(value))))]
 Nullable = Annotated[T | None, BeforeValidator(or_null)]
 Auto = Annotated[T | Literal["auto"], WrapValidator(_auto)]
 Minutes = Annotated[float, Field(ge=0, le=1e8)]

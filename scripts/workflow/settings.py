@@ -1,6 +1,7 @@
 """The settings as a whole: how they are loaded, and what rules ask of them."""
 
 import difflib
+import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
@@ -23,7 +24,7 @@ from pydantic_core import ErrorDetails, to_jsonable_python
 
 from scripts.errors import Refusal
 from scripts.workflow import setting_sections as sections
-from scripts.workflow.folders import ROOT
+from scripts.workflow.folders import CONFIG_VARIABLE, ROOT
 from scripts.workflow.setting_events import Event, Fleet
 from scripts.workflow.setting_types import BatteryFile, BatteryReading, HistorianFile, MqttTopic
 
@@ -181,29 +182,40 @@ def _explain(error: ErrorDetails) -> str:
 
 
 @contextmanager
-def _by_name(on_command_line: Callable[[object], bool]) -> Iterator[None]:
+def _by_name(file: str, on_command_line: Callable[[object], bool]) -> Iterator[None]:
     try:
         yield
     except ValidationError as invalid:
         problems = (
-            f"{'--config' if on_command_line(error['loc'][0]) else 'config.yaml'}: {_explain(error)}"
+            f"{'--config' if on_command_line(error['loc'][0]) else file}: {_explain(error)}"
             for error in invalid.errors()
         )
         raise Refusal("\n".join(problems)) from None
 
 
+def _own_file(folder: Path) -> Path:
+    """The folder's config.yaml, or the file that stands in for it, such as a ConfigMap's."""
+    if not (named := os.environ.get(CONFIG_VARIABLE)):
+        return folder / "config.yaml"
+    if not (Path(named).is_file() and os.access(named, os.R_OK)):
+        raise Refusal(
+            f"{CONFIG_VARIABLE} names {named}, which is not a file that can be read. Mount it, or unset that."
+        )
+    return Path(named)
+
+
 def load(overrides: Mapping[str, object], folder: Path = Path()) -> Settings:
     """The packaged defaults, overlaid by the folder's config.yaml, then by the command line. Tables merge by row."""
     merged = _read(ROOT / "config.yaml")
-    local = folder / "config.yaml"
+    local = _own_file(folder)
     for layer in (_read(local) if local.is_file() else {}, overrides):
         for key, value in layer.items():
             earlier = merged.get(key)
             if key != "sweep" and isinstance(value, dict) and isinstance(earlier, dict):
                 value = earlier | value
             merged[key] = value
-    with _by_name(lambda key: key in overrides):
+    with _by_name(local.name, lambda key: key in overrides):
         settings = Settings.model_validate(merged)
-    with _by_name(lambda _: "sweep" in overrides):
+    with _by_name(local.name, lambda _: "sweep" in overrides):
         settings.combinations()
     return settings

@@ -213,6 +213,17 @@ def test_two_folders_share_a_catalog(shared, tmp_path):
     assert delivered(readings([0]), lakehouse_catalog="shared", lakehouse_owner=owner).files_written == 0
 
 
+def test_the_tables_follow_a_folder_to_another_host_and_path_but_not_its_copy(shared, tmp_path, monkeypatch):
+    delivered(readings([0]), lakehouse_catalog="shared")
+    os.chdir(Path.cwd().rename(tmp_path / "work"))
+    monkeypatch.setattr("socket.gethostname", lambda: "pod-x7k2")
+    delivered(readings([0, 1]), lakehouse_catalog="shared")
+    os.chdir(shutil.copytree(tmp_path / "work", tmp_path / "copy"))
+    with pytest.raises(Refusal, match="belongs to"):
+        delivered(readings([2]), lakehouse_catalog="shared", lakehouse_namespace="tagmill_my_site_1")
+    assert_holds(shared("tagmill_my_site_1"), readings([0, 1]))
+
+
 def test_a_table_that_another_made_stops_the_delivery_before_any_is_written():
     delivered(readings([0]))
     table().catalog.create_table("tagmill.episodes", readings([]).to_arrow().schema, location=str(Path("x").resolve()))

@@ -13,8 +13,10 @@ from scripts.live.alerts.destinations import Destination, Notification, fitted
 from scripts.live.alerts.heartbeat import HEARTBEAT_VARIABLE, Heartbeat, heartbeat_url
 from scripts.live.alerts.ledger import LOG, SAVED, Ledger
 from scripts.live.alerts.outbox import Outbox
+from scripts.live.liveness import stall
+from scripts.units import SECOND
 from tests.live.services import serving
-from tests.live.watched import Phone, SetClock, Watched, noise, us
+from tests.live.watched import Phone, SetClock, Watched, noise
 from tests.waiting import wait_for
 
 pytestmark = pytest.mark.usefixtures("in_a_folder")
@@ -65,7 +67,7 @@ def test_after_an_outage_all_come_within_half_a_minute_and_no_recovery_before_it
 def send_all(url, ledger):
     """Each alert gets one try."""
     ledger.begin([(destination := Destination(1, url, ledger.state.salt)).name])
-    (outbox := Outbox(destination, ledger)).step()
+    (outbox := Outbox(destination, ledger, "pumps")).step()
     wait_for(lambda: outbox.step() or not outbox.is_busy)
 
 
@@ -142,13 +144,13 @@ def test_the_heartbeat_stops_while_the_watch_has_stalled_or_nobody_can_be_told(c
 
     def beats(seconds_later, idle=0):
         site.deliver(seconds_later, step=60)
-        heard, active[0] = len(service.heard), us(site.now - idle)
+        heard, stalled[0] = len(service.heard), stall(idle * SECOND, 0)
         heartbeat.beat()
         return len(service.heard) > heard
 
     with serving() as service:
-        heartbeat = Heartbeat(f"http://{service.address}/{SECRET}", site.ledger, lambda: active[0])
-        active = [0]
+        heartbeat = Heartbeat(f"http://{service.address}/{SECRET}", site.ledger, lambda: bool(stalled[0]))
+        stalled = [None]
         assert beats(60) and not beats(60, idle=400) and beats(60)
         raise_alerts(site.ledger, 1)
         assert beats(60) and not beats(300)

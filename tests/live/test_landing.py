@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from scripts.errors import Refusal
 from scripts.formats.captures import recorded
-from scripts.live.collector import client_id
 from scripts.live.connection import credentials
 from scripts.live.landing import MAX_PAYLOAD_BYTES, Landing
 from scripts.workflow.broker_url import Address
@@ -71,10 +70,6 @@ def test_a_new_run_starts_after_a_torn_line_and_after_its_stamp(tmp_path):
     torn = f'{{"receivedAt":"{now.date()}T23:59:59.999Z","top'.encode()
     (tmp_path / f"stream-{now.date()}.ndjson").write_bytes(torn)
     assert land(tmp_path, ("a", b"1", now)) == [torn + b"\n" + torn + b'ic":"a","payload":1}\n']
-
-
-def test_the_client_id_belongs_to_the_folder(tmp_path):
-    assert client_id(tmp_path) == client_id(tmp_path / "a/..") != client_id(tmp_path / "a")
 
 
 @pytest.mark.parametrize("url", ["mqtt://me:hunter2@host", "wss://host/?token=hunter2", "mqtt://me:hunter2", "hunter2"])

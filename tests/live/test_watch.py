@@ -10,12 +10,16 @@ import numpy as np
 import psutil
 import pytest
 
+from scripts.errors import Refusal
 from scripts.live.alerts.destinations import URLS_VARIABLE
 from scripts.live.alerts.heartbeat import HEARTBEAT_VARIABLE
 from scripts.live.builds import Schedule
 from scripts.live.connection import Broker, Connection
 from scripts.live.landing import Landing
 from scripts.live.receiver import receiving
+from scripts.live.steps.watch import Watching
+from scripts.workflow.job import typed
+from scripts.workflow.settings import load
 from tests.live.live import Collecting, landed, put
 from tests.live.services import serving
 from tests.waiting import wait_for
@@ -133,3 +137,9 @@ def test_the_single_files_take_a_tenth_of_the_time_at_most(whole_seconds, least,
         schedule.note(targets[-1], now, now + (seconds := whole_seconds if targets[-1] == "all" else 8))
         now += max(seconds, 60)
     assert least <= targets.count("all") <= most and (targets.count("all") - 1) * (whole_seconds - 8) <= now / 10
+
+
+def test_a_watch_whose_captures_no_build_would_read_is_refused(tmp_path):
+    settings = load({"storage_url": "s3://plants/works", "mqtt_url": "mqtt://127.0.0.1:1"}, tmp_path)
+    with pytest.raises(Refusal, match="with `storage_url` the builds read the object store"):
+        typed(Watching, dict(settings))

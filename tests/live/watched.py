@@ -90,7 +90,7 @@ class Watched:
         self.broker = BrokerWatch(self.ledger, "the broker", Landed())
         self.broker.back(session_was_lost=False)
         self.refresher = Refresher(lambda: self.outcome, self, self.ledger, self.broker)
-        self.outboxes = [Outbox(phone, self.ledger, self._starter(phone)) for phone in self.phones]
+        self.outboxes = [Outbox(phone, self.ledger, "pumps", self._starter(phone)) for phone in self.phones]
 
     def tag(self, name, times, values=None, arrivals=None, reasons=None, **described):
         """`reasons` are those for quarantine."""

@@ -3,10 +3,10 @@
 from types import SimpleNamespace
 
 import pytest
+from filelock import FileLock
 
 from scripts.errors import Refusal
-from scripts.workflow.folders import FETCHED
-from scripts.workflow.locks import between_builds
+from scripts.workflow.folders import FETCHED, STATE
 from scripts.workflow.store import fetch
 
 
@@ -39,5 +39,5 @@ def test_only_what_changed_is_fetched(bucket, capsys):
     assert fetched() == (odd | day, 0)
     assert fetched(**{"stream-2.ndjson": b"3"}) == (odd | {"stream-2.ndjson": b"3"}, 1)
     assert fetched(**{"stream-2.ndjson": None}) == (odd, 0)
-    with between_builds(), pytest.raises(Refusal, match="another build"):
+    with FileLock(STATE / "build.lock"), pytest.raises(Refusal, match="another build"):
         fetched(**day)

@@ -31,7 +31,7 @@ class BrokerWatch(Listener):
         now = self.listening_since_us = self._clock.now_us()
         seen = f"Connected to {self._address} again at {when(now, self._ledger.zone)}."
         if session_was_lost:
-            seen += " It had lost the session, so messages may be missing."
+            seen += " The session there is a new one, so messages may be missing."
         losses, self._loss = [self._loss] if self._loss and session_was_lost else [], None
         self._ledger.enter([*losses, Change.ending(Problem.BROKER, now, seen)])
 

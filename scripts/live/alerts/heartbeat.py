@@ -16,7 +16,7 @@ from scripts.workflow.terminal import say
 
 HEARTBEAT_VARIABLE = "TAGMILL_HEARTBEAT_URL"
 BEAT_SECONDS = 60
-STALLED_US = 5 * MINUTE
+UNDELIVERED_US = 5 * MINUTE
 
 
 def heartbeat_url() -> str | None:
@@ -33,10 +33,8 @@ def heartbeat_url() -> str | None:
 
 
 class Heartbeat:
-    """`active_us` gives the last time at which both the collector and the checks were seen to run."""
-
-    def __init__(self, url: str, ledger: Ledger, active_us: Callable[[], int]) -> None:
-        self._url, self._ledger, self._active_us = url, ledger, active_us
+    def __init__(self, url: str, ledger: Ledger, has_stalled: Callable[[], bool]) -> None:
+        self._url, self._ledger, self._has_stalled = url, ledger, has_stalled
         self._trouble: str | None = None
 
     def beat(self) -> None:
@@ -45,8 +43,8 @@ class Heartbeat:
         self._trouble = trouble
 
     def _reason_to_hold_back(self) -> str | None:
-        long_ago_us, alerts = self._ledger.clock.now_us() - STALLED_US, self._ledger.state.alerts
-        if self._active_us() < long_ago_us:
+        long_ago_us, alerts = self._ledger.clock.now_us() - UNDELIVERED_US, self._ledger.state.alerts
+        if self._has_stalled():
             return "the heartbeat is held back, since the watch has stalled."
         newest_heard = max((alert.number for alert in alerts if alert.is_delivered), default=0)
         if any(alert.owed_to and alert.raised_us < long_ago_us for alert in alerts[newest_heard:]):

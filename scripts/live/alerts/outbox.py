@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from pathlib import Path
-from threading import Thread
 
 from scripts.live.alerts.destinations import Answer, Destination, Notification
 from scripts.live.alerts.ledger import Ledger
 from scripts.live.alerts.state import Alert
+from scripts.live.threads import in_a_thread
 from scripts.units import SECOND
 from scripts.workflow.terminal import say
 
@@ -18,18 +17,14 @@ FIRST_WAIT_US, LONGEST_WAIT_US = SECOND, 30 * SECOND  # between one failure and 
 Start = Callable[[Callable[[], Answer]], Future[Answer]]
 
 
-def in_a_thread(send: Callable[[], Answer]) -> Future[Answer]:
-    """A pool's threads would keep the process from ending."""
-    future = Future[Answer]()
-
-    def work() -> None:
+def send_in_a_thread(send: Callable[[], Answer]) -> Future[Answer]:
+    def answer() -> Answer:
         try:
-            future.set_result(send())
+            return send()
         except Exception:  # whose text may hold the URL
-            future.set_result(Answer((), is_whole=False))
+            return Answer((), is_whole=False)
 
-    Thread(target=work, daemon=True).start()
-    return future
+    return in_a_thread(answer)
 
 
 @dataclass(frozen=True)
@@ -42,8 +37,8 @@ class Attempt:
 class Outbox:
     """A new alert goes at once. Those that failed take turns, ever more slowly, until the destination takes any."""
 
-    def __init__(self, destination: Destination, ledger: Ledger, start: Start = in_a_thread) -> None:
-        self._destination, self._ledger, self._start = destination, ledger, start
+    def __init__(self, destination: Destination, ledger: Ledger, site: str, start: Start = send_in_a_thread) -> None:
+        self._destination, self._ledger, self._site, self._start = destination, ledger, site, start
         self._under_way: dict[int, Attempt] = {}
         self._turn: dict[int, int] = {}  # of the alerts that have been tried. The least is next.
         self._letting_by: Alert | None = None
@@ -98,5 +93,5 @@ class Outbox:
     def _message(self, alert: Alert) -> Notification:
         """One that was held up may come after its recovery."""
         is_stale = self._ledger.is_over(alert)
-        signature = f"Alert {alert.number} from {Path.cwd().name}{', over by now' if is_stale else ''}."
+        signature = f"Alert {alert.number} from {self._site}{', over by now' if is_stale else ''}."
         return Notification(alert.title, alert.text, signature, is_recovery=bool(alert.recovers))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from threading import Event, Thread
@@ -17,23 +18,38 @@ from scripts.live.alerts.tail import Landed
 from scripts.live.builds import Builds, BuildStatus
 from scripts.live.clock import Clock
 from scripts.live.collector import Collecting, Collector
+from scripts.live.liveness import Liveness
 from scripts.live.refresh import Refresher, logged
+from scripts.live.server import serving
 from scripts.reporting.prose import count
 from scripts.workflow.broker_url import Address
+from scripts.workflow.container import in_container
 from scripts.workflow.job import Job, run, typed
+from scripts.workflow.listen_address import ListenAddress
 from scripts.workflow.locks import hold
 from scripts.workflow.signals import Stop
 from scripts.workflow.terminal import say
 
 FIRST_SECONDS = 5  # for the first messages to come
 CHECK_SECONDS, SEND_SECONDS = 10, 0.1
-LAST_WORDS_SECONDS = 10
+# To end the work that is under way. Docker and Podman kill a container 10 s after they ask it to stop.
+ENDING_SECONDS, CONTAINER_ENDING_SECONDS = 20, 6
 
 
 @dataclass(frozen=True, kw_only=True)
 class Watching(Collecting):
     watch_seconds: float
+    watch_listen: str | None
     timezone: str
+    site_name: str | None
+    storage_url: str | None
+
+    def __post_init__(self) -> None:
+        if self.storage_url:
+            raise Refusal(
+                "`watch` collects into raw/, but with `storage_url` the builds read the object store instead. "
+                "Unset `storage_url`, or give each of the two a working folder of its own."
+            )
 
 
 def every(seconds: float, work: Callable[[], None], stopping: Event, first: float = 0) -> Thread:
@@ -60,9 +76,11 @@ def send(outboxes: Sequence[Outbox]) -> None:
         outbox.step()
 
 
-def last_words(outboxes: Sequence[Outbox]) -> None:
+def wind_up(threads: Sequence[Thread], outboxes: Sequence[Outbox], seconds: float) -> None:
     """An answer that is not waited for would be taken for a failure, and its alert sent again at the next start."""
-    deadline = time.monotonic() + LAST_WORDS_SECONDS
+    deadline = time.monotonic() + seconds
+    for thread in threads:
+        thread.join(max(deadline - seconds / 2 - time.monotonic(), 0))
     send(outboxes)
     while any(outbox.is_busy for outbox in outboxes) and time.monotonic() < deadline:
         time.sleep(SEND_SECONDS)
@@ -87,7 +105,8 @@ def main(job: Job) -> None:
     broker = BrokerWatch(ledger, str(Address.parse(settings.mqtt_url)), landed)
     collector = Collector(settings, Stop(), broker, clock)
     ledger.begin([each.name for each in recipients])
-    builds, outboxes = Builds(overrides, job.threads), [Outbox(each, ledger) for each in recipients]
+    site = settings.site_name or collector.identity.folder_name
+    builds, outboxes = Builds(overrides, job.threads), [Outbox(each, ledger, site) for each in recipients]
     refresher, seconds = (
         Refresher(partial(builds.refresh, stopping.is_set), Results(landed, overrides), ledger, broker),
         settings.watch_seconds,
@@ -99,22 +118,23 @@ def main(job: Job) -> None:
         every(min(seconds, CHECK_SECONDS), refresher.check, stopping),
         every(SEND_SECONDS, partial(send, outboxes), stopping),
     ]
+    liveness, listen = partial(Liveness.of, collector, refresher), settings.watch_listen
     if switch:
-        heartbeat = Heartbeat(switch, ledger, lambda: min(collector.active_us, refresher.checked_us))
+        heartbeat = Heartbeat(switch, ledger, lambda: bool(liveness().stalled))
         every(min(seconds, BEAT_SECONDS), heartbeat.beat, stopping, first=FIRST_SECONDS)
     try:
-        collector.run()
+        with serving(ListenAddress.parse(listen), LOG.parent, liveness) if listen else nullcontext():
+            collector.run()
     except Refusal as refusal:
         if collector.has_connected_before:
             broker.given_up(str(refusal))
         raise
     finally:
         stopping.set()
-        for thread in threads:
-            thread.join(LAST_WORDS_SECONDS)
-        last_words(outboxes)
+        wind_up(threads, outboxes, CONTAINER_ENDING_SECONDS if in_container() else ENDING_SECONDS)
         ledger.end()
-    last_build(builds)
+    if not in_container():  # where it would be killed first, and would keep its successor waiting
+        last_build(builds)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,121 @@
+"""Who a working folder is, to a broker that keeps its session and to a catalog that holds its tables.
+
+A folder is named after the place where it is first used, and keeps that name in .tagmill/. So the name outlives a new
+host name and a move. A copy brings the name along, but not the fingerprint beside it, and takes a name of its own.
+"""
+
+import ctypes
+import hashlib
+import os
+import socket
+import struct
+import sys
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from scripts.errors import Refusal
+from scripts.formats.records import read_json, replace_bytes
+from scripts.workflow.container import in_container, pod_namespace
+from scripts.workflow.locks import file_lock
+
+HOME = Path(".tagmill")  # apart from .snakemake/, which a user may delete
+RECORD = HOME / "identity.json"
+MACHINE_ID = Path("/etc/machine-id")
+# From statx(2): the flag for the birth time, and the fields `stx_mask` and `stx_btime` of its 256 bytes.
+AT_FDCWD, STATX_BTIME, STATX = -100, 0x800, struct.Struct("=I76xqI164x")
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """What a copy does not take along, as far as it can be known. No mount, `chown` or new host name changes it."""
+
+    inode: int
+    created_ns: int | None  # since two new volumes hand out the same inode numbers
+    # These two tell a clone of the whole disk, in which every file is as it was.
+    machine: str | None
+    namespace: str | None
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        return cls(path.stat().st_ino, _created_ns(path), _machine(), pod_namespace())
+
+    def matches(self, other: Self) -> bool:
+        """In every part that both know."""
+        return all(self._known().get(part, value) == value for part, value in other._known().items())
+
+    def with_parts_of(self, other: Self) -> Self:
+        return replace(self, **other._known())
+
+    def _known(self) -> dict[str, Any]:
+        return {part: value for part, value in asdict(self).items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What .tagmill/identity.json holds. Every later release must open it, so a new field has a default."""
+
+    name: str
+    first_path: str
+    fingerprint: Fingerprint
+    copied_from: str | None = None  # the original's name
+
+    @property
+    def folder_name(self) -> str:
+        """As it was at first, since a container may mount the folder under another."""
+        return Path(self.first_path).name
+
+
+def identity() -> Identity:
+    """That of the current folder."""
+    HOME.mkdir(exist_ok=True)
+    with file_lock(HOME / "lock"):  # two pods may start at once
+        kept = _read(RECORD)
+        if (current := _now(kept, Fingerprint.of(HOME))) != kept:
+            replace_bytes(msgspec.json.format(msgspec.json.encode(current)) + b"\n", RECORD)
+    return current
+
+
+def _now(kept: Identity | None, fingerprint: Fingerprint) -> Identity:
+    if kept and kept.fingerprint.matches(fingerprint) and not _has_successor(kept):
+        return replace(kept, fingerprint=kept.fingerprint.with_parts_of(fingerprint))
+    name = f"{socket.gethostname()}:{Path.cwd()}" + (f"#{os.urandom(4).hex()}" if in_container() else "")
+    if kept and kept.name == name:  # it was restored to its place, where the original cannot be too
+        return replace(kept, fingerprint=fingerprint)
+    return Identity(name, str(Path.cwd()), fingerprint, copied_from=kept.name if kept else None)
+
+
+def _has_successor(kept: Identity) -> bool:
+    """Whether the folder was moved, and another at its first path now has its name."""
+    with suppress(OSError, Refusal):
+        there = Path(kept.first_path, RECORD)
+        return not there.samefile(RECORD) and (other := _read(there)) is not None and other.name == kept.name
+    return False
+
+
+def _read(path: Path) -> Identity | None:
+    try:
+        return read_json(path, Identity) if path.exists() else None
+    except msgspec.DecodeError:
+        raise Refusal(f"{path} is damaged. Restore it, or delete it, and the folder takes a new identity.") from None
+
+
+def _created_ns(path: Path) -> int | None:
+    """On Linux, where no program can set it, and where Python's `stat` leaves it out."""
+    if sys.platform != "linux" or not (statx := getattr(ctypes.CDLL(None), "statx", None)):
+        return None
+    status = ctypes.create_string_buffer(STATX.size)
+    has_failed = statx(AT_FDCWD, os.fsencode(path), 0, STATX_BTIME, status)
+    mask, seconds, nanoseconds = STATX.unpack(status)
+    return None if has_failed or not mask & STATX_BTIME else int(seconds * 10**9 + nanoseconds)
+
+
+def _machine() -> str | None:
+    """A digest, since systemd asks that the id itself be kept private. In a container, any is the image's."""
+    with suppress(OSError):
+        if not in_container() and (machine_id := MACHINE_ID.read_bytes().strip()):
+            return hashlib.sha256(b"tagmill" + machine_id).hexdigest()[:16]
+    return None
