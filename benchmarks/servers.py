@@ -153,6 +153,16 @@ def postgres(scratch: Path) -> Iterator[str]:
         _run(programs / "pg_ctl", "stop", data, user="postgres")
 
 
+@contextmanager
+def mosquitto(scratch: Path) -> Iterator[str]:
+    """With its default limits, and the login KEY and SECRET. Gives its URL."""
+    port, logins = free_port(), scratch / "logins"
+    _run("mosquitto_passwd", "-b", "-c", logins, KEY, SECRET)
+    (scratch / "mosquitto.conf").write_text(f"user root\npassword_file {logins}\nlistener {port} 127.0.0.1\n")
+    with serving("mosquitto", "-c", scratch / "mosquitto.conf"):
+        yield f"mqtt://127.0.0.1:{port}"
+
+
 def _wait_for(port: int) -> None:
     for _ in range(START_SECONDS):
         with socket.socket() as probe:

@@ -98,7 +98,9 @@ def test_one_watch_is_probed_and_served_where_it_listens(tmp_path):
     assert (deployment["replicas"], deployment["strategy"]) == (1, {"type": "Recreate"})
     for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
         assert container[probe]["httpGet"] == {"path": "/health", "port": port}
-    assert container["ports"] == [{"name": service["ports"][0]["targetPort"], "containerPort": port}]
+    assert (
+        service["ports"][0]["targetPort"] == stream["NetworkPolicy"]["spec"]["ingress"][0]["ports"][0]["port"] == port
+    )
     assert (service["type"], service["selector"]) == ("ClusterIP", pod["metadata"]["labels"])
     assert not Address.parse(settings.mqtt_url).live_plant and not settings.wait_minutes
 

@@ -13,7 +13,7 @@ spec:
   ports:
     - name: http
       port: 80
-      targetPort: http
+      targetPort: 8080
 ---
 # Some networks route to a pod's own address from outside the cluster.
 apiVersion: networking.k8s.io/v1
@@ -31,4 +31,4 @@ spec:
     - from:
         - namespaceSelector: {}
       ports:
-        - port: http
+        - port: 8080

@@ -78,9 +78,7 @@ spec:
             allowPrivilegeEscalation: false
             capabilities:
               drop: [ALL]
-          ports:
-            - name: http
-              containerPort: 8080
+          # It declares no port, which some releases of Podman would publish on the host.
           # /health fails only when the watch has stalled. A quiet plant, a lost broker and a full disk are alerts: a
           # restart would not mend them, and the page that shows them must stay within reach.
           startupProbe:

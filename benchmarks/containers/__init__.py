@@ -1,0 +1,1 @@
+"""The image and the manifests, in real pods."""
