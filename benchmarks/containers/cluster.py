@@ -14,7 +14,8 @@ from typing import Any
 
 import yaml
 
-from benchmarks.containers.runtime import IMAGE, Delivery, Resource, Site, new_host_name, run, wait_for
+from benchmarks.containers import podman
+from benchmarks.containers.runtime import IMAGE, Delivery, Resource, Site, new_host_name, pod_of, run, wait_for
 
 NODE, PAUSE, TOKEN = "node", "localhost/tagmill-pause:trial", "the-trials-token"
 API = "https://127.0.0.1:6443"
@@ -48,13 +49,15 @@ class Cluster:
     def apply(self, site: Site) -> Path:
         """The CronJob is suspended until a delivery is asked for."""
         self._namespace = site.namespace
+        self.kubectl("create", "namespace", site.namespace)
+        self._require_restricted(site)
         (work := self.folder / f"volume-{site.namespace}").mkdir()
         site.all("CronJob")[0]["spec"] |= {"suspend": True, "schedule": "* * * * *", "startingDeadlineSeconds": 50}
-        for deployment in site.all("Deployment"):  # a pod on a node with only loopback has no address
-            for name, probe in deployment["spec"]["template"]["spec"]["containers"][0].items():
-                if name.endswith("Probe"):
+        for pod in map(pod_of, site.all("Deployment", "CronJob")):
+            pod["spec"]["hostNetwork"] = True
+            for name, probe in pod["spec"]["containers"][0].items():
+                if name.endswith("Probe"):  # a pod on a node with only loopback has no address
                     probe["httpGet"]["host"] = "127.0.0.1"
-        self.kubectl("create", "namespace", site.namespace)
         resources = yaml.safe_dump_all([_volume(work), *site.resources])
         self.kubectl("apply", "--validate=strict", "--filename=-", given=resources)
         return work
@@ -83,9 +86,15 @@ class Cluster:
         self._suspend(True)
         pods = f"--selector=job-name={job['metadata']['name']}"
         pod, *_ = wait_for("its pod", lambda: [each for each in self.get("pods", pods) if _has_ended(each)], 600)
-        said = self.kubectl("logs", pod["metadata"]["name"])
+        said = "".join(log.read_text() for log in self.folder.glob(f"logs/*_{pod['metadata']['uid']}/*/*.log"))
         self.kubectl("delete", "jobs", "--all")
         return Delivery(pod["status"]["phase"] == "Succeeded", said)
+
+    def _require_restricted(self, site: Site) -> None:
+        """The API server must take the manifests as they are, under the strictest Pod Security Standard."""
+        self.kubectl("label", "namespace", site.namespace, "pod-security.kubernetes.io/warn=restricted")
+        trial = ["--dry-run=server", "--validate=strict", "--warnings-as-errors", "--filename=-"]
+        self.kubectl("apply", *trial, given=yaml.safe_dump_all(site.resources))
 
     def _suspend(self, is_suspended: bool) -> None:
         self.kubectl("patch", "cronjob/tagmill-deliver", f"--patch={json.dumps({'spec': {'suspend': is_suspended}})}")
@@ -165,6 +174,7 @@ def running(scratch: Path, installed: str) -> Iterator[Cluster]:
     (folder := scratch / "cluster").mkdir()
     cluster, kubeconfig = Cluster(Path(installed, "bin"), folder), f"--kubeconfig={folder}/kubeconfig"
     _write_configuration(folder)
+    podman.load_image(scratch)
     with ExitStack() as stack:
 
         def start(program: str | Path, *arguments: str) -> None:
@@ -180,7 +190,7 @@ def running(scratch: Path, installed: str) -> Iterator[Cluster]:
             cluster.programs / "kube-apiserver",
             *("--etcd-servers=http://127.0.0.1:2379", "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1"),
             *("--endpoint-reconciler-type=none", "--service-cluster-ip-range=127.1.0.0/24", f"--cert-dir={folder}"),
-            *(f"--token-auth-file={folder}/tokens.csv", "--kubelet-preferred-address-types=InternalIP"),
+            f"--token-auth-file={folder}/tokens.csv",
             *(f"--service-account-{key}-file={folder}/accounts.key" for key in ("key", "signing-key")),
             f"--service-account-issuer={API}",
         )

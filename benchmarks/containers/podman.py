@@ -10,7 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from benchmarks.containers.runtime import IMAGE, Delivery, Resource, Site, new_host_name, pod_of, run
+from benchmarks.containers.runtime import ARCHIVE, Delivery, Resource, Site, new_host_name, pod_of, run
 from scripts.workflow.container import NAMESPACE_VARIABLE
 
 # For a machine without systemd, whose own limits may be below Podman's defaults.
@@ -80,7 +80,8 @@ class Podman:
 def _start(site: Site, workload: Resource) -> None:
     """Podman has no namespaces, and refuses a reference to a pod's."""
     workload = deepcopy(workload)
-    [container] = (workload if workload["kind"] == "Pod" else pod_of(workload))["spec"]["containers"]
+    spec = (workload if workload["kind"] == "Pod" else pod_of(workload))["spec"]
+    spec["hostNetwork"], [container] = True, spec["containers"]
     container["env"] = [each for each in container["env"] if each["name"] != NAMESPACE_VARIABLE]
     new_host_name()
     _play([*site.all("ConfigMap"), workload])
@@ -104,13 +105,16 @@ def _clear() -> None:
         run("podman", kind, "rm", "--all", *([] if kind == "secret" else ["--force"]))
 
 
-@contextmanager
-def running(scratch: Path) -> Iterator[Podman]:
-    """With a store of its own, so that it cannot touch this machine's containers or volumes."""
-    run("podman", "save", f"--output={scratch}/image.tar", IMAGE)
+def load_image(scratch: Path) -> None:
+    """Into a store of the trial's own, so that this machine's containers and volumes are not touched."""
     (scratch / "storage.conf").write_text(STORAGE.format(folder=scratch))
     os.environ["CONTAINERS_STORAGE_CONF"] = str(scratch / "storage.conf")
-    run("podman", "load", f"--input={scratch}/image.tar")
+    run("podman", "load", f"--input={scratch / ARCHIVE}")
+
+
+@contextmanager
+def running(scratch: Path) -> Iterator[Podman]:
+    load_image(scratch)
     try:
         yield Podman()
     finally:

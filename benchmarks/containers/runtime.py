@@ -16,7 +16,7 @@ from scripts.workflow.folders import ROOT
 
 T = TypeVar("T")
 Resource = dict[str, Any]
-IMAGE = "localhost/tagmill:trial"
+IMAGE, ARCHIVE = "localhost/tagmill:trial", "image.tar"  # the second is its copy in a trial's scratch folder
 
 
 def run(*command: str | Path, given: str | None = None) -> str:
@@ -51,17 +51,13 @@ class Site:
     def of(
         cls, overlay: str, scratch: Path, settings: Mapping[str, object], secrets: Mapping[str, Mapping[str, str]]
     ) -> "Site":
-        """Its pods differ from the released ones only in that they use the host's network."""
         copy = shutil.copytree(ROOT / "deploy/kubernetes", scratch / "manifests", dirs_exist_ok=True) / overlay
         _change(copy / "config.yaml", settings)
         name, _, tag = IMAGE.partition(":")
         images = [{"name": "tagmill", "newName": name, "newTag": tag}]
         namespace = _change(copy / "kustomization.yaml", {"images": images})["namespace"]
         resources = list(yaml.safe_load_all(run("kustomize", "build", copy)))
-        site = cls(namespace, [*(_secret(name, namespace, data) for name, data in secrets.items()), *resources])
-        for workload in site.all("Deployment", "CronJob"):
-            pod_of(workload)["spec"]["hostNetwork"] = True
-        return site
+        return cls(namespace, [*(_secret(name, namespace, data) for name, data in secrets.items()), *resources])
 
     def all(self, *kinds: str) -> list[Resource]:
         return [each for each in self.resources if each["kind"] in kinds]
