@@ -33,6 +33,7 @@ build = BuildSession.of(workflow).build_in(folder)
 let_jobs_reuse_memory()
 
 with short_errors(), folder.entered():
+    folder.require_own_settings()
     given = load(config)
     build.wait_for_turn(given.wait_minutes)
 

@@ -5,7 +5,7 @@ podman              run the manifests with `podman kube play`
 kubernetes FOLDER   run them on a cluster of one node, whose programs are in FOLDER/bin
 
 It needs root, and the programs that docs/containers.md lists. A trial has its own processes, mounts and host name, and
-a network with only loopback, so it cannot reach or harm anything else on this machine.
+a network with only loopback.
 """
 
 import os

@@ -1,7 +1,6 @@
 """A Kubernetes of one node on 127.0.0.1: the real API server, controllers, scheduler and kubelet, on containerd.
 
-It has no pod network, and so no kube-proxy or DNS. The kubelet sets some kernel parameters, which are put
-back afterwards.
+It has no pod network, and so no kube-proxy or DNS.
 """
 
 import json
@@ -19,6 +18,7 @@ from benchmarks.containers.runtime import IMAGE, Delivery, Resource, Site, new_h
 
 NODE, PAUSE, TOKEN = "node", "localhost/tagmill-pause:trial", "the-trials-token"
 API = "https://127.0.0.1:6443"
+# The kubelet would set these for the whole machine. It is shown stand-ins, which only this trial's mounts have.
 KERNEL_PARAMETERS = ["vm/overcommit_memory", "vm/panic_on_oom", "kernel/panic", "kernel/panic_on_oops"]
 CONTAINERD = """version = 2
 root = "{folder}/containerd"
@@ -183,7 +183,8 @@ def running(scratch: Path, installed: str) -> Iterator[Cluster]:
             stack.callback(process.kill)
 
         for parameter in (Path("/proc/sys", name) for name in KERNEL_PARAMETERS):
-            stack.callback(parameter.write_text, parameter.read_text())
+            (stand_in := folder / parameter.name).write_text(parameter.read_text())
+            run("mount", "--bind", stand_in, parameter)
         start("etcd", f"--data-dir={folder}/etcd")
         start("containerd", f"--config={folder}/containerd.toml")
         start(

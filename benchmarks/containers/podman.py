@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -60,9 +61,12 @@ class Podman:
         return int(run("podman", "wait", container))
 
     def probe_restarts(self) -> int:
-        """Podman leaves running a probe to systemd's timers, so this does, and acts on the result."""
-        subprocess.run(["podman", "healthcheck", "run", container := _container("watch")], capture_output=True)
-        if run("podman", "inspect", "--format={{.State.Health.Status}}", container).strip() == "unhealthy":
+        """Podman leaves running a probe to systemd's timers, so this does, at its period, and acts on the result."""
+        assert self._watched
+        [container] = pod_of(*self._watched.all("Deployment"))["spec"]["containers"]
+        time.sleep(container["livenessProbe"]["periodSeconds"])
+        subprocess.run(["podman", "healthcheck", "run", watch := _container("watch")], capture_output=True)
+        if run("podman", "inspect", "--format={{.State.Health.Status}}", watch).strip() == "unhealthy":
             self._restarts += 1
             self.replace_watch()
         return self._restarts

@@ -11,6 +11,8 @@ from typing import Any
 import polars as pl
 from xlsxwriter import Workbook
 
+from scripts.formats.records import replace_bytes
+
 MOST_ROWS = 2**20 - 1  # that Excel allows below a header
 CREATED = datetime(2000, 1, 1)
 FIRST_DATE = datetime(1900, 3, 1)  # before which spreadsheets count wrongly, or not at all
@@ -28,7 +30,7 @@ def new_workbook(path: str | Path) -> Iterator[Workbook]:
     ):
         book.set_properties({"created": CREATED})
         yield book
-    Path(path).write_bytes(content.getvalue())
+    replace_bytes(content.getvalue(), Path(path))  # since `watch` may be serving it
 
 
 def write_workbook(sheets: Mapping[str, pl.DataFrame], path: str | Path, decimals: int = 2) -> None:

@@ -22,9 +22,10 @@ from pyiceberg.utils.config import Config
 from scripts.errors import Refusal
 from scripts.lakehouse.records import LakehouseOptions
 from scripts.lakehouse.tables import TableLayout
-from scripts.workflow.identity import identity
+from scripts.workflow.identity import Place, identity
 
-OWNER = "tagmill.owner"
+OWNER, PLACE = "tagmill.owner", "tagmill.place"  # a table's properties: who may write it, and from where it last did
+NO_PLACE = "none"
 EVERY_SNAPSHOT = {"snapshot-loading-mode": "all"}  # upkeep must see them all, and a REST catalog may send only some
 PROPERTIES = {
     "format-version": "2",
@@ -61,6 +62,7 @@ class Namespace:
     namespace: str
     owner: str
     own_folder: Path | None  # that of the catalog, unless it is a named one
+    place: Place | None = None  # the owner's, unless a setting names the owner
 
     @classmethod
     def of(cls, options: LakehouseOptions, own_folder: Path) -> Self:
@@ -72,8 +74,10 @@ class Namespace:
             return cls(catalog, namespace or "tagmill", warehouse, own_folder)
         folder = identity()
         namespace = namespace or "tagmill_" + re.sub(r"[^a-z0-9]+", "_", folder.folder_name.lower())
-        owner = options.lakehouse_owner or folder.name
-        return cls(load_catalog(spelt(options.lakehouse_catalog), **EVERY_SNAPSHOT), namespace, owner, None)
+        named = load_catalog(spelt(options.lakehouse_catalog), **EVERY_SNAPSHOT)
+        if options.lakehouse_owner:
+            return cls(named, namespace, options.lakehouse_owner, None)
+        return cls(named, namespace, folder.name, None, folder.place)
 
     def existing(self, layout: TableLayout, is_needed: bool) -> Table | None:
         """This folder's table. Another's of that name is refused if it is in the way, and else passed over."""
@@ -82,7 +86,12 @@ class Namespace:
             table = self.catalog.load_table(name)
         except NoSuchTableError:
             return None
-        if (owner := table.properties.get(OWNER)) == self.owner:
+        except FileNotFoundError:
+            if self.own_folder:
+                raise Refusal(_moved(self.own_folder)) from None
+            raise
+        if (owner := table.properties.get(OWNER)) == self.owner or self._is_from_this_place(table):
+            self._sign(table)
             _add_new_columns(table, layout)
             _require_unaltered(table, layout)
             return table
@@ -91,10 +100,7 @@ class Namespace:
         if owner is None:
             raise Refusal(f"the table {name} exists, and Tagmill did not make it. Set another `lakehouse_namespace`.")
         if self.own_folder:
-            raise Refusal(
-                f"{self.own_folder} was moved or copied, and its tables still point to {owner}. "
-                f"Delete {self.own_folder} here, and run the command again."
-            )
+            raise Refusal(_moved(self.own_folder))
         raise Refusal(
             f"the table {name} belongs to `{owner}`. Set another `lakehouse_namespace`. "
             "Or, if this folder takes that one's place, set `lakehouse_owner` to that name."
@@ -110,8 +116,32 @@ class Namespace:
             schema,
             partition_spec=_partitioning(layout, schema),
             sort_order=SortOrder(*order),
-            properties=PROPERTIES | {OWNER: self.owner},
+            properties=PROPERTIES | self._signature,
         )
+
+    @property
+    def _signature(self) -> dict[str, str]:
+        return {OWNER: self.owner} | ({} if self.own_folder else {PLACE: str(self.place or NO_PLACE)})
+
+    def _is_from_this_place(self, table: Table) -> bool:
+        """As when this folder was restored, or made afresh. A table that has no PLACE has its address as its OWNER."""
+        if not self.place:
+            return False
+        known = table.properties
+        return known[PLACE] == str(self.place) if PLACE in known else known.get(OWNER) == self.place.address
+
+    def _sign(self, table: Table) -> None:
+        """From then on, any folder that had the table before is refused."""
+        if not self._signature.items() <= table.properties.items():
+            with table.transaction() as change:
+                change.set_properties(self._signature)
+
+
+def _moved(own_folder: Path) -> str:
+    return (
+        f"{own_folder} was moved or copied, or has lost files, and its tables point elsewhere. "
+        f"Delete {own_folder} here, and run the command again."
+    )
 
 
 def _numbered(field: pa.Field, numbers: Iterator[int]) -> pa.Field:

@@ -3,7 +3,7 @@
 import hashlib
 import time
 from concurrent import futures
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -20,8 +20,9 @@ from scripts.live.progress import CollectorStatus
 from scripts.live.rebirths import RebirthTracker
 from scripts.live.threads import in_a_thread
 from scripts.units import SECONDS_PER_MINUTE
-from scripts.workflow.folders import STATE
+from scripts.workflow.folders import STATE, SUBSCRIPTION
 from scripts.workflow.identity import identity
+from scripts.workflow.inventory import captures_in
 from scripts.workflow.locks import hold
 from scripts.workflow.signals import Stop
 from scripts.workflow.terminal import say
@@ -31,6 +32,7 @@ BATCH_BYTES = 8 * 2**20
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS, LONGEST_AFTER_DROPS_SECONDS = 0.2, 5.0, 30.0
 STEADY_SECONDS = 30  # a connection that lasts so long starts the waits afresh
 DROPS = 3
+LAST_ANSWER_SECONDS = 3  # for which a stop waits for a connection that is being made
 ROOM_SECONDS = 2  # between tries to write
 
 
@@ -59,9 +61,9 @@ class Listener:
         """Called again and again, for as long as nothing can be landed."""
 
 
-def client_id(identity_name: str) -> str:
+def client_id(session: str) -> str:
     """MQTT obliges a broker to accept 23 letters and digits, and no more."""
-    return "tagmill" + hashlib.sha256(identity_name.encode(errors="surrogateescape")).hexdigest()[:16]
+    return "tagmill" + hashlib.sha256(session.encode(errors="surrogateescape")).hexdigest()[:16]
 
 
 class Collector:
@@ -74,7 +76,7 @@ class Collector:
         hold("collect", "another collector")
         self.broker, self.topic = Broker(settings.mqtt_url, settings), settings.mqtt_topic
         self.identity = identity()
-        self.session = settings.mqtt_client_id or client_id(self.identity.name)
+        self.session = settings.mqtt_client_id or client_id(self.identity.session)
         self.landing, self.clock = Landing(Path("raw")), clock or Clock()
         self.clock.go_on_from(self.landing.last_stamp or self.clock.now())
         self.active_us = self.clock.now_us()  # when it was last seen to run
@@ -86,11 +88,9 @@ class Collector:
         self.batch: list[MQTTMessage] = []
         self.batch_bytes = 0
         self.granted: list[ReasonCode] = []
-        self.subscription = self.subscription_of(self.session)
-
-    def subscription_of(self, session: str) -> Path:
-        """The file that holds a session's topic, from its first connection on."""
-        return STATE / f"topic-{hashlib.sha256(f'{self.broker.address}{session}'.encode()).hexdigest()[:16]}"
+        # It holds the session's subscription, from the first connection on.
+        name = hashlib.sha256(f"{self.broker.address}{self.session}".encode()).hexdigest()[:16]
+        self.subscription = STATE / f"{SUBSCRIPTION}{name}"
 
     @property
     def running(self) -> bool:
@@ -127,11 +127,16 @@ class Collector:
             return self.reconnect(failure.cause, FIRST_WAIT_SECONDS)
 
     def new_link(self) -> Link | None:
-        """None if it is stopped first, since DNS, TCP and TLS may each take longer than a stop is given."""
+        """None if it is time to stop first, since DNS, TCP and TLS may each take longer than a stop is given."""
+        if not self.running:
+            return None
         attempt = in_a_thread(lambda: self.broker.connect(self.session, self.receive))
-        while not self.stop:
+        while self.running:
             if futures.wait([attempt], timeout=0.05).done:
                 return attempt.result()
+        # An answer that is on its way is the only one that will say whether the session was lost.
+        with suppress(TimeoutError, Unreachable):
+            return attempt.result(LAST_ANSWER_SECONDS)
         return None
 
     def connect(self, greeting: str) -> Link | None:
@@ -156,13 +161,18 @@ class Collector:
         return link
 
     def why_session_is_new(self) -> str | None:
-        """None if the folder never had one at this broker, and so can have missed nothing."""
+        """None if the folder never had one, and so can have missed nothing."""
         if self.has_connected_before:
             return "the broker had lost this collector's session, so messages may be missing. Check its `persistence`."
-        if (original := self.identity.copied_from) and self.subscription_of(client_id(original)).exists():
+        if (original := self.identity.copied_from) and captures_in(self.landing.folder):
             return (
                 "this folder is a copy, so it has a new session and lacks what the broker kept for the original. "
                 f"If it takes the original's place, set `mqtt_client_id` to {client_id(original)} and start it again."
+            )
+        if any(STATE.glob(f"{SUBSCRIPTION}*")):
+            return (
+                "this folder last collected in another session, so messages may be missing. If that was at this "
+                "broker, set `mqtt_client_id` to its name, which the broker's log has, and start it again."
             )
         return None
 

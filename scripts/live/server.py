@@ -45,15 +45,15 @@ def respond(target: str, results: Path, liveness: Callable[[], Liveness]) -> Res
     if name == "health":
         status = HTTPStatus.SERVICE_UNAVAILABLE if (now := liveness()).stalled else HTTPStatus.OK
         return Response(status, "application/json", json.dumps(asdict(now)).encode() + b"\n")
+    page = next((page for page in PAGES if (results / page).exists()), None)
     if not name:
-        page = next((page for page in PAGES if (results / page).exists()), None)
         return Response(HTTPStatus.FOUND, headers=(("Location", page),)) if page else _not_built()
     if name not in FILES:
         return Response(HTTPStatus.NOT_FOUND, body=f"Only these are served: health, {', '.join(FILES)}.\n".encode())
     try:
         return Response(HTTPStatus.OK, FILES[name], (results / name).read_bytes())
     except OSError:
-        return _not_built()
+        return Response(HTTPStatus.NOT_FOUND, body=f"There is no {name} now.\n".encode()) if page else _not_built()
 
 
 def _not_built() -> Response:

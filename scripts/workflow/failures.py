@@ -18,7 +18,8 @@ from scripts.workflow.journal import Journal
 from scripts.workflow.terminal import advice_on_room
 
 NO_ROOM_TO_LOG = "a job had no room to write, even to its log. Free some space, and run the command again."
-NO_FAULT = (REFUSED, UNLOGGED, INTERRUPTED, -signal.SIGINT)
+NO_FAULT: tuple[int, ...] = (REFUSED, UNLOGGED, INTERRUPTED, -signal.SIGINT)
+TERMINATED = (-signal.SIGTERM, 128 + signal.SIGTERM)  # the second is a shell's word for it
 
 
 class Failures:
@@ -28,13 +29,18 @@ class Failures:
         self.refusals: list[str] = []
         self.interrupted = False
         self._general: list[logging.LogRecord] = []
+        self._no_fault = NO_FAULT
+
+    def note_stop(self) -> None:
+        """A job that runs until it is stopped was asked to. If it has only just begun, the signal ends it."""
+        self.interrupted, self._no_fault = True, NO_FAULT + TERMINATED
 
     def is_fault_of_job(self, log: Path | None, folder: WorkingFolder) -> bool:
         if refusal := log and Journal.read(log).refusal:
             self.refusals.append(folder.naming(refusal))
             return False
         error = sys.exception()
-        return _exit_status(error) not in NO_FAULT and not lack_of_room(error)
+        return _exit_status(error) not in self._no_fault and not lack_of_room(error)
 
     def is_fault(self, record: logging.LogRecord) -> bool:
         error = sys.exception()
@@ -42,7 +48,7 @@ class Failures:
             self.refusals.append(f"Snakemake cannot write its own files: {advice}")
         elif _exit_status(error) == UNLOGGED:
             self.refusals.append(NO_ROOM_TO_LOG)
-        elif _exit_status(error) not in NO_FAULT and not _is_general(error):
+        elif _exit_status(error) not in self._no_fault and not _is_general(error):
             return True
         self._general.append(record)
         return False

@@ -1,5 +1,6 @@
 """Where the workflow is installed, and where it keeps its own state in a working folder."""
 
+import os
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ FETCHED = STATE / "store/raw"  # the copy of the input under `storage_url`
 RAW_VARIABLE = "TAGMILL_RAW"
 CONFIG_VARIABLE = "TAGMILL_CONFIG"  # names a file to read in place of the working folder's config.yaml
 COMPARED = "compared/"  # before the name of another collector's capture, to keep its working files apart
+SUBSCRIPTION = "topic-"  # begins the name of a file in STATE, of which there is one for each session at a broker
 ALERTS = Path("results/.alerts.json")  # which only a folder that has been watched has
 
 
@@ -46,6 +48,10 @@ class WorkingFolder:
     def holding(self, pattern: str) -> str:
         """The folder in it that holds this output for every value of its wildcards."""
         return self.own(pattern.partition("/{")[0])
+
+    def require_own_settings(self) -> None:
+        if self.path != Path() and os.environ.get(CONFIG_VARIABLE):
+            raise Refusal(f"{CONFIG_VARIABLE} would give every module with a `prefix:` the same settings. Unset it.")
 
     def naming(self, message: str) -> str:
         """A message about this folder, for a host that may have several."""

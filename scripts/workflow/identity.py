@@ -1,7 +1,7 @@
 """Who a working folder is, to a broker that keeps its session and to a catalog that holds its tables.
 
-A folder is named after the place where it is first used, and keeps that name in .tagmill/. So the name outlives a new
-host name and a move. A copy brings the name along, but not the fingerprint beside it, and takes a name of its own.
+A folder gets a name when it is first used, and keeps it in .tagmill/. So the name outlives a new host name and a move.
+A copy brings the name along, but not the fingerprint beside it, and takes a name of its own.
 """
 
 import ctypes
@@ -20,6 +20,7 @@ import msgspec
 from scripts.errors import Refusal
 from scripts.formats.records import read_json, replace_bytes
 from scripts.workflow.container import in_container, pod_namespace
+from scripts.workflow.folders import STATE, SUBSCRIPTION
 from scripts.workflow.locks import file_lock
 
 HOME = Path(".tagmill")  # apart from .snakemake/, which a user may delete
@@ -55,52 +56,57 @@ class Fingerprint:
 
 
 @dataclass(frozen=True)
+class Place:
+    """Where a folder is. No two are in one place at a time, so a folder that is found there follows the last."""
+
+    address: str  # the host's name and the folder's path
+    machine: str | None
+
+    def __str__(self) -> str:
+        return f"{self.address} on {self.machine}" if self.machine else self.address
+
+
+@dataclass(frozen=True)
 class Identity:
     """What .tagmill/identity.json holds. Every later release must open it, so a new field has a default."""
 
-    name: str
-    first_path: str
+    name: str  # which no other folder has
+    session: str  # its name at a broker, which a folder that is restored to its place takes over
+    folder_name: str  # as it was at first, since a container mounts every folder under the same
     fingerprint: Fingerprint
-    copied_from: str | None = None  # the original's name
-
-    @property
-    def folder_name(self) -> str:
-        """As it was at first, since a container may mount the folder under another."""
-        return Path(self.first_path).name
+    place: Place | None  # where it was last used. In a container there is no telling.
+    copied_from: str | None = None  # the original's session
 
 
 def identity() -> Identity:
     """That of the current folder."""
     HOME.mkdir(exist_ok=True)
     with file_lock(HOME / "lock"):  # two pods may start at once
-        kept = _read(RECORD)
+        kept = _read()
         if (current := _now(kept, Fingerprint.of(HOME))) != kept:
             replace_bytes(msgspec.json.format(msgspec.json.encode(current)) + b"\n", RECORD)
     return current
 
 
 def _now(kept: Identity | None, fingerprint: Fingerprint) -> Identity:
-    if kept and kept.fingerprint.matches(fingerprint) and not _has_successor(kept):
-        return replace(kept, fingerprint=kept.fingerprint.with_parts_of(fingerprint))
-    name = f"{socket.gethostname()}:{Path.cwd()}" + (f"#{os.urandom(4).hex()}" if in_container() else "")
-    if kept and kept.name == name:  # it was restored to its place, where the original cannot be too
-        return replace(kept, fingerprint=fingerprint)
-    return Identity(name, str(Path.cwd()), fingerprint, copied_from=kept.name if kept else None)
+    address, folder_name = f"{socket.gethostname()}:{Path.cwd()}", Path.cwd().name
+    name, place = f"{address}#{os.urandom(4).hex()}", None if in_container() else Place(address, fingerprint.machine)
+    if not kept:
+        # A folder that collected before it had an identity has a session that is named after its address.
+        has_session = place and any(STATE.glob(f"{SUBSCRIPTION}*"))
+        return Identity(name, address if has_session else name, folder_name, fingerprint, place)
+    if kept.fingerprint.matches(fingerprint):
+        return replace(kept, fingerprint=kept.fingerprint.with_parts_of(fingerprint), place=place)
+    if place and place == kept.place:
+        return replace(kept, name=name, fingerprint=fingerprint)
+    return Identity(name, name, folder_name if place else kept.folder_name, fingerprint, place, kept.session)
 
 
-def _has_successor(kept: Identity) -> bool:
-    """Whether the folder was moved, and another at its first path now has its name."""
-    with suppress(OSError, Refusal):
-        there = Path(kept.first_path, RECORD)
-        return not there.samefile(RECORD) and (other := _read(there)) is not None and other.name == kept.name
-    return False
-
-
-def _read(path: Path) -> Identity | None:
+def _read() -> Identity | None:
     try:
-        return read_json(path, Identity) if path.exists() else None
+        return read_json(RECORD, Identity) if RECORD.exists() else None
     except msgspec.DecodeError:
-        raise Refusal(f"{path} is damaged. Restore it, or delete it, and the folder takes a new identity.") from None
+        raise Refusal(f"{RECORD} is damaged. Restore it, or delete it, and the folder takes a new identity.") from None
 
 
 def _created_ns(path: Path) -> int | None:

@@ -126,7 +126,7 @@ class BuildSession(logging.Handler):
         working = [job for job in self._to_run if job.does_work]
         self._total, self._idle = len(self._to_run), len(self._to_run) - len(working)
         if any(build.runs_until_stopped(job) for build in self._builds.values() for job in working):
-            signals.pass_signals_on()
+            signals.pass_signals_on(self._failures.note_stop)
         if self._calm and self._run.lists_jobs and working and all(job.outputs for job in working):
             self._display = Display()
 

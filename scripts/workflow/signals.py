@@ -5,7 +5,9 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from threading import Thread
 
 import psutil
 
@@ -44,15 +46,21 @@ def announce_snakemake() -> None:
     os.environ[SNAKEMAKE_VARIABLE] = str(os.getpid())
 
 
-def pass_signals_on() -> None:
+def pass_signals_on(on_signal: Callable[[], None]) -> None:
     """In Snakemake's process. Left alone, it would wait for ever on SIGTERM, and call Ctrl-C a failure."""
 
+    def terminate_job() -> None:
+        while not (children := psutil.Process().children(recursive=True)):  # it has not been started yet
+            time.sleep(LOOK_SECONDS)
+        for child in children:
+            with suppress(psutil.NoSuchProcess):
+                child.terminate()
+
     def forward(*_: object) -> None:
+        on_signal()
         # On Windows, Ctrl-C reaches every process of the console, and `terminate` would leave no time to finish.
         if sys.platform != "win32":
-            for child in psutil.Process().children(recursive=True):
-                with suppress(psutil.NoSuchProcess):
-                    child.terminate()
+            Thread(target=terminate_job, daemon=True).start()
 
     for number in STOPPING:
         signal.signal(number, forward)

@@ -3,6 +3,7 @@
 import difflib
 import json
 import math
+import os
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -135,7 +136,8 @@ def zone_of(folder: Path) -> str:
 
     if (review := folder / "results/review.json").is_file():
         return str(json.loads(review.read_bytes())["timezone"])
-    settings = yaml.safe_load(config.read_bytes()) if (config := folder / "config.yaml").is_file() else None
+    config = folder / (os.environ.get("TAGMILL_CONFIG") or "config.yaml")
+    settings = yaml.safe_load(config.read_bytes()) if config.is_file() else None
     return str((settings or {}).get("timezone", "UTC"))
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -224,6 +225,38 @@ def test_the_tables_follow_a_folder_to_another_host_and_path_but_not_its_copy(sh
     assert_holds(shared("tagmill_my_site_1"), readings([0, 1]))
 
 
+def test_a_folder_that_is_made_afresh_takes_over_and_the_one_that_made_way_is_refused(shared, tmp_path):
+    delivered(readings([0]), lakehouse_catalog="shared")
+    earlier = (place := Path.cwd()).rename(tmp_path / "earlier")
+    place.mkdir()
+    os.chdir(place)
+    delivered(readings([1]), lakehouse_catalog="shared")
+    os.chdir(earlier)
+    with pytest.raises(Refusal, match="belongs to"):
+        delivered(readings([2]), lakehouse_catalog="shared")
+    assert_holds(shared("tagmill_my_site_1"), readings([1]))
+
+
+def test_a_folder_that_has_delivered_from_its_new_place_leaves_the_old_one_no_claim(shared, tmp_path):
+    delivered(readings([0]), lakehouse_catalog="shared")
+    os.chdir((place := Path.cwd()).rename(tmp_path / "moved"))
+    delivered(readings([0]), lakehouse_catalog="shared")
+    place.mkdir()
+    os.chdir(place)
+    with pytest.raises(Refusal, match="belongs to"):
+        delivered(readings([1]), lakehouse_catalog="shared")
+
+
+def test_a_table_of_an_earlier_release_is_taken_over_from_its_address(shared, monkeypatch):
+    delivered(readings([0]), lakehouse_catalog="shared", lakehouse_owner=f"{socket.gethostname()}:{Path.cwd()}")
+    with shared("tagmill_my_site_1").transaction() as change:
+        change.remove_properties("tagmill.place")
+    assert delivered(readings([0]), lakehouse_catalog="shared").files_written == 0
+    monkeypatch.setattr("socket.gethostname", lambda: "pod-x7k2")
+    delivered(readings([0, 1]), lakehouse_catalog="shared")
+    assert_holds(shared("tagmill_my_site_1"), readings([0, 1]))
+
+
 def test_a_table_that_another_made_stops_the_delivery_before_any_is_written():
     delivered(readings([0]))
     table().catalog.create_table("tagmill.episodes", readings([]).to_arrow().schema, location=str(Path("x").resolve()))
@@ -271,9 +304,10 @@ def test_an_earlier_releases_summaries_gain_their_spread(monkeypatch):
     assert delivered_rows.select("mean", "sd", "readings", "ppk").rows() == [(1.5, 2, 7, None)]
 
 
-def test_a_copied_folder_does_not_write_to_the_first_ones_warehouse():
+@pytest.mark.parametrize("how", [shutil.copytree, shutil.move])
+def test_a_moved_or_copied_folder_does_not_write_to_the_first_warehouse(how):
     delivered(readings([0]))
-    os.chdir(shutil.copytree(".", "../copy"))
+    os.chdir(how(Path.cwd(), Path.cwd().with_name("copy")))
     with pytest.raises(Refusal, match="moved or copied"):
         delivered(readings([1]))
 

@@ -60,6 +60,7 @@ def test_a_browser_waits_for_the_first_page_and_never_keeps_an_old_one(watch):
     ] * 2
     (watch.results / "report.html").write_text("<p>25 °C", encoding="utf-8")
     assert watch.get("/").headers["Location"] == "report.html"
+    assert watch.get("/battery/report.html").status == 404
     page, head = watch.get("/report.html?1"), watch.get("/report.html", "HEAD")
     assert (page.text, page.headers["Cache-Control"], head.status, head.text) == ("<p>25 °C", "no-store", 200, "")
 

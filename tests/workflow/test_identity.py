@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 from scripts.errors import Refusal
+from scripts.live.collector import client_id
 from scripts.workflow import identity as module
 from scripts.workflow.container import CONTAINER_VARIABLE, NAMESPACE_VARIABLE
-from scripts.workflow.identity import HOME, RECORD, Fingerprint, identity
+from scripts.workflow.identity import RECORD, Fingerprint, identity
 
 
 @pytest.fixture
@@ -37,8 +38,11 @@ def swap_for_a_copy(folder):
     shutil.copytree(folder.rename(folder.with_name("original")), folder)
 
 
-def test_the_first_name_is_the_one_that_earlier_releases_used(start, tmp_path):
-    assert start().name == f"edge:{tmp_path / 'north'}"
+def test_a_folder_that_collected_under_an_earlier_release_keeps_its_session(start, tmp_path):
+    (tmp_path / "north/.snakemake").mkdir(parents=True)
+    (tmp_path / "north/.snakemake/topic-0123456789abcdef").write_text("plant/#")
+    assert start().session == f"edge:{tmp_path / 'north'}" == start(host="pod", container=True).session
+    assert client_id("edge:/srv/pumps") == "tagmill16726e1011edb3ed"  # as that release made it
 
 
 @pytest.mark.parametrize("container", [False, True])
@@ -47,7 +51,8 @@ def test_a_new_host_name_a_move_and_new_permissions_change_nothing(start, tmp_pa
     (tmp_path / "north").rename(tmp_path / "work")
     for path in (tmp_path / "work").rglob("*"):  # as Kubernetes does for `fsGroup`
         path.chmod(0o770)
-    assert start("work", host="pod-x7k2", container=container) == first and first.folder_name == "north"
+    moved = start("work", host="pod-x7k2", container=container)
+    assert (moved.name, moved.session, moved.folder_name) == (first.name, first.session, "north")
 
 
 def test_a_service_that_becomes_a_container_and_then_a_pod_stays_itself(start):
@@ -59,46 +64,49 @@ def test_a_copy_takes_a_name_of_its_own_and_keeps_it(start, tmp_path):
     original = start()
     shutil.copytree(tmp_path / "north", tmp_path / "south")
     copy = start("south")
-    assert (copy.copied_from, copy.folder_name) == (original.name, "south") and copy.name != original.name
-    assert start("south", host="other") == copy and start() == original
+    assert (copy.copied_from, copy.folder_name) == (original.session, "south")
+    assert copy.name != original.name and copy.session != original.session
+    assert start("south", host="other").name == copy.name and start() == original
 
 
 def test_in_a_container_a_copy_is_told_even_with_the_same_host_name_and_path(start, tmp_path):
     original = start(container=True)
     swap_for_a_copy(tmp_path / "north")
-    assert start(container=True).copied_from == original.name
+    assert start(container=True).copied_from == original.session
 
 
-def test_in_a_container_two_new_volumes_differ(start, tmp_path):
-    first = start(container=True)
-    shutil.rmtree(HOME)
-    assert start(container=True).name != first.name
+def test_a_copy_in_a_container_aims_at_the_originals_namespace_and_so_is_refused_there(start, tmp_path):
+    start()
+    shutil.copytree(tmp_path / "north", tmp_path / "work")
+    assert start("work", container=True).folder_name == "north"
 
 
-def test_a_folder_that_is_restored_to_its_place_stays_itself(start, tmp_path):
+@pytest.mark.parametrize("container", [False, True])
+def test_two_folders_that_began_in_one_place_differ(start, tmp_path, container):
+    for name in ("north", "south"):
+        start("new", container=container)
+        (tmp_path / "new").rename(tmp_path / name)
+    north, south = start("north", container=container), start("south", container=container)
+    assert north.name != south.name and north.session != south.session
+
+
+def test_a_folder_that_is_restored_to_its_place_keeps_the_session(start, tmp_path):
     original = start()
     swap_for_a_copy(tmp_path / "north")
     restored = start()
-    assert (restored.name, restored.copied_from) == (original.name, None) and start(host="renamed") == restored
+    assert (restored.session, restored.copied_from) == (original.session, None) and restored.name != original.name
 
 
 @pytest.mark.parametrize(
     ("original", "clone"),
     [
-        ({}, {"host": "edge-2", "machine": "2"}),
+        ({}, {"machine": "2"}),
         ({"container": True, "namespace": "pumps"}, {"container": True, "namespace": "staging"}),
     ],
 )
 def test_a_clone_of_the_whole_disk_is_told_by_where_it_runs(start, original, clone):
-    name = start(**original).name
-    assert start(**clone).copied_from == name
-
-
-def test_a_moved_folder_gives_way_to_a_new_one_in_its_place(start, tmp_path):
-    first = start()
-    (tmp_path / "north").rename(tmp_path / "north-old")
-    assert start("north-old").name == first.name == start("north").name
-    assert start("north-old").copied_from == first.name == start("north").name
+    session = start(**original).session
+    assert start(**clone).copied_from == session != start(**clone).session
 
 
 def test_a_copy_that_gets_the_same_inode_is_told_by_its_birth():

@@ -1,6 +1,5 @@
 """The whole live path, offline: a broker, a pump station, `watch` and its alerts, in a folder of their own."""
 
-import os
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -13,6 +12,7 @@ from paho.mqtt.client import Client
 
 from scripts.errors import Refusal
 from scripts.live.alerts.destinations import URLS_VARIABLE
+from scripts.live.alerts.heartbeat import HEARTBEAT_VARIABLE
 from scripts.live.connection import Broker, Connection
 from scripts.live.embedded import embedded_broker
 from scripts.live.landing import Landing
@@ -20,7 +20,7 @@ from scripts.live.receiver import receiving
 from scripts.reporting.prose import count
 from scripts.simulator import station
 from scripts.workflow.job import Job, run
-from scripts.workflow.nested import snakemake_in
+from scripts.workflow.nested import environment_with, snakemake_in
 from scripts.workflow.terminal import say
 
 PAST_SECONDS, WATCH_SECONDS, TIMEOUT_SECONDS = 1800, 20, 150
@@ -41,7 +41,7 @@ def with_a_past(folder: Path) -> None:
 def watching(folder: Path, url: str, alert_url: str, cores: int) -> Iterator[subprocess.Popen[bytes]]:
     settings = [f"mqtt_url={url}", f"mqtt_topic={station.TOPICS}", f"watch_seconds={WATCH_SECONDS}"]
     command = [*snakemake_in(folder, cores), "watch", "--config", *settings]
-    with subprocess.Popen(command, env=os.environ | {URLS_VARIABLE: alert_url}) as watch:
+    with subprocess.Popen(command, env=environment_with({URLS_VARIABLE: alert_url, HEARTBEAT_VARIABLE: ""})) as watch:
         try:
             yield watch
         finally:

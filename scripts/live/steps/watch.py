@@ -33,7 +33,7 @@ from scripts.workflow.terminal import say
 FIRST_SECONDS = 5  # for the first messages to come
 CHECK_SECONDS, SEND_SECONDS = 10, 0.1
 # To end the work that is under way. Docker and Podman kill a container 10 s after they ask it to stop.
-ENDING_SECONDS, CONTAINER_ENDING_SECONDS = 20, 6
+ENDING_SECONDS, CONTAINER_ENDING_SECONDS = 20, 5
 
 
 @dataclass(frozen=True, kw_only=True)
