@@ -34,10 +34,12 @@ COPY --from=build /opt/tagmill /opt/tagmill
 COPY deploy/entrypoint.sh /opt/tagmill/bin/entrypoint.sh
 RUN useradd --uid 10001 --no-create-home --home-dir /dev/shm tagmill && install -d -o tagmill -g tagmill /work
 # The root is read-only. Caches go to memory, and temporary files, which can be large, to the volume.
+# Python tries TMP when that is full.
 ENV PATH=/opt/tagmill/bin:$PATH \
     HOME=/dev/shm \
     USER=tagmill \
     TMPDIR=/work/.snakemake/tmp \
+    TMP=/dev/shm \
     LANG=C.UTF-8 \
     TAGMILL_IN_CONTAINER=1
 USER 10001:10001

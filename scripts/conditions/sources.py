@@ -21,6 +21,7 @@ from scripts.formats.parquet import parts_to
 from scripts.formats.prefetch import ahead
 from scripts.formats.sheets import Sheet, name_key
 from scripts.workflow import journal
+from scripts.workflow.container import how_to_add
 
 MISSING = ["NA", "N/A", "n/a", "NaN", "nan", "null", "NULL"]
 TEXT_OF = "text of the key\t"  # before its name. No header holds a tab.
@@ -133,7 +134,7 @@ def _from_r(path: Path) -> pl.DataFrame:
     try:
         import rdata
     except ImportError:
-        raise Refusal("RData needs an extra. Run `uv run --extra rdata snakemake`.") from None
+        raise Refusal(f"RData needs an extra. {how_to_add('rdata', 'rdata')}.") from None
     try:
         frames = [
             frame for frame in rdata.read_rda(path, default_encoding="utf-8").values() if hasattr(frame, "columns")

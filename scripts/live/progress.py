@@ -11,6 +11,7 @@ from rich.live import Live
 from rich.text import Text
 
 from scripts.reporting.prose import count
+from scripts.workflow.container import in_container
 from scripts.workflow.terminal import say
 
 SILENCE_SECONDS = 15
@@ -73,6 +74,9 @@ class CollectorStatus:
 
     def summary(self, files: list[str]) -> None:
         took = timedelta(seconds=round(time.monotonic() - self.started))
+        if not self.messages and self.state != "connected":
+            say(f"no message came in {took}, and there is no connection to the broker.")
+            return
         if not self.messages:
             say(f"the broker was silent on {self.topic} for all of {took}. Check `mqtt_topic` and its read rights.")
             return
@@ -84,4 +88,5 @@ class CollectorStatus:
             say(f"{self.unassured:,} came with QoS 0, which a broker does not send again after a break.")
         if self._needs_birth and not self._has_birth:
             say("the broker sent no birth. A plant's build needs one, in this capture or another.")
-        say(f"next, {'build the report' if self._is_brief else 'for the last messages'}: snakemake -c4")
+        if self._is_brief:
+            say(f"next, build the report: {'tagmill' if in_container() else 'snakemake'} -c4")

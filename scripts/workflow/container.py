@@ -13,3 +13,10 @@ def in_container() -> bool:
 
 def pod_namespace() -> str | None:
     return os.environ.get(NAMESPACE_VARIABLE) or None
+
+
+def how_to_add(extra: str, package: str) -> str:
+    """The start of a sentence, for a refusal that an extra would mend."""
+    if in_container():
+        return f"Build the image with `--build-arg EXTRA_PACKAGES={package}`"
+    return f"Run `uv run --extra {extra} snakemake`"

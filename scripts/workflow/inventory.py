@@ -67,7 +67,9 @@ class RawFile:
 class Inventory:
     files: tuple[RawFile, ...]  # in name order
     example: bool = False  # raw/ holds no input, and the packaged examples stand in
-    unreachable: tuple[str, ...] = ()  # links to nowhere and unreadable folders, where input would be
+    unreachable: tuple[
+        str, ...
+    ] = ()  # links to nowhere, and files and folders that may not be read, where input would be
     compared: tuple[RawFile, ...] = ()  # the captures that `compare_with` names
     compared_is_ours: bool = False
     missing_tables: tuple[str, ...] = ()  # those of NAMED_TABLES that name no file
@@ -143,7 +145,7 @@ def _listing(raw: Path) -> tuple[list[RawFile], list[str]]:
         for folder, _, names in walk
         for name in names
     }
-    shut += [path for path in named.values() if not os.access(path, os.F_OK)]
+    shut += [path for path in named.values() if not os.access(path, os.R_OK)]
     files = [
         _local(name, path) for name, path in named.items() if role_of(name) and path not in shut and path.is_file()
     ]

@@ -43,7 +43,8 @@ def take(name: str, activity: str, folder: Path = Path(), wait_seconds: float = 
     try:
         lock.acquire(timeout=wait_seconds)
     except Timeout:
-        raise Busy(f"{activity} is already running in this folder. Wait for it to end, or stop it.") from None
+        remedy = "Raise `wait_minutes`" if wait_seconds else "Wait for it to end"
+        raise Busy(f"{activity} is already running in this folder. {remedy}, or stop it.") from None
     except OSError as error:
         if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
             raise

@@ -170,7 +170,10 @@ class Plan:
 
     def _require(self, files: Sequence[RawFile], wanted: str) -> None:
         if unreachable := self.inventory.unreachable:
-            raise Refusal(f"{unreachable[0]} cannot be reached. Mount or unlock what it stands for, or remove it.")
+            raise Refusal(
+                f"{unreachable[0]} cannot be reached. Give this user the right to read it. "
+                "If it is a link, mount what it stands for, or remove it."
+            )
         if self.vanished:
             raise refusal_of(self.vanished)
         if self.example and (unread := self._unread()):

@@ -143,6 +143,8 @@ def _parsed(content: bytes) -> object:
 def _read(path: Path) -> Values:
     try:
         content = deepcopy(_parsed(path.read_bytes())) or {}
+    except OSError as error:
+        raise Refusal(f"{path} cannot be read: {error.strerror}. Give this user the right to read it.") from None
     except yaml.YAMLError as error:
         # The error's own text quotes the line, which may hold a secret.
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "it is not UTF-8 text")
@@ -197,10 +199,8 @@ def _own_file(folder: Path) -> Path:
     """The folder's config.yaml, or the file that stands in for it, such as a ConfigMap's."""
     if not (named := os.environ.get(CONFIG_VARIABLE)):
         return folder / "config.yaml"
-    if not (Path(named).is_file() and os.access(named, os.R_OK)):
-        raise Refusal(
-            f"{CONFIG_VARIABLE} names {named}, which is not a file that can be read. Mount it, or unset that."
-        )
+    if not Path(named).is_file():
+        raise Refusal(f"{CONFIG_VARIABLE} names {named}, which is not a file. Mount it, or unset that variable.")
     return Path(named)
 
 

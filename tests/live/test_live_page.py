@@ -8,7 +8,10 @@ from playwright.sync_api import expect
 from scripts.live.alerts.changes import Change, Problem
 from scripts.live.alerts.ledger import Ledger
 from scripts.live.clock import Clock
+from scripts.live.embedded import free_port
 from scripts.live.landing import Landing
+from scripts.live.server import serving
+from scripts.workflow.listen_address import ListenAddress
 from tests.folder import Folder
 from tests.live.test_watch import payload
 
@@ -63,3 +66,18 @@ def test_it_loads_itself_again_with_its_search_text_and_notices_a_dead_watch(wat
         page.clock.fast_forward(3_600_000)
     page.wait_for_selector("body[data-ready]")
     assert page.input_value("#search") == "lev" and page.inner_text("h1") == "The watch does not answer"
+
+
+def test_a_served_page_outlasts_its_server_and_says_so(watched, ledger, browser_of):
+    address = ListenAddress("127.0.0.1", free_port())
+    with browser_of("chromium").new_page() as page:
+        page.clock.install()
+        with serving(address, watched / "results", lambda: None):
+            page.goto(f"http://{address}/")
+            page.wait_for_selector("body[data-ready]")
+            assert page.inner_text("h1") == "No alert is open"
+        with page.expect_event("requestfailed", lambda request: request.method == "HEAD"):
+            page.clock.fast_forward(3_600_000)
+        expect(page.locator("h1")).to_have_text("The watch does not answer")
+        with serving(address, watched / "results", lambda: None), page.expect_navigation():
+            page.clock.fast_forward(10_000)

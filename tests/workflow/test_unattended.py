@@ -1,13 +1,18 @@
 """What a scheduled build needs: settings from elsewhere, its turn in the folder, and no example."""
 
 import errno
+import os
 import subprocess
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from scripts.errors import Refusal
 from scripts.workflow import locks
-from scripts.workflow.folders import CONFIG_VARIABLE
+from scripts.workflow.folders import CONFIG_VARIABLE, WorkingFolder
+from scripts.workflow.inventory import survey
+from scripts.workflow.plan import Plan
 from scripts.workflow.settings import load
 from tests.waiting import wait_for
 
@@ -60,3 +65,24 @@ def test_a_build_waits_its_turn_and_then_sees_what_the_other_left(folder, tmp_pa
     other.release()
     assert build.wait(120) == 0, said.read_text()
     assert [tag["name"] for tag in folder.read(TARGET)["tags"]] == ["flow"]
+
+
+def test_files_that_this_user_may_not_read_are_refused(tmp_path, monkeypatch):
+    """Root may read any, so the refusals of the system are put in."""
+    (tmp_path / "raw/historian").mkdir(parents=True)
+    (tmp_path / "raw/historian/shut.csv").write_text("time,flow")
+    monkeypatch.chdir(tmp_path)
+    settings = load({})
+    monkeypatch.setattr("os.access", lambda _, mode: mode != os.R_OK)
+    with pytest.raises(Refusal, match=r"shut.csv cannot be reached. Give this user the right"):
+        _ = Plan(survey(settings, lambda _: None), settings).decode_jobs
+    monkeypatch.setattr("pathlib.Path.read_bytes", Mock(side_effect=PermissionError(errno.EACCES, "Permission denied")))
+    with pytest.raises(Refusal, match=r"config.yaml cannot be read: Permission denied"):
+        load({})
+
+
+def test_modules_with_a_prefix_do_not_share_a_named_file(monkeypatch):
+    monkeypatch.setenv(CONFIG_VARIABLE, "pumps.yaml")
+    WorkingFolder().require_own_settings()
+    with pytest.raises(Refusal, match="the same settings"):
+        WorkingFolder(Path("sites/north")).require_own_settings()

@@ -16,6 +16,7 @@ import polars as pl
 
 from scripts.battery.accounts import CellSizes
 from scripts.errors import Refusal
+from scripts.workflow.container import how_to_add
 
 # Those that galvani 0.5 lacks and yadg 7 has.
 NEWER_COLUMNS = {
@@ -153,7 +154,7 @@ def read_mpr(data: bytes) -> Mpr:
     except ImportError:
         raise Refusal(
             "a BioLogic .mpr needs galvani, which is an extra because it is GPL. "
-            "Run `uv run --extra mpr snakemake`, or export the file as text."
+            f"{how_to_add('mpr', 'galvani')}, or export the file as text."
         ) from None
     modules = {module["shortname"].strip(): module for module in read_VMP_modules(io.BytesIO(data[len(MPR_MAGIC) :]))}
     table, passed_over = _table(modules[b"VMP data"])

@@ -41,7 +41,7 @@ class BrokerWatch(Listener):
 
     def cannot_write(self, cause: str) -> None:
         self.listening_since_us = None
-        self._ledger.cannot_write("raw", cause, "Collection waits for room, and no sensor is watched meanwhile.")
+        self._ledger.cannot_write("raw", cause, "Collection waits until it can, and no sensor is watched meanwhile.")
 
     def given_up(self, cause: str) -> None:
         self._ledger.enter([self._loss_at(self._clock.now_us(), f"the watch has stopped, since {cause.rstrip('.')}")])

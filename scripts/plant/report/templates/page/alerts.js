@@ -2,7 +2,7 @@
 const ALERTS_MS = 3000, WATCH_STALE_MS = 60_000, SENSOR_FAULTS = {silent: "Silent", stuck: "Stuck", bad: "Bad readings"};
 const some = (names, most) => names.slice(0, most).join(", ") + (names.length > most ? " and more" : "");
 const pageTitle = document.title;
-let shownAlerts = "";
+let shownAlerts = "", lastStatus = null;
 
 function alertName(alert) {
   const [tag, ...others] = alert.tags, name = `${alert.number}. ${alert.title}`;
@@ -42,7 +42,8 @@ function showWatch(headline, shade, state) {
   byId("watch-state").textContent = state;
 }
 
-window.showAlerts = ({checked, is_watching, open, over}) => {
+window.showAlerts = status => {
+  const {checked, is_watching, open, over} = lastStatus = status;
   const isCurrent = is_watching && Date.now() - checked < WATCH_STALE_MS, listed = JSON.stringify([open, over, isCurrent]);
   if (isCurrent) showWatch(open.length ? `${plural(open.length, "alert is", "alerts are")} open` : "No alert is open", open.length ? "bad" : "good", `Checked ${ago(checked)}.`);
   else showWatch(is_watching ? "The watch does not answer" : "The watch has stopped", "warn", `It was last heard ${ago(checked)}, with ${plural(open.length, "alert")} open. Nothing since then is shown.`);
@@ -57,6 +58,7 @@ function loadAlerts() {
     script.onload = script.onerror = () => done(script.remove());
     document.head.append(script);
   }).then(() => {
+    if (lastStatus) showAlerts(lastStatus);  // which grows old while none comes
     byId("alerts").hidden = !shownAlerts;  // as in a copy that was sent on
     setTimeout(loadAlerts, ALERTS_MS);
   });
