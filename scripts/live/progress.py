@@ -74,11 +74,8 @@ class CollectorStatus:
 
     def summary(self, files: list[str]) -> None:
         took = timedelta(seconds=round(time.monotonic() - self.started))
-        if not self.messages and self.state != "connected":
-            say(f"no message came in {took}, and there is no connection to the broker.")
-            return
         if not self.messages:
-            say(f"the broker was silent on {self.topic} for all of {took}. Check `mqtt_topic` and its read rights.")
+            say(self._why_none(took))
             return
         say(
             f"{count(self.messages, 'message')} in {took}, with {count(self.reconnections, 'reconnection')}, "
@@ -90,3 +87,10 @@ class CollectorStatus:
             say("the broker sent no birth. A plant's build needs one, in this capture or another.")
         if self._is_brief:
             say(f"next, build the report: {'tagmill' if in_container() else 'snakemake'} -c4")
+
+    def _why_none(self, took: timedelta) -> str:
+        if self.state != "connected":
+            return f"no message came in {took}, and there is no connection to the broker."
+        if self._is_brief or took.total_seconds() > SILENCE_SECONDS:
+            return f"the broker was silent on {self.topic} for all of {took}. Check `mqtt_topic` and its read rights."
+        return f"no message came in {took}."

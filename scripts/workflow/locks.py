@@ -19,7 +19,7 @@ from filelock import FileLock, Timeout
 
 from scripts.errors import Refusal
 from scripts.workflow.folders import STATE
-from scripts.workflow.terminal import say
+from scripts.workflow.terminal import advice_on_room, say
 
 TICKET_VARIABLE = "TAGMILL_TICKETS"
 TICKET = STATE / "build.ticket"
@@ -100,7 +100,11 @@ class BuildLock:
         if self._last_build() != self._last_seen:
             lock.release()
             raise Refusal(f"{ANOTHER_BUILD} ran in this folder while this one was planned. Run the command again.")
-        (self._folder / TICKET).write_text(ticket := uuid.uuid4().hex)
+        try:
+            (self._folder / TICKET).write_text(ticket := uuid.uuid4().hex)
+        except OSError as error:
+            advice = advice_on_room(error) or f"{error.strerror}. Give this user the right to write there."
+            raise Refusal(f"{TICKET.as_posix()} cannot be written: {advice}") from None
         os.environ[TICKET_VARIABLE] = json.dumps(_tickets() | {str(self._folder): ticket})
         for path in (self._folder / JOBS).glob("*.lock"):
             _end_orphan(path)

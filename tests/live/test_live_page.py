@@ -76,8 +76,8 @@ def test_a_served_page_outlasts_its_server_and_says_so(watched, ledger, browser_
             page.goto(f"http://{address}/")
             page.wait_for_selector("body[data-ready]")
             assert page.inner_text("h1") == "No alert is open"
-        with page.expect_event("requestfailed", lambda request: request.method == "HEAD"):
-            page.clock.fast_forward(3_600_000)
+        page.clock.fast_forward(3_600_000)
+        page.wait_for_timeout(1000)  # in which it would have loaded itself again
         expect(page.locator("h1")).to_have_text("The watch does not answer")
         with serving(address, watched / "results", lambda: None), page.expect_navigation():
             page.clock.fast_forward(10_000)

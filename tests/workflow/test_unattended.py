@@ -86,3 +86,10 @@ def test_modules_with_a_prefix_do_not_share_a_named_file(monkeypatch):
     WorkingFolder().require_own_settings()
     with pytest.raises(Refusal, match="the same settings"):
         WorkingFolder(Path("sites/north")).require_own_settings()
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs /dev/full")
+def test_a_build_that_begins_on_a_full_disk_says_so(folder):
+    (folder / locks.STATE).mkdir()
+    (folder / locks.TICKET).symlink_to("/dev/full")
+    assert "cannot be written: the disk is full" in folder.refusal(TARGET)

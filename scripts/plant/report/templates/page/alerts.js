@@ -52,16 +52,20 @@ window.showAlerts = status => {
   shownAlerts = listed;
 };
 
+// Gives whether they came.
 function loadAlerts() {
   const script = make("script", {src: `alerts.js?${Date.now()}`});
   return new Promise(done => {
-    script.onload = script.onerror = () => done(script.remove());
+    script.onload = script.onerror = ({type}) => (script.remove(), done(type === "load"));
     document.head.append(script);
-  }).then(() => {
-    if (lastStatus) showAlerts(lastStatus);  // which grows old while none comes
-    byId("alerts").hidden = !shownAlerts;  // as in a copy that was sent on
-    setTimeout(loadAlerts, ALERTS_MS);
   });
 }
 
-await loadAlerts();
+async function followAlerts() {
+  if (!await loadAlerts() && lastStatus) showAlerts(lastStatus);  // which grows old
+  byId("alerts").hidden = !shownAlerts;  // as in a copy that was sent on
+  setTimeout(followAlerts, ALERTS_MS);
+}
+
+window.isServerAway = async () => location.protocol !== "file:" && lastStatus && !await loadAlerts();
+await followAlerts();

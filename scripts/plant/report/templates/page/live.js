@@ -10,16 +10,13 @@ function ago(ms) {
   return `${Math.floor(seconds / length)} ${unit} ago`;
 }
 
-// While its server is away, the browser would put an error in the page's place.
-const canBeLoaded = () => location.protocol === "file:" || fetch(location.href, {method: "HEAD", cache: "no-store"}).then(answer => answer.ok, () => false);
-
 async function tick() {
   const now = Date.now(), isStale = now - live.newest > STALE_MS;
   ageLine.textContent = `${isStale ? "Not current. " : ""}This page's newest reading came ${ago(live.newest)}.`;
   ageLine.classList.toggle("bad", isStale);
   const wait = Math.max(1000 * live.seconds, Math.min((opened - live.newest) / 10, LONGEST_WAIT_MS));
   if (now - opened < wait || now - touched < IDLE_MS) return setTimeout(tick, 1000);
-  if (!await canBeLoaded()) return setTimeout(tick, IDLE_MS);
+  if (await window.isServerAway?.()) return setTimeout(tick, IDLE_MS);  // the browser would show an error instead
   history.replaceState({top: scrollY, sought: search.value, isSeeking: document.activeElement === search}, "");
   location.reload();
 }
