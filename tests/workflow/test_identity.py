@@ -38,9 +38,10 @@ def swap_for_a_copy(folder):
     shutil.copytree(folder.rename(folder.with_name("original")), folder)
 
 
-def test_a_folder_that_collected_under_an_earlier_release_keeps_its_session(start, tmp_path):
-    (tmp_path / "north/.snakemake").mkdir(parents=True)
-    (tmp_path / "north/.snakemake/topic-0123456789abcdef").write_text("plant/#")
+@pytest.mark.parametrize("trace", [".snakemake/topic-0123456789abcdef", "raw/stream-2026-03-17.ndjson"])
+def test_a_folder_that_collected_under_an_earlier_release_keeps_its_session(start, tmp_path, trace):
+    (tmp_path / "north" / trace).parent.mkdir(parents=True)
+    (tmp_path / "north" / trace).touch()
     assert start().session == f"edge:{tmp_path / 'north'}" == start(host="pod", container=True).session
     assert client_id("edge:/srv/pumps") == "tagmill16726e1011edb3ed"  # as that release made it
 
