@@ -23,6 +23,13 @@ from tests.plant.test_mqtt import capture, read
 PASSED, BACK = "Limit passed: a", "Recovered, within limits: a"
 
 
+@pytest.mark.parametrize(("interval", "said"), [(0.1, "at least one a second"), (2, "one every 2 s")])
+def test_a_silent_tags_usual_rate_is_told_truly(site, interval, said):
+    site.tag("flow", np.arange(0, 40, interval))
+    site.watch(120)
+    assert site.ledger.state.alerts[0].text.endswith(f"It usually sends {said}.")
+
+
 def test_a_silence_is_told_once_also_across_a_restart_and_so_is_its_end(site):
     site.tag("flow", [*range(40), *range(100, 200)], unit="l/s")
     assert site.watch(75) == [("Silent: flow", 60)]

@@ -8,11 +8,13 @@ from scripts.plant.health.silent import Silences
 from scripts.plant.health.thresholds import SILENT
 from scripts.plant.model.arrays import Ints, Mask
 from scripts.plant.model.sampling import sampling_of, usual_interval
-from scripts.units import SECOND
+from scripts.reporting.prose import duration
+from scripts.units import MINUTE, SECOND
 
 KEPT_STEPS = 200  # the latest, which give the interval
 LEAST_IRREGULAR_STEPS = 30
 LONG_STEP = 10  # usual ones
+COUNTED_EACH_SECOND_US = 1.05 * SECOND
 NobodyListened = Callable[[Ints, Ints], Mask]  # from each of some times to each of some others
 
 
@@ -39,6 +41,13 @@ class Arrivals:
     @property
     def interval_us(self) -> int:
         return usual.us if (usual := usual_interval(self._steps)) else 0
+
+    @property
+    def how_often(self) -> str:
+        """An interval of about a second is also that of every faster tag."""
+        if self.interval_us <= COUNTED_EACH_SECOND_US:
+            return "at least one a second"
+        return f"one every {duration(self.interval_us / MINUTE)}"
 
     def is_silence(self, length_us: int, may_report_changes: bool) -> bool:
         """Never while it has shown no interval, as one that reports only its changes does not."""

@@ -14,8 +14,8 @@ from scripts.plant.health.thresholds import SILENT
 from scripts.plant.model.arrays import Floats, Ints, Mask
 from scripts.plant.model.contract import Column
 from scripts.plant.model.sampling import steps_between, usual_interval
-from scripts.reporting.prose import count, duration, number
-from scripts.units import MINUTE, SECOND
+from scripts.reporting.prose import count, number
+from scripts.units import SECOND
 
 KEPT, KEPT_WITH_LIMITS = 200, 5000  # readings, among which a late one finds its place
 SLOW_US = 50 * SECOND  # on the plant's clock. With such an interval, one reading past a limit is believed.
@@ -115,7 +115,7 @@ class SensorMonitor:
             yield self._change(Problem.SILENT, True, death_us, f"went offline with its node at {now.when(death_us)}")
         elif self.is_overdue(now):
             seen = f"has sent no new reading since {now.when(last_us)}, when it read {self._reading(-1)}. "
-            seen += f"It usually sends one every {duration(self._arrivals.interval_us / MINUTE)}"
+            seen += f"It usually sends {self._arrivals.how_often}"
             yield self._change(Problem.SILENT, True, last_us, seen)
 
     def _stillness(self, now: Moment, is_known: bool) -> Iterator[Change]:
