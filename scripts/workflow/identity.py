@@ -112,7 +112,8 @@ def _read() -> Identity | None:
 
 def _created_ns(path: Path) -> int | None:
     """On Linux, where no program can set it, and where Python's `stat` leaves it out."""
-    if sys.platform != "linux" or not (statx := getattr(ctypes.CDLL(None), "statx", None)):
+    statx = getattr(ctypes.CDLL(None), "statx", None) if sys.platform == "linux" else None
+    if not statx:
         return None
     status = ctypes.create_string_buffer(STATX.size)
     has_failed = statx(AT_FDCWD, os.fsencode(path), 0, STATX_BTIME, status)
