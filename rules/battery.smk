@@ -3,6 +3,8 @@
 # Needs cycler exports under raw/battery/, or JSON records in raw/stream-*.ndjson.
 # Makes processed/battery/ and results/battery/ (docs/battery.md).
 
+from importlib.util import find_spec
+
 
 rule battery_read:
     """A file of any vendor, or a batch of small ones, to records in SI units."""
@@ -26,6 +28,8 @@ rule battery_read:
         options=needs.battery_options,
         own_options=needs.own_battery_options,
         shared=needs.shared_with_plant,
+        # A file that was refused for lack of this extra is read again once it is there.
+        extras={"mpr": bool(find_spec("galvani"))},
         code=code("battery.steps.battery_read"),
     script:
         "../scripts/battery/steps/battery_read.py"

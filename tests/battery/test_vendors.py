@@ -207,6 +207,16 @@ def test_every_vendor_gives_the_same_test(tmp_path, name):
     assert result.quarantine.is_empty()
 
 
+@pytest.mark.system
+def test_an_mpr_is_read_once_galvani_has_been_added(whole, tmp_path, monkeypatch):
+    whole.write("raw/battery/cell.mpr", mpr(cell()))
+    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['galvani'] = None")
+    with monkeypatch.context() as without:
+        without.setenv("PYTHONPATH", str(tmp_path))
+        assert "needs galvani" in whole.refusal()
+    assert "results/battery/report.html" in whole.build()
+
+
 def test_an_mpr_without_galvani_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "galvani.BioLogic", None)
     with pytest.raises(Refusal, match="--extra mpr"):
