@@ -20,7 +20,7 @@ from scripts.live.progress import CollectorStatus
 from scripts.live.rebirths import RebirthTracker
 from scripts.live.threads import in_a_thread
 from scripts.units import SECONDS_PER_MINUTE
-from scripts.workflow.folders import STATE, SUBSCRIPTION
+from scripts.workflow.folders import STATE, SUBSCRIPTION, has_had_a_session
 from scripts.workflow.identity import identity
 from scripts.workflow.inventory import captures_in
 from scripts.workflow.locks import hold
@@ -169,7 +169,7 @@ class Collector:
                 "this folder is a copy, so it has a new session and lacks what the broker kept for the original. "
                 f"If it takes the original's place, set `mqtt_client_id` to {client_id(original)} and start it again."
             )
-        if any(STATE.glob(f"{SUBSCRIPTION}*")):
+        if has_had_a_session():
             return (
                 "this folder last collected in another session, so messages may be missing. If that was at this "
                 "broker, set `mqtt_client_id` to its name, which the broker's log has, and start it again."

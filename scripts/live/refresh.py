@@ -127,14 +127,17 @@ class Refresher:
         listening_since_us = self._broker.listening_since_us
         try:
             if (outcome := self._build()).ending is BuildStatus.BUILT:
-                # If a build that was waiting has its turn first, the next refresh judges these readings.
-                with suppress(Busy), between_builds():
-                    if built := self._results.latest():
-                        was_unbroken = self._broker.listening_since_us == listening_since_us
-                        self._judge.look_at_build(built, Look(began_us, listening_since_us if was_unbroken else None))
+                self._judge_build(began_us, listening_since_us)
         except Exception as error:  # collection goes on, whatever becomes of a refresh
             return BuildOutcome(BuildStatus.FAILED, logged(error, is_new=not self._builds.causes))
         return outcome
+
+    def _judge_build(self, began_us: int, listening_since_us: int | None) -> None:
+        """If a build that was waiting has its turn first, the next refresh judges these readings."""
+        with suppress(Busy), between_builds():
+            if built := self._results.latest():
+                was_unbroken = self._broker.listening_since_us == listening_since_us
+                self._judge.look_at_build(built, Look(began_us, listening_since_us if was_unbroken else None))
 
 
 def logged(error: Exception, is_new: bool = True) -> str:

@@ -23,6 +23,11 @@ SUBSCRIPTION = "topic-"  # begins the name of a file in STATE, of which there is
 ALERTS = Path("results/.alerts.json")  # which only a folder that has been watched has
 
 
+def has_had_a_session() -> bool:
+    """Whether the current folder has, at any broker."""
+    return any(STATE.glob(f"{SUBSCRIPTION}*"))
+
+
 @dataclass(frozen=True)
 class WorkingFolder:
     """The folder that holds raw/ and results/. It is Snakemake's own, except in a module with a `prefix:`."""

@@ -20,7 +20,7 @@ import msgspec
 from scripts.errors import Refusal
 from scripts.formats.records import read_json, replace_bytes
 from scripts.workflow.container import in_container, pod_namespace
-from scripts.workflow.folders import STATE, SUBSCRIPTION
+from scripts.workflow.folders import has_had_a_session
 from scripts.workflow.inventory import captures_in
 from scripts.workflow.locks import file_lock
 
@@ -94,7 +94,7 @@ def _now(kept: Identity | None, fingerprint: Fingerprint) -> Identity:
     name, place = f"{address}#{os.urandom(4).hex()}", None if in_container() else Place(address, fingerprint.machine)
     if not kept:
         # A folder that collected before it had an identity has a session that is named after its address.
-        has_session = place and (any(STATE.glob(f"{SUBSCRIPTION}*")) or captures_in(Path("raw")))
+        has_session = place and (has_had_a_session() or captures_in(Path("raw")))
         return Identity(name, address if has_session else name, folder_name, fingerprint, place)
     if kept.fingerprint.matches(fingerprint):
         return replace(kept, fingerprint=kept.fingerprint.with_parts_of(fingerprint), place=place)

@@ -67,9 +67,7 @@ class RawFile:
 class Inventory:
     files: tuple[RawFile, ...]  # in name order
     example: bool = False  # raw/ holds no input, and the packaged examples stand in
-    unreachable: tuple[
-        str, ...
-    ] = ()  # links to nowhere, and files and folders that may not be read, where input would be
+    unreachable: tuple[str, ...] = ()  # links to nowhere and whatever may not be read, where input would be
     compared: tuple[RawFile, ...] = ()  # the captures that `compare_with` names
     compared_is_ours: bool = False
     missing_tables: tuple[str, ...] = ()  # those of NAMED_TABLES that name no file
