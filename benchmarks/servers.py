@@ -122,7 +122,7 @@ def ceph(scratch: Path) -> Iterator[Any]:
             f"--secret={SECRET}",
         )
         servers.enter_context(serving("radosgw", "-f"))
-        _wait_for(ports[1])
+        wait_for_port(ports[1])
         keys = {"aws_access_key_id": KEY, "aws_secret_access_key": SECRET, "region_name": "us-east-1"}
         yield boto3.resource("s3", endpoint_url=access["ENDPOINT_URL"], **keys).create_bucket(Bucket="trial")
 
@@ -163,7 +163,7 @@ def mosquitto(scratch: Path) -> Iterator[str]:
         yield f"mqtt://127.0.0.1:{port}"
 
 
-def _wait_for(port: int) -> None:
+def wait_for_port(port: int) -> None:
     for _ in range(START_SECONDS):
         with socket.socket() as probe:
             if not probe.connect_ex(("127.0.0.1", port)):

@@ -4,7 +4,6 @@ It has no pod network, and so no kube-proxy or DNS.
 """
 
 import json
-import socket
 import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,6 +14,7 @@ import yaml
 
 from benchmarks.containers import podman
 from benchmarks.containers.runtime import IMAGE, Delivery, Resource, Site, new_host_name, pod_of, run, wait_for
+from benchmarks.servers import wait_for_port
 
 NODE, PAUSE, TOKEN = "node", "localhost/tagmill-pause:trial", "the-trials-token"
 API = "https://127.0.0.1:6443"
@@ -63,7 +63,7 @@ class Cluster:
         return work
 
     def replace_watch(self) -> None:
-        new_host_name()
+        _rename_host()
         self.kubectl("delete", "pod", WATCH, "--wait=false")
 
     def stop_watch(self) -> int:
@@ -80,7 +80,7 @@ class Cluster:
 
     def deliver(self, site: Site) -> Delivery:
         """At the CronJob's next minute. Its first pod counts, and is not tried again."""
-        new_host_name()
+        _rename_host()
         self._suspend(False)
         [job] = wait_for("the CronJob", lambda: self.get("jobs"))
         self._suspend(True)
@@ -101,6 +101,11 @@ class Cluster:
 
     def _watch_status(self) -> dict[str, Any]:
         return dict(self.get("pods", WATCH)[0]["status"]["containerStatuses"][0])
+
+
+def _rename_host() -> None:
+    """A pod on the host's network has the host's name, where any other would get a new one."""
+    run("hostname", new_host_name())
 
 
 def _has_ended(pod: Resource) -> bool:
@@ -164,11 +169,6 @@ def _load_images(folder: Path) -> None:
         archive.unlink()
 
 
-def _listens(port: int) -> bool:
-    with socket.socket() as probe:
-        return not probe.connect_ex(("127.0.0.1", port))
-
-
 @contextmanager
 def running(scratch: Path, installed: str) -> Iterator[Cluster]:
     (folder := scratch / "cluster").mkdir()
@@ -195,7 +195,7 @@ def running(scratch: Path, installed: str) -> Iterator[Cluster]:
             *(f"--service-account-{key}-file={folder}/accounts.key" for key in ("key", "signing-key")),
             f"--service-account-issuer={API}",
         )
-        wait_for("the API server", lambda: _listens(6443))
+        wait_for_port(6443)
         _load_images(folder)
         alone = [kubeconfig, "--leader-elect=false", "--secure-port=0"]
         start(cluster.programs / "kube-controller-manager", *alone, f"--flex-volume-plugin-dir={folder}/plugins")

@@ -87,7 +87,7 @@ def _start(site: Site, workload: Resource) -> None:
     spec = (workload if workload["kind"] == "Pod" else pod_of(workload))["spec"]
     spec["hostNetwork"], [container] = True, spec["containers"]
     container["env"] = [each for each in container["env"] if each["name"] != NAMESPACE_VARIABLE]
-    new_host_name()
+    spec["hostname"] = new_host_name()  # which would be the same for each pod of a name
     _play([*site.all("ConfigMap"), workload])
 
 

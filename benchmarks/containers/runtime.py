@@ -35,9 +35,8 @@ def wait_for(what: str, condition: Callable[[], T | None], seconds: float = 300)
     return found
 
 
-def new_host_name() -> None:
-    """A pod on the host's network has the host's name, where any other would get a new one."""
-    run("hostname", f"pod-{os.urandom(3).hex()}")
+def new_host_name() -> str:
+    return f"pod-{os.urandom(3).hex()}"
 
 
 @dataclass(frozen=True)

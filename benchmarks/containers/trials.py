@@ -60,6 +60,10 @@ def collector() -> psutil.Process:
     return max(processes(lambda argument: argument.endswith(".watch.py")), key=lambda each: len(each.parents()))
 
 
+def host_name(process: psutil.Process) -> str:
+    return run("nsenter", f"--target={process.pid}", "--uts", "hostname").strip()
+
+
 def kill_pod(target: str) -> None:
     """The kernel kills all of a container with its first process."""
     for process in processes(lambda argument: argument == target):
@@ -107,13 +111,15 @@ class StreamTrial:
         wait_for("a connection", lambda: health().get("broker") == "connected")
 
     def replace(self, *, kill: bool, meanwhile: Callable[[], object] = lambda: None) -> None:
-        old = collector()
+        old_name = host_name(old := collector())
         if kill:
             kill_pod("watch")
         meanwhile()
         self.runtime.replace_watch()
         wait_for("the old pod to end", lambda: not old.is_running())
         self.connected()
+        new_name = host_name(collector())
+        report(f"{old_name} was {'killed' if kill else 'deleted'}, and {new_name} follows it", new_name != old_name)
 
     def before_any_message(self) -> None:
         self.connected()
